@@ -1,4 +1,4 @@
-"""What the JSON files of a run folder hold. docs/run-folder.md describes format 1."""
+"""What the JSON files of a run folder hold. docs/run-folder.md describes the format."""
 
 import getpass
 import platform
@@ -12,7 +12,7 @@ from robotrial.study.plan import REQUESTS, Plan, Trial, digest
 from robotrial.study.task import Frozen, Task
 from robotrial.study.withheld import public_host, public_policy, withhold, withhold_text
 
-FORMAT = 1
+FORMAT = 2
 
 
 def now() -> datetime:
