@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PYTHON37 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.7.*/bin/python) python3.7)
+PYTHON312 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12.*/bin/python) 3.12)
 BIN := .venv/bin
 UV := $(BIN)/uv
 
@@ -41,9 +42,11 @@ lock: | $(UV)
 # Compiling the whole of torch takes longer than importing the part that is used.
 COMPILE := --compile-bytecode
 .envs/lerobot: COMPILE :=
+SIDE_PYTHON := $(BIN)/python
+.envs/lerobot: SIDE_PYTHON := $(PYTHON312)
 
 .envs/%: tests/environments/%.txt | $(UV)
-	$(UV) venv --quiet --clear --python $(BIN)/python $@
+	$(UV) venv --quiet --clear --python $(SIDE_PYTHON) $@
 	$(UV) pip install --quiet $(COMPILE) --python $@/bin/python -r $< || { rm -rf $@; false; }
 	touch $@
 
