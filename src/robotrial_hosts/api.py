@@ -111,6 +111,8 @@ class Observation:
     signals: Mapping[str, Signal] = field(default_factory=dict)
     """Safety signals over the step that has just ended."""
     judgement: Judgement | None = None
+    reward: float | None = None
+    """Of the step that has just ended, if the host gives one. The start's is ignored."""
 
 
 class Host(ABC):

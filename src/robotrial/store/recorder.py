@@ -29,7 +29,7 @@ from robotrial.store.attempt import (
 from robotrial.store.light import brightness
 from robotrial.store.records import End, HostFacts, Opening, Result, Verdict, now
 from robotrial.store.start import scene_hash, start_columns
-from robotrial.store.trace import TRACE, Journal, seal
+from robotrial.store.trace import TRACE, Journal, read_trace, reward_totals, seal
 from robotrial.store.video import VIDEO, Video
 from robotrial.study.withheld import withhold
 from robotrial_hosts.actions import ActionMeaning
@@ -158,6 +158,7 @@ class Recorder:
         return Attempt(self.folder, self._opening, result, verdicts)
 
     def _row(self, action: Action, observation: Observation) -> dict[str, Any]:
+        reward = None if action.phase == "start" else observation.reward
         row: dict[str, Any] = {
             "step": self.steps,
             "time_s": float(observation.time_s - self._host_began_s),
@@ -168,6 +169,7 @@ class Recorder:
             "raw_action": action.raw,
             "sent_action": action.sent,
             "clipped": action.clipped,
+            "reward": math.nan if reward is None else float(reward),
         }
         groups: dict[str, Any] = {
             "state": observation.state,
@@ -193,6 +195,7 @@ def conclude(folder: Path, result: Result, run: Path | None = None) -> Result:
             if path.name in (OPENING, TRACE, VIDEO, PROGRAM) or path.name.startswith("start"):
                 files.sync(path)
                 sha256[path.name] = ledger.checksum(path)
-    result = result.model_copy(update={"steps": steps, "sha256": sha256})
+        rewards = reward_totals(read_trace(folder, ["reward"]), steps)
+    result = result.model_copy(update={"steps": steps, "sha256": sha256, **rewards})
     ledger.write(run, folder / RESULT, files.as_line(result))
     return result

@@ -181,6 +181,9 @@ class Result(Frozen):
     dropped_frames: int = 0
     unfinished_action: tuple[float, ...] | None = None
     """What was sent in a step that the host never completed."""
+    sum_reward: float | None = None
+    """Over `steps`, as `max_reward` is. None if the host gave no reward."""
+    max_reward: float | None = None
     sha256: dict[str, str] = {}
 
 

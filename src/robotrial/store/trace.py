@@ -4,6 +4,7 @@ Row 0 is the start. Row k holds action k and the host as that action left it.
 """
 
 import json
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -86,6 +87,15 @@ def read_trace(folder: Path, columns: Sequence[str] | None = None) -> dict[str, 
         for name, column in zip(table.column_names, table.columns, strict=True)
         if columns is None or name in columns
     }
+
+
+def reward_totals(trace: Mapping[str, NDArray[Any]], steps: int) -> dict[str, float]:
+    """A result's `sum_reward` and `max_reward`: of the rollout's steps, and so not of retention.
+    Empty if none of them has a reward. The sum is correctly rounded, so every machine agrees."""
+    rewards = trace.get("reward", np.empty(0))[1 : steps + 1]
+    if not len(given := rewards[np.isfinite(rewards)]):
+        return {}
+    return {"sum_reward": math.fsum(given), "max_reward": float(given.max())}
 
 
 class SealedTrace:
