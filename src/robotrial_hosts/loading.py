@@ -62,8 +62,9 @@ def _match_settings(host_class: type[Host], options: Mapping[str, Any]) -> dict[
     settings = {}
     for key, value in options.items():
         if _fold(key) not in names and not takes_any:
-            # The study takes these two for itself, but they are misspelt in the same place.
+            # The study takes these for itself, but they are misspelt in the same place.
             valid = [*names.values(), "python", "type"]
+            valid += ["first_seed"] * host_class.__module__.startswith("robotrial")
             near = difflib.get_close_matches(_fold(key)[:80], valid, n=1, cutoff=0.5)
             remedy = f"did you mean {near[0]!r}?" if near else "choose from: " + ", ".join(valid)
             raise InputError(f"unknown host setting {str(key)[:80]!r}; {remedy}")

@@ -33,6 +33,7 @@ _ENDINGS = {
     End.ATTAINED: "The host judged that a goal held.",
     End.SUCCESS: "The host judged it a success.",
     End.STEP_LIMIT: "It reached the step limit.",
+    End.EPISODE_END: "The environment ended the episode.",
     End.FINISHED: "The program ran to its end.",
     End.STOPPED: "The operator stopped it.",
     End.POLICY_FAULT: "The policy crashed or gave nothing usable, so it counts as a failure.",

@@ -19,7 +19,7 @@ from robotrial.study.schedule import plan_scene
 from robotrial.study.study import Study
 from robotrial.study.task import Task
 
-FAULTLESS = (End.SUCCESS, End.ATTAINED, End.STEP_LIMIT, End.FINISHED, End.STOPPED)
+FAULTLESS = (End.SUCCESS, End.ATTAINED, End.STEP_LIMIT, End.EPISODE_END, End.FINISHED, End.STOPPED)
 
 
 def spare_scenes(study: Study, task: Task) -> bool:

@@ -58,6 +58,8 @@ class End(StrEnum):
     ATTAINED = "attained"
     """One of a fixture's goals held, which need not be the one that was asked for."""
     STEP_LIMIT = "step_limit"
+    EPISODE_END = "episode_end"
+    """The environment ended its episode before the step limit, with no success."""
     FINISHED = "finished"
     """A program ran to its end, and the host saw no success."""
     STOPPED = "stopped"

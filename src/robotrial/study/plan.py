@@ -163,6 +163,8 @@ class Analysis(Frozen):
 class Plan(Frozen):
     name: str
     seed: int
+    first_seed: int | None = None
+    """Scene i of every task has this seed plus i. Otherwise scenes' seeds derive from `seed`."""
     host: PlannedHost
     policies: dict[str, PlannedPolicy]
     tasks: dict[str, Task]

@@ -58,11 +58,13 @@ def freeze(
     _check_size(study, tasks, len(policies) * len(seeds) * conditions.count())
     with study.document.at("tasks"):
         scenes = [
-            plan_scene(file.seed, task, index)
+            plan_scene(file.seed, task, index, study.host.first_seed)
             for task in tasks.values()
             for index in range(file.scenes)
         ]
-    shuffled = sorted(scenes, key=scene_rank)
+    shuffled = sorted(
+        scenes, key=lambda scene: scene_rank(file.seed, tasks[scene.task], scene.index)
+    )
     order = file.order or ("random" if file.analysis.stop_early else "by_task")
     host = public_host(study.host.planned)
     policies = {name: public_policy(policy) for name, policy in policies.items()}
@@ -80,6 +82,7 @@ def freeze(
     return Plan(
         name=study.name,
         seed=file.seed,
+        first_seed=study.host.first_seed,
         host=host,
         policies=dict(policies),
         tasks=dict(tasks),
@@ -126,19 +129,23 @@ def _block(
     return sorted(block, key=lambda t: digest(scene.seed, t.policy, t.condition, t.seed))
 
 
-def plan_scene(study_seed: int, task: Task, index: int) -> PlannedScene:
-    seed = scene_seed(study_seed, task, index)
+def plan_scene(
+    study_seed: int, task: Task, index: int, first_seed: int | None = None
+) -> PlannedScene:
+    seed = scene_seed(study_seed, task, index, first_seed)
     placements = place(laid_out(task, index), seed)
     return PlannedScene(task=task.name, index=index, seed=seed, placements=placements)
 
 
-def scene_seed(study_seed: int, task: Task, index: int) -> int:
+def scene_seed(study_seed: int, task: Task, index: int, first_seed: int | None = None) -> int:
+    if first_seed is not None:
+        return first_seed + index
     return derive_seed(study_seed, task.pair.scenes_of if task.pair else task.name, index)
 
 
-def scene_rank(scene: PlannedScene) -> str:
+def scene_rank(study_seed: int, task: Task, index: int) -> str:
     """Sorting by hash, rather than shuffling, keeps the order free of any library's generator."""
-    return digest("order", scene.seed, scene.index)
+    return digest("order", scene_seed(study_seed, task, index), index)
 
 
 def _check_size(study: Study, tasks: Mapping[str, Task], per_scene: int) -> None:

@@ -96,7 +96,8 @@ class StudyFile(Model):
     policies: Annotated[dict[Name, PolicyEntry], Field(max_length=MAX_POLICIES)] = {}
     tasks: Annotated[
         tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore, Field(min_length=1)
-    ]
+    ] = ()
+    """Left out, all of the host's own."""
     scenes: Annotated[int, Field(ge=1)] = 10
     seeds: Annotated[tuple[Seed, ...], OneOrMore] = ()
     max_steps: Steps | None = None

@@ -14,6 +14,9 @@ from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_task
 from robotrial.study.plan import Analysis, PlannedHost
 from robotrial.study.settings import PolicyEntry, StudyFile
 
+_LAST_FIRST_SEED = 4_000_000_000
+"""A scene's seed stays below 2**32, which is all that NumPy's older generator takes."""
+
 
 @dataclass(frozen=True)
 class HostEntry:
@@ -21,6 +24,7 @@ class HostEntry:
     target: str
     """`module:Class`."""
     python: str | None
+    first_seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -105,11 +109,18 @@ def _host(document: Document, file: StudyFile) -> HostEntry:
     # Trial ids hash these keys. A class of the user's own may want them as they were typed.
     if kind in catalog.HOSTS and len(set(map(fold, options))) == len(options):
         options = {fold(key): value for key, value in options.items()}
+    # It chooses scenes, as `seed` does, so runs that differ in it still have one host.
+    first_seed = options.pop("first_seed", None) if kind in catalog.HOSTS else None
+    if first_seed is not None and not (
+        type(first_seed) is int and 0 <= first_seed <= _LAST_FIRST_SEED
+    ):
+        problem = f"'first_seed' must be a whole number from 0 to {_LAST_FIRST_SEED}, unquoted"
+        raise document.error(("host", "first_seed"), problem)
     # As text, so that putting quotes round a serial number does not make it another camera.
     planned = PlannedHost(
         type=kind, options={k: str(v) if k.endswith("_camera") else v for k, v in options.items()}
     )
-    return HostEntry(planned, catalog.HOSTS.get(kind, kind), python)
+    return HostEntry(planned, catalog.HOSTS.get(kind, kind), python, first_seed)
 
 
 def _paths_as_text(value: Any) -> Any:

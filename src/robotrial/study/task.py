@@ -3,9 +3,15 @@
 import re
 from collections.abc import Collection
 from itertools import takewhile
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from robotrial_hosts.api import Judgement
 
@@ -73,6 +79,16 @@ class Task(Frozen):
     definition: dict[str, JsonValue] = {}
     """What the host needs to build and judge it."""
     pair: Pair | None = None
+    stop_at_success: bool = True
+    """If not, a rollout runs to its episode's end, and succeeds if any of its steps did."""
+
+    @model_serializer(mode="wrap")
+    def _without_the_usual_stop(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Trials' ids hash a task, so one that stops at success is written as it always was."""
+        data: dict[str, Any] = dump(self)
+        if self.stop_at_success:
+            data.pop("stop_at_success", None)
+        return data
 
     @property
     def suite(self) -> str:
@@ -91,7 +107,7 @@ class Task(Frozen):
         return tuple(stage for part in self.rubric for stage in part)
 
     def attained(self, judgement: Judgement | None) -> bool:
-        """Whether the rollout ends here. A fixture's ends at either goal, whatever was asked."""
+        """Whether its goal holds. For a fixture that is either goal, whatever was asked."""
         if judgement is None:
             return False
         return any(judgement.goals[goal] for goal in self.goals) if self.pair else judgement.success

@@ -25,6 +25,11 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
     """A host that has tasks of its own runs no others, apart from fixtures in their scenes."""
     hosted = {native.name: native for native in natives}
     tasks: dict[str, Task] = {}
+    if not study.file.tasks:
+        if not hosted:
+            problem = "'tasks' is missing, and this host has none of its own; try 'tasks: tabletop'"
+            raise study.document.error((), problem)
+        return {name: _limited(study, native_task(native)) for name, native in hosted.items()}
     for index, word in enumerate(study.file.tasks):
         with study.document.at("tasks", index):
             found = _named(word, study.document.folder, hosted)
@@ -33,10 +38,13 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
             for task in found:
                 if task.name in tasks:
                     raise InputError(f"the task {task.name!r} is listed twice")
-                horizon = max(study.file.horizons, default=0) if task.pair else 0
-                limit = study.file.max_steps or horizon or task.max_steps
-                tasks[task.name] = task.model_copy(update={"max_steps": limit})
+                tasks[task.name] = _limited(study, task)
     return tasks
+
+
+def _limited(study: Study, task: Task) -> Task:
+    horizon = max(study.file.horizons, default=0) if task.pair else 0
+    return task.model_copy(update={"max_steps": study.file.max_steps or horizon or task.max_steps})
 
 
 def _named(word: str, folder: Path, natives: Mapping[str, NativeTask]) -> list[Task]:

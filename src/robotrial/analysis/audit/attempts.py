@@ -20,7 +20,7 @@ from robotrial.store.trace import TRACE, SealedTrace
 from robotrial.store.video import VIDEO
 from robotrial.study.plan import Trial
 
-_READ = ("step", "time_s", "phase", "query", "clipped", "success", "goal.", "stage.")
+_READ = ("step", "time_s", "phase", "query", "clipped", "success", "ended", "goal.", "stage.")
 _STARTS, _ACTIONS = ("state.", "world."), ("raw_action", "sent_action")
 _HELD = ("state.joint_position", "state.ee_position")
 _BATCH = 8

@@ -70,11 +70,14 @@ def check_recorded_outcome(rollout: Rollout, findings: Findings) -> None:
 
 def _ending(rollout: Rollout) -> str | None:
     """How the trace shows the rollout to have ended of itself, if it does."""
-    if rollout.attained_at is not None:
+    limited = rollout.steps >= rollout.task.max_steps
+    if rollout.attained_at is not None and (
+        rollout.task.stop_at_success or limited or rollout.ended_at
+    ):
         return f"a goal attained at step {rollout.attained_at}"
-    if rollout.steps >= rollout.task.max_steps:
+    if limited:
         return "the step limit reached" + (" with no goal attained" if rollout.judged else "")
-    return None
+    return f"the episode ended at step {rollout.ended_at}" if rollout.ended_at else None
 
 
 def _end_problem(rollout: Rollout, plan: Plan) -> str | None:
@@ -88,12 +91,16 @@ def _end_problem(rollout: Rollout, plan: Plan) -> str | None:
         return f"{said}, which no attempt of this task can end with"
     if end == End.FINISHED and plan.policies[rollout.trial.policy].kind != "program":
         return f"{said}, which only a program can"
+    if end in _ATTAINING and not attained:
+        return f"{said}, but no goal is attained in the trace"
     if end in _ATTAINING:
-        return None if attained else f"{said}, but no goal is attained in the trace"
+        return None if ending else f"{said}, but stops before its episode's end"
+    if end == End.EPISODE_END and not rollout.ended_at:
+        return f"{said}, but the episode does not end in the trace"
     if end in _AFTER_ACTING and not rollout.steps and rollout.result.unfinished_action is None:
         return f"{said}, before any action"
     in_retention = attained and plan.retention and rollout.held < RETENTION_STEPS
-    if end == End.STEP_LIMIT:
+    if end in (End.STEP_LIMIT, End.EPISODE_END):
         contradicted = attained
     else:
         contradicted = ending is not None and (end in _BEFORE_A_STEP or not in_retention)
@@ -145,7 +152,7 @@ def _marks(rollout: Rollout, plan: Plan) -> Marks:
     goals = tuple(goal for goal, holds in met.items() if holds)
     stages = tuple(stage for stage, done in completed.items() if done)
     attained = rollout.attained_at is not None and rollout.attempt.end not in FAILURES
-    attained &= rollout.result.end != End.UNEXPLAINED_STOP
+    attained &= rollout.result.end != End.UNEXPLAINED_STOP and _ending(rollout) is not None
     retained = None
     if attained and plan.retention:
         kept = [f"goal.{goal}" for goal in goals] if met else ["success"]

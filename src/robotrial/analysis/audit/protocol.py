@@ -34,8 +34,10 @@ def _stopping(rollout: Rollout, plan: Plan) -> Iterator[str]:
         yield f"runs for {steps} steps, past the limit of {limit}"
     elif end == End.STEP_LIMIT and steps < limit:
         yield f"ends after {steps} steps, though it is said to have reached the limit of {limit}"
-    if rollout.attained_at is not None and rollout.attained_at < steps:
+    if rollout.task.stop_at_success and (rollout.attained_at or steps) < steps:
         yield f"goes on after a goal was attained at step {rollout.attained_at}"
+    if rollout.ended_at is not None and rollout.ended_at < steps + rollout.held:
+        yield f"goes on after its episode ended at step {rollout.ended_at}"
     if end == End.STOPPED and not plan.attended:
         yield "is said to have been stopped by an operator, and the study had none"
     if rollout.task.pair and any(rollout.met("goal.", 0).values()):

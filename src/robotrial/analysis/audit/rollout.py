@@ -41,12 +41,20 @@ class Rollout:
 
     @cached_property
     def attained_at(self) -> int | None:
-        """The first step after which the rollout had to end."""
+        """The first step after which its goal held."""
         if not self.judged:
             return None
         names = [f"goal.{goal}" for goal in self.task.goals] if self.task.pair else ["success"]
         holds = np.logical_or.reduce([self.trace[name][1 : self.steps + 1] for name in names])
         return int(holds.argmax()) + 1 if holds.any() else None
+
+    @cached_property
+    def ended_at(self) -> int | None:
+        """The step after which the environment ended its episode, if it has episodes and did."""
+        if "ended" not in self.trace:
+            return None
+        ended = self.trace["ended"][1:]
+        return int(ended.argmax()) + 1 if ended.any() else None
 
     def met(self, prefix: str, step: int) -> dict[str, bool]:
         """Whether each goal, or each stage, holds at this step."""

@@ -42,7 +42,7 @@ def plan_problems(plan: Plan) -> Iterator[str]:
         yield "its tasks do not all have the same scenes, numbered from 0"
         return
     for (name, index), scene in scenes.items():
-        if scene.seed != scene_seed(plan.seed, plan.tasks[name], index):
+        if scene.seed != scene_seed(plan.seed, plan.tasks[name], index, plan.first_seed):
             yield f"the seed of scene {index} of {name} does not follow from the study's"
     blocks: dict[tuple[str, int], list[Trial]] = defaultdict(list)
     for trial in plan.trials:
@@ -80,9 +80,11 @@ def _conditions(plan: Plan, task: Task) -> list[tuple[str, Hold]]:
 
 def _order_problems(manifest: Manifest) -> Iterator[str]:
     """A rerun takes its original's order, without the amendments that explain it."""
-    scenes = manifest.plan.scenes
+    plan = manifest.plan
     for first, last in pairwise([0, *(each.scenes_before for each in manifest.amendments), None]):
-        ranks = [scene_rank(scene) for scene in scenes[first:last]]
+        ranks = [
+            scene_rank(plan.seed, plan.tasks[s.task], s.index) for s in plan.scenes[first:last]
+        ]
         if ranks != sorted(ranks) and not manifest.rerun_of:
             yield "its scenes are not in their seeded order"
 

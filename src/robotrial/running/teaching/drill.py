@@ -155,7 +155,9 @@ class Drill:
     def _has_one_arrangement(self, task: Task) -> bool:
         study = self.setup.study
         placements = spare_scene(study, task, 0).placements
-        scored = (plan_scene(study.file.seed, task, index) for index in (0, 1))
+        scored = (
+            plan_scene(study.file.seed, task, index, study.host.first_seed) for index in (0, 1)
+        )
         return bool(placements) and any(scene.placements == placements for scene in scored)
 
 
