@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         LIBERO_EE_DELTA,
         ROBOCASA_EE_BASE_DELTA,
         VLABENCH_EE_POSE,
+        ActionGroup,
         ActionMeaning,
         JointLimits,
     )
@@ -42,6 +43,7 @@ __all__ = [
     "LIBERO_EE_DELTA",
     "ROBOCASA_EE_BASE_DELTA",
     "VLABENCH_EE_POSE",
+    "ActionGroup",
     "ActionMeaning",
     "Briefing",
     "Detection",

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
-from robotrial_hosts.actions import ActionMeaning, JointLimits
+from robotrial_hosts.actions import ActionMeaning, JointLimits, guarded
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,10 +38,16 @@ class Offer:
     """The unit of each signal."""
     versions: Mapping[str, str] = field(default_factory=dict)
     """Whatever, if it changed, could change an outcome. A run does not resume across a change."""
+    torque_limit_nm: tuple[float, ...] = ()
+    """What each joint of the signal `joint_torque_nm` is rated for. Safety's limits follow it."""
 
     @property
     def rate_hz(self) -> float:
         return self.actions[0].rate_hz
+
+    def guarded(self, meaning: ActionMeaning) -> ActionMeaning:
+        """One of its actions, with all its limits in the groups. Refuses one that cannot hold."""
+        return guarded(meaning, self.joint_limits, self.state)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefd"}
 _RECORDS: dict[str, Any] = {
     record.__name__: record
     for record in (
+        actions.ActionGroup,
         actions.ActionMeaning,
         actions.JointLimits,
         api.Judgement,

@@ -55,7 +55,7 @@ def test_images_are_those_of_upstreams_evaluation(shape, digest):
 @pytest.mark.parametrize("value", [-0.1, 0.0, 0.49, 0.51, 0.996])
 def test_the_gripper_follows_upstreams_formula(preset, value):
     with client_of(preset, 1) as client:
-        guard = Guard(client.preset.meaning, client.needs(), None)
+        guard = Guard(client.preset.meaning, client.needs())
     assert guard.limit(np.array([0.0] * 6 + [value]), {})[0][-1] == -np.sign(2 * value - 1)
 
 

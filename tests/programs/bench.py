@@ -70,7 +70,7 @@ def play(twin, source, task="banana_on_plate", seed=0, eyes="privileged", prepar
     scene = scene_of(task, seed, **placed)
     eyes = perception.build(eyes, {}, None) if isinstance(eyes, str) else eyes
     needs = execution.needs(eyes)
-    guard = Guard(meaning, needs, twin.offer().joint_limits)
+    guard = Guard(twin.offer().guarded(meaning), needs)
     twin.reset(scene, meaning)
     if prepare:
         prepare(twin.simulation)

@@ -13,13 +13,15 @@ from robotrial import (
     RigFault,
 )
 from robotrial.running.guard import Guard
+from robotrial_hosts.actions import guarded
 from tests.fakes import HOME, LIMITS
 
 LOW, HIGH = np.array(LIMITS.low_rad), np.array(LIMITS.high_rad)
 
 
 def guard(meaning, **needs):
-    return Guard(meaning, Needs((meaning,), **needs), LIMITS)
+    limits = None if meaning is LIBERO_EE_DELTA else LIMITS
+    return Guard(guarded(meaning, limits, {"joint_position": 7}), Needs((meaning,), **needs))
 
 
 @pytest.mark.parametrize("meaning", [DROID_JOINT_POSITION, DROID_JOINT_VELOCITY])

@@ -11,7 +11,7 @@ ROWS = 16
 
 
 class Idle(Policy):
-    """Keeps the arm where it is and the gripper open, on any host."""
+    """Keeps the robot where it is and each gripper open, on any host."""
 
     def __init__(self) -> None:
         self._meaning = DROID_JOINT_VELOCITY
@@ -23,9 +23,11 @@ class Idle(Policy):
         self._meaning = briefing.meaning
 
     def act(self, query: Query) -> ArrayLike:
-        arm = self._meaning.still(query.state)
-        if arm is None:
-            # Zeros in an absolute space would send the arm to the origin.
-            space = self._meaning.space
-            raise PolicyFailure(f"cannot hold still in {space}: the host has no state of that name")
-        return np.tile([*arm, self._meaning.gripper_open], (ROWS, 1))
+        row = np.empty(self._meaning.size)
+        for group, span in self._meaning.spans:
+            still = group.open if group.kind == "gripper" else group.still(query.state)
+            if still is None:
+                # Zeros as a target would send the arm to the origin.
+                raise PolicyFailure(f"cannot hold {group.name} still: the host does not say how")
+            row[span] = still
+        return np.tile(row, (ROWS, 1))

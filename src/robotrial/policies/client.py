@@ -66,7 +66,7 @@ class Client(Policy):
 
     def needs(self) -> Needs:
         return Needs(
-            actions=(self.preset.meaning,),
+            actions=(meaning,) if (meaning := self.preset.meaning) else None,
             cameras=tuple(dict.fromkeys(self.preset.images.values())),
             state=fields_of(self.preset.state.values()),
             rows=self.preset.rows,
@@ -109,7 +109,8 @@ class Client(Policy):
         if len({len(block) for block in blocks}) > 1:
             lengths = ", ".join(str(len(block)) for block in blocks)
             raise PolicyFailure(f"the parts of the reply differ in their number of rows: {lengths}")
-        return np.concatenate(blocks, axis=1, dtype=np.float64)[:, self.preset.columns]
+        rows = np.concatenate(blocks, axis=1, dtype=np.float64)
+        return rows[:, self.preset.columns(rows.shape[1])]
 
     def as_chunk(self, actions: Any) -> Any:
         """For servers that may answer with one bare action. Anything else is left as it is."""
@@ -152,8 +153,9 @@ class Client(Policy):
             raise PolicyFailure(f"the rows of {key!r} in the reply differ in length") from None
         if block is None:
             raise PolicyFailure(f"{key!r} in the reply does not hold numbers")
-        if block.ndim != 2 or block.shape[1] != size or not len(block):
-            raise PolicyFailure(f"{key!r} in the reply has shape {block.shape}, not (rows, {size})")
+        if block.ndim != 2 or size not in (0, block.shape[1]) or not len(block):
+            wanted = f"(rows, {size or 'columns'})"
+            raise PolicyFailure(f"{key!r} in the reply has shape {block.shape}, not {wanted}")
         return block
 
 

@@ -27,10 +27,11 @@ class LeRobotClient(Client):
             )
         facts = reply_map(unpack_json(content, arrays=False))
         self._weights = facts.get("weights_sha256")
-        if (size := facts.get("action_size")) != self.preset.meaning.size:
+        meaning, size = self.preset.meaning, facts.get("action_size")
+        if meaning and size != meaning.size:
             raise Mismatch(
                 f"the checkpoint's actions have {size} values, and {self.preset.action} has "
-                f"{self.preset.meaning.size}; serve a checkpoint that was trained for this host"
+                f"{meaning.size}; serve a checkpoint that was trained for this host"
             )
         return facts
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from robotrial.documents.document import read_document
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold, pick
-from robotrial.errors import InputError
+from robotrial.policies.preset_action import ActionEntry, spelt
 from robotrial.policies.state import STATE_PART
 from robotrial_hosts.actions import MEANINGS, ActionMeaning
 
@@ -24,6 +24,7 @@ PROTOCOLS = {
     "lerobot": "robotrial.policies.lerobot:LeRobotClient",
 }
 MAX_HISTORY_STEPS = 64
+HOSTS_ACTION = "host"
 
 _SHIPPED = Path(__file__).parent / "presets"
 
@@ -64,7 +65,8 @@ class Stock(Model):
 
 class Preset(Model):
     protocol: str
-    action: str
+    action: str | ActionEntry
+    """A shipped action's name, `host` for the host's own, or a description."""
     rows: _Rows
     """How many rows of each chunk are executed."""
     gripper: Gripper = "as_is"
@@ -92,17 +94,19 @@ class Preset(Model):
     stock: Stock = Field(default=Stock(), exclude=True)
 
     @property
-    def meaning(self) -> ActionMeaning:
-        return MEANINGS[self.action]
+    def meaning(self) -> ActionMeaning | None:
+        """None if it takes the host's action."""
+        return MEANINGS.get(self.action) if isinstance(self.action, str) else self.action.meaning
 
     @property
     def parts(self) -> tuple[ReplyPart, ...]:
-        return self.reply or (ReplyPart(key="actions", size=self.meaning.size),)
+        """A size of 0 leaves the width to the host's action, which the guard holds it against."""
+        size = self.meaning.size if self.meaning else 0
+        return self.reply or (ReplyPart.model_construct(key="actions", size=size),)
 
-    @property
-    def columns(self) -> list[int]:
+    def columns(self, size: int) -> list[int]:
         """For each value of an action row, the column of the reply that holds it."""
-        columns = list(range(self.meaning.size))
+        columns = list(range(size))
         if self.gripper_column is not None:
             columns.append(columns.pop(self.gripper_column))
         return columns
@@ -113,22 +117,24 @@ class Preset(Model):
     @field_validator("protocol")
     @classmethod
     def _protocol(cls, name: str) -> str:
-        return name if ":" in name else _spelt(name, PROTOCOLS, "protocol")
+        return name if ":" in name else spelt(name, PROTOCOLS, "protocol")
 
-    @field_validator("action")
+    @field_validator("action", mode="before")
     @classmethod
-    def _action(cls, name: str) -> str:
-        return _spelt(name, MEANINGS, "action")
+    def _action(cls, action: Any) -> str | ActionEntry:
+        if isinstance(action, dict | ActionEntry):
+            return ActionEntry.model_validate(action)
+        return spelt(str(action), (*MEANINGS, HOSTS_ACTION), "action")
 
     @field_validator("gripper", mode="before")
     @classmethod
     def _gripper(cls, name: Any) -> str:
-        return _spelt(str(name), get_args(Gripper), "gripper")
+        return spelt(str(name), get_args(Gripper), "gripper")
 
     @field_validator("resize", mode="before")
     @classmethod
     def _resize(cls, name: Any) -> str:
-        return _spelt(str(name), get_args(Resize), "resize")
+        return spelt(str(name), get_args(Resize), "resize")
 
     @field_validator("reply", mode="before")
     @classmethod
@@ -138,14 +144,22 @@ class Preset(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        columns = sum(part.size for part in self.parts)
-        if columns != self.meaning.size:
+        columns, meaning = sum(part.size for part in self.parts), self.meaning
+        if meaning and columns != meaning.size:
             raise at_key(
                 "reply",
-                f"'reply' has {columns} column(s), but {self.action} has {self.meaning.size}; "
+                f"'reply' has {columns} column(s), but {self.action} has {meaning.size}; "
                 "give each part its size, as in {key: joint_position, size: 7}",
             )
-        if (self.gripper_column or 0) >= columns:
+        kinds = [group.kind for group in meaning.groups] if meaning else []
+        if self.gripper_column is not None and (kinds.count("gripper"), *kinds[-1:]) != (
+            1,
+            "gripper",
+        ):
+            raise at_key(
+                "gripper_column", "'gripper_column' needs an 'action' with one gripper, at its end"
+            )
+        if self.gripper_column is not None and self.gripper_column >= columns:
             raise at_key(
                 "gripper_column",
                 f"'gripper_column' counts from 0, so it is at most {columns - 1} for {self.action}",
@@ -156,13 +170,6 @@ class Preset(Model):
         if twice := [key for key, count in keys.items() if count > 1]:
             raise ValueError(f"the wire key {twice[0]!r} is given twice")
         return self
-
-
-def _spelt(word: str, names: Any, kind: str) -> str:
-    try:
-        return pick(word, names, kind)
-    except InputError as error:
-        raise ValueError(str(error)) from None
 
 
 def shipped_presets() -> list[str]:

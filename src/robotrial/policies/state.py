@@ -46,15 +46,25 @@ def join(parts: Sequence[str], state: Mapping[str, Floats]) -> Floats:
     return np.concatenate(pieces, dtype=np.float64)
 
 
-def split(layout: Mapping[str, Sequence[str]], vectors: Mapping[str, Floats]) -> dict[str, Floats]:
-    """The state fields inside the vectors of a request."""
+def split(
+    layout: Mapping[str, Sequence[str]], vectors: Mapping[str, Floats], shipped: bool = True
+) -> dict[str, Floats]:
+    """The state fields inside the vectors of a request.
+
+    Only a `shipped` robot's fields have known lengths. Another's field takes what the rest leave.
+    """
+    sizes = _SIZES if shipped else {}
     found: dict[str, dict[int, float]] = defaultdict(dict)
     for key, parts in layout.items():
         values = np.ravel(vectors[key])
+        parsed = list(map(_parse, parts))
+        lengths = [sizes.get(name, 0) if index is None else 1 for name, index in parsed]
+        if lengths.count(0) > 1:
+            raise ValueError(f"{key} joins fields of unknown lengths; give each its own wire key")
         slots = [
             (name, slot)
-            for name, index in map(_parse, parts)
-            for slot in (range(_SIZES.get(name, len(values))) if index is None else [index])
+            for (name, index), length in zip(parsed, lengths, strict=True)
+            for slot in (range(length or len(values) - sum(lengths)) if index is None else [index])
         ]
         if len(slots) != len(values):
             raise ValueError(f"{key} must hold {len(slots)} value(s), not {len(values)}")

@@ -6,14 +6,20 @@ from typing import Any
 
 from robotrial.policies.line import Mismatch, WireError
 from robotrial.policies.preset import Preset
+from robotrial_hosts.actions import LIBERO_EE_DELTA, ROBOCASA_EE_BASE_DELTA
 
 _HAND = {"position": (3, "delta_xyz"), "rotation": (3, "axis_angle")}
 _ARMS = {
-    "libero_ee_delta": _HAND,
-    "robocasa_ee_base_delta": _HAND
+    LIBERO_EE_DELTA: _HAND,
+    ROBOCASA_EE_BASE_DELTA: _HAND
     | {"base_motion": (4, "base_velocity3_torso1"), "control_mode": (1, "base_mode_01")},
 }
 """The size and format of each part of a row but the gripper, in vla-eval's words."""
+_GRIPPERS: dict[tuple[float, float | None], str] = {
+    (-1, 1): "binary_close_positive",
+    (0, 1): "binary_close_01",
+}
+"""By the open and the closed command."""
 _LIBERO_STATE = "eef_pos3_axisangle3_gripper2"
 _UNDECLARED = "raw"
 
@@ -30,25 +36,26 @@ class Terms:
 def action_spec(preset: Preset) -> dict[str, tuple[int, str]]:
     """The parts of the preset's rows."""
     meaning = preset.meaning
+    if not meaning or meaning.gripper_open is None:
+        return {}
     if preset.gripper == "as_is":
-        formats = {(-1, 1): "binary_close_positive", (0, 1): "binary_close_01"}
-        gripper = formats.get((int(meaning.gripper_open), int(meaning.gripper_closed)), _UNDECLARED)
+        gripper = _GRIPPERS.get((meaning.gripper_open, meaning.gripper_closed), _UNDECLARED)
     else:
         gripper = "binary_close_01" if preset.gripper == "close_above_half" else "continuous_01"
-    return {**_ARMS.get(preset.action, {}), "gripper": (1, gripper)}
+    return {**_ARMS.get(meaning, {}), "gripper": (1, gripper)}
 
 
 def agree(hello: Mapping[Any, Any], preset: Preset) -> Terms:
     """Raises `Mismatch` where vla-eval itself would only warn."""
     # As in vla-eval, the evaluation's own settings outrank the server's wishes.
     wishes = _section(hello, "observation_params") | preset.constants
-    if wishes.get("absolute_action") and preset.meaning.relative:
+    if wishes.get("absolute_action") and preset.meaning and preset.meaning.relative:
         raise Mismatch(
             f"the model asks for absolute poses (absolute_action), and {preset.action} is "
             "relative; it cannot be run on this host"
         )
     _check_actions(_specs(hello, "action_spec"), preset)
-    if preset.action != "libero_ee_delta":
+    if preset.meaning != LIBERO_EE_DELTA:
         return Terms()
     terms = Terms(
         wrist=bool(wishes.get("send_wrist_image")),

@@ -51,7 +51,7 @@ class Runner:
             raise InputError(
                 f"a goal of {task.name} already holds at the start of scene {scene.index}"
             )
-        guard = Guard(meaning, entrant.policy.needs(), offer.joint_limits)
+        guard = Guard(offer.guarded(meaning), entrant.policy.needs())
         watched = offer.cameras if self.attended else recorder.filmed
         own_words = _own_words(start, task)
         said = own_words or trial.instruction

@@ -86,7 +86,7 @@ def _ask(
     meaning = entrant.meaning(offer)
     entrant.brief(meaning, 0, scene)
     reply, latency_s = entrant.ask(query)
-    guard = Guard(meaning, policy.needs(), offer.joint_limits)
+    guard = Guard(offer.guarded(meaning), policy.needs())
     rows = guard.admit(reply)
     if why := guard.misread(rows, now.state):
         raise PolicyFailure(why)

@@ -32,7 +32,7 @@ def make_ready(
     try:
         said = dict(entrant.policy.connect())
         needs = entrant.policy.needs()
-        guard = Guard(entrant.meaning(offer), needs, offer.joint_limits)
+        guard = Guard(offer.guarded(entrant.meaning(offer)), needs)
         # Bad actions are for the trials to count.
         with suppress(PolicyFailure):
             reply = entrant.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))

@@ -58,11 +58,23 @@ class Entrant:
             raise self._mismatch("the true poses of objects", "")
         if needs.rows < 1 or min(needs.history, default=1) < 0:
             raise InputError(f"{self.name} needs 'rows' above 0 and no negative 'history'")
-        for meaning in offer.actions if needs.actions is None else needs.actions:
-            if meaning in offer.actions:
-                return meaning
-        wanted = " or ".join(map(str, needs.actions or ()))
-        raise self._mismatch(f"actions in {wanted}", "; ".join(map(str, offer.actions)))
+        meaning = self._chosen(needs, offer.actions)
+        if needs.gripper != "as_is" and meaning.gripper_open is None:
+            raise self._mismatch(f"a gripper for 'gripper: {needs.gripper}'", str(meaning))
+        return meaning
+
+    def _chosen(self, needs: Needs, offered: Sequence[ActionMeaning]) -> ActionMeaning:
+        listed = "; ".join(map(str, offered))
+        for own in offered if needs.actions is None else needs.actions:
+            fitting = offered if needs.actions is None else list(filter(own.fits, offered))
+            # A server is not told which it got, and velocities read as positions would be a lunge.
+            if fitting[1:] and isinstance(self.policy, Client):
+                raise InputError(
+                    f"{self.name} must say which of the host's actions it gives: {listed}"
+                )
+            if fitting:
+                return fitting[0]
+        raise self._mismatch(f"actions in {' or '.join(map(str, needs.actions or ()))}", listed)
 
     def as_planned(self, planned: PlannedPolicy) -> Entrant:
         """This entrant with whatever the plan froze for it. The two share one policy."""

@@ -8,10 +8,12 @@ import numpy as np
 
 from robotrial.errors import PolicyFailure, RigFault
 from robotrial.policy import Needs
-from robotrial_hosts.actions import ActionMeaning, JointLimits
+from robotrial_hosts.actions import ActionGroup, ActionMeaning
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from numpy.typing import NDArray
 
     from robotrial_hosts.api import Floats
 
@@ -22,13 +24,13 @@ _IN_BASE_M = 0.08
 
 
 class Guard:
-    def __init__(self, meaning: ActionMeaning, needs: Needs, limits: JointLimits | None) -> None:
+    def __init__(self, meaning: ActionMeaning, needs: Needs) -> None:
+        """`meaning` holds all the host's limits, as `Offer.guarded` gives it."""
         self.meaning = meaning
         self._needs = needs
-        self._low, self._high = np.array(meaning.low), np.array(meaning.high)
-        self._limits = limits if meaning.space in ("joint_position", "joint_velocity") else None
-        if limits:
-            self._low_rad, self._high_rad = np.array(limits.low_rad), np.array(limits.high_rad)
+        self._spans = meaning.spans
+        self._low = np.concatenate([group.low for group in meaning.groups])
+        self._high = np.concatenate([group.high for group in meaning.groups])
 
     def admit(self, reply: object) -> Floats:
         """The rows of a reply that are to be executed. One bad value condemns the whole chunk."""
@@ -49,63 +51,78 @@ class Guard:
     def limit(
         self, raw: Floats, state: Mapping[str, Floats], snapped: bool = False
     ) -> tuple[Floats, bool]:
-        """The action to send, and whether a limit changed it. Snapping the gripper is no limit.
+        """The action to send, and whether a limit changed it. Snapping a gripper is no limit.
 
-        `snapped` says that the gripper's value has been through here already.
+        `snapped` says that the grippers' values have been through here already.
         """
-        sent = np.empty_like(raw)
-        sent[:-1] = raw[:-1].clip(self._low, self._high)
-        if self._limits:
-            sent[:-1] = self._within(self._limits.jump_rad, sent[:-1], state["joint_position"])
-        sent[-1] = raw[-1] if snapped else self._gripper(raw[-1])
-        limited = slice(None) if self._needs.gripper == "as_is" else slice(-1)
-        return sent, bool(np.abs(sent[limited] - raw[limited]).max() > _ROUNDING)
+        asked = raw
+        if self._needs.gripper != "as_is" and not snapped:
+            asked = raw.copy()
+            for group, span in self._spans:
+                if group.open is not None and group.closed is not None:
+                    asked[span] = np.where(self._opens(raw[span]), group.open, group.closed)
+        sent = asked.clip(self._low, self._high)
+        for group, span in self._spans:
+            if group.max_step or group.state_low:
+                sent[span] = (_changed if group.relative else _aimed)(group, sent[span], state)
+        return sent, bool(np.abs(sent - asked).max() > _ROUNDING)
 
     def misread(self, rows: Floats, state: Mapping[str, Floats]) -> str | None:
-        """Why these rows look like another meaning's, if they do.
+        """Why these rows look like another meaning's, if they do. No wire says which it carries."""
+        reasons = (_misread(group, rows[:, span], state) for group, span in self._spans)
+        return next(filter(None, reasons), None)
 
-        No wire says which it carries. But a Franka at work has joints well outside [-1, 1], and
-        its hand is not inside its base.
-        """
-        if self.meaning.space == "ee_pose" and np.abs(rows[:, :3]).max() < _IN_BASE_M:
-            return (
-                "its targets for the hand lie inside the robot's base, and look like changes of "
-                "pose; serve a checkpoint that gives absolute poses"
-            )
-        if "joint_position" not in state or len(state["joint_position"]) != rows.shape[1] - 1:
-            return None
-        off_rad = np.abs(rows[0, :-1] - state["joint_position"]).max()
-        largest = np.abs(rows[:, :-1]).max(axis=1)
-        if self.meaning.space == "joint_position" and off_rad > _FAR_RAD and largest[0] < _LARGE:
-            return (
-                f"its first joint target is {off_rad:.2f} rad from the arm, and looks like a "
-                "velocity; choose a preset for joint velocities, or serve another checkpoint"
-            )
-        if self.meaning.space == "joint_velocity" and off_rad < _FAR_RAD and largest.min() > _LARGE:
-            return (
-                "its joint velocities look like the arm's own positions; choose a preset for "
-                "joint positions, such as one that ends in _jointpos"
-            )
-        return None
-
-    def _within(self, jump_rad: float, arm: Floats, joints_rad: Floats) -> Floats:
-        if not np.isfinite(joints_rad).all():
-            raise RigFault(f"the measured joint positions are not finite: {joints_rad}")
-        if self.meaning.space == "joint_velocity":
-            low, high = self._low_rad - joints_rad, self._high_rad - joints_rad
-            arm = arm.clip(low / jump_rad, high / jump_rad)
-            return arm.clip(self._low, self._high)
-        target_rad = arm.clip(self._low_rad, self._high_rad)
-        furthest_rad = np.abs(target_rad - joints_rad).max()
-        if furthest_rad <= jump_rad:
-            return target_rad
-        # The whole move is shortened, since clipping each joint would change its direction.
-        return np.asarray(joints_rad + (target_rad - joints_rad) * (jump_rad / furthest_rad))
-
-    def _gripper(self, value: float) -> float:
-        opened, closed = self.meaning.gripper_open, self.meaning.gripper_closed
-        if self._needs.gripper == "as_is":
-            return min(max(value, min(opened, closed)), max(opened, closed))
+    def _opens(self, values: Floats) -> NDArray[np.bool_]:
         if self._needs.gripper == "open_from_tenth":
-            return opened if value >= 0.1 else closed
-        return closed if (value > 0.5) == (self._needs.gripper == "close_above_half") else opened
+            return values >= 0.1
+        return np.asarray((values > 0.5) == (self._needs.gripper == "open_above_half"))
+
+
+def _aimed(group: ActionGroup, target: Floats, state: Mapping[str, Floats]) -> Floats:
+    now = _measured(group, state)
+    with np.errstate(divide="ignore", over="ignore"):
+        share = (group.max_step / np.abs(target - now)).min()
+    # The whole move is shortened, since clipping each column would change its direction.
+    return target if share >= 1 else np.asarray(now + (target - now) * share)
+
+
+def _changed(group: ActionGroup, change: Floats, state: Mapping[str, Floats]) -> Floats:
+    scale = np.array(group.scale)
+    if group.state_low:
+        now = _measured(group, state)
+        change = change.clip((group.state_low - now) / scale, (group.state_high - now) / scale)
+    if group.max_step:
+        change = change.clip(-(group.max_step / scale), group.max_step / scale)
+    return change.clip(group.low, group.high)
+
+
+def _measured(group: ActionGroup, state: Mapping[str, Floats]) -> Floats:
+    now = group.measured(state)
+    if now is None or not np.isfinite(now).all():
+        raise RigFault(f"the measured {' and '.join(group.state)} is missing or not finite: {now}")
+    return now
+
+
+def _misread(group: ActionGroup, rows: Floats, state: Mapping[str, Floats]) -> str | None:
+    """A hand is not inside its base. And an arm with a joint well outside [-1, 1], as a Franka at
+    work has, tells positions from velocities."""
+    if group.kind == "pose" and group.size >= 6 and np.abs(rows[:, :3]).max() < _IN_BASE_M:
+        return (
+            "its targets for the hand lie inside the robot's base, and look like changes of "
+            "pose; serve a checkpoint that gives absolute poses"
+        )
+    if (now := group.measured(state)) is None:
+        return None
+    off, largest = np.abs(rows[0] - now).max(), np.abs(rows).max(axis=1)
+    if group.kind == "joint_position" and off > _FAR_RAD and largest[0] < _LARGE < abs(now).max():
+        return (
+            f"its first joint target is {off:.2f} {group.units} from the arm, and looks like a "
+            "velocity; choose a preset for joint velocities, or serve another checkpoint"
+        )
+    beyond = largest.min() > _LARGE * max(group.high)
+    if group.kind == "joint_velocity" and off < _FAR_RAD and beyond:
+        return (
+            "its joint velocities look like the arm's own positions; choose a preset for "
+            "joint positions, such as one that ends in _jointpos"
+        )
+    return None

@@ -1,4 +1,4 @@
-"""Actions that repeat a command or keep the arm still, without asking the policy."""
+"""Actions that repeat a command or keep the robot still, without asking the policy."""
 
 from __future__ import annotations
 
@@ -8,47 +8,64 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robotrial.errors import InputError
-from robotrial_hosts import franka
-from robotrial_hosts.actions import DROID_JOINT_VELOCITY, LIBERO_EE_DELTA, ActionMeaning
+from robotrial_hosts.actions import ActionGroup, ActionMeaning
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats
 
     State = Mapping[str, Floats]
 
-_LIBERO_STEP_M, _LIBERO_STEP_RAD = 0.05, 0.5
+
+def check_repeatable(meaning: ActionMeaning, state: Mapping[str, int]) -> None:
+    """`state` has the length of each of the host's state fields."""
+    sample = {name: np.zeros(size) for name, size in state.items()}
+    for group in meaning.groups:
+        if group.relative:
+            shaped = group.kind == "joint_velocity" or group.size in (1, 2, 3, 6)
+            known = bool(shaped and group.scale and group.measured(sample) is not None)
+        else:
+            known = group.kind != "other" or bool(group.state)
+        if not known:
+            raise InputError(f"'command_hold' cannot work out the target of an action in {meaning}")
 
 
-def check_repeatable(meaning: ActionMeaning) -> None:
-    if meaning.relative and meaning not in (DROID_JOINT_VELOCITY, LIBERO_EE_DELTA):
-        raise InputError(f"'command_hold' cannot work out the target of an action in {meaning}")
+def check_retainable(meaning: ActionMeaning) -> None:
+    for group in meaning.groups:
+        if group.kind == "other" and not group.state and group.rest is None:
+            raise InputError(
+                f"'retention' needs a command that keeps the robot still, and the host names "
+                f"none for {meaning}; set 'retention: false'"
+            )
 
 
 def repeat(meaning: ActionMeaning, command: Floats, then: State, now: State) -> Floats:
     """The action that aims, from the state `now`, where `command` aimed from the state `then`.
 
-    Sending a relative command again would double its motion.
+    Sending a change again would double its motion.
     """
     action = command.copy()
-    if meaning == DROID_JOINT_VELOCITY:
-        action[:7] -= (now["joint_position"] - then["joint_position"]) / franka.JUMP_RAD
-    elif meaning == LIBERO_EE_DELTA:
-        from scipy.spatial.transform import Rotation
-
-        action[:3] -= (now["ee_position"] - then["ee_position"]) / _LIBERO_STEP_M
-        turn, was, has = (
-            Rotation.from_rotvec(np.array(vector))
-            for vector in (
-                command[3:6] * _LIBERO_STEP_RAD,
-                then["ee_axis_angle"],
-                now["ee_axis_angle"],
-            )
-        )
-        action[3:6] = (turn * was * has.inv()).as_rotvec() / _LIBERO_STEP_RAD
+    for group, span in meaning.spans:
+        if group.relative:
+            action[span] = _remaining(group, command[span], then, now)
     return action
 
 
 def stay(meaning: ActionMeaning, last: Floats, now: State) -> Floats:
-    """The action that keeps the arm where it is, and the gripper as it was last commanded."""
-    still = meaning.still(now)
-    return np.append(last[:-1] if still is None else still, last[-1])
+    """The action that keeps the robot where it is, and each gripper as it was last commanded."""
+    action = last.copy()
+    for group, span in meaning.spans:
+        if group.kind != "gripper" and (still := group.still(now)) is not None:
+            action[span] = still
+    return action
+
+
+def _remaining(group: ActionGroup, change: Floats, then: State, now: State) -> Floats:
+    was, has, scale = group.measured(then), group.measured(now), np.array(group.scale)
+    assert was is not None and has is not None
+    left: Floats = change - (has - was) / scale
+    if group.kind == "pose_change" and group.size == 6:
+        from scipy.spatial.transform import Rotation
+
+        turn, before, after = (Rotation.from_rotvec(v[3:]) for v in (change * scale, was, has))
+        left[3:] = (turn * before * after.inv()).as_rotvec() / scale[3:]
+    return left

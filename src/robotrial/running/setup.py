@@ -21,7 +21,7 @@ from robotrial.study.study import Study
 from robotrial.study.task import Task
 from robotrial.study.task_lookup import find_tasks
 from robotrial_hosts import franka
-from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, ActionMeaning
+from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Host, NativeTask, Offer
 
 _DROID_ON_PAPER = Offer(
@@ -104,7 +104,7 @@ def set_up_with(
             host, offer, natives, lacking = _open(study, planning, stack)
         for name, entrant in entrants.items():
             with document.at("policies", name):
-                _check_holds(study, entrant, entrant.meaning(offer))
+                _check_holds(study, entrant, offer)
         try:
             tasks = frozen or find_tasks(study, natives)
         except InputError as error:
@@ -141,11 +141,13 @@ def _open(
         return opened(None), *paper.on_paper(kind), str(error)
 
 
-def _check_holds(study: Study, entrant: Entrant, meaning: ActionMeaning) -> None:
-    rows = entrant.policy.needs().rows
+def _check_holds(study: Study, entrant: Entrant, offer: Offer) -> None:
+    rows, meaning = entrant.policy.needs().rows, offer.guarded(entrant.meaning(offer))
+    if study.file.retains:
+        holding.check_retainable(meaning)
     for hold in study.file.holds:
         if hold.steps > 1:
-            holding.check_repeatable(meaning)
+            holding.check_repeatable(meaning, offer.state)
         if hold.same_query_time and rows % hold.steps:
             raise InputError(
                 f"'same_query_time' needs a multiple of {hold.steps} rows a chunk, and "

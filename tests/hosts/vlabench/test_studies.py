@@ -184,7 +184,7 @@ def test_a_preset_sends_front_right_and_wrist_at_full_size_with_pose_and_flag(na
 
 
 def test_the_guard_opens_from_a_tenth_and_limits_a_pose_but_not_a_long_turn():
-    guard = Guard(POSE, Needs((POSE,), gripper="open_from_tenth"), None)
+    guard = Guard(POSE, Needs((POSE,), gripper="open_from_tenth"))
     pose = [0.1, 0.4, 0.2, 3.3, 0, -6.5]
     for value, sent in ((0.099, 0), (0.1, 1), (1.2, 1), (-0.2, 0)):
         action, clipped = guard.limit(np.array([*pose, value]), {})
@@ -194,6 +194,6 @@ def test_the_guard_opens_from_a_tenth_and_limits_a_pose_but_not_a_long_turn():
 
 
 def test_changes_of_pose_are_told_from_poses():
-    guard = Guard(POSE, Needs((POSE,)), None)
+    guard = Guard(POSE, Needs((POSE,)))
     assert "changes of pose" in guard.misread(np.full((5, 7), 0.02), {})
     assert not guard.misread(np.array([[0, 0.2, 0.05, 3.1, 0, 0, 1]]), {"joint_position": [0] * 7})

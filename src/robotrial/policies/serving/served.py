@@ -14,6 +14,7 @@ from robotrial.policies.arrays import as_numbers
 from robotrial.policies.preset import Preset
 from robotrial.policies.state import fields_of, split
 from robotrial.policy import Briefing, Needs, Policy, Query
+from robotrial_hosts.actions import MEANINGS, ActionMeaning
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,7 +33,7 @@ class BadRequest(Exception):
 class Served:
     def __init__(self, name: str, policy: Policy, preset: Preset) -> None:
         self.preset = preset
-        self.facts = {"server": "robotrial serve", "policy": name, "action": preset.action}
+        self.facts = {"server": "robotrial serve", "policy": name, "action": str(preset.action)}
         if type(policy).reset is not Policy.reset:
             # One instance answers every client, so a second would disturb what it remembers.
             self.facts["clients"] = "one"
@@ -43,6 +44,7 @@ class Served:
         self._columns = {part.key: slice(*edges[i : i + 2]) for i, part in enumerate(preset.parts)}
         if problem := _unmet(self._needs, preset):
             raise InputError(f"cannot serve {name}: {problem}")
+        self.meaning = _meanings(self._needs, preset)[0]
 
     @property
     def rows(self) -> int:
@@ -50,7 +52,7 @@ class Served:
 
     def reset(self) -> None:
         """These protocols carry no seed. A constant keeps outcomes free of the trials' order."""
-        self._policy.reset(Briefing(self.preset.meaning, seed=0))
+        self._policy.reset(Briefing(self.meaning, seed=0))
 
     def answer(
         self, fields: Mapping[str, Any], earlier: Mapping[int, Mapping[str, Any]] | None = None
@@ -61,12 +63,14 @@ class Served:
             chunk = np.array(actions, dtype=np.float64)
         except (ValueError, TypeError):
             chunk = np.empty((0, 0))
-        if chunk.ndim == 2 and chunk.shape[1] == self.preset.meaning.size and len(chunk):
-            chunk[:, -1] = self._gripper(chunk[:, -1])
-            chunk = self._to_length(chunk)[:, np.argsort(self.preset.columns)]
+        if chunk.ndim == 2 and chunk.shape[1] == self.meaning.size and len(chunk):
+            for group, span in self.meaning.spans:
+                if group.open is not None and group.closed is not None:
+                    chunk[:, span] = self._gripper(chunk[:, span], group.open, group.closed)
+            chunk = self._to_length(chunk)[:, np.argsort(self.preset.columns(self.meaning.size))]
         else:
             # Sent on, since an error in its place would void the attempt instead of failing it.
-            log.warning("the policy's actions are not (rows, %d)", self.preset.meaning.size)
+            log.warning("the policy's actions are not (rows, %d)", self.meaning.size)
             chunk = np.atleast_1d(chunk)
         return {key: chunk[..., span].astype(np.float32) for key, span in self._columns.items()}
 
@@ -81,7 +85,7 @@ class Served:
         return Query(
             instruction=fields[preset.text].removeprefix(preset.worded("")),
             images=self._images(fields),
-            state=split(preset.state, vectors),
+            state=split(preset.state, vectors, preset.action in MEANINGS),
             earlier={back: self._images(earlier[back]) for back in self._needs.history},
         )
 
@@ -97,20 +101,20 @@ class Served:
                 )
         return images
 
-    def _gripper(self, values: Floats) -> Floats:
+    def _gripper(self, values: Floats, opened: float, shut: float) -> Floats:
         """From the policy's convention to the one that the preset's clients expect."""
-        own, wire, meaning = self._needs.gripper, self.preset.gripper, self.preset.meaning
+        own, wire = self._needs.gripper, self.preset.gripper
         if own == wire:
             return values
-        travel = meaning.gripper_closed - meaning.gripper_open
+        travel = shut - opened
         if own == "as_is":
-            closed = (values - meaning.gripper_open) / travel
+            closed = (values - opened) / travel
         elif own == "open_from_tenth":
             closed = (values < 0.1).astype(np.float64)
         else:
             closed = ((values > 0.5) == (own == "close_above_half")).astype(np.float64)
         converted = {
-            "as_is": meaning.gripper_open + closed * travel,
+            "as_is": opened + closed * travel,
             "close_above_half": closed,
             "open_above_half": 1.0 - closed,
             "open_from_tenth": (closed <= 0.5).astype(np.float64),
@@ -122,16 +126,26 @@ class Served:
         if len(chunk) >= self.rows:
             return chunk[: self.rows]
         hold = chunk[-1].copy()
-        if self.preset.meaning.relative:
-            hold[:-1] = 0.0
+        for group, span in self.meaning.spans:
+            if group.kind != "gripper" and (still := group.still({})) is not None:
+                hold[span] = still
         return np.vstack([chunk, np.tile(hold, (self.rows - len(chunk), 1))])
+
+
+def _meanings(needs: Needs, preset: Preset) -> list[ActionMeaning]:
+    """Those that suit both. The policy's own come first, as they say more than a preset's."""
+    if needs.actions is None:
+        return [preset.meaning] if preset.meaning else []
+    return [own for own in needs.actions if not preset.meaning or preset.meaning.fits(own)]
 
 
 def _unmet(needs: Needs, preset: Preset) -> str | None:
     if needs.privileged:
         return "it needs true object poses, which no protocol carries; name it in the study instead"
     remedy = "choose another preset with --preset"
-    if needs.actions is not None and preset.meaning not in needs.actions:
+    if needs.actions is None and not preset.meaning:
+        return "both it and the preset take the host's action, and no request says what that is"
+    if needs.actions is not None and not _meanings(needs, preset):
         spaces = " or ".join(meaning.space for meaning in needs.actions)
         return f"it answers in {spaces}, and the preset in {preset.meaning}; {remedy}"
     carried: dict[str, tuple[tuple[Any, ...], tuple[Any, ...]]] = {
