@@ -1,8 +1,8 @@
-"""One HTTP request on a connection of its own, so that none is kept long enough to go stale."""
+"""HTTP requests. Each has a connection of its own, which cannot go stale, unless one is kept."""
 
 import io
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
@@ -10,11 +10,38 @@ from robotrial.policies.endpoint import Endpoint
 from robotrial.policies.line import MAX_REPLY_BYTES, TOO_LARGE, Line, ServerError, WireError
 
 
+class Kept:
+    """A connection that stays open between requests, until it is closed or one fails."""
+
+    def __init__(self) -> None:
+        self._line: Line | None = None
+
+    @contextmanager
+    def line(self, url: str, deadline: float) -> Iterator[Line]:
+        if self._line is None or self._line.closed:
+            self._line = Line(url, deadline)
+        self._line.deadline = deadline
+        try:
+            yield self._line
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._line is not None:
+            self._line.close()
+
+
+class _Reader(io.BufferedReader):
+    def close(self) -> None:
+        """Called once a body is read. The line is closed by its owner."""
+
+
 class _Socket:
     """A line as `http.client` wants it. Its own timeout starts afresh with every byte."""
 
     def __init__(self, line: Line) -> None:
-        self.reader: io.BufferedReader = io.BufferedReader(line)
+        self.reader: io.BufferedReader = _Reader(line)
         self.sendall = line.sendall
 
     def makefile(self, mode: str) -> io.BufferedReader:
@@ -31,14 +58,16 @@ def request(
     deadline: float,
     body: bytes | None = None,
     headers: Mapping[str, str] | None = None,
+    kept: Kept | None = None,
 ) -> tuple[int, bytes]:
     """The status and body of a GET, or of a POST of JSON. Redirects are not followed."""
     url = urlsplit(endpoint.url)
     path = url.path.rstrip("/").removesuffix(route) + route + (f"?{url.query}" if url.query else "")
-    headers = {"Content-Type": "application/json", "Connection": "close", **(headers or {})}
+    headers = {"Content-Type": "application/json", **(headers or {})}
+    headers["Connection"] = "keep-alive" if kept else "close"
     if endpoint.authorization:
         headers["Authorization"] = endpoint.authorization
-    with Line(endpoint.url, deadline) as line:
+    with (kept.line if kept else Line)(endpoint.url, deadline) as line:
         connection = HTTPConnection(url.netloc.rpartition("@")[2])
         connection.sock = socket = _Socket(line)
         try:
@@ -55,6 +84,8 @@ def request(
                     raise WireError(TOO_LARGE)
                 if response.length:
                     raise ConnectionResetError
+                if response.will_close:
+                    line.close()
                 return response.status, content
         except ConnectionError:
             raise
@@ -71,10 +102,14 @@ def description(endpoint: Endpoint, deadline: float) -> tuple[int, bytes]:
 
 
 def inference(
-    endpoint: Endpoint, body: bytes, deadline: float, headers: Mapping[str, str] | None = None
+    endpoint: Endpoint,
+    body: bytes,
+    deadline: float,
+    headers: Mapping[str, str] | None = None,
+    kept: Kept | None = None,
 ) -> bytes:
     """The answer to POST /act, unless its status reports an error."""
-    status, content = request(endpoint, "/act", deadline, body, headers)
+    status, content = request(endpoint, "/act", deadline, body, headers, kept)
     if status != 200:
         raise ServerError(f"the server reports HTTP {status}: {content.decode(errors='replace')}")
     return content
