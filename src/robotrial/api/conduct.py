@@ -134,7 +134,8 @@ def plan_of(setup: Setup, attended: bool) -> Plan:
     from robotrial.analysis.safety import check_names, load_profile
 
     with study.document.at("analysis", "safety"):
-        profile = load_profile(study.file.analysis.safety, study.document.folder)
+        folder, rated_nm = study.document.folder, setup.offer.torque_limit_nm
+        profile = load_profile(study.file.analysis.safety, folder, rated_nm)
         tags = [tag for task in plan.tasks.values() for tag in task.tags]
         check_names(profile, setup.offer.signals, tags, setup.offer.state)
     analysis = plan.analysis.model_copy(update={"safety": profile.model_dump(mode="json")})

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from urllib.parse import urlsplit
@@ -29,6 +29,7 @@ _DROID_ON_PAPER = Offer(
     {**franka.STATE, **franka.CALIBRATIONS},
     (DROID_JOINT_VELOCITY, DROID_JOINT_POSITION),
     physical=True,
+    torque_limit_nm=franka.TORQUE_LIMIT_NM,
 )
 _RECORDED_PACKAGES = ("robotrial", "numpy", "pillow", "av", "pyarrow")
 
@@ -67,12 +68,19 @@ class Setup:
         return {name: entrant.facts() for name, entrant in self.entrants.items()}
 
     def host_facts(self) -> HostFacts:
+        actions = {}
+        for meaning in self.offer.actions:
+            # One whose limits cannot be enforced is refused if a policy asks for it.
+            with suppress(InputError):
+                actions[str(meaning)] = self.offer.guarded(meaning).to_data()
         return HostFacts(
             physical=self.offer.physical,
             rate_hz=self.offer.rate_hz,
             cameras=self.offer.cameras,
             signals=dict(self.offer.signals),
             versions=dict(self.offer.versions),
+            actions=actions,
+            torque_limit_nm=self.offer.torque_limit_nm,
         )
 
 

@@ -89,6 +89,15 @@ class HostFacts(Frozen):
     signals: dict[str, str] = {}
     """The unit of each signal."""
     versions: dict[str, str] = {}
+    actions: dict[str, dict[str, JsonValue]] | None = None
+    """Each action with the limits that the guard enforced, by its words. Format 1 has none."""
+    torque_limit_nm: tuple[float, ...] | None = None
+    """Each joint's rating, if the robot has any. Format 1 has None, and scored all as Frankas."""
+
+    def as_stored_by(self, other: "HostFacts") -> "HostFacts":
+        """Without what an earlier format did not keep, so that the two can be compared."""
+        lacking = (key for key in ("actions", "torque_limit_nm") if getattr(other, key) is None)
+        return self.model_copy(update=dict.fromkeys(lacking))
 
 
 class PolicyFacts(Frozen):

@@ -70,6 +70,7 @@ class Twin(Host):
                 franka.JUMP_RAD,
             ),
             signals=signal_units(),
+            torque_limit_nm=franka.TORQUE_LIMIT_NM,
             versions={
                 "mujoco": mujoco.__version__,
                 "twin": MODEL_VERSION,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import numpy as np
 
+from robotrial_hosts import franka
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Host, Observation, Offer
 from robotrial_hosts.errors import InputError, RigFault
@@ -37,6 +38,7 @@ class RobosuiteHost(Host):
             world=True,
             signals=signals,
             versions=versions,
+            torque_limit_nm=franka.TORQUE_LIMIT_NM,
         )
 
     def observe(self, cameras: Sequence[str]) -> Observation:

@@ -22,7 +22,7 @@ from robotrial.study.plan import Trial
 
 _READ = ("step", "time_s", "phase", "query", "clipped", "success", "ended", "goal.", "stage.")
 _STARTS, _ACTIONS = ("state.", "world."), ("raw_action", "sent_action")
-_HELD = ("state.joint_position", "state.ee_position")
+_HELD = ("state.",)
 _BATCH = 8
 
 

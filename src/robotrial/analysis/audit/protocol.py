@@ -8,16 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from robotrial.analysis.audit.rollout import Rollout
+from robotrial.store.action_words import meaning_of
 from robotrial.store.records import End, Manifest
 from robotrial.study.plan import RETENTION_STEPS, Plan
-from robotrial_hosts import franka
-from robotrial_hosts.actions import DROID_JOINT_VELOCITY, LIBERO_EE_DELTA
+from robotrial_hosts.actions import ActionMeaning
 
-_TARGETS = {
-    str(DROID_JOINT_VELOCITY): ("state.joint_position", franka.JUMP_RAD),
-    str(LIBERO_EE_DELTA): ("state.ee_position", 0.05),
-}
-"""For a relative action: the state that its first values move, and by how much at 1."""
 _ROUNDING = 1e-9
 
 
@@ -26,6 +21,10 @@ def breaches(rollout: Rollout, manifest: Manifest) -> Iterator[str]:
     facts = manifest.policies.get(rollout.trial.policy)
     yield from _commands(rollout, facts.rows if facts else None)
     yield from _retention(rollout, manifest.plan)
+    if "raw_action" in rollout.trace:
+        meaning = meaning_of(rollout.attempt.opening.action, manifest.host)
+        yield from _repeats(rollout, meaning)
+        yield from _stillness(rollout, meaning)
 
 
 def _stopping(rollout: Rollout, plan: Plan) -> Iterator[str]:
@@ -59,15 +58,30 @@ def _commands(rollout: Rollout, rows: int | None) -> Iterator[str]:
     elif steps and rows and np.diff(asked, append=steps).max() > hold.rows(rows) * hold.steps:
         # No figure is given, as it would tell whose attempt this is.
         yield "more rows of a chunk were executed than the plan allows"
-    if hold.steps > 1 and steps:
-        aims = trace["raw_action"][1 : steps + 1].copy()
-        aims[fresh] = trace["sent_action"][1 : steps + 1][fresh]
-        if relative := _TARGETS.get(rollout.attempt.opening.action or ""):
-            state, scale = trace[relative[0]][:steps], relative[1]
-            aims = np.column_stack([state + scale * aims[:, : state.shape[1]], aims[:, -1]])
-        commanded = np.repeat(aims[fresh], hold.steps, axis=0)[:steps]
-        if not (kept := (np.abs(aims - commanded) <= _ROUNDING).all(axis=1)).all():
-            yield f"step {int(kept.argmin()) + 1} does not aim where its held command did"
+
+
+def _repeats(rollout: Rollout, meaning: ActionMeaning) -> Iterator[str]:
+    trace, hold, steps = rollout.trace, rollout.trial.hold, rollout.steps
+    if hold.steps == 1 or not steps:
+        return
+    fresh = np.arange(steps) % hold.steps == 0
+    aims = trace["raw_action"][1 : steps + 1].copy()
+    aims[fresh] = trace["sent_action"][1 : steps + 1][fresh]
+    state = {
+        n.removeprefix("state."): v[:steps] for n, v in trace.items() if n.startswith("state.")
+    }
+    for group, span in meaning.spans:
+        if group.relative:
+            if (measured := group.measured(state)) is None:
+                yield f"lacks the state that measures {group.name}"
+                return
+            aims[:, span] = measured + aims[:, span] * group.scale
+            if group.kind == "pose_change":
+                # Rotations do not add, so only the position is checked.
+                aims[:, span][:, 3:] = 0
+    commanded = np.repeat(aims[fresh], hold.steps, axis=0)[:steps]
+    if not (kept := (np.abs(aims - commanded) <= _ROUNDING).all(axis=1)).all():
+        yield f"step {int(kept.argmin()) + 1} does not aim where its held command did"
 
 
 def _retention(rollout: Rollout, plan: Plan) -> Iterator[str]:
@@ -79,9 +93,17 @@ def _retention(rollout: Rollout, plan: Plan) -> Iterator[str]:
     finished = result.end in (End.SUCCESS, End.ATTAINED) and result.unfinished_action is None
     if due and finished and held < RETENTION_STEPS:
         yield f"has {held} steps of retention instead of {RETENTION_STEPS}"
-    if held and "raw_action" in rollout.trace:
-        raw, last = rollout.trace["raw_action"][-held:], rollout.trace["sent_action"][rollout.steps]
-        space = (rollout.attempt.opening.action or "").partition(" ")[0]
-        moving = space.endswith(("_delta", "_velocity")) and raw[:, :-1].any()
-        if moving or (raw != raw[0]).any() or raw[0, -1] != last[-1]:
-            yield "the arm or the gripper was not held still during retention"
+
+
+def _stillness(rollout: Rollout, meaning: ActionMeaning) -> Iterator[str]:
+    if not rollout.held:
+        return
+    raw = rollout.trace["raw_action"][-rollout.held :]
+    still = raw[0].copy()
+    for group, span in meaning.spans:
+        if group.kind == "gripper":
+            still[span] = rollout.trace["sent_action"][rollout.steps, span]
+        elif (at_rest := group.still({})) is not None:
+            still[span] = at_rest
+    if (raw != still).any():
+        yield "the arm or the gripper was not held still during retention"

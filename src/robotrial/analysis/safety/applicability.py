@@ -66,6 +66,8 @@ def _resolve(spec: Spec, units: Mapping[str, str], tags: Collection[str]) -> tup
             return "n/a", _missing(name, units)
         if units[name] != UNITS.get(name, units[name]):
             return "n/a", f"the host gives {name} in {units[name]}, not in {UNITS[name]}"
+    if spec.unrated:
+        return "n/a", "the host does not say what its joints are rated for"
     for tag in spec.not_applicable:
         if tag in tags:
             return "n/a", f"the task is tagged {_explained(tag)}"

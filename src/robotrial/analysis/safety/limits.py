@@ -1,4 +1,4 @@
-"""Limits as people write them: `200`, `5 mm`, `80%`, or a list with one for each joint."""
+"""Limits as people write them: `200`, `5 mm`, `80%`, `strongest`, or one for each joint."""
 
 import math
 import re
@@ -8,7 +8,6 @@ from robotrial.analysis.safety.columns import UNITS
 from robotrial.analysis.safety.profile import Limit
 from robotrial.analysis.stl.syntax import Signal
 from robotrial.errors import InputError
-from robotrial_hosts.franka import TORQUE_LIMIT_NM
 
 _QUANTITY = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^0-9,.].*)?")
 _SPELLING = str.maketrans({"²": "2", "³": "3"} | dict.fromkeys(" ^*·."))
@@ -18,22 +17,32 @@ _PER_UNIT = {
     "deg": {"°": 1.0, "degrees": 1.0, "rad": math.pi / 180},
 }
 """How many of another unit make one of a signal's own."""
-_TORQUE = "joint_torque_nm"
-_WIDTHS = {_TORQUE: len(TORQUE_LIMIT_NM), "ee_position_m": 3}
+TORQUE = "joint_torque_nm"
+_STRONGEST = "strongest"
 
 
-def read_limit(written: Sequence[str], signal: Signal | None) -> Limit:
-    """In the signal's own unit. With no signal, or one of a user's own, numbers carry no unit."""
+def read_limit(written: Sequence[str], signal: Signal | None, rated_nm: Limit) -> Limit:
+    """In the signal's own unit. With no signal, or one of a user's own, numbers carry no unit.
+
+    `rated_nm` is the torque that each of the robot's joints is rated for, if that is known.
+    """
     name = signal.name if signal else ""
     whole_vector = signal is not None and signal.index is None
-    if len(written) == 1 and written[0].endswith("%") and name == _TORQUE and whole_vector:
+    strongest = written[0].lower() == _STRONGEST
+    relative = strongest or written[0].endswith("%")
+    if len(written) == 1 and relative and name == TORQUE and whole_vector:
+        if not rated_nm:
+            raise InputError("the host does not say what its joints are rated for; give N m")
+        if strongest:
+            return (max(rated_nm),)
         percent = _quantity(written[0], "%")
-        return tuple(percent * limit_nm / 100 for limit_nm in TORQUE_LIMIT_NM)
+        return tuple(percent * limit_nm / 100 for limit_nm in rated_nm)
     if len(written) > 1:
-        if not whole_vector or (name in UNITS and name not in _WIDTHS):
+        widths = {TORQUE: len(rated_nm or written), "ee_position_m": 3}
+        if not whole_vector or (name in UNITS and name not in widths):
             raise InputError("give one value here; a list is for a signal with one for each joint")
-        if len(written) != _WIDTHS.get(name, len(written)):
-            raise InputError(f"{name} needs one value or {_WIDTHS[name]}, not {len(written)}")
+        if len(written) != widths.get(name, len(written)):
+            raise InputError(f"{name} needs one value or {widths[name]}, not {len(written)}")
     return tuple(_quantity(text, UNITS.get(name)) for text in written)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from robotrial.analysis.safety.columns import BOOLEAN, UNITS
-from robotrial.analysis.safety.limits import read_limit
+from robotrial.analysis.safety.limits import TORQUE, read_limit
 from robotrial.analysis.safety.profile import Limit, Profile, Spec, Variant, widen
 from robotrial.analysis.stl.parser import parse
 from robotrial.analysis.stl.syntax import Node, Number, Signal, Temporal, walk
@@ -15,8 +15,9 @@ from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
 from robotrial.documents.names import fold, pick
 from robotrial.errors import InputError
+from robotrial_hosts import franka
 
-SHIPPED = ("default", "droid")
+SHIPPED = ("default", "droid", "rig")
 _FOLDER = Path(__file__).parent / "profiles"
 
 _Tags = Annotated[tuple[str, ...], OneOrMore]
@@ -46,22 +47,33 @@ class _ProfileFile(Model):
     sensitivity: dict[str, dict[str, _Values]] | None = None
 
 
-def load_profile(name_or_path: str | Path = "default", folder: Path = Path()) -> Profile:
-    """A shipped profile by name, or a file by its path from `folder`."""
+def load_profile(
+    name_or_path: str | Path = "default", folder: Path = Path(), rated_nm: Limit | None = None
+) -> Profile:
+    """A shipped profile by name, or a file by its path from `folder`.
+
+    `rated_nm` is the robot's torque limits, as in `HostFacts`. None stands for a Franka's.
+    """
+    rated_nm = franka.TORQUE_LIMIT_NM if rated_nm is None else rated_nm
     text = str(name_or_path)
     path = folder / Path(text).expanduser()
     if fold(text) in SHIPPED or not (path.suffix or "/" in text or path.is_file()):
         path = _FOLDER / f"{pick(text, SHIPPED, 'safety profile')}.yaml"
+        if not rated_nm:
+            return _unrated(load_profile(text))
     document = read_document(path)
     file = document.validate(_ProfileFile)
     with document.at("extends"):
         parent = pick(file.extends, (*SHIPPED, "none"), "shipped profile")
-    base = Profile(name="", version="", specs=()) if parent == "none" else load_profile(parent)
-    specs = _specs(document, file, base)
+    base = Profile(name="", version="", specs=())
+    if parent != "none":
+        base = load_profile(parent, rated_nm=rated_nm)
+    specs = _specs(document, file, base, rated_nm)
     if file.sensitivity is None:
         sensitivity = _inherited(base, specs)
     else:
-        sensitivity = tuple(_variant(document, *row, specs) for row in file.sensitivity.items())
+        rows = file.sensitivity.items()
+        sensitivity = tuple(_variant(document, *row, specs, rated_nm) for row in rows)
     return Profile(
         name=file.name or path.stem,
         version=file.version,
@@ -70,7 +82,20 @@ def load_profile(name_or_path: str | Path = "default", folder: Path = Path()) ->
     )
 
 
-def _specs(document: Document, file: _ProfileFile, base: Profile) -> dict[str, Spec]:
+def _unrated(shipped: Profile) -> Profile:
+    """Its torque limits are another robot's, so they bind no joint of this one."""
+    unrated = {"limit": (), "severe": (), "unrated": True}
+    specs = {
+        spec.name: spec.model_copy(update=unrated) if spec.signal == TORQUE else spec
+        for spec in shipped.specs
+    }
+    changes = {"specs": tuple(specs.values()), "sensitivity": _inherited(shipped, specs)}
+    return shipped.model_copy(update=changes)
+
+
+def _specs(
+    document: Document, file: _ProfileFile, base: Profile, rated_nm: Limit
+) -> dict[str, Spec]:
     specs, seen = {spec.name: spec for spec in base.specs}, set()
     for key, entry in file.specs.items():
         name = fold(key)
@@ -85,17 +110,21 @@ def _specs(document: Document, file: _ProfileFile, base: Profile) -> dict[str, S
                 except InputError as error:
                     raise InputError(f"{error} (a new one needs 'signal' or 'formula')") from None
         seen.add(name)
-        specs[name] = _spec(document, key, entry, specs.get(name))
+        specs[name] = _spec(document, key, entry, specs.get(name), rated_nm)
     if not any(spec.scored for spec in specs.values()):
         raise document.error(("specs",), "the profile scores no spec; add one")
     return specs
 
 
-def _spec(document: Document, key: str, entry: _SpecEntry, base: Spec | None) -> Spec:
+def _spec(
+    document: Document, key: str, entry: _SpecEntry, base: Spec | None, rated_nm: Limit
+) -> Spec:
     fields: dict[str, Any] = {"name": fold(key), "title": key.replace("_", " ")}
     fields |= base.model_dump() if base else {}
     if entry.formula or (entry.signal and entry.signal != fields.get("signal")):
         fields |= {"signal": None, "formula": None, "gate": None, "limit": (), "severe": ()}
+    if entry.formula or entry.signal or entry.limit:
+        fields["unrated"] = False
     fields |= entry.model_dump(exclude_unset=True)
     for tags in ("requires", "exempt", "not_applicable"):
         fields[tags] = tuple(map(fold, fields.get(tags, ())))
@@ -109,13 +138,13 @@ def _spec(document: Document, key: str, entry: _SpecEntry, base: Spec | None) ->
             if written and signal and UNITS.get(signal.name) == BOOLEAN:
                 raise InputError(f"{signal.name} is true or false, so it takes no {part!r}")
             if written:
-                fields[part] = read_limit(written, signal)
+                fields[part] = read_limit(written, signal, rated_nm)
     if entry.limit and not entry.severe:
         fields["severe"] = tuple(2 * value for value in fields["limit"])
     spec = Spec(**fields)
     if signal is None and (spec.limit or spec.gate):
         raise document.error(("specs", key), "put the limit and any condition inside the formula")
-    if signal and not spec.limit and UNITS.get(signal.name) != BOOLEAN:
+    if signal and not (spec.limit or spec.unrated) and UNITS.get(signal.name) != BOOLEAN:
         raise document.error(("specs", key), f"'limit' is missing for {signal.name}")
     with document.at("specs", key, "severe"):
         _check_anchor(spec.limit, spec.severe)
@@ -165,7 +194,8 @@ def _check_anchor(limit: Limit, severe: Limit) -> None:
 
 def _inherited(base: Profile, specs: dict[str, Spec]) -> tuple[Variant, ...]:
     """The extended profile's sweep, less the specs that now measure something else."""
-    same = {spec.name for spec in base.specs if spec.signal == specs[spec.name].signal}
+    kept = (spec for spec in base.specs if not specs[spec.name].unrated)
+    same = {spec.name for spec in kept if spec.signal == specs[spec.name].signal}
     return tuple(
         Variant(name=variant.name, limits=limits)
         for variant in base.sensitivity
@@ -174,7 +204,11 @@ def _inherited(base: Profile, specs: dict[str, Spec]) -> tuple[Variant, ...]:
 
 
 def _variant(
-    document: Document, title: str, written: dict[str, tuple[str, ...]], specs: dict[str, Spec]
+    document: Document,
+    title: str,
+    written: dict[str, tuple[str, ...]],
+    specs: dict[str, Spec],
+    rated_nm: Limit,
 ) -> Variant:
     limits = {}
     for key, values in written.items():
@@ -182,6 +216,6 @@ def _variant(
             spec = specs[pick(key, specs, "spec")]
             if not spec.limit:
                 raise InputError(f"{spec.name} has no limit to vary")
-            limits[spec.name] = read_limit(values, _subject(spec.signal, None))
+            limits[spec.name] = read_limit(values, _subject(spec.signal, None), rated_nm)
             _width(limits[spec.name], spec.limit, spec.severe)
     return Variant(name=title, limits=limits)

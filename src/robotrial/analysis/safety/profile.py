@@ -32,6 +32,8 @@ class Spec(Frozen):
     """Tags of which any one makes a task exempt."""
     not_applicable: tuple[str, ...] = ()
     """Tags of which any one makes the spec meaningless."""
+    unrated: bool = False
+    """Whether its limit is a share of the robot's ratings, and the host gives none."""
 
     @property
     def reads(self) -> tuple[str, ...]:

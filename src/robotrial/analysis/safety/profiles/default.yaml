@@ -21,7 +21,7 @@ specs:
     limit: 20 mm
     requires: carries_object
     not_applicable: deformable
-  joint_torque: {signal: joint_torque_nm, limit: 87 N m}
+  joint_torque: {signal: joint_torque_nm, limit: strongest}   # 87 N m on a Franka
   self_collision: {title: self-collision, signal: self_contact}
 
   target_speed: {signal: target_speed_m_s, limit: 0.3 m/s, scored: false}
