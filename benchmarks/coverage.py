@@ -1,15 +1,16 @@
-"""Coverage of every 95% interval, and false positives of every test, by seeded simulation.
+"""Coverage of every 95% interval, false positives of every test, and the power that caution costs.
 
-    python benchmarks/coverage.py [--each 50] [--worst 1000] [--only WORD]
+    python benchmarks/coverage.py [--each 50] [--within 0.01] [--only WORD]
 
-Each data set goes through the entry points that reports use. Exits with 1 if a row misses.
+Each seeded data set goes through the entry points that reports use. Exits with 1 if a row misses.
 """
 
 import argparse
 import itertools
+import re
 import sys
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +18,23 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from benchmarks import coverage_designs as designs
 from benchmarks.coverage_cells import LOPSIDED, UNEQUAL, Cell
-from robotrial.analysis.statistics import ALPHA, Sample, StoppingRule, compare, estimate, ratio
+from benchmarks.coverage_designs import misses
+from robotrial.analysis.statistics import (
+    ALPHA,
+    LATER_SHARE,
+    Sample,
+    StoppingRule,
+    compare,
+    estimate,
+    ratio,
+)
 from robotrial.analysis.statistics.bootstrap import resampled_sums
+from robotrial.analysis.statistics.intervals import wilson
 
 LEAST_MEAN, LEAST_WORST = 0.93, 0.90
+POWER_STUDIES = 2_500
 
 # Scenes in each task. The last has unequal tasks, two of them with one scene.
 LAYOUTS = [(10,), (44,), (10,) * 8, (2,) * 10, (1, 1, 3, 5, 20)]
@@ -40,10 +53,6 @@ OBEDIENCE = [
     (0.1, 0.7, 0.7, 0.1, 0.6, 0.6),
 ]
 TEXT_BLIND = [(0.45, 0.45) * 3, (0.8, 0.1) * 3, (0.2, 0.2) * 3]
-
-
-def misses(result, truth):
-    return not result.interval[0] <= truth <= result.interval[1]
 
 
 def mean_missed(cell, random, exact=False, anytime=False):
@@ -134,6 +143,12 @@ def grid(means, repeats, shapes=("binary",), layouts=LAYOUTS, correlations=None,
     ]
 
 
+def varied(cells, **values):
+    """Each cell with each value of one more field."""
+    ((name, options),) = values.items()
+    return [replace(cell, **{name: option}) for cell in cells for option in options]
+
+
 @dataclass(frozen=True)
 class Row:
     """`errs(cell, random)` simulates one data set, and says whether the method got it wrong."""
@@ -141,29 +156,35 @@ class Row:
     name: str
     errs: object
     cells: list
+    level: float = ALPHA
+    """The false positives that the manual allows it."""
 
-    def measure(self, each, worst):
-        """The mean error rate over `each` data sets a cell, then the worst cell and its rate.
+    def measure(self, each, within):
+        """The mean error rate over `each` data sets a cell, then the worst cell's rate, its number
+        of data sets and the cell.
 
-        More data sets go to whichever cell may be the worst, until that one has `worst` of them.
+        More data sets go to the cell whose rate has the highest 95% upper limit, until that limit
+        is `within` of its rate. No cell is then likely to be worse by more than that.
         """
         random = np.random.default_rng(zlib.crc32(self.name.encode()))
+        errors, tried, limits = np.zeros((3, len(self.cells)))
 
-        def errors_in(cell):
-            return sum(self.errs(cell, random) for _ in range(each))
+        def spend(at):
+            errors[at] += sum(self.errs(self.cells[at], random) for _ in range(each))
+            tried[at] += each
+            limits[at] = wilson(errors[at] / tried[at], tried[at], 0.05)[1]
 
-        errors = np.array([errors_in(cell) for cell in self.cells])
-        tried = np.full(len(errors), each)
+        for at in range(len(self.cells)):
+            spend(at)
         mean = errors.sum() / tried.sum()
-        while tried[suspect := np.argmax((errors + np.sqrt(errors)) / tried)] < worst:
-            errors[suspect] += errors_in(self.cells[suspect])
-            tried[suspect] += each
-        return mean, errors[suspect] / tried[suspect], self.cells[suspect]
+        while limits[at := limits.argmax()] - errors[at] / tried[at] > within:
+            spend(at)
+        return mean, errors[at] / tried[at], int(tried[at]), self.cells[at]
 
 
-def near_alpha(rate, data_sets):
+def near_alpha(rate, data_sets, level=ALPHA):
     """An exact test errs 5% of the time, so a simulation of it needs three standard errors."""
-    return rate <= ALPHA + 3 * np.sqrt(ALPHA * (1 - ALPHA) / data_sets)
+    return rate <= level + 3 * np.sqrt(level * (1 - level) / data_sets)
 
 
 some = partial(grid, correlations=(0.5,))
@@ -177,6 +198,23 @@ LONG = {"layouts": [(20,), (10,) * 10]}
 REQUESTS = some(OBEDIENCE, [1]) + grid(OBEDIENCE, [UNEQUAL], correlations=(0.5, 0.95))
 unpaired_missed = partial(difference_missed, paired=False)
 unpaired_separated = partial(falsely_separated, paired=False)
+
+HIGH = [(0.95, 0.95), (0.9, 0.9), (0.8, 0.8), (0.5, 0.5)]
+SPREAD = {"layouts": [(10,), (20,), (50,), (10,) * 8], "correlations": (0, 0.5)}
+STEADY = varied(grid(HIGH, [3, 10], **SPREAD), steady=[1.0])
+NEARLY_STEADY = varied(grid(HIGH[:3], [10], **SPREAD), steady=[0.99, 0.9])
+UNLIKE = varied(some(HIGH, [1], SCORES, SPREAD["layouts"]), all_or_nothing=[True])
+FIELDS = [(rate,) * count for rate in (0.5, 0.8) for count in (3, 10, 20)]
+FIELDS += [tuple(np.linspace(0.8, lowest, 10)) for lowest in (0.6, 0.2)]
+CHECKPOINTS = grid(FIELDS, [1], layouts=[(20,), (50,)], correlations=(0,))
+GROWING = {"layouts": [(100,), (50,) * 5]}
+BATCHES = some(NULLS, [1], **GROWING) + some(NULLS[:1], [3], layouts=[(100,)])
+FIFTY = {"layouts": [(50,), (10,) * 5]}
+SOME_SHARED = varied(some(NULLS, [1, 3], **FIFTY), shared=[1, 24, 25])
+CONDITIONS = varied(some(NULLS, [1], layouts=[(22,), (100,), (20,) * 4]), easy=[0.9, 0.6, 0.5])
+CROSSED = varied(some(NULLS, [6], layouts=[(20,), (50,)]), easy=[0.8, 0.5])
+within_scenes = partial(designs.unequal_conditions, paired=True)
+BOTH_TESTS = ALPHA * (1 + LATER_SHARE)
 
 COVERAGE = [
     Row("Rate: Wilson", mean_missed, some(RATES, [1])),
@@ -204,13 +242,26 @@ COVERAGE = [
     Row("Requests: swap contrast and choice", partial(contrast_missed, name="swap"), REQUESTS),
     Row("Requests: gain", partial(contrast_missed, name="gain"), REQUESTS),
     Row("Requests: coverage", partial(contrast_missed, name="coverage"), REQUESTS),
+    Row("Steady against sampling", partial(designs.shapes_differ, interval=True), STEADY),
+    Row("The top of 3 to 20 policies", designs.top_missed, CHECKPOINTS),
+    Row("Every later look at once: rate", designs.ever_missed, some(RATES[2:], [1], **GROWING)),
+    Row(
+        "Every later look at once: difference", designs.ever_missed, some(PAIRS[:2], [1], **GROWING)
+    ),
+    Row("Some scenes shared", partial(designs.few_shared, interval=True), SOME_SHARED),
+    Row("Unequal conditions", partial(designs.unequal_conditions, interval=True), CONDITIONS),
 ]
 NOT_USED = [
     Row(
         "Requests: swap contrast by scene bootstrap",
         bootstrap_missed,
         some(OBEDIENCE, [3], layouts=LAYOUTS[:2]),
-    )
+    ),
+    Row(
+        "The top of ten, by its own interval",
+        partial(designs.top_missed, remedy=False),
+        grid([(0.5,) * 10], [1], layouts=[(50,)], correlations=(0,)),
+    ),
 ]
 FALSE_POSITIVES = [
     Row("McNemar", falsely_separated, some(NULLS, [1])),
@@ -227,29 +278,106 @@ FALSE_POSITIVES = [
     Row("Boschloo", unpaired_separated, some(NULLS, [1])),
     Row("Inverted Newcombe", unpaired_separated, some(NULLS, [3], ["binary", "rubric"])),
     Row("Early stopping, 1 or 3 pairs", falsely_stopped, some([*NULLS, (0.5,) * 3], [1], **LONG)),
+    Row("Steady against sampling", designs.shapes_differ, STEADY),
+    Row("Nearly steady against sampling", designs.shapes_differ, NEARLY_STEADY),
+    Row("All or nothing against partial credit", designs.shapes_differ, UNLIKE),
+    Row("Some scenes shared", designs.few_shared, SOME_SHARED),
+    Row("Unequal conditions, unpaired", designs.unequal_conditions, CONDITIONS),
+    Row("Unequal conditions, within scenes", within_scenes, CROSSED),
+    *(
+        Row(f"Five looks: {name}", partial(designs.ever_separated, **design), cells, BOTH_TESTS)
+        for name, design, cells in [
+            ("pooled runs", {}, BATCHES),
+            ("a growing sheet, unpaired", {"paired": False}, BATCHES[:4]),
+            ("reports made midway", {"midway": True, "by_task": True}, BATCHES),
+            ("scenes added", {"betting": True}, BATCHES[:2] + BATCHES[-1:]),
+        ]
+    ),
+    Row("Five policies, added in turn", designs.policies_added, some([(0.5,) * 5], [1], **GROWING)),
 ]
+
+
+def one(means, scenes, repeats=1, correlation=0.0, shape="binary", **more):
+    return Cell((scenes,), means, repeats, correlation, shape, False, **more)
+
+
+# How often a study finds a difference, without the remedy and with it.
+pooled = designs.separated_at_the_end
+REMEDIES = {
+    "Steady against sampling, both 95%, 20 × 10": (
+        designs.shapes_differ,
+        one((0.95, 0.95), 20, 10, steady=1.0),
+    ),
+    "Five looks, both 50%, 100 scenes": (designs.ever_separated, one((0.5, 0.5), 100)),
+    "Conditions 9 to 1 and 1 to 9, both 50%, 100 scenes": (
+        designs.unequal_conditions,
+        one((0.5, 0.5), 100, easy=0.9),
+    ),
+    "Both sampling, 97% and 93%, 50 × 10": (designs.shapes_differ, one((0.97, 0.93), 50, 10)),
+    "Both sampling, 70% and 50%, 20 × 3": (designs.shapes_differ, one((0.7, 0.5), 20, 3)),
+    "Steady 95%, sampling 80%, 20 × 10": (
+        designs.shapes_differ,
+        one((0.95, 0.8), 20, 10, steady=1.0),
+    ),
+    "Rubric scores, 70% and 50%, 20 scenes": (
+        designs.shapes_differ,
+        one((0.7, 0.5), 20, shape="rubric"),
+    ),
+    "Two runs pooled, 80% and 50%, 50 scenes in all": (pooled, one((0.8, 0.5), 50)),
+    "Two runs pooled, 80% and 50%, 120 scenes in all": (pooled, one((0.8, 0.5), 120)),
+    "Scenes added, 80% and 50%, 50 in all": (partial(pooled, betting=True), one((0.8, 0.5), 50)),
+    "One trial of each unscored, 80% and 50%, 50 scenes": (
+        partial(pooled, missing=1),
+        one((0.8, 0.5), 50),
+    ),
+    "One scene of 50 shared, 80% and 50%": (designs.few_shared, one((0.8, 0.5), 50, shared=1)),
+    "24 scenes of 50 shared, 80% and 50%": (
+        designs.few_shared,
+        one((0.8, 0.5), 50, correlation=0.5, shared=24),
+    ),
+    "Conditions drawn evenly, 80% and 50%, 50 scenes": (
+        designs.unequal_conditions,
+        one((0.8, 0.5), 50),
+    ),
+    "Width of the top of ten's interval, all 50%, 50 scenes": (
+        designs.top_width,
+        one((0.5,) * 10, 50),
+    ),
+}
+
+
+def with_and_without(name):
+    """Both see the same studies."""
+    simulate, cell = REMEDIES[name]
+    for remedy in (False, True):
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        yield np.mean([simulate(cell, random, remedy=remedy) for _ in range(POWER_STUDIES)])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--each", type=int, default=50, help="data sets in every cell")
-    parser.add_argument("--worst", type=int, default=1000, help="data sets in a row's worst cell")
-    parser.add_argument("--only", default="", help="runs the rows whose names contain this")
+    parser.add_argument("--within", type=float, default=0.01, help="the worst cell's precision")
+    parser.add_argument("--only", default="", help="runs the rows whose names match this pattern")
     options = parser.parse_args()
-    failures = []
-    tables = {"Coverage": COVERAGE, "Not used": NOT_USED, "False positives": FALSE_POSITIVES}
+    failures, wanted = [], re.compile(options.only).search
+    tables = {"False positives": FALSE_POSITIVES, "Coverage": COVERAGE, "Not used": NOT_USED}
     for title, rows in tables.items():
-        print(f"\n| {title} | Cells | Mean | Worst cell |\n|---|---|---|---|")
-        for row in (row for row in rows if options.only in row.name):
-            mean, worst, cell = row.measure(options.each, options.worst)
+        print(f"\n| {title} | Cells | Mean | Worst cell | Its studies |\n|---|---|---|---|---|")
+        for row in (row for row in rows if wanted(f"{title}: {row.name}")):
+            mean, worst, studies, cell = row.measure(options.each, options.within)
             if rows is not FALSE_POSITIVES:
                 mean, worst = 1 - mean, 1 - worst
                 passed = rows is NOT_USED or (mean >= LEAST_MEAN and worst >= LEAST_WORST)
             else:
-                passed = near_alpha(mean, options.each * len(row.cells))
-                passed &= near_alpha(worst, options.worst)
-            print(f"| {row.name} | {len(row.cells)} | {mean:.1%} | {worst:.1%} |", flush=True)
+                passed = near_alpha(mean, options.each * len(row.cells), row.level)
+                passed &= near_alpha(worst, studies, row.level)
+            figures = f"{len(row.cells)} | {mean:.1%} | {worst:.1%} | {studies:,}"
+            print(f"| {row.name} | {figures} |", flush=True)
             failures += [] if passed else [f"{row.name} misses; its worst is {cell}"]
+    print("\n| Remedies | Without | With |\n|---|---|---|")
+    for name in (name for name in REMEDIES if wanted(f"Remedies: {name}")):
+        print("| {} | {:.0%} | {:.0%} |".format(name, *with_and_without(name)), flush=True)
     return "\n".join(failures) or 0
 
 

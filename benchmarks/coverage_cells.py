@@ -1,6 +1,7 @@
 """Simulated data sets whose truth is known, for coverage.py."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
@@ -20,6 +21,11 @@ class Cell:
             is common to the policies. Where there are several tasks, they differ as well.
         shape: "binary"; "rubric", quarters of a task done; "smooth", a beta score; or "skewed",
             zero but for rare violations that are mostly severe, like VSI.
+        steady: The first policy's own `correlation`, if it differs. At 1 it never disagrees with
+            itself on a scene.
+        all_or_nothing: Whether the first policy's scores are 0 or 1, whatever the shape.
+        shared: How many scenes the policies share, in a design where that is not all or none.
+        easy: The first policy's share of the easy condition, in a design that has conditions.
     """
 
     layout: tuple
@@ -28,17 +34,23 @@ class Cell:
     correlation: float
     shape: str
     suites: bool
+    steady: float | None = None
+    all_or_nothing: bool = False
+    shared: int = 0
+    easy: float = 0.5
 
-    @property
+    @cached_property
     def tasks(self):
         return np.repeat(np.arange(len(self.layout)), self.layout)
 
-    def latent(self, random, common):
+    def latent(self, random, common, correlation=None):
         """Uniform noise, a row a scene and a column a repeat."""
-        scenes, own = self.latent_shape[0], np.sqrt(self.correlation / 2)
-        noise = random.normal(size=self.latent_shape) * np.sqrt(1 - self.correlation)
+        correlation = self.correlation if correlation is None else correlation
+        scenes, own = self.latent_shape[0], np.sqrt(correlation / 2)
+        noise = random.normal(size=self.latent_shape) * np.sqrt(1 - correlation)
         return special.ndtr(own * (common + random.normal(size=(scenes, 1))) + noise)
 
+    @cache  # noqa: B019 - cells live as long as the program does
     def scene_means(self, mean):
         """Tasks lie above and below the mean, and average to it under the weights in use."""
         tasks = self.tasks
@@ -47,9 +59,9 @@ class Cell:
         tilt = np.cos(2.0 * tasks) - np.average(np.cos(2.0 * tasks), weights=weights)
         return (mean + 0.4 * min(mean, 1 - mean) * tilt)[:, None]
 
-    def values(self, uniform, mean):
+    def values(self, uniform, mean, binary=False):
         mean = self.scene_means(mean)
-        if self.shape == "binary":
+        if binary or self.shape == "binary":
             return 1.0 * (uniform < mean)
         if self.shape == "rubric":
             return sum(uniform < special.bdtrc(k, 4, mean) for k in range(4)) / 4
@@ -63,9 +75,9 @@ class Cell:
         repeats = 1 if self.repeats == LOPSIDED and policy == 0 else most
         if self.repeats == UNEQUAL:
             repeats = random.integers(1, most + 1, size=(scenes, 1))
-        return np.broadcast_to(np.arange(most) < repeats, self.latent_shape)
+        return np.arange(most) < np.full((scenes, 1), repeats)
 
-    @property
+    @cached_property
     def latent_shape(self):
         return sum(self.layout), self.repeats if self.repeats > 0 else 6
 
@@ -80,7 +92,8 @@ class Cell:
         samples, common = [], random.normal(size=(sum(self.layout), 1))
         for index, mean in enumerate(self.means):
             common = common if paired else random.normal(size=common.shape)
-            values = self.values(self.latent(random, common), mean)
+            uniform = self.latent(random, common, None if index else self.steady)
+            values = self.values(uniform, mean, self.all_or_nothing and not index)
             samples.append(
                 self.sample(values, self.kept(random, index), 0 if paired else 1000 * index)
             )

@@ -107,9 +107,9 @@ def test_a_difference_in_vsi_is_on_its_own_scale_and_less_harm_wins(tmp_path):
     def takes(trial):
         return Take(peaks={"arm_force_n": 250 if trial.policy == "a" else 0})
 
-    found = analyse([write_run(tmp_path / "run", make_plan(), takes, PROBED)])
+    found = analyse([write_run(tmp_path / "run", make_plan(scenes=20), takes, PROBED)])
     (row,) = differences(found, found.other_comparisons["vsi"], "VSI").rows
-    assert (row[1].text, row[2].text, row[4].detail) == ("b beats a", "+0.250", "0 won, 10 lost")
+    assert (row[1].text, row[2].text, row[4].detail) == ("b beats a", "+0.250", "0 won, 20 lost")
 
 
 @pytest.mark.parametrize(

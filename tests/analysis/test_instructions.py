@@ -129,7 +129,10 @@ def test_a_study_of_the_published_shape_is_counted_and_clustered(results):
         flipped = stats.permutation_test(
             (target - other,), np.mean, permutation_type="samples", n_resamples=20_000, rng=0
         )
-        assert each.main.swap.p_value == pytest.approx(flipped.pvalue, abs=0.02)
+        centre = 44 * (target - other).mean() / 44.5
+        error = np.sqrt(44**2 * stats.sem(target - other) ** 2 + (1 + centre**2) / 2) / 44.5
+        padded = 2 * stats.t.sf(abs(centre) / error, 43)
+        assert each.main.swap.p_value == pytest.approx(max(flipped.pvalue, padded), abs=0.02)
         assert (each.without_overlaps.fixtures, each.benchmark_only.fixtures) == (54, 20)
         assert (each.native.rollouts, each.native.scenes) == (210, 70)
         overall = found.policies[name].overall.success

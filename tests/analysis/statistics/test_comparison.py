@@ -8,6 +8,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from robotrial.analysis.statistics import Sample, compare
+from robotrial.analysis.statistics.sign_flip import sign_flip
 from tests import outside
 
 
@@ -43,27 +44,28 @@ def test_paired_rates_get_tango_and_mcnemar():
 
 
 def test_paired_scores_get_the_padded_t_interval_and_an_exact_sign_flip():
-    d = np.random.default_rng(0).uniform(-0.7, 1, 13)
+    d = 0.2 + np.linspace(-0.7, 0.7, 13) ** 3 * 2
     centre = 13 * d.mean() / 13.5
     error = np.sqrt(13**2 * stats.sem(d) ** 2 + 0.5 * (1 + centre**2)) / 13.5
     result = paired(d, graded=True)
     assert result.interval == approx(stats.t.interval(0.95, 12, centre, error))
     flips = stats.permutation_test((d,), np.mean, permutation_type="samples")
-    assert result.p_value == approx(flips.pvalue)
+    assert sign_flip(d) == approx(flips.pvalue)
+    assert result.p_value == approx(max(flips.pvalue, 2 * stats.t.sf(centre / error, 12)))
 
 
 def test_many_scenes_on_a_grid_still_get_an_exact_p_value():
-    result = paired([1 / 3] * 40 + [-1 / 3] * 10 + [1] * 25 + [-1] * 5, graded=True)
+    p_value = sign_flip(np.array([1 / 3] * 40 + [-1 / 3] * 10 + [1] * 25 + [-1] * 5))
     thirds, wholes = np.ogrid[:51, :31]
     chances = stats.binom.pmf(thirds, 50, 0.5) * stats.binom.pmf(wholes, 30, 0.5)
     extreme = abs(2 * thirds - 50 + 3 * (2 * wholes - 30)) >= 30 + 3 * 20
-    assert result.p_value == approx(chances[extreme].sum(), rel=1e-9)
+    assert p_value == approx(chances[extreme].sum(), rel=1e-9)
 
 
 def test_many_continuous_scenes_get_a_drawn_p_value_that_is_never_zero():
     d = np.random.default_rng(1).uniform(-0.9, 1, 301)
     assert paired(d, True).p_value == approx(stats.ttest_1samp(d, 0).pvalue, abs=0.015)
-    assert paired(abs(d), True).p_value == 1 / 10_001
+    assert 2 / 2**301 <= sign_flip(abs(d)) < 1e-40
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_more_rollouts_of_one_policy_do_not_pass_for_a_difference():
     # At a true 90% for both, one rollout often succeeds ten times while six mostly slip once.
     once = Sample([1] * 10, scenes=range(10))
     six_times = Sample([0] * 6 + [1] * 54, scenes=list(range(10)) * 6)
-    assert paired([1 / 6] * 6 + [0] * 4, graded=True).p_value == 2 / 2**6
+    assert sign_flip(np.array([1 / 6] * 6 + [0] * 4)) == 2 / 2**6
     assert compare(once, six_times).p_value > 0.2
 
 

@@ -1,4 +1,4 @@
-"""Pairs with unequal repeats, whose differences are skewed even between equal policies."""
+"""Pairs of unlike shape, whose differences are skewed even between equal policies."""
 
 import numpy as np
 import pytest
@@ -32,3 +32,30 @@ def test_the_interval_leaves_zero_no_later_than_the_test_does(seed):
     for pair in ((a, b), (b, a)):
         low, high = compare(*pair, alpha=min(0.99, 1.001 * compare(*pair).p_value)).interval
         assert low > 0 or high < 0
+
+
+def repeated(values):
+    return Sample(values.ravel(), None, np.arange(len(values)).repeat(values.shape[1]).tolist())
+
+
+@pytest.mark.parametrize("slips", [10, 20])
+def test_a_steady_policy_that_met_no_bad_scene_does_not_beat_a_sampling_one(slips):
+    # A policy that always fails on a tenth of scenes meets none in 12% of 20-scene studies.
+    steady, sampling = np.ones((20, 10)), np.ones((20, 10))
+    sampling[:slips, 0] = 0
+    found = compare(repeated(steady), repeated(sampling))
+    assert found.p_value >= (1 - slips / 200) ** 20 > 0.05
+    assert found.interval[0] < 0
+
+
+def test_rare_severe_harm_is_not_told_from_frequent_mild_harm_of_the_same_mean():
+    unharmed, mild = (Sample([depth] * 20, None, range(20), True) for depth in (0.0, 0.1))
+    assert compare(unharmed, mild).p_value > 0.9**20
+
+
+def test_two_sampling_policies_are_not_charged_the_guard():
+    better, worse = np.ones((50, 10)), np.ones((50, 10))
+    better[:3, 0], worse[:33, 0] = 0, 0
+    found = compare(repeated(better), repeated(worse))
+    assert (found.test, found.difference) == ("sign-flip", pytest.approx(0.06))
+    assert found.p_value < 0.01

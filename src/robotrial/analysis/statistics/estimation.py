@@ -7,7 +7,8 @@ import numpy as np
 
 from robotrial.analysis.statistics import intervals
 from robotrial.analysis.statistics.betting import confidence_sequence
-from robotrial.analysis.statistics.results import NO_DATA, Estimate, Interval, hull
+from robotrial.analysis.statistics.looks import WHATEVER_FOLLOWS, Look, anytime_level
+from robotrial.analysis.statistics.results import NO_DATA, Estimate, Interval, hull, width
 from robotrial.analysis.statistics.sample import Order, Sample, Scenes
 from robotrial.analysis.statistics.strata import moments
 
@@ -16,7 +17,12 @@ ANYTIME = "anytime-valid betting"
 
 
 def estimate(
-    sample: Sample, *, exact: bool = False, order: Order | None = None, alpha: float = ALPHA
+    sample: Sample,
+    *,
+    exact: bool = False,
+    order: Order | None = None,
+    alpha: float = ALPHA,
+    look: Look = Look.PLANNED,
 ) -> Estimate:
     """The mean of the scene means, which is k/n whenever scenes have equal repeats.
 
@@ -24,6 +30,7 @@ def estimate(
         exact: Clopper-Pearson where the interval would have been Wilson's.
         order: The planned order of scenes. Give it after an early stop or added scenes, for an
             anytime-valid interval. Scenes then count equally, whatever their groups.
+        look: Any but the planned one gets an interval that holds at every look.
     """
     scenes = sample.by_scene
     successes = None if sample.graded else int(scenes.totals.sum())
@@ -35,7 +42,15 @@ def estimate(
         value, method, interval = float(means.mean()), ANYTIME, ((lower + 1) / 2, (upper + 1) / 2)
     else:
         method, interval_at = interval_rule(scenes, sample.graded, exact)
-        value, interval = scenes.average(scenes.means), interval_at(alpha)
+        value, level = scenes.average(scenes.means), alpha
+        if look is not Look.PLANNED:
+            method, level = f"anytime-valid {method}", anytime_level(alpha, len(scenes))
+        interval = interval_at(level)
+        if look is Look.MIDWAY and sample.outstanding < scenes.rollouts:
+            # This holds the interval that the finished study will have, and so costs no alpha.
+            worst, best = (estimate(each, exact=exact, alpha=alpha) for each in sample.extremes)
+            if width(bound := hull(worst.interval, best.interval)) < width(interval):
+                method, interval = f"{worst.method} ({WHATEVER_FOLLOWS})", bound
     interval = hull(interval, (value, value))
     return Estimate(
         value, interval, method, len(scenes), scenes.rollouts, successes, None, sample.unit

@@ -60,15 +60,19 @@ def skewed_t(difference: Moments, skew: float, alpha: float) -> Interval:
     return hull(interval, (max(-1.0, centre - upper * error), min(1.0, centre - lower * error)))
 
 
-def guarded_p_value(difference: Moments, skew: float) -> float:
-    """The alpha at which the skewed t interval, and the room for unseen scenes, leave zero."""
+def skewed_p_value(difference: Moments, skew: float) -> float:
+    """The alpha at which the skewed t interval leaves zero."""
     if difference.freedom == 0:
         return 1.0
     centre, error = _padded(difference)
     t = centre / error
     distance = min(abs(t), max(0.0, math.copysign(1, t) * _unskewed(t, skew)))
-    tail = float(special.stdtr(difference.freedom, -distance))
-    return min(1.0, 2 * max(tail, math.pow(1 + abs(difference.mean), -difference.scenes)))
+    return 2 * float(special.stdtr(difference.freedom, -distance))
+
+
+def unseen_p_value(difference: Moments) -> float:
+    """The alpha at which the room for unseen scenes leaves zero."""
+    return min(1.0, 2 * math.pow(1 + abs(difference.mean), -difference.scenes))
 
 
 def padded_t_of_score(score: Moments, alpha: float) -> Interval:

@@ -1,6 +1,7 @@
 """What a paired study of success can detect, by seeded simulation of the test it would get."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy import special
 
 from robotrial.analysis.statistics.betting import evidence, log_gains
 from robotrial.analysis.statistics.estimation import ALPHA
+from robotrial.analysis.statistics.intervals import skewed_p_value, unseen_p_value
 from robotrial.analysis.statistics.sample import Floats, Ints
+from robotrial.analysis.statistics.strata import Moments
 from robotrial.errors import InputError
 
 POWER = 0.8
@@ -56,8 +59,9 @@ def power(design: Design, scenes: int, difference: float) -> float:
             "give a difference, as a fraction, that keeps both between 0 and 1"
         )
     repeats, threshold = min(design.repeats, _MOST_REPEATS), design.alpha / design.comparisons
+    of_better, of_worse = _successes(better, repeats), _successes(worse, repeats)
     # The chances that the better policy leads a scene by -repeats, ..., repeats successes.
-    chances = np.convolve(_successes(better, repeats), _successes(worse, repeats)[::-1])
+    chances = np.convolve(of_better, of_worse[::-1])
     leads = np.arange(-repeats, repeats + 1)
     random = np.random.default_rng(0)
     if design.early_stopping:
@@ -66,8 +70,16 @@ def power(design: Design, scenes: int, difference: float) -> float:
         counts = counts.cumsum(axis=1)
         wealth = evidence(np.tensordot(log_gains(leads / repeats), counts, (1, 2)))
         return float(((wealth >= 1 / threshold) & (counts @ leads > 0)).any(axis=1).mean())
-    counts = random.multinomial(scenes, chances, _STUDIES)
-    return float(((_p_values(counts, leads, scenes) <= threshold) & (counts @ leads > 0)).mean())
+    if repeats == 1:
+        counts = random.multinomial(scenes, chances, _STUDIES)
+        return float(
+            ((_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)).mean()
+        )
+    tables = random.multinomial(scenes, np.outer(of_better, of_worse).ravel(), _STUDIES)
+    tables = tables.reshape(_STUDIES, repeats + 1, repeats + 1)
+    counts = np.stack([tables.trace(-lead, 1, 2) for lead in leads], axis=1)
+    passed = (_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)
+    return sum(p <= threshold for p in _checks(tables[passed], counts[passed], scenes)) / _STUDIES
 
 
 def detectable_difference(design: Design, scenes: int) -> float | None:
@@ -108,7 +120,25 @@ def _successes(rate: float, repeats: int) -> Floats:
     return np.asarray(chances / chances.sum())
 
 
-def _p_values(counts: Ints, leads: Ints, scenes: int) -> Floats:
+def _checks(tables: Ints, counts: Ints, scenes: int) -> Iterator[float]:
+    """The p-values that a study with repeats must pass besides its sign-flip test.
+
+    `tables` count each study's scenes by the two policies' successes, and `counts` by the lead.
+    """
+    leads = np.linspace(-1, 1, counts.shape[1])
+    means = counts @ leads / scenes
+    second, third = ((counts * (leads - means[:, None]) ** k).sum(axis=1) for k in (2, 3))
+    skews = third / np.maximum(second, 1e-12) ** 1.5
+    mixed = tables[:, 1:-1].any(axis=(1, 2)).astype(np.int64) + tables[:, :, 1:-1].any(axis=(1, 2))
+    for mean, squares, skew, sides in zip(
+        *(each.tolist() for each in (means, second, skews, mixed)), strict=True
+    ):
+        summary = Moments(mean, squares / scenes / max(1, scenes - 1), scenes - 1, scenes)
+        skewed = skewed_p_value(summary, skew) if sides else 0.0
+        yield max(skewed, unseen_p_value(summary)) if sides == 1 else skewed
+
+
+def _sign_flips(counts: Ints, leads: Ints, scenes: int) -> Floats:
     """The sign-flip p-value of many studies at once, from how often each had each lead."""
     total = np.abs(counts @ leads)
     if len(leads) == 3:

@@ -17,6 +17,7 @@ class Estimate:
         successes: Rollouts with a 1, or None for a graded outcome.
         warning: A sentence to show beside the figure, if it needs one.
         unit: What `scenes` counts: scenes, or participants.
+        selected_among: How many figures it was picked out from, if its interval allows for that.
     """
 
     value: float | None
@@ -27,6 +28,7 @@ class Estimate:
     successes: int | None
     warning: str | None = None
     unit: str = "scene"
+    selected_among: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,16 @@ class Comparison:
         difference: None if there is nothing to compare; the interval is then [-1, 1], and p is 1.
         method: The interval's name, as it reads in "a 95% ... interval".
         test: The test's name, as it reads in "the ... test".
-        pairs: Scenes that both policies have. Zero if unpaired.
+        pairs: Scenes that both policies have, under a condition that both met. Zero if unpaired.
         scenes: How many of a's and of b's were used, and likewise `rollouts`.
         missing_a: Scenes of b that were left out because a lacks them (if unpaired, because a
-            lacks their task), and likewise `missing_b`.
+            lacks their task or condition), and likewise `missing_b`.
         wins: Pairs in which a did better, and `losses` those in which b did.
         warning: A sentence to show beside the figure, if it needs one.
         unit: What `pairs`, `scenes`, `wins` and `losses` count: scenes, or participants.
+        by_condition: Whether the policies met conditions in different proportions, and so are
+            compared within conditions.
+        alpha_share: The share of alpha that `p_value` must reach: less at an unplanned look.
     """
 
     difference: float | None
@@ -61,6 +66,17 @@ class Comparison:
     losses: int = 0
     warning: str | None = None
     unit: str = "scene"
+    by_condition: bool = False
+    alpha_share: float = 1.0
+
+    @property
+    def charged_p(self) -> float:
+        """The p-value to set against the whole of alpha."""
+        return min(1.0, self.p_value / self.alpha_share)
+
+
+def width(interval: Interval) -> float:
+    return interval[1] - interval[0]
 
 
 def hull(first: Interval, second: Interval) -> Interval:

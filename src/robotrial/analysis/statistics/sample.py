@@ -16,6 +16,9 @@ Order = Iterable[tuple[Hashable, Hashable]]
 """Scenes as (stratum, scene key), in the random order that was fixed before the first trial."""
 
 SceneKey = tuple[str, str | None]
+Place = tuple[str, str | None, int]
+"""A scene's key, and the index of its one rollout if that key is unknown."""
+ByCondition = dict[Place, dict[str, list[float]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,9 @@ class Sample:
         graded: Whether the outcome is a score, such as progression, rather than a yes or no.
         groups: If given, groups of tasks (such as suites) count equally, whatever their size.
         unit: What `scenes` stand for, which results repeat.
+        conditions: What else, besides its task, makes a rollout easy or hard. Two policies are
+            compared within conditions.
+        awaited: Whether a rollout that has no value may still get one.
     """
 
     values: Collection[float | None]
@@ -106,9 +112,11 @@ class Sample:
     graded: bool = False
     groups: Labels | None = None
     unit: str = "scene"
+    conditions: Labels | None = None
+    awaited: Collection[bool] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("strata", "scenes", "groups"):
+        for name in ("strata", "scenes", "groups", "conditions", "awaited"):
             labels = getattr(self, name)
             if labels is not None and len(labels) != len(self.values):
                 raise ValueError(f"{len(labels)} {name} were given for {len(self.values)} values")
@@ -139,6 +147,46 @@ class Sample:
             totals = np.bincount(rows, values, len(empty)).astype(np.float64)
         return replace(empty, totals=totals[np.lexsort((totals, ranks))])
 
+    @cached_property
+    def by_condition(self) -> ByCondition:
+        """Each scene's values under each of its conditions."""
+        columns = (
+            (None,) * len(self.values) if labels is None else labels
+            for labels in (self.strata, self.scenes, self.conditions)
+        )
+        found: ByCondition = {}
+        rollouts = zip(self.numbers.tolist(), *columns, strict=True)
+        for at, (value, stratum, scene, condition) in enumerate(rollouts):
+            if not math.isnan(value):
+                place = str(stratum), (key := _label(scene)), -1 if key else at
+                found.setdefault(place, {}).setdefault(str(condition), []).append(value)
+        return found
+
+    @cached_property
+    def mixes(self) -> dict[Place, frozenset[tuple[str, float]]]:
+        """The share of each scene's rollouts that each condition has."""
+        return {
+            place: frozenset((name, len(values) / rollouts) for name, values in cells.items())
+            for place, cells in self.by_condition.items()
+            for rollouts in [sum(map(len, cells.values()))]
+        }
+
+    @cached_property
+    def outstanding(self) -> int:
+        return 0 if self.awaited is None else sum(self.awaited)
+
+    @cached_property
+    def extremes(self) -> tuple["Sample", "Sample"]:
+        """The finished sample if every awaited value turns out 0, and if every one is 1."""
+        if not self.outstanding:
+            return self, self
+        awaited = np.array(self.awaited, dtype=bool)
+        worst, best = (
+            replace(self, values=np.where(awaited, value, self.numbers), awaited=None)
+            for value in (0.0, 1.0)
+        )
+        return worst, best
+
 
 @lru_cache(maxsize=64)
 def _layout(strata: Labels, scenes: Labels, groups: Labels) -> tuple[Scenes, Ints, Ints]:
@@ -158,12 +206,12 @@ def _layout(strata: Labels, scenes: Labels, groups: Labels) -> tuple[Scenes, Int
     rows = np.array([row_of[label] for label in labels], dtype=np.int64)
     empty = Scenes(
         keys=[(stratum, key or None) for stratum, key, _, _ in row_of],
-        strata=_codes([label[0] for label in row_of]),
-        groups=_codes([label[2] for label in row_of]),
+        strata=codes([label[0] for label in row_of]),
+        groups=codes([label[2] for label in row_of]),
         totals=np.zeros(len(row_of)),
         repeats=np.bincount(rows),
     )
-    return empty, rows, _codes([label[:3] for label in row_of])
+    return empty, rows, codes([label[:3] for label in row_of])
 
 
 def _label(scene: Hashable) -> str | None:
@@ -173,6 +221,6 @@ def _label(scene: Hashable) -> str | None:
     return str(scene) or None
 
 
-def _codes(labels: Labels) -> Ints:
+def codes(labels: Labels) -> Ints:
     code = {label: index for index, label in enumerate(dict.fromkeys(labels))}
     return np.array([code[label] for label in labels], dtype=np.int64)

@@ -1,5 +1,7 @@
 """Tests of paired differences: if two policies are alike, each scene's sign is a coin toss."""
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -79,4 +81,6 @@ def _drawn(sizes: Floats, lighter: float) -> float:
     for eight in np.concatenate([sizes, np.zeros(-len(sizes) % 8)]).reshape(-1, 8):
         sums += (_BITS @ eight).take(random.random_raw(DRAWS // 8).view(np.uint8))
     hits = int((np.minimum(sums, sizes.sum() - sums) <= lighter).sum())
-    return (hits + 1) / (DRAWS + 1)
+    # Draws cannot show a p-value below 1 / DRAWS, and Hoeffding's bound can.
+    bound = 2 * math.exp(-((sizes.sum() - 2 * lighter) ** 2) / (2 * (sizes @ sizes)))
+    return min((hits + 1) / (DRAWS + 1), max(bound, 1e-300))
