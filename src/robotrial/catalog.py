@@ -14,6 +14,8 @@ HOSTS = {
     "libero": "robotrial_hosts.libero.host:Libero",
     "robocasa": "robotrial_hosts.robocasa.host:Robocasa",
     "vlabench": "robotrial_hosts.vlabench.host:Vlabench",
+    "gymnasium": "robotrial_hosts.gymnasium.host:Gymnasium",
+    "lerobot_env": "robotrial_hosts.lerobot_env.host:LerobotEnv",
 }
 BUILTINS = {
     "idle": "robotrial.baselines.idle:Idle",

@@ -40,6 +40,10 @@ class Offer:
     """Whatever, if it changed, could change an outcome. A run does not resume across a change."""
     torque_limit_nm: tuple[float, ...] = ()
     """What each joint of the signal `joint_torque_nm` is rated for. Safety's limits follow it."""
+    image_sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The height and width of each camera's images, where the host knows them beforehand."""
+    cautions: tuple[str, ...] = ()
+    """Sentences on what a user should know before the first trial."""
 
     @property
     def rate_hz(self) -> float:
@@ -57,12 +61,17 @@ class NativeTask:
     name: str
     instruction: str
     max_steps: int
+    """0 if it has no limit of its own, so that the study must give one."""
     goals: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     max_scenes: int | None = None
     """How many distinct scenes the task has, if that is fixed."""
     definition: Mapping[str, Any] = field(default_factory=dict)
     """Plain JSON data that is frozen in the plan and comes back in each scene."""
+    episodic: bool = False
+    """Whether the host ends each episode itself, by `max_steps` at the latest."""
+    stop_at_success: bool = True
+    """If not, a rollout runs to its episode's end, and succeeds if any of its steps did."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class Scene:
     task: str
     index: int
     seed: int
-    """Derived from the study's seed, the task and the index; below 2**32."""
+    """From the study's seed, the task and the index, or `first_seed` plus that; below 2**32."""
     placements: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     """Each object's x and y in m and yaw in rad, in the frame of the robot's base."""
     definition: Mapping[str, Any] = field(default_factory=dict)
@@ -94,7 +103,7 @@ class Judgement:
     """The host's predicates at one step."""
 
     success: bool
-    """Ends the rollout when true."""
+    """Ends the rollout when true, unless the task says otherwise."""
     goals: Mapping[str, bool] = field(default_factory=dict)
     """Whether each goal condition holds now."""
     stages: Mapping[str, bool] = field(default_factory=dict)
@@ -119,6 +128,8 @@ class Observation:
     judgement: Judgement | None = None
     reward: float | None = None
     """Of the step that has just ended, if the host gives one. The start's is ignored."""
+    ended: bool | None = None
+    """In an episodic task, whether the episode is over. The host is then not stepped again."""
 
 
 class Host(ABC):

@@ -29,6 +29,7 @@ from robotrial.study.task import Task
 from robotrial_hosts.api import Judgement, Start
 
 _MOST_DETAIL = 2000
+_RAN_OUT = (End.STEP_LIMIT, End.EPISODE_END, End.FINISHED)
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ def _verdict(
             progression=task.progression(stages) if judgement.stages else None,
             goals=goals,
             stages=stages,
-            failure_mode=judgement.failure_mode if end in (End.STEP_LIMIT, End.FINISHED) else None,
+            failure_mode=judgement.failure_mode if end in _RAN_OUT else None,
             retained=retained,
         )
     return Verdict(by="host", author="predicates", at=now(), marks=marks)

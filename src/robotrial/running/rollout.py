@@ -69,6 +69,7 @@ class Rollout:
         queried = tuple(dict.fromkeys((*self.watched, *needs.cameras)))
         past = deque([self.observation.images], maxlen=max(needs.history, default=0) + 1)
         rows: deque[Floats] = deque()
+        attained = False
 
         for step in range(self.task.max_steps):
             latency_s, now, fresh = math.nan, self.observation, step % hold.steps == 0
@@ -97,9 +98,12 @@ class Rollout:
                 queried if query_next or needs.history else self.watched,
             )
             past.append(self.observation.images)
-            if self.task.attained(self.observation.judgement):
-                return End.ATTAINED if self.task.pair else End.SUCCESS
-        return End.STEP_LIMIT
+            attained |= self.task.attained(self.observation.judgement)
+            if self.observation.ended or (attained and self.task.stop_at_success):
+                break
+        if attained:
+            return End.ATTAINED if self.task.pair else End.SUCCESS
+        return End.STEP_LIMIT if step + 1 == self.task.max_steps else End.EPISODE_END
 
     def retain(self) -> bool:
         """Holds the arm and gripper, and says whether what was attained held at every step."""

@@ -176,6 +176,8 @@ class Recorder:
             "world": observation.world,
             "signal": observation.signals,
         }
+        if observation.ended is not None:
+            row["ended"] = observation.ended
         if judgement := observation.judgement:
             row["success"] = judgement.success
             groups |= {"goal": judgement.goals, "stage": judgement.stages}

@@ -173,6 +173,7 @@ def native_task(native: NativeTask) -> Task:
         tags=tuple(native.tags),
         has_predicates=True,
         max_scenes=native.max_scenes,
+        stop_at_success=native.stop_at_success,
         definition={key: item for key, item in native.definition.items() if key != VOCABULARY},
     )
 

@@ -29,7 +29,7 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
         if not hosted:
             problem = "'tasks' is missing, and this host has none of its own; try 'tasks: tabletop'"
             raise study.document.error((), problem)
-        return {name: _limited(study, native_task(native)) for name, native in hosted.items()}
+        return {name: _limited(study, native_task(own), own) for name, own in hosted.items()}
     for index, word in enumerate(study.file.tasks):
         with study.document.at("tasks", index):
             found = _named(word, study.document.folder, hosted)
@@ -38,13 +38,28 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
             for task in found:
                 if task.name in tasks:
                     raise InputError(f"the task {task.name!r} is listed twice")
-                tasks[task.name] = _limited(study, task)
-    return tasks
+                tasks[task.name] = task
+    return {name: _limited(study, task, hosted.get(name)) for name, task in tasks.items()}
 
 
-def _limited(study: Study, task: Task) -> Task:
+def _limited(study: Study, task: Task, native: NativeTask | None) -> Task:
+    """With the study's step limit, which cannot prolong an episode that the host ends."""
     horizon = max(study.file.horizons, default=0) if task.pair else 0
-    return task.model_copy(update={"max_steps": study.file.max_steps or horizon or task.max_steps})
+    limit = study.file.max_steps or horizon or task.max_steps
+    if not limit:
+        raise study.document.error((), f"{task.name} has no step limit; add 'max_steps: 300', say")
+    if native and native.episodic and 0 < native.max_steps < limit:
+        raise study.document.error(
+            ("max_steps",),
+            f"{task.name} ends its episodes after {native.max_steps} steps. Lower 'max_steps', or "
+            "raise the environment's own limit, such as `max_episode_steps` or `episode_length`",
+        )
+    if native and (native.episodic or not native.stop_at_success) and study.file.retains:
+        raise study.document.error(
+            ("retention" if study.file.retention else "design",),
+            f"{task.name} ends its own episodes, so the arm cannot be held after a success",
+        )
+    return task.model_copy(update={"max_steps": limit})
 
 
 def _named(word: str, folder: Path, natives: Mapping[str, NativeTask]) -> list[Task]:

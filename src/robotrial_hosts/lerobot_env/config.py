@@ -1,0 +1,78 @@
+"""LeRobot's own configuration of an environment, from the keys that `--env.` takes."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import importlib
+import sys
+from typing import Any, Iterable, Mapping
+
+from robotrial_hosts.errors import InputError
+from robotrial_hosts.robosuite.install import version
+
+_PLUG_IN = "discover_packages_path"
+
+
+def configure(env: Mapping[str, Any]) -> Any:
+    """An `EnvConfig`, of a type that LeRobot or a plug-in registers."""
+    try:
+        import draccus
+        from lerobot.envs import EnvConfig, make_task_env  # noqa: F401
+    except ImportError as error:
+        installed = version("lerobot")
+        has = f"has LeRobot {installed}, but {error}" if installed else "has no LeRobot"
+        raise InputError(
+            f"{sys.executable} {has}. Set the host's `python:` to an interpreter that has "
+            "LeRobot 0.7 or later, which may be another than the policy's"
+        ) from error
+    keys = dict(env)
+    _import_plug_ins(keys.pop(_PLUG_IN, None))
+    known = EnvConfig.get_known_choices()
+    if keys["type"] not in known:
+        _blame_broken_plug_ins()
+        raise InputError(
+            f"unknown LeRobot environment {keys['type']!r}; {_advice(keys['type'], known)}\nOne of "
+            f"your own needs its package installed as lerobot_env_NAME, or named as `{_PLUG_IN}`"
+        )
+    valid = ["type", _PLUG_IN, *(field.name for field in dataclasses.fields(known[keys["type"]]))]
+    for key in keys:
+        if key not in valid:
+            raise InputError(f"unknown key {key!r} under 'env'; {_advice(key, valid)}")
+    try:
+        return draccus.decode(EnvConfig, keys)
+    except Exception as error:
+        cause = error.__cause__ or error
+        raise InputError(f"LeRobot refuses the settings under 'env': {error} {cause}") from error
+
+
+def _import_plug_ins(module: str | None) -> None:
+    from lerobot.configs.parser import load_plugin
+    from lerobot.utils.import_utils import register_third_party_plugins
+
+    register_third_party_plugins()
+    if module is None:
+        return
+    try:
+        # LeRobot's loader takes packages only, and a study's own plug-in is often one file.
+        if hasattr(importlib.import_module(module), "__path__"):
+            load_plugin(module)
+    except Exception as error:
+        raise InputError(
+            f"cannot import the plug-in {module!r}: {type(error).__name__}: {error}. Give the name "
+            f"of a module, with no .py, that lies beside the study or is installed for "
+            f"{sys.executable}"
+        ) from error
+
+
+def _blame_broken_plug_ins() -> None:
+    """LeRobot only logs that one failed to import, and its type then seems unknown."""
+    metadata: Any = importlib.import_module("importlib.metadata")
+    for name in (each.metadata.get("Name", "") for each in metadata.distributions()):
+        if name.startswith("lerobot_env_"):
+            _import_plug_ins(name)
+
+
+def _advice(word: object, valid: Iterable[str]) -> str:
+    near = difflib.get_close_matches(str(word).lower()[:80], list(valid), n=1)
+    return f"did you mean {near[0]!r}?" if near else "choose from: " + ", ".join(valid)
