@@ -41,7 +41,8 @@ def test_a_lead_that_passes_the_planned_test_does_not_pass_another_look(look):
     assert (found.charged_p, found.alpha_share) == approx((5 * found.p_value, 0.2))
     assert found.p_value > 0.05
     assert found.interval[0] < planned.interval[0]
-    assert estimate(b, look=look).interval[0] < estimate(b).interval[0] - 0.1
+    wilson = stats.binomtest(12, 20).proportion_ci(1 - anytime_level(0.05, 20), "wilson")
+    assert estimate(b, look=look).interval == approx(wilson)
 
 
 @pytest.mark.parametrize("seed", range(10))
