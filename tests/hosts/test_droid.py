@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack, closing
+from threading import Event
 
 import numpy as np
 import psutil
@@ -13,6 +14,7 @@ from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene
 from robotrial_hosts.droid.host import Droid
+from robotrial_hosts.own_thread import Overdue, OwnThread
 from tests.outside import python_of
 from tests.stand_ins.rig import StandInRig
 
@@ -164,6 +166,40 @@ def test_after_a_fault_nothing_moves_until_a_reset(connect, fault, error, messag
     host.reset(SCENE, DROID_JOINT_VELOCITY)
     host.step(TURN, ["scene", "wrist"])
     assert motions(rig)[len(before) :] == ["launch", "reset", "command"]
+
+
+@pytest.mark.parametrize("at_step", [2, None], ids=["in a step", "in an inference"])
+def test_a_hung_control_computer_is_given_up_and_a_reset_starts_afresh(connect, at_step):
+    rig, host = connect()
+    host.step(TURN, [])
+    rig.inject("hung", at_step)
+    time.sleep(0.3)
+    with pytest.raises(RigFault, match="the control computer did not answer within 2 s"):
+        host.step(TURN, [])
+    before = motions(rig)
+    host.hold()
+    with pytest.raises(RigFault, match="after a fault until it is reset"):
+        host.step(TURN, [])
+    host.reset(SCENE, DROID_JOINT_VELOCITY)
+    host.step(TURN, ["scene"])
+    assert motions(rig)[len(before) :] == ["launch", "reset", "command"]
+
+
+def test_a_thread_that_wakes_after_its_deadline_does_nothing_more():
+    thread, wake, over, done = OwnThread(lambda: None, 1), Event(), Event(), []
+
+    def read_then_command():
+        try:
+            with thread.within(0, "no answer"):
+                wake.wait()
+            done.append("command")
+        finally:
+            over.set()
+
+    with pytest.raises(Overdue, match="no answer"):
+        thread.run(read_then_command)
+    wake.set()
+    assert over.wait(60) and not done
 
 
 def test_a_reflex_that_clears_itself_during_an_inference_is_still_noticed(connect):

@@ -18,6 +18,7 @@ FAULTS = {
     "deaf": "commands and resets are swallowed, and the state stays live",
     "blocked": "the arm strains against something and does not move",
     "unreachable": "every call to the control computer raises",
+    "hung": "every call to the control computer waits 30 s, and then raises",
     "lost_camera": "the wrist camera's grab fails",
     "stale_frames": "the wrist camera keeps its last timestamp",
 }

@@ -18,8 +18,9 @@ from robotrial_hosts.droid.arm import WATCH_S, Arm
 from robotrial_hosts.droid.calibration import Calibration
 from robotrial_hosts.droid.cameras import Cameras
 from robotrial_hosts.droid.claim import claim
+from robotrial_hosts.droid.deadlines import TimedEnv
 from robotrial_hosts.errors import HostError, InputError, RigFault, RobotrialError
-from robotrial_hosts.own_thread import OwnThread
+from robotrial_hosts.own_thread import Overdue, OwnThread
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats
@@ -81,7 +82,8 @@ class Droid(Host):
 
     def close(self) -> None:
         if self._thread is not None:
-            self._run(self._release)
+            with suppress(RigFault):
+                self._run(self._release)
             self._thread.end()
         self._thread, self._closed = None, True
         if self._claim is not None:
@@ -165,11 +167,13 @@ class Droid(Host):
 
     def _build(self) -> Arm:
         if self._faulted:
-            raise _Refused("the rig could not be started; a reset tries again")
+            raise _Refused("the rig could not be reached; a reset tries again")
         self._claim = self._claim or claim(self._serials)
-        self._env = _robot_env()(
+        env = _robot_env()(
             action_space="joint_position", gripper_action_space="position", do_reset=False
         )
+        assert self._thread
+        self._env = TimedEnv(env, self._thread)
         self._arm = Arm(self._env, _parameter("robot_type"))
         return self._arm
 
@@ -180,17 +184,18 @@ class Droid(Host):
             env.camera_reader.disable_cameras()
 
     def _watch(self) -> None:
-        if self._arm is not None:
+        arm = self._arm
+        if arm is not None:
             try:
-                self._arm.watch()
+                arm.watch()
             except Exception as error:
-                self._arm.stop = self._arm.stop or _as_fault(error)
+                arm.stop = arm.stop or _as_fault(error)
 
     def _run(self, call: Callable[[], T]) -> T:
         def guarded() -> T:
             try:
                 return call()
-            except _Refused:
+            except (_Refused, Overdue):
                 raise
             except Exception as error:
                 self._space, self._faulted = None, True
@@ -202,7 +207,13 @@ class Droid(Host):
             raise RigFault("the host is closed")
         if self._thread is None:
             self._thread = OwnThread(self._watch, WATCH_S)
-        return self._thread.run(guarded)
+        try:
+            return self._thread.run(guarded)
+        except Overdue as overdue:
+            # The client stays with the hung thread, and the next reset builds another.
+            self._arm, self._space, self._faulted = None, None, True
+            self._thread = OwnThread(self._watch, WATCH_S)
+            raise RigFault(str(overdue)) from None
 
 
 class _Refused(RigFault):

@@ -104,6 +104,9 @@ class Controller:
                 self._running, self._target = False, self._joints.copy()
             if kind == "speed_limit":
                 self._speeds = np.array([0, 0, 2.2, 0, 0, 0, 0.0])
+        if "hung" in self.faults:
+            time.sleep(30)
+            raise LostRemote("timeout after 30s")
         if "unreachable" in self.faults:
             raise LostRemote("Lost remote after 40s heartbeat")
         self._move_until(time.monotonic())
