@@ -11,6 +11,7 @@ from robotrial.console import phrases
 from robotrial.console.opening import open_console
 from robotrial.running.operator import Quit, Retake, Scored
 from robotrial.store.records import Marks
+from robotrial.study.older_harness.tasks import older_task
 from tests.console.prompts import (
     BARE_TASK,
     FAULT,
@@ -138,6 +139,17 @@ def test_a_failure_takes_goals_stages_a_mode_and_a_note(terminal, operator):
         failure_mode="dropped",
         note="slipped",
     )
+
+
+@pytest.mark.parametrize(
+    ("typed", "recall"), [("7", 0.7), ("1-7", 0.7), ("1 - 3, 5", 0.4), ("0", 0), ("", 0)]
+)
+def test_the_older_harnesss_recall_is_typed_as_a_score(terminal, operator, typed, recall):
+    call = Call(operator.score, scoring(task=older_task("Cups", ["stack"], 9, None, 10)))
+    terminal.answer("[n] failure", "n")
+    terminal.answer("Recall score, 0 to 10", "1-11\n")
+    terminal.answer("Type numbers from", f"{typed}\n\n\n")
+    assert call.result().marks.goal_recall == recall
 
 
 def test_a_contradiction_is_queried_and_enter_does_not_insist(terminal, operator):

@@ -14,6 +14,7 @@ from robotrial.console.terminal.keyboard import ENTER, Keyboard
 from robotrial.running.operator import Quit
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_DASH = re.compile(r"\s*[-–]\s*")
 
 
 class Dialogue:
@@ -75,12 +76,16 @@ class Dialogue:
             self.say(f"Keep it within {MAX_TEXT} characters.", "yellow")
 
     def numbers(self, question: str, low: int, high: int, many: bool = False) -> list[int]:
-        """None, one or, with `many`, several whole numbers within the range."""
+        """None, one or, with `many`, several whole numbers within the range. `1-3` is three."""
         valid = {str(number): number for number in range(low, high + 1)}
         while True:
-            words = self.ask(question).replace(",", " ").split()
-            if all(word in valid for word in words) and (many or len(words) <= 1):
-                return [valid[word] for word in words]
+            words = _DASH.sub("-", self.ask(question)).replace(",", " ").split()
+            spans = [word.split("-", 1) for word in words]
+            if all(end in valid for span in spans for end in span):
+                ends = [sorted(valid[end] for end in span) for span in spans]
+                numbers = [number for span in ends for number in range(span[0], span[-1] + 1)]
+                if many or len(numbers) <= 1:
+                    return numbers
             self.say(f"Type {'numbers' if many else 'one number'} from {low} to {high}.", "yellow")
 
     def _print(self, text: Text, end: str = "\n", soft_wrap: bool = False) -> None:

@@ -7,6 +7,8 @@ from robotrial.console.scoresheet import Sheet
 from robotrial.console.terminal.dialogue import Dialogue
 from robotrial.console.terminal.keyboard import ENTER
 from robotrial.running.operator import Retake, Scored, Scoring
+from robotrial.study.older_harness.tasks import has_recall_score
+from robotrial.study.task import Task
 
 
 def ask_score(talk: Dialogue, scoring: Scoring) -> Scored | Retake | None:
@@ -77,7 +79,7 @@ def _retention(talk: Dialogue) -> str:
 
 
 def _details(talk: Dialogue, scoring: Scoring, sheet: Sheet) -> Sheet:
-    goals = _pick(talk, scoring.task.goals, "Goals met, as numbers", many=True)
+    goals = _goals(talk, scoring.task)
     stages: list[str] = []
     for chain in scoresheet.chains(scoring.task):
         for last in _pick(talk, chain, "Last stage completed"):
@@ -85,6 +87,15 @@ def _details(talk: Dialogue, scoring: Scoring, sheet: Sheet) -> Sheet:
     modes = [] if sheet.success else _pick(talk, scoresheet.failure_modes(scoring), "Failure mode")
     update = {"goals": tuple(goals), "stages": tuple(stages)}
     return sheet.model_copy(update={**update, "failure_mode": modes[0] if modes else None})
+
+
+def _goals(talk: Dialogue, task: Task) -> Sequence[str]:
+    if not has_recall_score(task):
+        return _pick(talk, task.goals, "Goals met, as numbers", many=True)
+    most = len(task.goals)
+    typed = talk.numbers(f"Recall score, 0 to {most} (empty for 0)", 0, most, many=True)
+    # One number is the score, as in the older harness. Several are the points themselves.
+    return task.goals[: typed[0]] if len(typed) == 1 else [task.goals[n - 1] for n in typed if n]
 
 
 def _pick(talk: Dialogue, names: Sequence[str], question: str, many: bool = False) -> list[str]:

@@ -52,10 +52,19 @@ def older_task(
         name=name,
         wordings=tuple(Wording(text=text) for text in instructions),
         max_steps=max_steps,
-        goals=tuple(f"recall point {number + 1}" for number in range(goals or 0)),
+        goals=_recall_points(goals or 0),
         rubric=(tuple(f"step {number + 1}" for number in range(stages)),) if stages else (),
         definition=Definition(objects=(), goals=(), stages=()).model_dump(mode="json"),
     )
+
+
+def has_recall_score(task: Task) -> bool:
+    """Whether its goals are only the points of a score, so that just their number can be told."""
+    return bool(task.goals) and task.goals == _recall_points(len(task.goals))
+
+
+def _recall_points(most: int) -> tuple[str, ...]:
+    return tuple(f"recall point {number + 1}" for number in range(most))
 
 
 def older_tasks(document: Document) -> list[tuple[Task, int]]:
