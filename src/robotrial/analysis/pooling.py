@@ -11,6 +11,7 @@ from robotrial.analysis.clusters import Planned, clustered, repeats_joined
 from robotrial.analysis.merging import Merger, key_of
 from robotrial.analysis.participants import by_participant
 from robotrial.analysis.pool import Pool, Source
+from robotrial.analysis.recordings import replayed_joined
 from robotrial.errors import InputError
 from robotrial.store.run import Run
 from robotrial.study.plan import digest
@@ -44,7 +45,7 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
         for each in in_time_order(pooled)
         for scene in each.run.plan.scenes
     )
-    rows = list(merger.rows.values())
+    rows = replayed_joined(list(merger.rows.values()), pooled)
     if any(row.participant for row in rows):
         rows = by_participant(rows)
     elif any(task.pair for task in merger.tasks.values()):

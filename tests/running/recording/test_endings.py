@@ -106,3 +106,27 @@ def test_an_edited_task_file_is_another_task(tmp_path):
             end(endings, play(register, endings, 1, file=file), FINISHED)
         tasks = [trial.task for trial in closed(register, endings).plan.trials]
     assert [tasks.index(task) for task in tasks] == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(
+    ("policy", "rest", "attempts"),
+    [
+        ("a", [0.4, 0.3], [1, 1, 1, 2]),
+        ("a", [0.35, 0.4], [1, 1, 2, 1]),
+        ("a", [0.1], [1, 1, 1, 1]),
+        ("b", [0.3], [1, 1, 1, 1]),
+    ],
+)
+def test_a_later_recording_completes_a_crashed_one(tmp_path, policy, rest, attempts, backwards):
+    with start_recording(tmp_path / "crashed", "a") as register:
+        endings = Endings()
+        for x, steps, ending in ((0.1, 3, FINISHED), (0.2, 3, FINISHED), (0.3, 2, VANISHED)):
+            end(endings, play(register, endings, steps, x=x), ending)
+        runs = [closed(register, endings, 137)]
+    runs.append(recording(tmp_path / "rest", policy, rest))
+    pool = pool_runs(runs[::-1] if backwards else runs)
+    assert pool.complete == (2 in attempts)
+    rows = sorted(pool.rows, key=lambda row: row.run, reverse=backwards)
+    assert [len(row.attempts) for row in rows] == attempts
+    assert sum(row.attempts[0].void for row in rows) == 1
