@@ -4,40 +4,17 @@ import errno
 import os
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from robotrial.cli.main import main
-from robotrial.reporting import build, folder
-from robotrial.store import files
+from robotrial.store import files, outputs
 from robotrial.store.access import open_run
 from robotrial.store.bundle import unpack
-from tests.commands import start, write_study
-from tests.fakes import dial_study, turners
+from tests.commands import start
 from tests.forgery import failures
-from tests.sittings import sit, snapshot
-
-STUDY = dial_study(scenes=1, policies=turners(a=1))
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs a command line beside a finished run, and gives its exit status and its errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(build, "pictures", lambda results: {})
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    write_study(tmp_path, STUDY)
-    Path("past.csv").write_text("policy,task,success\na,t,1\na,t,0\n")
-    sit(STUDY, tmp_path / "run")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["robotrial", *line.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, capsys.readouterr().err
-
-    return run
+from tests.sittings import snapshot
 
 
 def test_every_second_writer_is_refused_and_changes_nothing(command):
@@ -61,7 +38,8 @@ def test_every_second_writer_is_refused_and_changes_nothing(command):
 
 def test_two_reports_at_once_leave_one_of_them_whole(tmp_path, monkeypatch):
     first, second = (dict.fromkeys(("table.md", "table.tex"), text) for text in (b"1", b"2"))
-    rival = threading.Thread(target=folder.publish, args=(second, tmp_path, False))
+    publish = partial(outputs.publish, outputs.Output("report", "a run"), tmp_path)
+    rival = threading.Thread(target=publish, args=(second.items(),))
     replace = Path.replace
 
     def overtaken(path, target):
@@ -71,7 +49,7 @@ def test_two_reports_at_once_leave_one_of_them_whole(tmp_path, monkeypatch):
         return replace(path, target)
 
     monkeypatch.setattr(Path, "replace", overtaken)
-    folder.publish(first, tmp_path, False)
+    publish(first.items())
     rival.join()
     assert {name: (tmp_path / name).read_bytes() for name in second} == second
 
@@ -105,7 +83,7 @@ def test_a_full_disk_is_status_3_leaves_nothing_and_the_same_command_then_works(
 
 def test_an_import_whose_report_finds_no_room_is_whole_and_says_how_to_go_on(command, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(folder, "_replace", no_space)
+        patch.setattr(outputs, "checksum", no_space)
         status, said = command("import past.csv --out new")
     assert status == 3 and "`robotrial report`" in said and not failures(Path("new"))
     assert command("report new") == (0, "")

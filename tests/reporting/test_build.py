@@ -155,7 +155,7 @@ def test_a_blinded_report_names_no_policy_and_clears_the_last_one_away(tmp_path)
 
     outage = Take(None, End.OUTAGE, result={"detail": "narwhal's server went away"})
     hidden = write_run(tmp_path / "walrus", plan, lambda t: outage if t.scene else True)
-    written = write_report([seen, hidden], out)
+    written = write_report([seen, hidden], out, replace=True)
     left = everything(out)
     assert left.keys() >= FILES and not any("figures" in name for name in left)
     for content in [*left.values(), written.findings.encode()]:
@@ -179,7 +179,7 @@ def test_rebuilding_keeps_a_users_files(tmp_path, small):
         (out / name).write_bytes(content)
     write_report([small], out)
     assert (out / "violations.csv").exists()
-    write_report([imported(tmp_path / "other")], out)
+    write_report([imported(tmp_path / "other")], out, replace=True)
     assert not (out / "violations.csv").exists()
     assert everything(out).items() >= theirs.items()
 

@@ -146,7 +146,8 @@ def test_a_blinded_report_holds_nothing_of_a_program(tmp_path, no_figures):
     run = corrected_run(tmp_path / "a", published, blind=True, run={"events": unblinded})
     out = write_report([run], tmp_path / "out").path.parent
     assert (out / "corrections.csv").exists()
-    report = write_report([corrected_run(tmp_path / "b", lambda _: "FF", blind=True)], out)
+    hidden = corrected_run(tmp_path / "b", lambda _: "FF", blind=True)
+    report = write_report([hidden], out, replace=True)
     written = report.findings + "".join(path.read_text() for path in out.iterdir())
     for word in ("taught", "m-7b", "go_home", "lower it", "P1", TAUGHT.sha256[:8], "agent"):
         assert word not in written

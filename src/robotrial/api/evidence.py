@@ -35,7 +35,13 @@ def audit(path: Path) -> Audit:
         return audit_run(folder, from_archive=path.is_file())
 
 
-def bundle(folder: Path, out: Path, video: bool = True, practice: Sequence[Path] = ()) -> Audit:
+def bundle(
+    folder: Path,
+    out: Path,
+    video: bool = True,
+    practice: Sequence[Path] = (),
+    replace: bool = False,
+) -> Audit:
     """Returns the audit of what was packed. A run that fails it is packed all the same."""
     from robotrial.analysis.audit.audit import audit_run
     from robotrial.analysis.pooling import pool_runs
@@ -56,19 +62,22 @@ def bundle(folder: Path, out: Path, video: bool = True, practice: Sequence[Path]
         found = audit_run(folder)
         profile = default_profile(pool_runs([run])).model_dump_json(indent=1)
         versions = {name: version(name) for name in _ANALYSIS_PACKAGES}
-        pack(run, out, profile, {"python": platform.python_version(), **versions}, video, practice)
+        versions = {"python": platform.python_version(), **versions}
+        pack(run, out, profile, versions, video, practice, replace)
     return found
 
 
-def report(paths: Sequence[Path], out: Path | None, profile: Profile | None) -> Report:
+def report(
+    paths: Sequence[Path], out: Path | None, profile: Profile | None, replace: bool = False
+) -> Report:
     from robotrial.reporting.build import write_report
 
-    out = out or report_folder(paths[0])
+    out = out or report_folder(paths)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; give a folder for the report")
     refuse_inside_bundle(out, but_report=True)
-    runs = [read_for_report(path, out) for path in paths]
-    return write_report(runs, out, profile or bundled_profile(runs[0]))
+    with read_for_report(paths, out, replace) as runs:
+        return write_report(runs, out, profile or bundled_profile(runs[0]), replace)
 
 
 def bundled_profile(run: Run) -> Profile | None:

@@ -41,12 +41,15 @@ def run(
     return start(source, _path(out), here, policies, workers=workers, scheduler=scheduler)
 
 
-def report(*runs: Where, out: Where | None = None, profile: Where | None = None) -> Path:
+def report(
+    *runs: Where, out: Where | None = None, profile: Where | None = None, replace: bool = False
+) -> Path:
     """Rebuilds the report of runs or bundles, and returns the path of its page.
 
     It goes to `report` in the run's folder unless `out` is given, which several runs need.
     That of `study.zip` goes to `study-report` beside it.
     `profile` scores safety under another profile than the study's.
+    `replace` writes over files that were edited, or that belong to another report.
     """
     from robotrial.analysis.safety import load_profile
     from robotrial.api import evidence
@@ -57,6 +60,7 @@ def report(*runs: Where, out: Where | None = None, profile: Where | None = None)
         [_path(each) for each in runs],
         None if out is None else _path(out),
         None if profile is None else load_profile(_path(profile)),
+        replace,
     ).path
 
 

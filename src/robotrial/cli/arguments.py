@@ -16,3 +16,9 @@ Author = Annotated[
     str | None,
     typer.Option(metavar="NAME", show_default="an alias", help="Who signs the verdicts."),
 ]
+Replace = Annotated[
+    bool,
+    typer.Option(
+        "--replace", help="Write over files that were edited, or made from something else."
+    ),
+]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from robotrial.cli.arguments import RunFolder
+from robotrial.cli.arguments import Replace, RunFolder
 from robotrial.cli.exits import Exit
 
 
@@ -21,12 +21,13 @@ def bundle(
             help="Add the practice in a skills folder or from `try --out DIR`, kept apart.",
         ),
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Pack a run's evidence into one archive, for publication."""
     from robotrial.api import evidence
     from robotrial.store.ledger import checksum
 
-    found = evidence.bundle(run, out, not no_video, practice or ())
+    found = evidence.bundle(run, out, not no_video, practice or (), replace)
     print(f"Bundle: {out.absolute()} ({out.stat().st_size / 1e6:,.1f} MB)")
     print(f"SHA-256, to publish beside it: {checksum(out)}")
     if found.unfinished:

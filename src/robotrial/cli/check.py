@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from robotrial.cli.arguments import StudyFile
+from robotrial.cli.arguments import Replace, StudyFile
 from robotrial.cli.exits import Exit
 
 _CONNECTING = "The arm will not move, but DROID restarts its controller and cycles the gripper."
@@ -25,6 +25,7 @@ def check(
     no_robot: Annotated[
         bool, typer.Option("--no-robot", help="Leave a real rig alone, and send grey images.")
     ] = False,
+    replace: Replace = False,
 ) -> None:
     """Validate a study and query each policy once. No action is sent."""
     from robotrial.api.conduct import plan_of
@@ -46,7 +47,7 @@ def check(
             print(_CONNECTING, flush=True)
             if sys.stdin.isatty():
                 typer.confirm("Connect to the robot?", abort=True)
-        for finding in check_policies(setup, out, no_robot):
+        for finding in check_policies(setup, out, no_robot, replace):
             passed &= finding.passed
             word = "ok" if finding.passed else "FAILED"
             print(f"{word:<7} {finding.policy}: {finding.words}", flush=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from robotrial.cli.arguments import Replace
 from robotrial.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,10 +35,12 @@ def preview(
         int | None,
         typer.Option(min=0, max=2**63 - 1, show_default="0", help="For a task: a study's seed."),
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Draw the scenes, with placement sheets and a list of props for a real table."""
     from robotrial.preview.folder import write_preview
     from robotrial.preview.lettering import unprintable
+    from robotrial.store.outputs import Output, file_source
 
     options = {key: n for key, n in (("scenes", scenes), ("seed", seed)) if n is not None}
     groups = _of_study(Path(source), options) if _is_study(source) else _of_task(source, options)
@@ -47,7 +50,9 @@ def preview(
             raise InputError(problem)
         print(f"note: {problem}")
     groups = [group for group in groups if group.definition.objects]
-    for path in write_preview(groups, out or Path(f"{Path(source).stem}-preview")):
+    out, file = out or Path(f"{Path(source).stem}-preview"), Path(source).expanduser()
+    output = Output("preview", file_source(file, out) if file.is_file() else source, replace)
+    for path in write_preview(groups, out, output):
         print(f"Wrote {path}")
     texts = [text for g in groups for text in (g.task.name, *(s.wording for s in g.scenes))]
     if missing := unprintable("".join(texts)):

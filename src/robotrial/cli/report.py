@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from robotrial.cli.arguments import Replace
+
 
 def report(
     runs: Annotated[
@@ -13,19 +15,24 @@ def report(
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where to write it. Default: RUN/report, or NAME-report."),
+        typer.Option(
+            metavar="DIR",
+            help="Where to write it. Default: RUN/report, NAME-report for a ZIP, and "
+            "A-and-B-report for several runs.",
+        ),
     ] = None,
     profile: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Score safety under this profile instead of the plan's."),
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
     from robotrial.analysis.safety import load_profile
     from robotrial.api import evidence
 
     chosen = load_profile(profile) if profile else None
-    written = evidence.report(runs, out, chosen)
+    written = evidence.report(runs, out, chosen, replace)
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)

@@ -1,8 +1,7 @@
-"""Writing a preview into a folder that may hold an older one, or a user's own files."""
+"""The files of a preview."""
 
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -13,43 +12,17 @@ from robotrial.preview.paper import as_pdf
 from robotrial.preview.placement_sheet import placement_sheets
 from robotrial.preview.props_list import props_list
 from robotrial.preview.scenes import TaskScenes
+from robotrial.store.outputs import Output, publish
 from robotrial.twin.host import Twin
 
-LEDGER = ".robotrial-preview"
-"""Lists the files that are ours to replace or delete."""
 
-
-def write_preview(groups: Sequence[TaskScenes], out: Path) -> list[Path]:
-    """An older preview stays until the new one is whole, and then none of it is left to mislead."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give a folder for the preview")
+def write_preview(groups: Sequence[TaskScenes], out: Path, output: Output) -> list[Path]:
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as scratch:
-            return _publish(_files(groups), Path(scratch), out)
+        return publish(output, out, _files(groups))
     except OSError as error:
         raise InputError(
             f"cannot write to {out}: {error.strerror}; choose another --out"
         ) from error
-
-
-def _publish(files: Iterable[tuple[str, bytes]], scratch: Path, out: Path) -> list[Path]:
-    ledger = out / LEDGER
-    listed = set(ledger.read_text("utf-8", "replace").split()) if ledger.exists() else set()
-    ours = {path.name for path in out.iterdir()} & listed
-    names = []
-    for name, content in files:
-        if name not in ours and (out / name).exists():
-            raise InputError(
-                f"{out / name} was not written by robotrial, and a preview would replace it; "
-                "move it, or choose another --out"
-            )
-        (scratch / name).write_bytes(content)
-        names.append(name)
-    for name in ours:
-        (out / name).unlink()
-    ledger.write_text("".join(f"{name}\n" for name in names), "utf-8")
-    return [(scratch / name).replace(out / name) for name in names]
 
 
 def _files(groups: Sequence[TaskScenes]) -> Iterator[tuple[str, bytes]]:

@@ -49,7 +49,10 @@ class Report:
 
 
 def write_report(
-    runs: Sequence[Run], out: Path | None = None, profile: Profile | None = None
+    runs: Sequence[Run],
+    out: Path | None = None,
+    profile: Profile | None = None,
+    replace: bool = False,
 ) -> Report:
     """Writes the report into `out`, by default the first run's own report folder.
 
@@ -68,8 +71,7 @@ def write_report(
             results = analyse(runs, profile)
             contents = _contents(results, out)
         complete, said = results.pool.complete, _said(results)
-    reserved = any(out.resolve() == (run.folder / REPORT).resolve() for run in runs)
-    publish(contents, out, reserved)
+    publish(contents, out, runs, replace)
     return Report(out / PAGE, said, complete)
 
 

@@ -1,16 +1,13 @@
-"""Putting a report's files into a folder that may hold an older report, or a user's own files."""
+"""The files of a report, and whose report a folder may hold."""
 
-import fcntl
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robotrial.errors import InputError, StoreError
-from robotrial.store import files
+from robotrial.store import outputs
+from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest
+from robotrial.study.plan import digest
 
-LEDGER = ".robotrial-report"
-"""Lists the files that are ours to replace or delete."""
 WORDING_FIGURES = ("wordings", *(f"wordings_{number}" for number in range(2, 21)))
 FIGURES = (
     "success",
@@ -38,57 +35,26 @@ NAMES = frozenset(
 )
 
 
-def publish(contents: Mapping[str, bytes], out: Path, reserved: bool) -> None:
-    """`reserved` says that `out` is a run's own report folder, where all our names are ours."""
-    assert contents.keys() <= NAMES, "a file that is not in NAMES would never be cleared away"
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give a folder for the report")
+def publish(
+    contents: Mapping[str, bytes], out: Path, runs: Sequence[Run], replace: bool = False
+) -> None:
+    ids, place = {run.manifest.id for run in runs}, out.resolve()
+    own = place.name == REPORT and (place.parent / MANIFEST).is_file()
+    if own and ids != {read_manifest(place.parent).id}:
+        raise InputError(
+            f"{out} is for the report of {place.parent.name} alone; choose another --out"
+        )
+    # Format 1 kept no checksums of a run's own report.
+    adopted = NAMES if own and runs[0].manifest.format == 1 else ()
     try:
-        out.mkdir(parents=not reserved, exist_ok=True)
-        with _in_turn(out):
-            _fill(out, contents, reserved)
+        if out == runs[0].folder / REPORT:
+            # Nothing further up is made, or a run that was moved would grow again in its old place.
+            runs[0].folder.stat()
+        output = outputs.Output("report", digest(sorted(ids)), replace)
+        outputs.publish(output, out, contents.items(), adopted)
     except OSError as error:
         # Not "the same command": an import or a recording refuses a folder that holds a run.
         raise StoreError(
             f"cannot write the report to {out}: {error.strerror or error}. The run is stored; "
             "put that right, and `robotrial report` rebuilds its report."
         ) from error
-
-
-@contextmanager
-def _in_turn(out: Path) -> Iterator[None]:
-    """Two reports at once would leave some files of each. Locking the folder adds no file to it."""
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _fill(out: Path, contents: Mapping[str, bytes], reserved: bool) -> None:
-    ledger = out / LEDGER
-    listed = NAMES & set(ledger.read_text().split()) if ledger.exists() else frozenset()
-    ours = NAMES if reserved else listed
-    if theirs := sorted(name for name in contents.keys() - ours if (out / name).exists()):
-        raise InputError(
-            f"{out / theirs[0]} was not written by robotrial, and a report would replace it; "
-            "move it, or choose another --out"
-        )
-    # Stale files go first: they may name policies that are now blinded again.
-    for name in ours - contents.keys():
-        (out / name).unlink(missing_ok=True)
-    _replace(ledger, "".join(f"{name}\n" for name in sorted(contents)).encode())
-    for name, content in contents.items():
-        (out / name).parent.mkdir(exist_ok=True)
-        _replace(out / name, content)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Whole or not at all. A report can be rebuilt, so nothing waits for the disk."""
-    unfinished = path.with_name(f".{path.name}{files.UNFINISHED}")
-    try:
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

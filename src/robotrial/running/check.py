@@ -1,5 +1,6 @@
 """A dry run: each policy is asked once about a real observation, and nothing is sent on."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from robotrial.running.guard import Guard
 from robotrial.running.rig import look_without_moving
 from robotrial.running.setup import Setup
 from robotrial.store import files
+from robotrial.store.outputs import Output, file_source, publish
 from robotrial.study.schedule import plan_scene
 from robotrial_hosts import franka
 from robotrial_hosts.api import Observation, Offer, Scene
@@ -33,7 +35,7 @@ class Finding:
     words: str
 
 
-def check(setup: Setup, out: Path, no_robot: bool) -> Iterator[Finding]:
+def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Iterator[Finding]:
     task = next(iter(setup.tasks.values()))
     scene = plan_scene(setup.study.file.seed, task, 0).for_host(task)
     if no_robot and setup.offer.physical:
@@ -41,14 +43,19 @@ def check(setup: Setup, out: Path, no_robot: bool) -> Iterator[Finding]:
     else:
         observation = look_without_moving(setup.host, scene, setup.offer.actions[0])
     used: set[str] = set()
+    saved: dict[str, dict[str, bytes]] = {}
     for name, entrant in setup.entrants.items():
         folder = _file_name(name)
         while folder.casefold() in used:
             folder += "_"
         used.add(folder.casefold())
-        ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, out / folder)
+        save = saved.setdefault(folder, {}).update
+        ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, save)
         with addresses_of(setup.study, [entrant], {}) as addresses:
             yield from _at_each(addresses[name].entrants, ask)
+    output = Output("check", file_source(Path(setup.study.document.name), out), replace)
+    with files.writing(out):
+        publish(output, out, ((f"{f}/{n}", each) for f in saved for n, each in saved[f].items()))
 
 
 def _at_each(
@@ -70,7 +77,12 @@ def _at_each(
 
 
 def _ask(
-    offer: Offer, scene: Scene, instruction: str, now: Observation, out: Path, entrant: Entrant
+    offer: Offer,
+    scene: Scene,
+    instruction: str,
+    now: Observation,
+    save: Callable[[dict[str, bytes]], None],
+    entrant: Entrant,
 ) -> tuple[dict[str, str], str]:
     """What its server says of itself, and how it answered."""
     policy = entrant.policy
@@ -80,7 +92,7 @@ def _ask(
         # What it would see is worth having even if its server is away.
         query = make_query(policy.needs(), instruction, now, [now.images])
         shown = {**query.images, **query.state, "instruction": instruction}
-        _save(policy.shown(query) if isinstance(policy, Client) else shown, out)
+        save(_as_files(policy.shown(query) if isinstance(policy, Client) else shown))
     if entrant.program:
         return said, "its model answered, and its interpreter starts; no program was asked for"
     meaning = entrant.meaning(offer)
@@ -103,19 +115,18 @@ def _made_up(offer: Offer) -> Observation:
     return Observation(0.0, images, state)
 
 
-def _save(shown: Mapping[str, Any], out: Path) -> None:
-    rest = {}
-    with files.writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        for key, value in shown.items():
-            array = np.asarray(value)
-            if array.dtype == np.uint8 and array.ndim >= 3:
-                # A history of frames is laid side by side, oldest first.
-                frames = array.reshape(-1, *array.shape[-3:])
-                Image.fromarray(np.hstack(list(frames))).save(out / f"{_file_name(key)}.png")
-            else:
-                rest[key] = array.tolist()
-        (out / "inputs.json").write_bytes(json.dumps(rest, indent=2, ensure_ascii=False).encode())
+def _as_files(shown: Mapping[str, Any]) -> dict[str, bytes]:
+    images, rest = {}, {}
+    for key, value in shown.items():
+        array = np.asarray(value)
+        if array.dtype == np.uint8 and array.ndim >= 3:
+            # A history of frames is laid side by side, oldest first.
+            frames, png = array.reshape(-1, *array.shape[-3:]), io.BytesIO()
+            Image.fromarray(np.hstack(list(frames))).save(png, "PNG")
+            images[f"{_file_name(key)}.png"] = png.getvalue()
+        else:
+            rest[key] = array.tolist()
+    return images | {"inputs.json": json.dumps(rest, indent=2, ensure_ascii=False).encode()}
 
 
 def _file_name(name: str) -> str:

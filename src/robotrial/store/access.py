@@ -113,7 +113,9 @@ def _check_folder(folder: Path) -> None:
         names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     except OSError as error:
         raise InputError(f"cannot make a run in {folder}: {error.strerror}") from error
-    if MANIFEST not in names and names - {MANIFEST + files.UNFINISHED, ledger.LEDGER}:
+    # A start that was killed leaves these, and always takes the lock first.
+    left = {MANIFEST + files.UNFINISHED, ledger.LEDGER} if (folder / LOCK).exists() else set()
+    if MANIFEST not in names and names - left:
         raise InputError(f"{folder} holds other files and is not a run; choose a new folder")
 
 

@@ -1,15 +1,19 @@
 """Reading a run wherever it lies: in its folder, in an unpacked bundle or in a ZIP."""
 
+import filecmp
+import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from robotrial.errors import InputError
 from robotrial.store import files, ledger
 from robotrial.store.bundle.layout import is_video
-from robotrial.store.bundle.unpack import unpack, verify_unpacked
+from robotrial.store.bundle.unpack import is_litter, unpack, verify_unpacked
+from robotrial.store.outputs import Output
 from robotrial.store.run import REPORT, SUMS, Run, read_run
 
 _PREFIX = "robotrial-bundle-"
@@ -49,19 +53,36 @@ def _is_no_video(name: str) -> bool:
     return not is_video(name)
 
 
-def read_for_report(path: Path, out: Path) -> Run:
-    if path.is_file():
-        return read_run(unpack_for_report(path, out))
-    verify_unpacked(path)
-    return read_run(path)
+def report_folder(paths: Sequence[Path]) -> Path:
+    """Where the report goes by default. That of several runs goes beside the first."""
+    first, *rest = (Path(os.path.abspath(path)) for path in paths)
+    if not rest and not first.is_file():
+        return paths[0] / REPORT
+    names = [path.stem if path.is_file() else path.name for path in (first, *rest)]
+    if len(rest) > 1:
+        names[1:] = [f"{len(rest)}-more"]
+    return Path(os.path.normpath(paths[0] / os.pardir), f"{'-and-'.join(names)}-{REPORT}")
 
 
-def report_folder(path: Path) -> Path:
-    """Where the report goes by default."""
-    return path.with_name(f"{path.stem}-{REPORT}") if path.is_file() else path / REPORT
+@contextmanager
+def read_for_report(paths: Sequence[Path], out: Path, replace: bool) -> Iterator[list[Run]]:
+    """What is unpacked for a report that is then refused is taken away again."""
+    before, runs = set(out.glob("bundle-*")), []
+    try:
+        for path in paths:
+            if path.is_file():
+                path = unpack_for_report(path, out, replace)
+            else:
+                verify_unpacked(path)
+            runs.append(read_run(path))
+        yield runs
+    except InputError:
+        for folder in set(out.glob("bundle-*")).intersection(run.folder for run in runs) - before:
+            shutil.rmtree(folder)
+        raise
 
 
-def unpack_for_report(archive: Path, out: Path) -> Path:
+def unpack_for_report(archive: Path, out: Path, replace: bool = False) -> Path:
     """Unpacks inside the report's folder, so that links to the videos work wherever it is moved."""
     with files.writing(out):
         near = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
@@ -71,6 +92,17 @@ def unpack_for_report(archive: Path, out: Path) -> Path:
             folder = out / f"bundle-{ledger.checksum(fresh / SUMS)[:12]}"
             out.mkdir(parents=True, exist_ok=True)
             if folder.exists():
+                _claim(folder, fresh, Output("report", folder.name, replace))
                 folder.rename(Path(aside, "earlier"))
             fresh.rename(folder)
     return folder
+
+
+def _claim(earlier: Path, fresh: Path, output: Output) -> None:
+    """Each file of an earlier copy, which its user may have changed or added."""
+    for path in earlier.rglob("*"):
+        name = path.relative_to(earlier).as_posix()
+        if path.is_file() and not is_litter(name):
+            ours = (fresh / name).is_file()
+            unchanged = ours and filecmp.cmp(path, fresh / name, shallow=False)
+            output.claim(path, output.source if ours else None, unchanged)

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import os
 import stat
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files as resources
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo, is_zipfile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from robotrial.errors import InputError
 from robotrial.store import files, ledger
@@ -22,9 +23,11 @@ from robotrial.store.bundle.layout import (
     refuse_inside_bundle,
 )
 from robotrial.store.bundle.public import check_public
+from robotrial.store.bundle.unpack import DAMAGE
 from robotrial.store.corrected import CORRECTED
 from robotrial.store.course import LOG
 from robotrial.store.library import PRACTICE
+from robotrial.store.outputs import Output
 from robotrial.store.records import Opening
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, SUMS, Run
 
@@ -39,9 +42,10 @@ def pack(
     versions: Mapping[str, str],
     video: bool,
     practice: Sequence[Path],
+    replace: bool = False,
 ) -> None:
     """`out` is whole or as it was. `profile` is the safety profile as JSON."""
-    _check_out(out)
+    _check_out(out, Output("bundle", run.manifest.id, replace))
     practised, members = _practice(practice)
     members |= {name: run.folder / name for name in _RECORDS if (run.folder / name).exists()}
     rollouts = {f"{ATTEMPTS}/{each.folder.name}": each.folder for each in run.attempts}
@@ -74,16 +78,29 @@ def pack(
         raise InputError(f"cannot write {out}: {error.strerror or error}") from error
 
 
-def _check_out(out: Path) -> None:
-    """Only an earlier bundle is replaced."""
+def _check_out(out: Path, output: Output) -> None:
+    """An earlier bundle says itself which run it is of, and holds its own checksums."""
     refuse_inside_bundle(out)
-    if not out.exists():
+    if not os.path.lexists(out):
         return
-    if out.is_file() and is_zipfile(out):
+    try:
         with ZipFile(out) as earlier:
-            if {SUMS, ABOUT} <= set(earlier.namelist()):
-                return
-    raise InputError(f"{out} exists and is not a bundle; give --out a new name, such as study.zip")
+            run = About.model_validate_json(earlier.read(ABOUT)).run
+            sums = json.loads(earlier.read(SUMS))
+            unchanged = run == output.source and sums == _checksums(earlier)
+    except (OSError, KeyError, *DAMAGE):
+        raise InputError(
+            f"{out} exists and is not a bundle; give --out a new name, such as study.zip"
+        ) from None
+    output.claim(out, run, unchanged)
+
+
+def _checksums(archive: ZipFile) -> dict[str, str]:
+    sums = {}
+    for name in set(archive.namelist()) - {SUMS}:
+        with archive.open(name) as member:
+            sums[name] = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[arg-type]
+    return sums
 
 
 def _practice(folders: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:

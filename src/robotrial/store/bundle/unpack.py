@@ -23,7 +23,7 @@ from robotrial.store.run import REPORT, SUMS
 
 _MOST_DEPTH = 8
 _ENCRYPTED = 0x1
-_DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
+DAMAGE = (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
 
 
 def unpack(
@@ -50,7 +50,7 @@ def unpack(
     except InputError as error:
         problem = str(error).replace(f"{folder}/", "")
         raise InputError(f"{archive} is refused: {problem}") from None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         problem = f"is damaged, or is no ZIP archive ({error}); fetch it again"
         raise InputError(f"{archive} {problem}") from None
     except OSError as error:
@@ -68,11 +68,7 @@ def verify_unpacked(folder: Path, wanted: Callable[[str], bool] | None = None) -
         found = {}
         for path in folder.rglob("*"):
             name = path.relative_to(folder).as_posix()
-            if (
-                _is_litter(name)
-                or name.partition("/")[0] == REPORT
-                or (wanted and not wanted(name))
-            ):
+            if is_litter(name) or name.partition("/")[0] == REPORT or (wanted and not wanted(name)):
                 continue
             if path.is_symlink() or not path.is_dir():
                 found[name] = ledger.checksum(path) if path.is_file() else "no plain file"
@@ -107,7 +103,7 @@ def _members(source: ZipFile, archive_bytes: int) -> dict[str, ZipInfo]:
         if name in seen:
             raise InputError(f"it holds {member.filename!r} twice")
         seen.add(name)
-    named = {m.filename: m for m in listed if not m.is_dir() and not _is_litter(m.filename)}
+    named = {m.filename: m for m in listed if not m.is_dir() and not is_litter(m.filename)}
     tops = [n.removesuffix(SUMS) for n in named if n == SUMS or n.partition("/")[2] == SUMS]
     top = min(tops, key=len, default=None)
     if top is None or not all(name.startswith(top) for name in named):
@@ -128,7 +124,7 @@ def _check_member(member: ZipInfo) -> None:
         raise InputError(f"{name!r} is encrypted, or compressed by another method than deflate")
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     """What a desktop adds when a folder is zipped again."""
     return any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
 
