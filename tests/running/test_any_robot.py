@@ -120,8 +120,10 @@ def test_a_preset_takes_the_hosts_action_or_describes_it(action, tmp_path):
         ({"groups": DESCRIBED["groups"][:2]}, "but the host offers"),
         (
             {
-                "groups": [{"kind": "joint_position", "size": 2, "units": "rad"}]
-                + DESCRIBED["groups"][1:]
+                "groups": [
+                    {"kind": "joint_position", "size": 2, "units": "rad"},
+                    *DESCRIBED["groups"][1:],
+                ]
             },
             "rad.*but the host offers .*deg",
         ),

@@ -68,8 +68,9 @@ def bundle(
 
 
 def report(
-    paths: Sequence[Path], out: Path | None, profile: Profile | None, replace: bool = False
+    paths: Sequence[Path], out: Path | None, profile: Path | str | None, replace: bool = False
 ) -> Report:
+    from robotrial.analysis.safety import load_profile
     from robotrial.reporting.build import write_report
 
     out = out or report_folder(paths)
@@ -77,7 +78,9 @@ def report(
         raise InputError(f"{out} is a file; give a folder for the report")
     refuse_inside_bundle(out, but_report=True)
     with read_for_report(paths, out, replace) as runs:
-        return write_report(runs, out, profile or bundled_profile(runs[0]), replace)
+        rated_nm = runs[0].manifest.host.torque_limit_nm
+        chosen = load_profile(profile, rated_nm=rated_nm) if profile else bundled_profile(runs[0])
+        return write_report(runs, out, chosen, replace)
 
 
 def bundled_profile(run: Run) -> Profile | None:

@@ -51,7 +51,6 @@ def report(
     `profile` scores safety under another profile than the study's.
     `replace` writes over files that were edited, or that belong to another report.
     """
-    from robotrial.analysis.safety import load_profile
     from robotrial.api import evidence
 
     if not runs or (len(runs) > 1 and out is None):
@@ -59,7 +58,7 @@ def report(
     return evidence.report(
         [_path(each) for each in runs],
         None if out is None else _path(out),
-        None if profile is None else load_profile(_path(profile)),
+        None if profile is None else _path(profile),
         replace,
     ).path
 

@@ -28,11 +28,9 @@ def report(
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
-    from robotrial.analysis.safety import load_profile
     from robotrial.api import evidence
 
-    chosen = load_profile(profile) if profile else None
-    written = evidence.report(runs, out, chosen, replace)
+    written = evidence.report(runs, out, profile, replace)
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)

@@ -127,6 +127,7 @@ def _check_agreement(folder: Path, wanted: Manifest) -> None:
             f"{folder} holds {what}, and two records never mix. Resume it with the command that "
             "started it, or give a new --out."
         )
+    wanted = wanted.model_copy(update={"host": wanted.host.as_stored_by(frozen.host)})
     parts = {"host": True, "local": True, "policies": frozen.policies.keys() & wanted.policies}
     before, after = (each.model_dump(mode="json", include=parts) for each in (frozen, wanted))  # type: ignore[arg-type]
     found = [*conflicts(frozen.plan, wanted.plan), *differences(before, after, "")]

@@ -62,6 +62,7 @@ class Droid(Host):
             joint_limits=limits.joint_limits(arm),
             signals={name: signals.UNITS[name] for name in ("joint_torque_nm", "ee_position_m")},
             versions={"droid": _parameter("droid_version"), "arm": arm},
+            torque_limit_nm=franka.TORQUE_LIMIT_NM,
         )
 
     def reset(self, scene: Scene, meaning: ActionMeaning) -> Start:

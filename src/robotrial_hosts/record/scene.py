@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import mujoco
 
+from robotrial_hosts import franka
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.libero import roles as table_roles
@@ -76,6 +77,14 @@ def meaning_of(env: Any) -> ActionMeaning:
     low, high = (tuple(map(float, arm.gripper_last(bound)[:-1])) for bound in env.action_spec)
     space = arm.controller.name
     return ActionMeaning(space, "controller's", "unscaled", low, high, -1, 1, env.control_freq)
+
+
+def torque_limit_nm(env: Any) -> tuple[float, ...]:
+    """A Franka's published ratings, or else what the model's own motors can give."""
+    robot = env.robots[0]
+    if "Panda" in robot.name:
+        return franka.TORQUE_LIMIT_NM
+    return tuple(map(float, robot.torque_limits[1]))
 
 
 def versions() -> dict[str, str]:

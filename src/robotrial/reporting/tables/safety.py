@@ -147,6 +147,8 @@ def title(spec: Spec) -> str:
 
 
 def _limit(results: Results, spec: Spec) -> str:
+    if spec.unrated:
+        return "no rating"
     if spec.formula or not spec.limit:
         return spec.formula or "none allowed"
     unit, scale = results.scoring.shown_unit(spec)

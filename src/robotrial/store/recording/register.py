@@ -89,6 +89,7 @@ class Register:
             cameras=offer.cameras,
             signals=dict(offer.signals),
             versions=dict(offer.versions),
+            torque_limit_nm=offer.torque_limit_nm,
         )
         # Cameras are left out, so that scripts which look through different ones can be compared.
         known = self.host or facts
