@@ -43,7 +43,8 @@ class Episode:
     what objects do is not held against a robot that has yet to touch anything.
     """
 
-    def __init__(self, env: Any, start: Start, settling_steps: int) -> None:
+    def __init__(self, env: Any, start: Start, settling_steps: int, to: link.Link) -> None:
+        self._link = to
         self._tap: Tap | None = None
         self._signals: dict[str, Signal] = {}
         self._world: dict[str, Floats] = {}
@@ -55,7 +56,6 @@ class Episode:
         self._goals, self._frames = task.goals, Frames(env)
         # The native loop looks for success only after a step of the policy's.
         goals = self._judge(env).goals
-        self._link = link.Link()
         try:
             units, roles = self._attach(env)
             cameras, versions = self._frames.cameras, scene.versions()

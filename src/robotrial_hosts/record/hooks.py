@@ -37,9 +37,11 @@ def install(base: Any) -> None:
 
     @functools.wraps(reset)
     def watched_reset(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if id(self) in _watches:
-            _watches[id(self)].restart(link.FINISHED)
-        return reset(self, *args, **kwargs)
+        watch = _watch_of(self)
+        watch.restart(link.FINISHED)
+        result = reset(self, *args, **kwargs)
+        watch.await_action(self)
+        return result
 
     @functools.wraps(close)
     def watched_close(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -18,7 +18,7 @@ import os
 import socket
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, Iterable
 
 from robotrial_hosts import wire
 from robotrial_hosts.record import LINK
@@ -52,9 +52,12 @@ class Link:
             self._lose(error)
 
     def send(self, *message: Any) -> None:
+        if self._socket is not None:
+            self.write(wire.encode(list(message)))
+
+    def write(self, buffers: Iterable[Any]) -> None:
         if self._socket is None:
             return
-        buffers = wire.encode(list(message))
         try:
             for buffer in buffers:
                 self._socket.sendall(buffer, _FLAGS)
@@ -90,6 +93,24 @@ class Link:
         if not Link._said_gone:
             Link._said_gone = True
             print(f"robotrial: no longer recording ({error}); the script goes on", file=sys.stderr)
+
+
+class Draft(Link):
+    """Keeps the opening of an episode that may never be one, and holds on to no environment."""
+
+    def __init__(self) -> None:
+        self._socket = None
+        self._buffers: list[bytes] = []
+
+    def send(self, *message: Any) -> None:
+        self._buffers += map(bytes, wire.encode(list(message)))
+
+    def deliver(self, ending: str, detail: str) -> None:
+        link = Link()
+        link.write(self._buffers)
+        link.wait()
+        link.send("end", ending, detail)
+        link.close()
 
 
 def tell(*message: Any) -> None:

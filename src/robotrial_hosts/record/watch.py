@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
+import weakref
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
 
 from robotrial_hosts.errors import InputError
-from robotrial_hosts.record import SETTLE, link
+from robotrial_hosts.record import SETTLE, link, raising
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats, Start
@@ -21,9 +22,15 @@ _BLOW_UPS = ("FatalError", "LinAlgError")
 
 
 class Watch:
-    """After each reset or rewind: settling steps, then an episode, then steps that are ignored."""
+    """After each reset or rewind: settling steps, then an episode, then steps that are ignored.
+
+    A start that the script settled, or at which it met an exception, is an episode even if no
+    action follows: that is how a policy which fails at its first query looks from here.
+    """
 
     _episode: Episode | None
+    _unplayed: link.Draft | None
+    """The opening of such an episode, until an action comes."""
     _start: Start | None
     """The scene as the script set it, before any settling."""
     _last: tuple[int, float, Floats] | None
@@ -37,6 +44,18 @@ class Watch:
     def __init__(self) -> None:
         self._refused = False
         self._clear()
+
+    def await_action(self, env: Any) -> None:
+        """After a reset."""
+        alive = weakref.ref(env)
+
+        def raised() -> None:
+            if alive() is not None and not (self._refused or self._over):
+                with self._guarded():
+                    _check_version()
+                    self._draft(alive())
+
+        raising.listen(raised)
 
     def before(self, env: Any, action: Any) -> None:
         if self._refused:
@@ -85,7 +104,7 @@ class Watch:
         self.restart(link.LEFT)
 
     def restart(self, ending: str) -> None:
-        if self._settled and not self._over and self._episode is None:
+        if self._settled and not (self._over or self._episode or self._unplayed):
             link.tell("count", "only_settled")
         self._end(ending)
         self._clear()
@@ -94,17 +113,21 @@ class Watch:
         if self._episode is not None:
             self._episode.disown()
             self._episode, self._over = None, True
+        self._unplayed = None
 
     def _clear(self) -> None:
-        self._episode = self._start = self._last = None
+        self._episode = self._unplayed = self._start = self._last = None
         self._settled = self._handling = 0
         self._over = self._succeeded = False
 
     def _end(self, ending: str, detail: str = "") -> None:
         episode, self._episode, self._over = self._episode, None, True
-        if episode is not None:
-            with suppress(Exception):
+        unplayed, self._unplayed = self._unplayed, None
+        with suppress(Exception):
+            if episode is not None:
                 episode.end(ending, detail)
+            elif unplayed is not None:
+                unplayed.deliver(ending, detail)
 
     def _end_on(self, error: BaseException) -> None:
         """Only the error's class is passed on, since its text may hold a secret."""
@@ -137,13 +160,26 @@ class Watch:
         from robotrial_hosts.robosuite.start import start_of
 
         if self._start is None:
-            self._start, self._first = start_of(env), self._action
+            self._start, self._first, self._unplayed = start_of(env), self._action, None
         repeated = np.array_equal(self._action, self._first)
         if self._settled < _MOST_SETTLING and repeated and is_still(env, self._action):
+            # A wrapper that settles in its own reset does so for resets that nobody plays, too.
+            if not (self._unplayed or raising.within_a_reset()):
+                raising.stop()
+                self._draft(env)
             self._settled += 1
         else:
-            self._handling = id(sys.exc_info()[1])
-            self._episode = Episode(env, self._start, self._settled)
+            raising.stop()
+            self._handling, self._unplayed = id(sys.exc_info()[1]), None
+            self._episode = Episode(env, self._start, self._settled, link.Link())
+
+    def _draft(self, env: Any) -> None:
+        from robotrial_hosts.record.episode import Episode
+        from robotrial_hosts.robosuite.start import start_of
+
+        draft = link.Draft()
+        Episode(env, self._start or start_of(env), self._settled, draft).disown()
+        self._handling, self._unplayed = id(sys.exc_info()[1]), draft
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ from robotrial_hosts.record import link
 
 VANISHED = "vanished"
 """The connection closed without a word, as when a process is killed."""
+_NO_ACTION = "the script gave this start up before the policy's first action"
 _CERTAIN = {
     link.SUCCEEDED: End.SUCCESS,
     link.FINISHED: End.STEP_LIMIT,
@@ -105,11 +106,14 @@ class Endings:
         )
 
     def _conclude(self, played: Played, end: End) -> None:
+        if end == End.STEP_LIMIT and not played.steps:
+            end, played.detail = End.POLICY_FAULT, _NO_ACTION
         duration_s = played.stepped_s - played.began_s
         played.entry.conclude(end, played.detail, played.judgement, duration_s)
         self.ends[end] += 1
         if end == End.STEP_LIMIT:
             self.failed_after[played.suite][played.steps] += 1
-        if end not in VOIDS:
+        # An episode with no action is told only once it is over, and so out of its turn.
+        if end not in VOIDS and played.steps:
             before_s = self._moved_on_s.get(played.process, 0.0)
             self._moved_on_s[played.process] = max(before_s, played.began_s)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from robotrial.running.recording.endings import Endings
-from robotrial.store.records import VOIDS
+from robotrial.store.records import VOIDS, End
 
 _COUNTED = {
     "refused": "{:,} environment(s) are of a kind that cannot be recorded, and are left out.",
     "missed": "{:,} episode(s) could not be recorded, and are left out.",
     "unprobed": "The probe failed in {:,} episode(s), so none of them counts as safe.",
-    "only_settled": "{:,} start(s) had only settling steps, and are not episodes (see --settle).",
+    "only_settled": "{:,} start(s) had only the settling steps of a wrapper's reset, and are not "
+    "episodes.",
     "still": "In {:,} episode(s) the arm was never asked to move. If those steps only let the "
     "scene settle, raise --settle.",
     "unsettled": "In {:,} episode(s) the robot made contact before the scene had had ten steps to "
@@ -27,6 +28,11 @@ def notes(episodes: int, endings: Endings, counts: Counter[str]) -> Iterator[str
         yield f"Recorded {episodes:,} episode(s)."
     if cut := episodes - sum(n for end, n in endings.ends.items() if end not in VOIDS):
         yield f"{cut:,} of them were cut short, and are void: neither successes nor failures."
+    if unplayed := endings.ends[End.POLICY_FAULT]:
+        yield (
+            f"{unplayed:,} of them ended before the policy's first action, as when it raises at "
+            "its first query, and are failures."
+        )
     for suite, lengths in endings.failed_after.items():
         if len(lengths) > 1:
             yield (
