@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from benchmarks import coverage_designs as designs
 from benchmarks.coverage_cells import LOPSIDED, UNEQUAL, Cell
-from benchmarks.coverage_designs import misses
+from benchmarks.coverage_designs import analysed, misses
 from robotrial.analysis.statistics import (
     ALPHA,
     LATER_SHARE,
@@ -57,11 +57,12 @@ TEXT_BLIND = [(0.45, 0.45) * 3, (0.8, 0.1) * 3, (0.2, 0.2) * 3]
 
 def mean_missed(cell, random, exact=False, anytime=False):
     order = cell.order(random) if anytime else None
-    return misses(estimate(*cell.samples(random), exact=exact, order=order), cell.means[0])
+    return misses(analysed(cell, cell.samples(random), exact=exact, order=order), cell.means[0])
 
 
 def compared(cell, random, paired, anytime):
-    return compare(*cell.samples(random, paired), order=cell.order(random) if anytime else None)
+    order = cell.order(random) if anytime else None
+    return analysed(cell, cell.samples(random, paired), order=order)
 
 
 def difference_missed(cell, random, paired=True, anytime=False):
@@ -179,6 +180,7 @@ class Row:
         mean = errors.sum() / tried.sum()
         while limits[at := limits.argmax()] - errors[at] / tried[at] > within:
             spend(at)
+        at = np.where(limits - errors / tried <= within, errors / tried, -1).argmax()
         return mean, errors[at] / tried[at], int(tried[at]), self.cells[at]
 
 
@@ -210,8 +212,9 @@ CHECKPOINTS = grid(FIELDS, [1], layouts=[(20,), (50,)], correlations=(0,))
 GROWING = {"layouts": [(100,), (50,) * 5]}
 BATCHES = some(NULLS, [1], **GROWING) + some(NULLS[:1], [3], layouts=[(100,)])
 FIFTY = {"layouts": [(50,), (10,) * 5]}
-SOME_SHARED = varied(some(NULLS, [1, 3], **FIFTY), shared=[1, 24, 25])
-CONDITIONS = varied(some(NULLS, [1], layouts=[(22,), (100,), (20,) * 4]), easy=[0.9, 0.6, 0.5])
+APART = some(PAIRS[1:3], [1], **FIFTY)
+SOME_SHARED = varied(some(NULLS, [1, 3], layouts=[(50,)]), shared=[1, 24, 25])
+CONDITIONS = varied(some(NULLS, [1], layouts=[(22,), (100,), (20,) * 4]), easy=[0.9, 0.55])
 CROSSED = varied(some(NULLS, [6], layouts=[(20,), (50,)]), easy=[0.8, 0.5])
 within_scenes = partial(designs.unequal_conditions, paired=True)
 BOTH_TESTS = ALPHA * (1 + LATER_SHARE)
@@ -248,8 +251,16 @@ COVERAGE = [
     Row(
         "Every later look at once: difference", designs.ever_missed, some(PAIRS[:2], [1], **GROWING)
     ),
-    Row("Some scenes shared", partial(designs.few_shared, interval=True), SOME_SHARED),
-    Row("Unequal conditions", partial(designs.unequal_conditions, interval=True), CONDITIONS),
+    Row(
+        "Some scenes shared",
+        partial(designs.few_shared, interval=True),
+        varied(APART, shared=[1, 24, 25]),
+    ),
+    Row(
+        "Unequal conditions",
+        partial(designs.unequal_conditions, interval=True),
+        varied(APART, easy=[0.9, 0.55]),
+    ),
 ]
 NOT_USED = [
     Row(

@@ -1,7 +1,7 @@
 """Simulated data sets whose truth is known, for coverage.py."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from scipy import special
@@ -12,7 +12,7 @@ UNEQUAL = 0  # As a number of repeats: from one to six, drawn for each policy an
 LOPSIDED = -1  # One rollout a scene for the first policy, and six for the second.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cell:
     """One true state of the world, and the design that samples it.
 
@@ -82,11 +82,8 @@ class Cell:
         return sum(self.layout), self.repeats if self.repeats > 0 else 6
 
     def sample(self, values, kept, first_scene=0):
-        scenes = np.nonzero(kept)[0]
-        tasks = self.tasks[scenes]
-        groups = (tasks % 2).tolist() if self.suites else None
-        keys = (scenes + first_scene).tolist()
-        return Sample(values[kept], tasks.tolist(), keys, self.shape != "binary", groups)
+        tasks, keys, groups = _labels(self, kept.tobytes(), first_scene)
+        return Sample(values[kept], tasks, keys, self.shape != "binary", groups)
 
     def samples(self, random, paired=True):
         samples, common = [], random.normal(size=(sum(self.layout), 1))
@@ -102,3 +99,11 @@ class Cell:
     def order(self, random):
         scenes = random.permutation(sum(self.layout))
         return list(zip(self.tasks[scenes].tolist(), scenes.tolist(), strict=True))
+
+
+@lru_cache(maxsize=64)
+def _labels(cell, kept, first_scene):
+    scenes = np.frombuffer(kept, bool).reshape(cell.latent_shape).nonzero()[0]
+    tasks = cell.tasks[scenes]
+    groups = tuple((tasks % 2).tolist()) if cell.suites else None
+    return tuple(tasks.tolist()), tuple((scenes + first_scene).tolist()), groups

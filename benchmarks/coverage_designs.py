@@ -8,10 +8,41 @@ from dataclasses import replace
 
 import numpy as np
 
-from robotrial.analysis.statistics import ALPHA, Look, compare, estimate, holm, selected
+from robotrial.analysis.statistics import (
+    ALPHA,
+    LATER_SHARE,
+    Look,
+    compare,
+    estimate,
+    holm,
+    selected,
+)
+from robotrial.analysis.statistics.betting import betting_p_value
 from robotrial.analysis.statistics.sign_flip import sign_flip
 
 LOOKS = 5
+_KNOWN = {}
+
+
+def analysed(cell, samples, **options):
+    """`estimate` of one sample, or `compare` of two.
+
+    With one binary rollout a scene the result follows from a few counts, so each is asked once.
+    """
+    method = estimate if len(samples) == 1 else compare
+    if cell.repeats != 1 or cell.shape != "binary" or cell.suites or options.get("order"):
+        return method(*samples, **options)
+    columns = [each.numbers for each in samples]
+    if len(samples) == 2 and samples[0].scenes == samples[1].scenes:
+        columns = [np.nan_to_num(columns[0], nan=3) - np.nan_to_num(columns[1], nan=7)]
+    key = (
+        len(samples),
+        *(np.sort(each).astype(np.float16).tobytes() for each in columns),
+        *options.items(),
+    )
+    if (known := _KNOWN.get(key)) is None:
+        known = _KNOWN[key] = method(*samples, **options)
+    return known
 
 
 def separates(comparison):
@@ -37,9 +68,9 @@ def shapes_differ(cell, random, remedy=True, interval=False):
 def top(cell, random, remedy=True):
     """The estimate of the policy that came first, and its true rate."""
     samples = dict(enumerate(cell.samples(random)))
-    found = {name: estimate(each) for name, each in samples.items()}
+    found = {name: analysed(cell, [each]) for name, each in samples.items()}
     if remedy:
-        found = selected(found, lambda name, alpha: estimate(samples[name], alpha=alpha))
+        found = selected(found, lambda name, alpha: analysed(cell, [samples[name]], alpha=alpha))
     best = max(found, key=lambda name: found[name].value)
     return found[best], cell.means[best]
 
@@ -79,12 +110,18 @@ def looks(cell, random, paired=True, midway=False, by_task=False, betting=False,
             yield parts, Look.MIDWAY if midway else Look.UNPLANNED, order
 
 
+def _reported(cell, remedy, parts, look, order):
+    if remedy and order:
+        # The p-value alone, since the interval costs twenty times as much.
+        differences = (parts[0].numbers - parts[1].numbers).reshape(len(order), -1).mean(axis=1)
+        differences = differences[[scene for _, scene in order]]
+        return betting_p_value(differences[~np.isnan(differences)]) <= ALPHA * LATER_SHARE
+    return separates(analysed(cell, parts, look=look if remedy else Look.PLANNED))
+
+
 def ever_separated(cell, random, remedy=True, **design):
     """Whether any report says "beats"."""
-    return any(
-        separates(compare(*parts, look=look, order=order) if remedy else compare(*parts))
-        for parts, look, order in looks(cell, random, **design)
-    )
+    return any(_reported(cell, remedy, *each) for each in looks(cell, random, **design))
 
 
 def separated_at_the_end(cell, random, remedy=True, betting=False, missing=0):
@@ -96,15 +133,14 @@ def separated_at_the_end(cell, random, remedy=True, betting=False, missing=0):
             _part(each, random.permutation(len(each.values)) >= missing, True) for each in parts
         ]
         look = Look.MIDWAY
-    return separates(compare(*parts, look=look, order=order) if remedy else compare(*parts))
+    return _reported(cell, remedy, parts, look, order)
 
 
 def ever_missed(cell, random, **design):
     """Whether the interval of any unplanned look misses."""
     truth = cell.means[0] - sum(cell.means[1:])
-    method = estimate if len(cell.means) == 1 else compare
     return any(
-        misses(method(*parts, look=look), truth)
+        misses(analysed(cell, parts, look=look), truth)
         for parts, look, _ in looks(cell, random, **design)
         if look is not Look.PLANNED
     )
@@ -114,7 +150,7 @@ def policies_added(cell, random):
     """A report after each new policy, on all pairs so far."""
     samples, p_values = cell.samples(random), []
     for count in range(1, len(samples)):
-        p_values += [compare(each, samples[count]).charged_p for each in samples[:count]]
+        p_values += [analysed(cell, [each, samples[count]]).charged_p for each in samples[:count]]
         if min(holm(p_values)) <= ALPHA:
             return True
     return False

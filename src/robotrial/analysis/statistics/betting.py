@@ -26,7 +26,7 @@ def log_gains(differences: Floats, mean: float = 0.0) -> Floats:
 
 def evidence(log_wealth: Floats) -> Floats:
     """The mean wealth over the first axis. It is held within what a float can carry."""
-    return np.asarray(np.exp(log_wealth.clip(-700, 700)).mean(axis=0))
+    return np.asarray(np.exp(log_wealth.clip(-700, 700)).sum(axis=0) / len(log_wealth))
 
 
 def leader(totals: Floats) -> Floats:

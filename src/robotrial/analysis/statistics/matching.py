@@ -33,6 +33,8 @@ def matched(a: Sample, b: Sample) -> Match:
     if a.conditions is not None and b.conditions is not None and not _alike(a, b):
         return _by_condition(a, b)
     all_a, all_b = a.by_scene, b.by_scene
+    if all_a and all_a.keys == all_b.keys and len(all_a.rows) == len(all_a):
+        return Match(all_a, all_b, paired=True)
     shared = [key for key in all_a.rows if key in all_b.rows]
     apart = _in_shared_strata(all_a, all_b)
     if not _enough(len(shared), *apart):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import compress, islice
 
 import numpy as np
@@ -19,6 +19,8 @@ SceneKey = tuple[str, str | None]
 Place = tuple[str, str | None, int]
 """A scene's key, and the index of its one rollout if that key is unknown."""
 ByCondition = dict[Place, dict[str, list[float]]]
+
+_OF_LAYOUT = ("rollouts", "weights", "evenly_weighted", "rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +135,10 @@ class Sample:
     @cached_property
     def by_scene(self) -> Scenes:
         kept = ~np.isnan(self.numbers)
-        values, flags = self.numbers[kept], kept.tolist()
+        values = self.numbers[kept]
+        only = tuple if len(values) == len(kept) else partial(_only, kept.tolist())
         columns = (
-            (None,) * len(values) if labels is None else tuple(compress(labels, flags))
+            (None,) * len(values) if labels is None else only(labels)
             for labels in (self.strata, self.scenes, self.groups)
         )
         empty, rows, ranks = _layout(*columns)
@@ -145,7 +148,11 @@ class Sample:
             totals = np.array([math.fsum(islice(ordered, n)) for n in empty.repeats.tolist()])
         else:
             totals = np.bincount(rows, values, len(empty)).astype(np.float64)
-        return replace(empty, totals=totals[np.lexsort((totals, ranks))])
+        totals = totals[np.lexsort((totals, ranks))]
+        scenes = Scenes(empty.keys, empty.strata, empty.groups, totals, empty.repeats)
+        # What follows from the labels alone is worked out once for all outcomes.
+        vars(scenes).update((name, getattr(empty, name)) for name in _OF_LAYOUT if empty)
+        return scenes
 
     @cached_property
     def by_condition(self) -> ByCondition:
@@ -186,6 +193,10 @@ class Sample:
             for value in (0.0, 1.0)
         )
         return worst, best
+
+
+def _only(flags: list[bool], labels: Labels) -> tuple[Hashable, ...]:
+    return tuple(compress(labels, flags))
 
 
 @lru_cache(maxsize=64)
