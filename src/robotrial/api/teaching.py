@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from robotrial.running.attempt import Runner
 from robotrial.running.setup import Setup
 from robotrial.store.attempt import Attempt
-from robotrial.store.library import practised
+from robotrial.store.library import budget_of, practised
 from robotrial.store.run import MANIFEST, read_manifest
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -43,9 +43,9 @@ def taught(setup: Setup, out: Path, console: Console, author: str | None) -> Set
         if not (teaching and folder):
             continue
         counts = before.practised if before else practised(folder)
-        # Its library may have had more practice than this study asks for, which must show.
-        budget = max([teaching.budget, *(count.rollouts for count in counts.values())])
-        update = {"practised": counts, "budget": budget}
+        # The budget is the library's, whatever this study would have allowed it.
+        budget = max([budget_of(folder) or teaching.budget, *(c.rollouts for c in counts.values())])
+        update = {"practised": counts, "budget": before.budget if before else budget}
         library = read_library(folder)
         if before and library != before.skills:
             print(_KEPT.format(name=name, folder=folder), file=sys.stderr)

@@ -52,6 +52,8 @@ class Judged(_Entry):
     """None if it is void."""
     by: Literal["host", "operator", "fault"]
     note: str = ""
+    budget: int | None = None
+    """In practice, the rollouts a task that were allowed. Format 1 did not say."""
 
 
 class GaveUp(_Entry):

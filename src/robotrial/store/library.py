@@ -29,3 +29,9 @@ def practised(skills: Path) -> dict[str, Practised]:
     """By task, whichever study or command it was for."""
     counts = {task: used(each) for task, each in by_subject(read_log(skills / PRACTICE)).items()}
     return {task: count for task, count in sorted(counts.items()) if count != Practised()}
+
+
+def budget_of(skills: Path) -> int:
+    """The largest under which the library was practised, or 0 if its log names none."""
+    entries = read_log(skills / PRACTICE)
+    return max((each.budget or 0 for each in entries if isinstance(each, Judged)), default=0)

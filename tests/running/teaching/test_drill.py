@@ -132,6 +132,13 @@ def test_the_budget_belongs_to_the_library(study, endpoint, skills, tmp_path):
     assert snapshot(skills) == before
 
 
+def test_a_budget_that_was_not_spent_is_the_same_for_every_reader(study, tmp_path):
+    for budget in (5, 0, 3, 9):
+        run = sit(study(practice=budget), tmp_path / f"run{budget}", Teacher(HELPFUL))
+        assert teaching(run).practised == {"dial/left": Practised(rollouts=2, corrections=1)}
+        assert teaching(run).budget == 5
+
+
 def test_giving_up_ends_a_task_and_ending_the_sitting_begins_no_run(study, skills, tmp_path):
     two = study(tasks=["dial/left", "dial/right"])
     with pytest.raises(Quit, match="practice is unfinished"):

@@ -126,6 +126,7 @@ class Bench:
             success=success,
             by=by,
             note=withhold_text(note),
+            budget=lesson.budget,
         )
         self.book.add(judged)
         return judged

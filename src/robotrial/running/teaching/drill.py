@@ -149,7 +149,15 @@ class Drill:
             placing = replace(placing, ghost=ghost)
         # Always filmed: the video is what a corrector looks at.
         return Lesson(
-            task.name, folder, self.entrant, trial, placing, self.author, self.blinded, video=True
+            task.name,
+            folder,
+            self.entrant,
+            trial,
+            placing,
+            self.author,
+            self.blinded,
+            video=True,
+            budget=self.budget,
         )
 
     def _has_one_arrangement(self, task: Task) -> bool:

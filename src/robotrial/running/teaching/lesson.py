@@ -32,6 +32,8 @@ class Lesson:
     """Who corrects it, unless its model does."""
     blinded: bool
     video: bool
+    budget: int | None = None
+    """Of practice."""
 
     @property
     def program(self) -> ProgramPolicy:
