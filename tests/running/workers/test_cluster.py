@@ -9,7 +9,7 @@ import pytest
 from distributed import LocalCluster
 
 from robotrial import InputError
-from robotrial.analysis.accounting import could_flatter
+from robotrial.analysis.voids import could_flatter
 from robotrial.running.workers import cluster as dask_side
 from robotrial.store.run import read_run
 from tests import commands
@@ -57,7 +57,7 @@ def test_a_cluster_gives_what_one_worker_does_though_a_process_and_a_machine_are
     assert outcomes(run) == alone and voids(run) == ["killed"] * 2
     lost = [attempt for attempt in run.attempts if attempt.void]
     assert sorted(attempt.result.steps for attempt in lost) == [0, 1]
-    assert all(map(could_flatter, lost))
+    assert all(could_flatter(attempt, run.plan) for attempt in lost)
     assert all(attempt.video for attempt in run.attempts if not attempt.void)
     assert not any(b"127.0.0.1" in path.read_bytes() for path in out.rglob("*.json*"))
     until(lambda: all(ended(int(log.stem)) for log in desk.glob("*.log")), "the workers' end")

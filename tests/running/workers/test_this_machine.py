@@ -6,7 +6,7 @@ import pytest
 
 import robotrial
 from robotrial import InputError
-from robotrial.analysis.accounting import could_flatter
+from robotrial.analysis.voids import could_flatter
 from robotrial.running.workers import assignment
 from robotrial.store.run import read_run
 from tests import commands
@@ -32,7 +32,8 @@ def test_three_workers_give_what_one_does_though_one_dies_and_a_rig_fails(alone,
     assert outcomes(run) == alone and voids(run) == ["killed", "rig_fault"]
     assert [attempt.number for attempt in run.attempts] == list(range(1, 15))
     killed = next(attempt for attempt in run.attempts if attempt.end == "killed")
-    assert killed.result.steps == 1 and "Killed" in killed.result.detail and could_flatter(killed)
+    assert killed.result.steps == 1 and "Killed" in killed.result.detail
+    assert could_flatter(killed, run.plan)
     assert all(attempt.video for attempt in run.attempts if not attempt.void)
     assert any("is lost" in note for note in notes)
     assert not (out / ".underway").exists()
@@ -75,7 +76,8 @@ def test_ctrl_c_and_a_kill_leave_no_process_and_the_run_resumes_with_other_count
     assert "Interrupted" in commands.finish(process, 130)
     assert voids(audited(read_run(out))) == ["interrupted"] * 2 and all(map(ended, workers))
 
-    keys = troubled_study(desk, "hang-left-2", "hang-right-2")
+    # Which other trials are left depends on which worker was ready first. These two always are.
+    keys = troubled_study(desk, "hang-left-1", "hang-right-1")
     path = commands.write_study(desk, keys | {"host": keys["host"] | {"python": sys.executable}})
     process = commands.start("run", path, "--out", out, "--workers", 3)
     hosts = hung(desk, 4)
@@ -88,6 +90,7 @@ def test_ctrl_c_and_a_kill_leave_no_process_and_the_run_resumes_with_other_count
 
     run = share(path, out, workers=1)
     assert outcomes(run) == alone and voids(run).count("killed") >= 2
+    assert not any(could_flatter(each, run.plan) for each in run.attempts if each.void)
 
 
 def test_an_early_stop_falls_on_the_same_trial_with_any_number_of_workers(tmp_path, desk):
