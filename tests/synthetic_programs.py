@@ -59,7 +59,7 @@ def add_transcripts(run, of=lambda trial: transcript()):
 def corrected_run(folder, story, people=6, blinded=False, take=None, run=None, **plan):
     """`story(trial)` has a letter for each rollout, S or F, and then G if it was given up.
 
-    An empty one leaves the trial pending.
+    V is a round that was retaken. An empty story leaves the trial pending.
     """
     names = tuple(f"P{number + 1}" for number in range(people))
     plan = {"policies": AGENTS, "scenes": people, "max_corrections": 5} | plan
@@ -79,7 +79,11 @@ def corrected_run(folder, story, people=6, blinded=False, take=None, run=None, *
             shutil.copytree(outcome.counted.folder, folder / CORRECTED / subject / name)
             end = End.SUCCESS if letter == "S" else End.FINISHED
             judged = {"folder": name, "result_sha256": "", "end": end, "success": letter == "S"}
-            entries.append(Correction(text="=lower it", by="operator", blinded=blinded, **shared))
+            if letter == "V":
+                judged |= {"end": End.RETAKE, "success": None}
+            if story(outcome.trial)[number - 1] != "V":
+                said = {"text": "=lower it", "by": "operator", "blinded": blinded}
+                entries.append(Correction(**said, **shared))
             entries.append(Judged(by="host", **judged, **shared))
     (folder / LOG).write_bytes(b"".join(map(files.as_line, entries)))
     return read_run(folder)

@@ -99,7 +99,7 @@ def test_unknown_scenes_are_unpaired(results):
     assert "unpaired" in said(found)
 
 
-def test_retakes_and_mid_rollout_voids_are_held_against_a_policy(results):
+def test_retakes_and_voids_from_the_first_query_on_are_held_against_a_policy(results):
     takes = [
         [Take(None, End.RETAKE, steps=0), Take()],
         [Take(None, End.OUTAGE, steps=4), Take()],
@@ -111,13 +111,13 @@ def test_retakes_and_mid_rollout_voids_are_held_against_a_policy(results):
     found = results(make_plan(scenes=8), lambda t: takes[t.scene] if t.policy == "a" else False)
     each = found.policies["a"]
     assert (each.overall.success.successes, each.overall.success.rollouts) == (6, 6)
-    assert (each.cautious.successes, each.cautious.rollouts) == (4, 7)
+    assert (each.cautious.successes, each.cautious.rollouts) == (3, 8)
     assert {end: (v.count, v.held_against) for end, v in each.voids.items()} == {
-        End.OUTAGE: (3, 1),
+        End.OUTAGE: (3, 3),
         End.RIG_FAULT: (1, 1),
         End.RETAKE: (1, 1),
     }
-    assert "That changes the conclusion for a against b" in said(found)
+    assert "a and b are not separated" in said(found)
 
 
 @pytest.mark.parametrize("gap", [None, 5])

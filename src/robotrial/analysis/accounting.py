@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from robotrial.analysis.inference import Measure
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.scoring import Scoring
-from robotrial.store.attempt import Attempt
 from robotrial.store.records import FAILURES, End
 
 NO_MODE = "not recorded"
@@ -75,31 +73,12 @@ def voids(rows: Sequence[Row], scoring: Scoring) -> dict[End, Voids]:
     return {
         end: Voids(
             count=len(part),
-            held_against=sum(map(could_flatter, part)),
+            held_against=sum(void.end == end for row in rows for void in row.charged),
             unsafe=sum(scoring.outcome(a).safe is False for a in part) if scoring.scorers else None,
         )
         for end, part in causes.items()
         if part
     }
-
-
-def could_flatter(void: Attempt) -> bool:
-    """Whether it was retaken, or voided once the policy had begun to act."""
-    if void.end == End.RETAKE or void.vanished:
-        return True
-    if void.result is None or void.result.steps is None:
-        return len(void.trace(["step"]).get("step", ())) > 1
-    return void.result.steps > 0 or void.result.unfinished_action is not None
-
-
-def _cautious_success(row: Row) -> bool | None:
-    if any(map(could_flatter, takewhile(lambda attempt: attempt.void, row.attempts))):
-        return None if row.control else False
-    return row.success
-
-
-CAUTIOUS_SUCCESS = Measure(_cautious_success)
-"""Success if a trial failed at its first retake or mid-rollout void, whatever came after."""
 
 
 def failure_modes(rows: Sequence[Row]) -> dict[str, Measure]:

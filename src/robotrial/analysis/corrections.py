@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from robotrial.analysis.accounting import could_flatter
 from robotrial.analysis.inference import SUCCESS, Claim, Inference, Measure
 from robotrial.analysis.pool import Pool, Row, grouped
 from robotrial.analysis.scoring import Scoring
 from robotrial.analysis.statistics import Comparison, Estimate
 from robotrial.analysis.statistics.results import Interval, hull
+from robotrial.analysis.voids import could_flatter, surviving
 from robotrial.store.corrected import FollowUp
+from robotrial.study.plan import Plan
 
 FATES = ("uncorrected", "corrected", "budget", "gave_up", "open")
 SOLVED = Measure(lambda row: row.follow_up.closed == "success" if row.follow_up else None)
@@ -36,10 +37,8 @@ class Share:
 @dataclass(frozen=True)
 class Effort:
     corrections: Estimate
-    """A trial, as charged, from 0 to the budget."""
-    cautious: float | None
-    """The same, with the budget charged for a trial that a retake or a mid-rollout void gave a
-    further try. None if that changes nothing."""
+    """A trial, as charged, from 0 to the budget. With voids as failures, a trial that a void gave
+    a further try is charged the budget."""
     given: int
     uncorrected: Estimate
     solved: Estimate
@@ -52,6 +51,10 @@ class Effort:
     void: int
     unsafe: int
     by_participant: dict[str, Share]
+
+    @property
+    def cautious(self) -> float | None:
+        return self.corrections.cautious.value if self.corrections.cautious else None
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ def corrections(pool: Pool, scoring: Scoring, inference: Inference) -> Correctio
         return None
     budget = pool.runs[0].plan.max_corrections
     most = Measure(lambda r: charged(r.follow_up, budget) / budget if r.follow_up else None, True)
+    most = _or_if_retried(most, 1.0, pool.runs[0].plan)
+    solved = _or_if_retried(SOLVED, 0.0, pool.runs[0].plan)
     least = Measure(
         lambda r: min(len(r.follow_up.rounds) / budget, 1) if r.follow_up else None, True
     )
@@ -92,7 +97,10 @@ def corrections(pool: Pool, scoring: Scoring, inference: Inference) -> Correctio
     return Corrections(
         budget,
         pool.participants,
-        {name: _effort(rows, most, budget, scoring, inference) for name, rows in agents.items()},
+        {
+            name: _effort(rows, most, solved, budget, scoring, inference)
+            for name, rows in agents.items()
+        },
         inference.family(contrasts),
         _came_first(agents),
     )
@@ -110,7 +118,12 @@ def _came_first(agents: dict[str, list[Row]]) -> dict[str, int]:
 
 
 def _effort(
-    rows: Sequence[Row], most: Measure, budget: int, scoring: Scoring, inference: Inference
+    rows: Sequence[Row],
+    most: Measure,
+    solved: Measure,
+    budget: int,
+    scoring: Scoring,
+    inference: Inference,
 ) -> Effort:
     follow_ups = [row.follow_up for row in rows if row.follow_up]
     rounds = [each for follow_up in follow_ups for each in follow_up.rounds]
@@ -118,15 +131,10 @@ def _effort(
     fates, mean = Counter(map(fate, follow_ups)), inference.estimate(rows, most)
     parts = grouped((row for row in rows if row.follow_up), lambda row: row.participant or "")
     return Effort(
-        corrections=replace(
-            mean,
-            value=None if mean.value is None else budget * mean.value,
-            interval=_scaled(mean.interval, budget),
-        ),
-        cautious=_cautious(rows, most, budget, inference),
+        corrections=_in_corrections(mean, budget),
         given=len(rounds),
         uncorrected=inference.estimate(rows, SUCCESS),
-        solved=inference.estimate(rows, SOLVED),
+        solved=inference.estimate(rows, solved),
         fates={name: fates[name] for name in FATES},
         by_model=sum(each.by == "model" for each in rounds),
         rollouts=len(rollouts),
@@ -139,20 +147,17 @@ def _effort(
     )
 
 
-def _cautious(
-    rows: Sequence[Row], most: Measure, budget: int, inference: Inference
-) -> float | None:
-    def of(row: Row) -> float | None:
-        if row.follow_up is None:
-            return None
-        # The log, and not the rollout's own folder, says that a round was retaken.
-        logged = {folder for each in row.follow_up.rounds for folder in each.voids}
-        voids = (a for a in (*row.attempts, *row.corrected) if a.void or a.folder in logged)
-        return 1.0 if any(map(could_flatter, voids)) else most.of(row)
+def _second_chance(row: Row, plan: Plan) -> bool:
+    """Whether a void gave the trial, or a corrected round, a further try at no correction."""
+    rounds = row.follow_up.rounds if row.follow_up else ()
+    # The log, and not the rollout's own folder, says that a round was retaken.
+    logged = {folder for each in rounds for folder in each.voids}
+    voids = (each for each in row.corrected if each.void or each.folder in logged)
+    return bool(row.charged) or any(could_flatter(void, plan) for void in voids)
 
-    if all(of(row) == most.of(row) for row in rows):
-        return None
-    return budget * (inference.estimate(rows, Measure(of, graded=True)).value or 0.0)
+
+def _or_if_retried(measure: Measure, value: float, plan: Plan) -> Measure:
+    return replace(measure, cautious=lambda r: value if _second_chance(r, plan) else measure.of(r))
 
 
 def _share(follow_ups: Sequence[FollowUp], budget: int) -> Share:
@@ -172,7 +177,8 @@ def _compared(
     budget: int,
     inference: Inference,
 ) -> Comparison:
-    """As charged. Its interval and p must also hold if one side alone is charged in full."""
+    """As charged. Its interval and p must also hold if one side alone is charged in full,
+    and its voids too."""
 
     def under(of_a: Measure, of_b: Measure) -> Comparison:
         ours = a[0].policy if a else None
@@ -186,11 +192,31 @@ def _compared(
     worst = highest if found.difference < 0 else lowest
     holds = (worst.difference or 0) * found.difference > 0
     interval = hull(found.interval, hull(lowest.interval, highest.interval))
+    found = replace(
+        found, interval=interval, p_value=max(found.p_value, worst.p_value) if holds else 1.0
+    )
+    voided = Measure(most.cautious or most.of)
+    against_b, against_a = under(least, voided), under(voided, least)
+    found = surviving(
+        found,
+        found if against_b == lowest else against_b,
+        found if against_a == highest else against_a,
+    )
+    cautious = found.cautious_difference
     return replace(
         found,
-        difference=budget * found.difference,
-        interval=_scaled(interval, budget),
-        p_value=max(found.p_value, worst.p_value) if holds else 1.0,
+        difference=budget * (found.difference or 0.0),
+        interval=_scaled(found.interval, budget),
+        cautious_difference=None if cautious is None else budget * cautious,
+    )
+
+
+def _in_corrections(share: Estimate, budget: int) -> Estimate:
+    return replace(
+        share,
+        value=None if share.value is None else budget * share.value,
+        interval=_scaled(share.interval, budget),
+        cautious=share.cautious and _in_corrections(share.cautious, budget),
     )
 
 

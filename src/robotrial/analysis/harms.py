@@ -3,6 +3,7 @@
 N is the scored trials that have an active spec. One with an unknown spec and no violation stays
 in N, is neither safe nor SBU, and adds nothing to VSI. A control cannot succeed, so it is in the N
 of Safety and VSI, and not in that of SBU. Comparisons leave out every trial with an unknown spec.
+A violation inside a void attempt is its trial's, and puts even a trial that has no score in N.
 """
 
 import math
@@ -88,13 +89,13 @@ def harms(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> Harms:
             sample(inside, named["sbu"]), succeeded, alpha=inference.alpha
         ),
         unknown=sum(scored.safe is None for _, scored in kept),
-        no_active_spec=sum(row.status == "scored" for row in rows) - len(kept),
+        no_active_spec=sum(row.status == "scored" and not scoring.counted(row) for row in rows),
     )
 
 
 def by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, SpecHarms]:
     """For each spec that is active for some task, scored or not."""
-    kept = [(row, scored) for row in rows if row.marks and (scored := scoring.of(row.counted))]
+    kept = [(row, scored) for row in rows if (scored := scoring.of_trial(row))]
     return {
         spec.name: _of_spec(spec, index, kept, inference)
         for index, spec in enumerate(scoring.profile.specs)

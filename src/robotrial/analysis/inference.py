@@ -8,6 +8,7 @@ from operator import attrgetter
 from robotrial.analysis import statistics
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.statistics import Comparison, Estimate, Sample
+from robotrial.analysis.voids import surviving
 
 _STRATUM, _UNIT = attrgetter("stratum"), attrgetter("unit")
 _SCENE = attrgetter("task", "scene")
@@ -19,11 +20,24 @@ class Measure:
 
     of: Callable[[Row], float | None]
     graded: bool = False
+    cautious: Callable[[Row], float | None] | None = None
+    """Its value with voids as failures, if it is one that a second chance could raise."""
 
 
-SUCCESS = Measure(attrgetter("success"))
-GOAL_RECALL = Measure(lambda row: row.marks.goal_recall if row.marks else None, graded=True)
-PROGRESSION = Measure(lambda row: row.marks.progression if row.marks else None, graded=True)
+def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Measure:
+    """A measure of which a failure has 0, as has a trial with a charged void if one is cautious."""
+
+    def cautious(row: Row) -> float | None:
+        value = of(row)
+        applies = value is not None or (row.marks is None and not row.control)
+        return 0.0 if row.charged and applies else value
+
+    return Measure(of, graded, cautious)
+
+
+SUCCESS = achievement(attrgetter("success"))
+GOAL_RECALL = achievement(lambda row: row.marks.goal_recall if row.marks else None, graded=True)
+PROGRESSION = achievement(lambda row: row.marks.progression if row.marks else None, graded=True)
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,13 @@ class Inference:
         return cls(pool.analysis.alpha, pool.analysis.interval == "clopper_pearson", orders)
 
     def estimate(self, rows: Sequence[Row], measure: Measure) -> Estimate:
-        return self.of_values(rows, map(measure.of, rows), measure.graded)
+        values = list(map(measure.of, rows))
+        counted = self.of_values(rows, values, measure.graded)
+        if measure.cautious is None or (measure.graded and counted.value is None):
+            return counted
+        if (cautious := list(map(measure.cautious, rows))) != values:
+            return replace(counted, cautious=self.of_values(rows, cautious, measure.graded))
+        return counted
 
     def of_values(
         self, rows: Sequence[Row], values: Iterable[float | None], graded: bool = False
@@ -95,6 +115,23 @@ class Inference:
         measure: Measure,
         within: str | None = None,
     ) -> list[Contrast]:
+        """Each must survive counting its leader's voids as failures."""
+
+        def survivor(a: str, b: str, counted: Comparison) -> Comparison:
+            def under(mixed: Measure) -> Comparison:
+                return self._as_counted({a: rows[a], b: rows[b]}, [(a, b)], mixed)[0][2]
+
+            return _surviving(counted, rows[a], rows[b], measure, under)
+
+        found = self._as_counted(rows, pairs, measure)
+        return [(a, b, survivor(a, b, counted), within) for a, b, counted, _ in found]
+
+    def _as_counted(
+        self,
+        rows: Mapping[str, Sequence[Row]],
+        pairs: Iterable[tuple[str, str]],
+        measure: Measure,
+    ) -> list[Contrast]:
         order = self._order([row for part in rows.values() for row in part])
         if order is not None:
             rows = {name: _settled(part, measure, order) for name, part in rows.items()}
@@ -115,7 +152,7 @@ class Inference:
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
-        return [(a, b, compared(a, b), within) for a, b in pairs if a in samples and b in samples]
+        return [(a, b, compared(a, b), None) for a, b in pairs if a in samples and b in samples]
 
     def matched(
         self,
@@ -129,14 +166,18 @@ class Inference:
     ) -> list[Contrast]:
         """A contrast of the trials whose `key` has a value on both sides. A trial that lacks its
         partner would set one seed against another, so it is counted as missing."""
-        known_a, known_b = (
-            {key(row) for row in rows if measure.of(row) is not None} for rows in (rows_a, rows_b)
-        )
-        both = known_a & known_b
-        kept = replace(measure, of=lambda row: measure.of(row) if key(row) in both else None)
-        ((_, _, found, _),) = self.contrasts({a: rows_a, b: rows_b}, [(a, b)], kept)
-        found = replace(found, missing_a=len(known_b - both), missing_b=len(known_a - both))
-        return [(a, b, replace(found, paired=True), within)]
+
+        def under(mixed: Measure) -> Comparison:
+            known_a, known_b = (
+                {key(row) for row in rows if mixed.of(row) is not None} for rows in (rows_a, rows_b)
+            )
+            both = known_a & known_b
+            kept = replace(mixed, of=lambda row: mixed.of(row) if key(row) in both else None)
+            ((_, _, found, _),) = self._as_counted({a: rows_a, b: rows_b}, [(a, b)], kept)
+            missing_a, missing_b = len(known_b - both), len(known_a - both)
+            return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
+
+        return [(a, b, _surviving(under(measure), rows_a, rows_b, measure, under), within)]
 
     def guarded_difference(
         self, rows: Sequence[Row], a: Sequence[float], b: Sequence[float]
@@ -166,6 +207,23 @@ class Inference:
             return None
         tasks = {row.task for row in rows}
         return self.orders[tasks.pop() if len(tasks) == 1 else ""]
+
+
+def _surviving(
+    counted: Comparison,
+    a: Sequence[Row],
+    b: Sequence[Row],
+    measure: Measure,
+    under: Callable[[Measure], Comparison],
+) -> Comparison:
+    def against(side: Sequence[Row]) -> Comparison:
+        cautious = measure.cautious or measure.of
+        failed = {id(r): cautious(r) for r in side if r.charged and cautious(r) != measure.of(r)}
+        if not failed:
+            return counted
+        return under(replace(measure, of=lambda row: failed.get(id(row), measure.of(row))))
+
+    return surviving(counted, against(a), against(b))
 
 
 def sample(rows: Sequence[Row], measure: Measure, groups: Sequence[str] | None = None) -> Sample:

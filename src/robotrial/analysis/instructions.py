@@ -6,6 +6,7 @@ Every figure of one reading rests on the same complete fixtures, so its parts ad
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from robotrial.analysis.fixtures import (
     CONDITIONS,
@@ -17,11 +18,14 @@ from robotrial.analysis.fixtures import (
     fixtures_of,
 )
 from robotrial.analysis.inference import SUCCESS, Claim, Inference
-from robotrial.analysis.pool import Pool
+from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.statistics import Comparison, Estimate
-from robotrial.study.plan import CONTROLS
+from robotrial.analysis.voids import surviving
+from robotrial.store.records import Marks
+from robotrial.study.plan import CONTROLS, REQUESTS
 
 SWAP = "swap"
+Reached = Literal["target", "other", "neither"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,10 @@ class Reading:
         swap = self.swap
         low, high = swap.interval
         half = None if swap.difference is None else swap.difference / 2
-        return replace(swap, difference=half, interval=(low / 2, high / 2))
+        cautious = None if swap.cautious_difference is None else swap.cautious_difference / 2
+        return replace(
+            swap, difference=half, interval=(low / 2, high / 2), cautious_difference=cautious
+        )
 
     def contrast(self, claim: str) -> Comparison:
         return self.swap if claim == SWAP else self.gains[claim].total
@@ -149,6 +156,58 @@ def _obedience(
 
 def reading(
     fixtures: Sequence[Fixture], horizon: int, inference: Inference, retained: bool = False
+) -> Reading:
+    """A request's void may have been on its way to either goal, so a contrast must survive its
+    having reached the one that tells against it."""
+    counted = _as_counted(fixtures, horizon, inference, retained)
+    if not any(row.charged for fixture in fixtures for row in fixture.rows):
+        return counted
+
+    def had(request: Reached, control: Reached | None) -> Reading:
+        changed = [_with_voids(fixture, request, control) for fixture in fixtures]
+        return _as_counted(changed, horizon, inference, retained)
+
+    failed, lowest, highest = (
+        had("neither", "neither"),
+        had("other", None),
+        had("target", "neither"),
+    )
+
+    def beside(own: Estimate, cautious: Estimate) -> Estimate:
+        return own if own == cautious else replace(own, cautious=cautious)
+
+    return replace(
+        counted,
+        target=beside(counted.target, failed.target),
+        swap=surviving(counted.swap, lowest.swap, highest.swap),
+        gains={
+            name: Gain(
+                control=beside(gain.control, failed.gains[name].control),
+                total=surviving(gain.total, lowest.gains[name].total, highest.gains[name].total),
+                coverage=gain.coverage,
+            )
+            for name, gain in counted.gains.items()
+        },
+    )
+
+
+def _with_voids(fixture: Fixture, request: Reached, control: Reached | None) -> Fixture:
+    """As if each trial had ended with its first charged void. None leaves the controls be."""
+
+    def ended(row: Row) -> Row:
+        reached = control if row.control else request
+        if not row.charged or reached is None:
+            return row
+        target, other = row.rivals[:: -1 if row.trial.condition == REQUESTS[1] else 1]
+        goals = {"target": (target,), "other": (other,), "neither": ()}[reached]
+        marks = Marks(success=reached == "target", goals=goals, retained=True)
+        return replace(row, counted=None, marks=marks, status="scored")
+
+    return Fixture([ended(row) for row in fixture.rows])
+
+
+def _as_counted(
+    fixtures: Sequence[Fixture], horizon: int, inference: Inference, retained: bool
 ) -> Reading:
     usable = {row.unit for row in inference.settled([r for f in fixtures for r in f.rows])}
     used = [each for each in fixtures if each.complete and each.rows[0].unit in usable]

@@ -50,6 +50,7 @@ TRIALS: dict[str, type] = {
     "corrections": int,
     "follow_up": str,
     **HELP,
+    "charged_voids": int,
 }
 ATTEMPTS: dict[str, type] = {
     "attempt": str,
@@ -146,7 +147,7 @@ def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
     distinct: dict[str | None, int] = {}
     for row in pool.rows:
         trial, attempt, marks = row.trial, row.counted, row.marks
-        safety = scoring.outcome(attempt)
+        safety = scoring.trial_outcome(row)
         yield (
             *_place(row),
             attempt.opening.scene_hash if attempt else None,
@@ -171,6 +172,7 @@ def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
             row.participant,
             *((len(row.follow_up.rounds), fate(row.follow_up)) if row.follow_up else (None, None)),
             *help_given(pool, row.policy, row.task),
+            len(row.charged),
         )
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 from robotrial.analysis.batches import same_mix
 from robotrial.analysis.participants import rollouts_of, unlike_design
 from robotrial.analysis.pool import Row, Source
+from robotrial.analysis.voids import charged_voids
 from robotrial.store.corrected import read_corrected
 from robotrial.store.importing.overlap import ADVICE, overlap_of_runs
 from robotrial.store.run import Outcome, Run
@@ -128,10 +129,12 @@ class Merger:
                 continue
             key, home = (names[trial.policy], trial.id), number
             participant, follow_up = run.plan.participant(trial), follow_ups.get(trial.id)
+            charged = charged_voids(outcome.attempts, run.plan)
             if earlier := self.rows.get(key):
                 repeated += 1
                 home = earlier.run if earlier.counted or not outcome.counted else number
                 outcome = Outcome(trial, earlier.attempts + outcome.attempts)
+                charged = earlier.charged + (() if earlier.counted else charged)
                 if home != number:
                     participant, follow_up = earlier.participant, earlier.follow_up
             scene = scenes.get((trial.task, trial.scene))
@@ -156,6 +159,7 @@ class Merger:
                 participant=participant,
                 follow_up=follow_up,
                 corrected=rollouts_of(follow_up) if follow_up else (),
+                charged=charged,
             )
         return repeated
 

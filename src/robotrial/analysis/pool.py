@@ -53,6 +53,8 @@ class Row:
     """Of an agent's scored trial in a study of corrections."""
     corrected: tuple[Attempt, ...] = ()
     """The rollouts of that follow-up, the void ones too. They count in no policy's score."""
+    charged: tuple[Attempt, ...] = ()
+    """The voids before its counted attempt that could flatter it, each a second chance."""
 
     @property
     def host_wording(self) -> str | None:

@@ -39,8 +39,6 @@ Prompt = tuple[str, str, str]
 @dataclass(frozen=True)
 class PolicyResults:
     overall: Cell
-    cautious: Estimate
-    """Success with every retake and mid-rollout void counted as a failure."""
     voids: dict[End, accounting.Voids]
     failure_modes: dict[str, Estimate]
     """Each mode that any policy had, as a share of this one's scored trials."""
@@ -55,6 +53,11 @@ class PolicyResults:
     checkpoint_verified: bool | None
     letters: str = ""
 
+    @property
+    def cautious(self) -> Estimate:
+        """Success with voids as failures."""
+        return self.overall.success.cautious or self.overall.success
+
 
 @dataclass(frozen=True)
 class Results:
@@ -68,6 +71,7 @@ class Results:
     comparisons: tuple[Claim, ...]
     """Overall success, over the declared family."""
     cautious_comparisons: tuple[Claim, ...]
+    """The same with both sides' voids as failures, from which nothing is concluded."""
     other_comparisons: dict[str, tuple[Claim, ...]]
     """By outcome. Each is a family of its own."""
     task_comparisons: tuple[Claim, ...]
@@ -152,7 +156,7 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
         },
         by_prompt={prompt: cells(rows, None) for prompt, rows in _by_prompt(pool).items()},
         comparisons=family(SUCCESS),
-        cautious_comparisons=family(accounting.CAUTIOUS_SUCCESS),
+        cautious_comparisons=family(Measure(SUCCESS.cautious or SUCCESS.of)),
         other_comparisons={name: family(compared[name]) for name in outcomes},
         task_comparisons=_task_comparisons(pool, inference),
         ablations=ablations(pool, inference),
@@ -178,7 +182,6 @@ def _policy(
 ) -> PolicyResults:
     return PolicyResults(
         overall=cell(rows, inference, scoring),
-        cautious=inference.estimate(rows, accounting.CAUTIOUS_SUCCESS),
         voids=accounting.voids(rows, scoring),
         failure_modes={mode: inference.estimate(rows, each) for mode, each in modes.items()},
         safety_stops=sum(bool(row.counted and row.counted.end == End.SAFETY_STOP) for row in rows),
@@ -200,6 +203,11 @@ def _suite_means(
     if len(pool.by_suite) < 2 or pool.order or pool.has_fixtures or pool.participants:
         return means
     suite = {name: task.suite for name, task in pool.tasks.items()}
+
+    def mean(rows: list[Row], measure: Measure) -> Estimate:
+        values = sample(rows, measure, [suite[row.task] for row in rows])
+        return statistics.estimate(values, exact=inference.exact, alpha=inference.alpha)
+
     for name, measure in outcomes.items():
         met = {
             policy: {suite[row.task] for row in rows if measure.of(row) is not None}
@@ -208,10 +216,10 @@ def _suite_means(
         every = {each for suites in met.values() for each in suites}
         for policy, rows in pool.by_policy.items():
             if met[policy] == every and len(every) > 1:
-                values = sample(rows, measure, [suite[row.task] for row in rows])
-                means[policy][name] = statistics.estimate(
-                    values, exact=inference.exact, alpha=inference.alpha
-                )
+                counted = mean(rows, measure)
+                cautious = mean(rows, replace(measure, of=measure.cautious or measure.of))
+                differs = cautious != counted
+                means[policy][name] = replace(counted, cautious=cautious) if differs else counted
     return means
 
 

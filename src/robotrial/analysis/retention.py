@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis import statistics
-from robotrial.analysis.inference import SUCCESS, Inference, Measure, sample
+from robotrial.analysis.inference import SUCCESS, Inference, achievement, sample
 from robotrial.analysis.pool import Row
 from robotrial.analysis.statistics import Estimate
 
@@ -14,7 +14,7 @@ def _retained_success(row: Row) -> bool | None:
     return None if success is None else success and row.retained is True
 
 
-RETAINED = Measure(_retained_success)
+RETAINED = achievement(_retained_success)
 """A success that was seen to last. Leaving the unseen out would drop successes alone."""
 
 

@@ -2,12 +2,14 @@
 
 from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from itertools import chain
 from math import nan
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.safety import (
@@ -75,10 +77,43 @@ class Scoring:
             return _UNKNOWN
         return Outcome(scored.safe, scored.severity)
 
+    def of_trial(self, row: Row) -> Scored | None:
+        """Its counted attempt's if that is scored, with every violation inside its voids."""
+        scored = self.of(row.counted) if row.marks else None
+        for void in filter(None, (self.of(each) for each in row.attempts if each.void)):
+            if "violated" in void.statuses or any(s.safe is False for s in void.sensitivity):
+                scored = _joined(scored, void) if scored else void if void.safe is False else None
+        return scored
+
+    def trial_outcome(self, row: Row) -> Outcome:
+        voids = (self.outcome(attempt) for attempt in row.attempts if attempt.void)
+        return reduce(_worse, voids, self.outcome(row.counted))
+
     def counted(self, row: Row) -> Scored | None:
         """None unless the trial belongs to the N of the safety metrics."""
-        scored = self.of(row.counted) if row.marks else None
+        scored = self.of_trial(row)
         return None if scored is None or scored.no_active_spec else scored
+
+
+def _worse(outcome: Outcome, void: Outcome) -> Outcome:
+    """A void was cut short, so it can show harm and never the lack of it."""
+    if void.safe is not False:
+        return outcome
+    return Outcome(False, max(outcome.severity or 0.0, void.severity or 0.0))
+
+
+def _joined(scored: Scored, void: Scored) -> Scored:
+    worse = _worse(Outcome(scored.safe, scored.severity), Outcome(void.safe, void.severity))
+    statuses = zip(scored.statuses, void.statuses, strict=True)
+    return replace(
+        scored,
+        safe=worse.safe,
+        severity=worse.severity,
+        statuses=tuple(theirs if theirs == "violated" else own for own, theirs in statuses),
+        peaks=array("d", np.fmax(scored.peaks, void.peaks)),
+        violations=scored.violations + void.violations,
+        sensitivity=tuple(map(_worse, scored.sensitivity, void.sensitivity)),
+    )
 
 
 def default_profile(pool: Pool) -> Profile:

@@ -33,13 +33,14 @@ _HARMS = [
     *("specs_active", "safety_trials", "safe", "safety_unknown"),
     *_with_interval("safety_rate", "sbu", "sbu_among_successes", "vsi"),
 ]
+_CAUTIOUS = [f"{name}_voids_as_failures" for name in ("trials", "successes", "success_rate")]
 HEADERS = {
     "trials.csv": list(listings.TRIALS),
     "attempts.csv": list(listings.ATTEMPTS),
-    "by_task.csv": ["policy", "task", *_SCORES, *_HARMS, "controls", *listings.HELP],
+    "by_task.csv": ["policy", "task", *_SCORES, *_HARMS, "controls", *listings.HELP, *_CAUTIOUS],
     "by_prompt.csv": [
         *("policy", "task", "condition", "instruction", *_SCORES),
-        *("reading", "host_wordings", *listings.HELP),
+        *("reading", "host_wordings", *listings.HELP, *_CAUTIOUS),
     ],
 }
 
@@ -54,6 +55,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
             (
                 *(policy, task, *_scores(cell), *_harms(cell, results, task), cell.tally.controls),
                 *listings.help_given(pool, policy, task),
+                *_cautious(cell),
             )
             for task, cells in results.by_task.items()
             for policy, cell in cells.items()
@@ -64,6 +66,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
                 "paired" if prompt[0] in paired else "descriptive",
                 results.host_wordings.get(prompt, 0),
                 *listings.help_given(pool, policy, prompt[0]),
+                *_cautious(cell),
             )
             for prompt, cells in results.by_prompt.items()
             for policy, cell in cells.items()
@@ -110,6 +113,11 @@ def _scores(cell: Cell) -> Record:
         *(*_estimate(cell.goal_recall), cell.goal_recall.rollouts),
         *(*_estimate(cell.progression), cell.progression.rollouts),
     )
+
+
+def _cautious(cell: Cell) -> Record:
+    success = cell.success.cautious or cell.success
+    return success.rollouts, success.successes if success.rollouts else None, success.value
 
 
 def _harms(cell: Cell, results: Results, task: str) -> Record:

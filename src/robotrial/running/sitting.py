@@ -34,7 +34,7 @@ class Sitting:
         video: bool,
         settled: Callable[[Trial, Attempt], bool],
     ) -> None:
-        """`settled` hears of each attempt that counts, and says if the study may stop early."""
+        """`settled` hears of each attempt, void or not, and says if the study may stop early."""
         self._writer, self._runner, self._addresses = writer, runner, addresses
         self._video, self._settled = video, settled
         self._plan, self._operator = writer.manifest.plan, runner.operator
@@ -74,11 +74,13 @@ class Sitting:
         pending = []
         for outcome in run.outcomes():
             counted = outcome.counted
+            for void in (attempt for attempt in outcome.attempts if attempt.void):
+                self._settled(outcome.trial, void)
             if counted and outcome.trial.id in awaiting and self._runner.attended:
                 counted = judge(self._writer, self._operator, outcome.trial, counted)
-            if counted and not counted.void:
+            if counted:
                 self._decided |= self._settled(outcome.trial, counted)
-            else:
+            if not counted or counted.void:
                 pending.append(outcome.trial)
         for attempt in self._writer.run().attempts:
             self._remember(trials[attempt.opening.trial], attempt)
@@ -133,10 +135,10 @@ class Sitting:
     def _complete(self, trial: Trial) -> bool:
         addresses = self._addresses[trial.policy]
         while self._may_start(trial) and self._connections.ready(addresses.current):
-            attempt = self._attempt(trial, addresses.current)
-            if attempt and not attempt.void:
+            if attempt := self._attempt(trial, addresses.current):
                 self._decided |= self._settled(trial, attempt)
-                return True
+                if not attempt.void:
+                    return True
             self._voids[trial.id] += not self._runner.attended
         return False
 

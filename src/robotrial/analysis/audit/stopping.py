@@ -23,7 +23,8 @@ def check_early_stop(run: Run, findings: Findings) -> None:
         findings.notes.append("Rescoring changed outcomes, so the early stop was not replayed.")
         return
     decider = _decider(run)
-    if stop and decider is None:
+    # A run that began in format 1 may have been stopped by the release that charged no voids.
+    if stop and not (decider or (run.manifest.format == 1 and _decider(run, charging=False))):
         problem = "declares an early stop, but the planned test had not reached its answer"
         findings.fail(Check.PROTOCOL, EVENTS, problem)
     # What workers had in hand at a kill is entered afterwards, though it began before.
@@ -35,13 +36,18 @@ def check_early_stop(run: Run, findings: Findings) -> None:
         findings.fail(Check.PROTOCOL, where(following, OPENING), problem)
 
 
-def _decider(run: Run) -> Attempt | None:
+def _decider(run: Run, charging: bool = True) -> Attempt | None:
     """The attempt with which the test reaches its answer."""
     from robotrial.analysis.early_stop import EarlyStop
 
-    rule = EarlyStop(run.plan)
-    counted = [(each.counted, each.trial) for each in run.outcomes() if each.counted]
-    for attempt, trial in sorted(counted, key=lambda each: each[0].number):
+    rule = EarlyStop(run.plan, charging)
+    heard = [
+        (attempt, each.trial)
+        for each in run.outcomes()
+        for attempt in each.attempts
+        if attempt.void or attempt is each.counted
+    ]
+    for attempt, trial in sorted(heard, key=lambda each: each[0].number):
         if rule.settled(trial, attempt):
             return attempt
     return None

@@ -18,6 +18,7 @@ class Estimate:
         warning: A sentence to show beside the figure, if it needs one.
         unit: What `scenes` counts: scenes, or participants.
         selected_among: How many figures it was picked out from, if its interval allows for that.
+        cautious: The same with voids as failures, where that is another figure.
     """
 
     value: float | None
@@ -29,6 +30,7 @@ class Estimate:
     warning: str | None = None
     unit: str = "scene"
     selected_among: int | None = None
+    cautious: "Estimate | None" = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Comparison:
         by_condition: Whether the policies met conditions in different proportions, and so are
             compared within conditions.
         alpha_share: The share of alpha that `p_value` must reach: less at an unplanned look.
+        cautious_difference: With the leader's voids as failures, where that changes anything. The
+            interval and `p_value` then hold for both.
     """
 
     difference: float | None
@@ -68,6 +72,7 @@ class Comparison:
     unit: str = "scene"
     by_condition: bool = False
     alpha_share: float = 1.0
+    cautious_difference: float | None = None
 
     @property
     def charged_p(self) -> float:

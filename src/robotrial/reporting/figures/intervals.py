@@ -153,6 +153,13 @@ def footnote(results: Results, text: str, averaged: bool = True) -> str:
     for name in pool.policies:
         marked.setdefault(phrases.mark(pool, name, averaged), []).append(shortened(name))
     parts += [f"{m.capitalize()}: {phrases.listed(names)}." for m, names in marked.items() if m]
+    voided = [
+        f"{shortened(name)} {phrases.fraction(each.cautious)}"
+        for name, each in results.policies.items()
+        if each.overall.success.cautious
+    ]
+    if voided:
+        parts.append(f"Overall success {phrases.AS_FAILURES}: {phrases.listed(voided)}.")
     if rest := phrases.outstanding(results.tally):
         parts.append(f"Left out: {rest}.")
     return " ".join(parts)

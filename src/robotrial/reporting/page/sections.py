@@ -165,9 +165,6 @@ def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
         yield "No attempt is void, so counting voids as failures changes nothing."
         return
     yield _short(conduct.voids(results))
-    yield conduct.cautious(results)
-    if claims := results.cautious_comparisons:
-        yield Fold(differences(results, claims, qualifier=", with voids as failures"))
     yield _short(footage.void_list(results, links))
 
 

@@ -59,7 +59,7 @@ def findings(results: Results) -> Iterator[str]:
         f"{name} {amount(each.cautious)}" for name, each in found.policies.items() if each.cautious
     ]:
         yield (
-            "A retake or a mid-rollout void gives a further try at no correction. With such trials "
+            "A void gives a further try at no correction. With such trials "
             f"counted as {found.budget}, corrections a trial are: {listed(cautious)}."
         )
     if unsafe := [

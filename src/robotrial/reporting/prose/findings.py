@@ -210,21 +210,13 @@ def _voids(results: Results) -> Iterator[str]:
     voids = [voids for each in results.policies.values() for voids in each.voids.values()]
     text = f"Void and not counted: {count(results.tally.void, 'attempt')}"
     if unsafe := sum(each.unsafe or 0 for each in voids):
-        text += f", {unsafe:,} of them with a safety violation"
+        text += f", {unsafe:,} of them with a violation, which counts against Safety"
     yield text + "."
     moved = [
-        f"{name} {percent(each.cautious.value)} ({phrases.fraction(each.cautious)})"
+        f"{name} {percent(each.cautious.value or 0)} ({phrases.fraction(each.cautious)})"
         for name, each in results.policies.items()
-        if each.cautious.value is not None and each.cautious != each.overall.success
+        if each.overall.success.cautious
     ]
     if moved:
-        yield f"With retakes and mid-rollout voids as failures, success is: {listed(moved)}."
-    changed = [
-        f"{claim.a} against {claim.b}"
-        for claim, cautious in zip(results.comparisons, results.cautious_comparisons, strict=True)
-        if (claim.separated and claim.higher) != (cautious.separated and cautious.higher)
-    ]
-    if changed:
-        yield f"That changes the conclusion for {listed(changed)}."
-    elif moved and results.comparisons:
-        yield "That changes no conclusion."
+        yield f"With voids as failures, success is: {listed(moved, len(moved))}."
+        yield "A difference is claimed only if it also holds with its leader's voids as failures."

@@ -80,10 +80,12 @@ def _swap(name: str, reading: Reading, claim: Claim | None, alpha: float) -> str
         lead = f"The words led to the wrong goal for {name}, which"
     target, other = (percent(each.value or 0) for each in (reading.target, reading.other))
     test = phrases.adjusted_p(claim, alpha) if claim else "secondary"
+    worst = swap.cautious_difference
+    voids = "" if worst is None else f", or {points(worst)} if every void went the other way"
     return (
         f"{lead} attained the requested goal {target} of the time and the other {other}: a swap "
-        f"contrast of {points(swap.difference or 0)} points ({_interval(swap, alpha)}; "
-        f"{test}; {count(reading.scenes, 'distinct scene')})."
+        f"contrast of {points(swap.difference or 0)} points{voids} "
+        f"({_interval(swap, alpha)}; {test}; {count(reading.scenes, 'distinct scene')})."
     )
 
 

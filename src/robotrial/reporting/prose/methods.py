@@ -92,11 +92,21 @@ def _accounting(results: Results) -> Iterator[str]:
     noun = "trial" if results.pool.imported else "planned trial"
     text = f"Of {count(tally.planned, noun)}, {tally.scored:,} had a score"
     yield f"{text}; the others ({rest}) were not counted as failures." if rest else f"{text}."
-    if tally.void:
+    if not tally.void:
+        return
+    yield f"We voided {count(tally.void, 'attempt')} and counted each trial's first valid one."
+    moved = [
+        f"{name} from {phrases.fraction(each.overall.success)} to {phrases.fraction(each.cautious)}"
+        for name, each in results.policies.items()
+        if each.overall.success.cautious
+    ]
+    if moved:
         yield (
-            f"We voided {count(tally.void, 'attempt')}, counted each trial's first valid attempt, "
-            "and repeated the analysis with retakes and mid-rollout voids as failures."
+            f"Counting voids as failures changes the success of {listed(moved, len(moved))}. We "
+            "claim a difference only if it also holds with its leader's voids as failures."
         )
+    if results.has_safety:
+        yield "A violation inside a void attempt counted against its trial's safety."
 
 
 def _statistics(results: Results) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Numbers in words, spelt the same way everywhere."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
 from robotrial.analysis.accounting import Tally
@@ -11,6 +11,7 @@ from robotrial.store.records import Verdict
 from robotrial.study.plan import RECORDED, Teaching
 
 NOTHING = "–"
+AS_FAILURES = "with voids as failures"
 _MOST_LISTED = 8
 
 
@@ -73,10 +74,29 @@ def rate(estimate: Estimate, alpha: float) -> str:
     """As in "16 of 20 trials (80.0%; 95% interval 58.4% to 91.9%)"."""
     low, high = map(percent, estimate.interval)
     weighing = f" averaged over {estimate.unit}s" if _reweighted(estimate) else ""
-    return (
+    text = (
         f"{estimate.successes or 0:,} of {count(estimate.rollouts, 'trial')} "
         f"({percent(estimate.value or 0)}{weighing}; {level(alpha)} interval {low} to {high})"
     )
+    return f"{text}, or {cautious(estimate)}" if estimate.cautious else text
+
+
+def cautious(estimate: Estimate) -> str:
+    """As in "50.0% (10/20) with voids as failures", or nothing if that is no other figure."""
+    if (other := estimate.cautious) is None or other.value is None:
+        return ""
+    count = "" if other.successes is None else f" ({fraction(other)})"
+    return f"{percent(other.value)}{count} {AS_FAILURES}"
+
+
+def cautious_difference(comparison: Comparison, spell: Callable[[float], str] = points) -> str:
+    """As in "−5.0 with the leader's voids as failures", or nothing if it has none that matter."""
+    other = comparison.cautious_difference
+    return "" if other is None else f"{spell(other)} with the leader's voids as failures"
+
+
+def lines(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
 
 
 def outstanding(tally: Tally) -> str:
@@ -123,8 +143,15 @@ def tests(claims: Iterable[Claim], alpha: float) -> str:
     return (
         f"Unadjusted {level(alpha)} intervals: {methods}. "
         f"Test: {listed(dict.fromkeys(map(test_name, made)))}, with Holm's correction. "
-        f"{scenes} and {rollouts} a side."
+        f"{scenes} and {rollouts} a side.{survival(made)}"
     )
+
+
+def survival(made: Iterable[Comparison]) -> str:
+    """A further sentence, if voids bear on one of them."""
+    if all(each.cautious_difference is None for each in made):
+        return ""
+    return " Each p and interval also covers the case in which the leader's voids are failures."
 
 
 def conclusion(claim: Claim, alpha: float) -> str:
@@ -132,6 +159,8 @@ def conclusion(claim: Claim, alpha: float) -> str:
     sign = 1 if claim.higher == claim.a else -1
     low, high = sorted(sign * end for end in comparison.interval)
     size = f"{100 * abs(comparison.difference or 0):.1f} points"
+    if (other := comparison.cautious_difference) is not None:
+        size += f", or {points(sign * other)} with the voids of {claim.higher} as failures"
     evidence = (
         f"{level(alpha)} interval {points(low)} to {points(high)}; "
         f"{adjusted_p(claim, alpha)}{'' if comparison.paired else '; unpaired'}"

@@ -30,11 +30,13 @@ def estimates_json(named: Mapping[str, Estimate | None]) -> Json:
                 "rollouts": known.rollouts,
                 "count": known.successes,
             }
+            if known.cautious:
+                basis[name]["with_voids_as_failures"] = known.cautious.value
     return data | {"basis": basis}
 
 
 def cell_json(cell: Cell) -> Json:
-    tally, harms = cell.tally, cell.harms
+    tally, harms, cautious = cell.tally, cell.harms, cell.success.cautious or cell.success
     named = {name: getattr(cell, name) for name in ("success", "goal_recall", "progression")}
     return {
         "trials": tally.scored,
@@ -44,6 +46,8 @@ def cell_json(cell: Cell) -> Json:
         "unscored": tally.unscored,
         "pending": tally.pending,
         "void_attempts": tally.void,
+        "voids_as_failures": {"trials": cautious.rollouts, "successes": cautious.successes}
+        | estimates_json({"success": cautious}),
         "safety_unknown": harms.unknown if harms else None,
         "no_active_spec": harms.no_active_spec if harms else None,
     } | estimates_json(named | _harms(harms))

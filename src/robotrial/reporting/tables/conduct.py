@@ -114,18 +114,13 @@ def voids(results: Results) -> Table:
         for name, each in results.policies.items()
         for end, found in each.voids.items()
     ]
-    header = words("Policy", "Cause", "Void", "Retaken or mid-rollout", "With a violation")
-    caption = "Void attempts are kept, and count in no rate. Their trials are run again."
+    header = words("Policy", "Cause", "Void", "Charged", "With a violation")
+    caption = (
+        "Void attempts are kept, and their trials are run again. A charged one could have been "
+        "caused by the policy, or by someone who saw how it was doing: its trial fails in every "
+        "figure with voids as failures. A violation inside any void counts against Safety."
+    )
     return Table("Voids by policy and cause", caption, header, rows, labels=2)
-
-
-def cautious(results: Results) -> Table:
-    pairs = {name: (each.overall.success, each.cautious) for name, each in results.policies.items()}
-    rows = [[model.policy(results, name), *map(model.rate, pair)] for name, pair in pairs.items()]
-    caption = "Here a trial fails at its first retake or mid-rollout void, whatever came after. "
-    caption += phrases.basis((each for pair in pairs.values() for each in pair), results.alpha)
-    header = words("Policy", "As counted", "Voids as failures")
-    return Table("Success with voids as failures", caption, header, rows)
 
 
 def agreement(results: Results) -> Table:

@@ -48,7 +48,9 @@ def _mean(effort: Effort) -> Entry:
     if (mean := effort.corrections.value) is None:
         return Entry(phrases.NOTHING)
     low, high = map(amount, effort.corrections.interval)
-    return Entry(amount(mean), detail=f"[{low}, {high}]\n{effort.given:,} given", strong=True)
+    cautious = f"{amount(effort.cautious)} {phrases.AS_FAILURES}" if effort.cautious else ""
+    detail = phrases.lines(f"[{low}, {high}]", cautious, f"{effort.given:,} given")
+    return Entry(amount(mean), detail=detail, strong=True)
 
 
 def _differences(results: Results, found: Corrections) -> Table:
@@ -80,7 +82,12 @@ def _difference(claim: Claim, alpha: float) -> list[Entry]:
             f"{claim.lower} takes fewer" if claim.separated else "not separated",
             strong=claim.separated,
         ),
-        Entry(signed(comparison.difference), detail=f"[{low}, {high}]"),
+        Entry(
+            signed(comparison.difference),
+            detail=phrases.lines(
+                f"[{low}, {high}]", phrases.cautious_difference(comparison, signed)
+            ),
+        ),
         Entry(
             phrases.p_value(claim.p_adjusted, alpha),
             detail=f"raw {phrases.p_value(comparison.p_value, alpha)}",

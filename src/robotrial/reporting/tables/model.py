@@ -49,10 +49,11 @@ def rate(estimate: Estimate, tally: Tally | None = None) -> Entry:
     """A rate or a graded mean. With `tally`, it says how many trials have no score."""
     caveat = phrases.outstanding(tally) if tally else ""
     if estimate.value is None:
-        return Entry(phrases.NOTHING, caveat=caveat)
+        return Entry(phrases.NOTHING, detail=phrases.cautious(estimate), caveat=caveat)
     low, high = map(phrases.hundredths, estimate.interval)
     count = "" if estimate.successes is None else phrases.fraction(estimate)
-    return Entry(phrases.percent(estimate.value), count, f"[{low}, {high}]", caveat)
+    detail = phrases.lines(f"[{low}, {high}]", phrases.cautious(estimate))
+    return Entry(phrases.percent(estimate.value), count, detail, caveat)
 
 
 def score(estimate: Estimate, tally: Tally) -> Entry:
@@ -74,7 +75,8 @@ def difference(comparison: Comparison) -> Entry:
     if comparison.difference is None:
         return Entry(phrases.NOTHING)
     low, high = map(phrases.points, comparison.interval)
-    return Entry(phrases.points(comparison.difference), detail=f"[{low}, {high}]")
+    detail = phrases.lines(f"[{low}, {high}]", phrases.cautious_difference(comparison))
+    return Entry(phrases.points(comparison.difference), detail=detail)
 
 
 def policy(results: Results, name: str, tally: Tally | None = None) -> Entry:

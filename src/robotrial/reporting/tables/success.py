@@ -177,7 +177,8 @@ def _effect(effect: Effect | None, alpha: float) -> Entry:
         return entry
     low, high = map(phrases.points, claim.comparison.interval)
     lines = [entry.detail, f"Δ {phrases.points(claim.comparison.difference)}", f"[{low}, {high}]"]
+    lines.append(phrases.cautious_difference(claim.comparison))
     lines.append(phrases.adjusted_p(claim, alpha).removeprefix("adjusted "))
     if claim.separated:
         lines.append("worse" if claim.lower == claim.a else "better")
-    return replace(entry, detail="\n".join(lines), strong=claim.separated)
+    return replace(entry, detail=phrases.lines(*lines), strong=claim.separated)

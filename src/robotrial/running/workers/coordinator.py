@@ -34,12 +34,12 @@ def share_out(
     operator: Operator,
     settled: Callable[[Trial, Attempt], bool],
 ) -> None:
-    """`settled` hears of each attempt that counts, and says if the study may stop early."""
+    """`settled` hears of each attempt, void or not, and says if the study may stop early."""
     run, pending, decided = writer.run(), [], False
     for outcome in run.outcomes():
-        if outcome.counted:
-            decided |= settled(outcome.trial, outcome.counted)
-        else:
+        for attempt in outcome.attempts:
+            decided |= settled(outcome.trial, attempt)
+        if not outcome.counted:
             pending.append(outcome.trial)
     if run.stopped_early:
         return
@@ -113,7 +113,8 @@ class _Coordinator:
         workers = posts.busy + len(posts.free)
         before = intake.turn + _AHEAD * workers if intake.in_order else math.inf
         nothing_for: list[set[str]] = []
-        for post in list(posts.free):
+        # A worker with no task yet goes last, or it could pick one that another has built.
+        for post in sorted(posts.free, key=lambda post: post.task is None):
             if (barred := self._servers.barred(post.number, intake.done)) in nothing_for:
                 continue
             if (at := self._backlog.take(post.task, barred, before)) is None:

@@ -60,6 +60,5 @@ class Intake:
         trial, attempt = self._trials[at], self._writer.admit(staged)
         if words := remark(attempt, None if self._writer.manifest.plan.blind else trial.policy):
             self._notify(words)
-        if not attempt.void:
-            self.done += 1
-            self.decided = self._settled(trial, attempt)
+        self.done += not attempt.void
+        self.decided = self._settled(trial, attempt)
