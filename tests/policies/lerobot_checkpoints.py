@@ -99,7 +99,7 @@ def save(name, config, renamed):
 
 def refusal(checkpoint):
     try:
-        load(checkpoint)
+        load(checkpoint, {})
     except InputError as error:
         return str(error)
     return "it loads"
@@ -129,12 +129,9 @@ shutil.copytree("smolvla", "partial")
 weights = load_file("smolvla/model.safetensors")
 del weights["model.action_out_proj.weight"]
 save_file(weights, "partial/model.safetensors")
-shutil.copytree("smolvla", "remembering")
-config = json.loads(Path("smolvla/config.json").read_text())
-Path("remembering/config.json").write_text(json.dumps(config | {"n_obs_steps": 2}))
 shutil.copytree("smolvla", "old", ignore=shutil.ignore_patterns("policy_*"))
 Path("step/pretrained_model").mkdir(parents=True)
-for name in ("partial", "remembering", "old", "step", "./no/such/folder"):
+for name in ("partial", "old", "step", "./no/such/folder"):
     found[name] = refusal(name)
 # As π0's loader does when it cannot read the file.
 with mock.patch.object(get_policy_class("smolvla"), "_load_as_safetensor", lambda model, *_: model):
@@ -143,5 +140,5 @@ with mock.patch.object(get_policy_class("smolvla"), "_load_as_safetensor", lambd
 query = np.load("query.npz")
 observation = {f"observation.images.{camera}": query[camera] for camera in ("image", "image2")}
 observation |= {"observation.state": query["state"].astype(np.float32), "task": INSTRUCTION}
-found["our act"] = load("act").chunk(observation, 0, 0).tolist()
+found["our act"] = load("act", {}).act(None, observation, 0, 0).tolist()
 Path("found.json").write_text(json.dumps(found))

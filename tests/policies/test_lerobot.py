@@ -142,7 +142,6 @@ def test_another_client_is_told_what_is_there(port):
     [
         ("partial", "untrained weights (Missing key"),
         ("unread", "untrained weights (its parameters"),
-        ("remembering", "remembers earlier steps"),
         ("old", "migrate_policy_normalization"),
         ("step", "did you mean step/pretrained_model?"),
         ("./no/such/folder", "correct the path or name"),

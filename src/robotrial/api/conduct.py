@@ -69,7 +69,8 @@ def conduct(
     staffing: Staffing | None = None,
 ) -> RunStatus:
     """A real rig always has an operator. A simulator has one if the run began with a console."""
-    with set_up(study, objects) as setup:
+    # A cluster's workers start their own servers.
+    with set_up(study, objects, serving=not (staffing and staffing.scheduler)) as setup:
         was_attended = (out / MANIFEST).exists() and read_manifest(out).plan.attended
         attended = console is not None or was_attended
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:

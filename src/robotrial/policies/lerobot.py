@@ -6,18 +6,25 @@ import numpy as np
 
 from robotrial.policies.arrays import pack_json, reply_map, unpack_json
 from robotrial.policies.client import Client
-from robotrial.policies.http import description, inference
+from robotrial.policies.endpoint import Endpoint
+from robotrial.policies.http import Kept, description, inference
 from robotrial.policies.line import Mismatch, ServerError, WireError
+from robotrial.policies.preset import Preset
 from robotrial.policy import Briefing, Query
 
 
 class LeRobotClient(Client):
-    """The server keeps nothing between queries, so each says whose turn of which seed it is."""
+    """An attempt has one connection, for which the server keeps the policy's memory. Each query
+    says which turn of which seed it is, and that decides its noise."""
 
     schemes = ("http", "https")
     default_port = 8000
     _seed = _asked = 0
     _weights: str | None = None
+
+    def __init__(self, preset: Preset, endpoint: Endpoint) -> None:
+        super().__init__(preset, endpoint)
+        self.kept = Kept()
 
     def greet(self, deadline: float) -> dict[Any, Any]:
         status, content = description(self.endpoint, deadline)
@@ -26,7 +33,7 @@ class LeRobotClient(Client):
                 f"GET /act gives HTTP {status}, and not from `robotrial serve --protocol lerobot`"
             )
         facts = reply_map(unpack_json(content, arrays=False))
-        self._weights = facts.get("weights_sha256")
+        self._asked, self._weights = 0, facts.get("weights_sha256")
         meaning, size = self.preset.meaning, facts.get("action_size")
         if meaning and size != meaning.size:
             raise Mismatch(
@@ -36,17 +43,21 @@ class LeRobotClient(Client):
         return facts
 
     def reset(self, briefing: Briefing) -> None:
+        self.close()
         self._seed, self._asked = briefing.seed, 0
+
+    def close(self) -> None:
+        self.kept.close()
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
         observation = self.shown(query) | self.preset.constants
         body = pack_json({"observation": observation, "seed": self._seed, "query": self._asked})
         self._asked += 1
-        answer = unpack_json(inference(self.endpoint, body, deadline))
+        answer = unpack_json(inference(self.endpoint, body, deadline, kept=self.kept))
         if isinstance(answer, dict) and "mismatch" in answer:
             raise Mismatch(str(answer["mismatch"]))
         reply = reply_map(answer)
-        # No connection is kept, so a restart between two queries would pass unnoticed.
+        # A restart between two attempts would otherwise pass unnoticed.
         if self._weights is not None and str(self._weights) != str(reply.get("weights_sha256")):
             raise ServerError("the server now holds other weights than when it was greeted")
         # Anything but a table of actions is the policy's failure, as on the other protocols.
@@ -54,7 +65,7 @@ class LeRobotClient(Client):
         is_table = isinstance(actions, np.ndarray) and actions.ndim == 2
         if is_table and 0 < (rows := len(reply["actions"])) < self.preset.rows:
             raise Mismatch(
-                f"the checkpoint's chunks have {rows} rows, and the preset executes "
+                f"the checkpoint gives {rows} row(s) a query, and the preset executes "
                 f"{self.preset.rows}; give the policy 'rows: {rows}' or fewer"
             )
         return reply

@@ -41,7 +41,7 @@ def _state_part(text: str) -> str:
     return text
 
 
-_StateParts = Annotated[
+StateParts = Annotated[
     tuple[Annotated[str, AfterValidator(_state_part)], ...], OneOrMore, Field(min_length=1)
 ]
 
@@ -79,7 +79,7 @@ class Preset(Model):
     resize: Resize = "pad"
     crop_area: float = Field(default=1.0, gt=0, le=1)
     """The share of the resized image that is kept, about its centre, and enlarged again."""
-    state: dict[_Key, _StateParts] = Field(default_factory=dict)
+    state: dict[_Key, StateParts] = Field(default_factory=dict)
     """The state fields that are joined under each wire key."""
     text: _Key
     """The wire key of the instruction."""

@@ -12,6 +12,7 @@ from robotrial.policies.client import Client
 from robotrial.policies.description import difference, replacement
 from robotrial.policies.preset import Preset
 from robotrial.running.building import build_entrants, served
+from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
 from robotrial.store.run import Run
 from robotrial.study.plan import PlannedPolicy
@@ -142,6 +143,8 @@ def rebuilt(
     entry = entry.model_copy(update={"skills": None, "practice": None})
     if preset:
         entrant = served(study, name, entry, preset)
+    elif entry.lerobot:
+        entrant = checkpointed(study, name, entry, str(planned.settings["sha256"]))
     else:
         file = study.file.model_copy(update={"policies": {name: entry}})
         entrant = build_entrants(replace(study, file=file), {})[name]

@@ -7,22 +7,17 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from robotrial import catalog
 from robotrial.errors import InputError
 from robotrial.policies.client import Endpoint, check_url, make_client
 from robotrial.policies.preset import Preset, load_preset
 from robotrial.policy import Policy
+from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial.study.study import Study
-
-if TYPE_CHECKING:
-    pass
-
-_WARMUP_TIMEOUTS = 10
 
 
 def build_entrants(study: Study, objects: Mapping[str, Policy]) -> dict[str, Entrant]:
@@ -30,7 +25,7 @@ def build_entrants(study: Study, objects: Mapping[str, Policy]) -> dict[str, Ent
     entrants = {}
     for name, entry in study.file.policies.items():
         make = served if entry.preset else programmed if entry.program else built
-        entrants[name] = make(study, name, entry)
+        entrants[name] = (checkpointed if entry.lerobot else make)(study, name, entry)
     for name, policy in objects.items():
         if name in entrants:
             raise InputError(f"the study already has a policy {name!r}; give this one another name")
@@ -58,9 +53,8 @@ def served(study: Study, name: str, entry: PolicyEntry, frozen: Preset | None = 
     with document.at("policies", name, "url"):
         url, *_ = [check_url(preset, each) for each in entry.url]
     api_key = _api_key(study, name, entry)
-    warmup_s = entry.warmup_s or _WARMUP_TIMEOUTS * entry.timeout_s
     with document.at("policies", name, "preset"):
-        client = make_client(preset, Endpoint(url, entry.timeout_s, warmup_s, api_key))
+        client = make_client(preset, Endpoint(url, entry.timeout_s, entry.warm_up_s, api_key))
     planned = PlannedPolicy(
         kind="server",
         source=Path(entry.preset).stem.lower().replace("-", "_"),

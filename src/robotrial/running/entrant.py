@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from robotrial.errors import Finished, InputError, Outage, PolicyFailure, Stopped
+from robotrial.policies.checkpoint import CheckpointClient
 from robotrial.policies.client import Client
 from robotrial.policy import Briefing, Needs, Policy, Query
 from robotrial.store.program import write_transcript
@@ -43,10 +44,17 @@ class Entrant:
         """Its policy, if that is a program that a model writes."""
         return cast("ProgramPolicy", self.policy) if self.planned.kind == "program" else None
 
+    @property
+    def checkpoint(self) -> CheckpointClient | None:
+        """Its policy, if that is a LeRobot checkpoint whose server robotrial starts."""
+        return self.policy if isinstance(self.policy, CheckpointClient) else None
+
     def meaning(self, offer: Offer) -> ActionMeaning:
         """The meaning that its actions get on this host. Any mismatch is refused."""
         if self.program:
             self.program.perception.check(offer)
+        if self.checkpoint:
+            self.checkpoint.fit(offer)
         needs = self.policy.needs()
         for kind, needed, offered in (
             ("camera", needs.cameras, offer.cameras),
@@ -88,9 +96,8 @@ class Entrant:
         # A user's own `connect` may change what the policy needs.
         known = isinstance(self.policy, Client) or self.program or kind.connect is Policy.connect
         own = type(self.program.perception) if self.program else kind
-        return PolicyFacts(
-            rows=self.policy.needs().rows if known else None, source_sha256=_source_sha256(own)
-        )
+        rows = self.checkpoint.most_rows if self.checkpoint else self.policy.needs().rows
+        return PolicyFacts(rows=rows if known else None, source_sha256=_source_sha256(own))
 
     def brief(self, meaning: ActionMeaning, seed: int, scene: Scene) -> None:
         with _blamed():
@@ -100,6 +107,11 @@ class Entrant:
         assert self.program
         with _blamed():
             self.program.write(instruction, stopped)
+
+    def rest(self) -> None:
+        """After an attempt, so that its server may give the room to another checkpoint."""
+        if self.checkpoint:
+            self.checkpoint.close()
 
     def keep_transcript(self, folder: Path) -> None:
         if self.program:

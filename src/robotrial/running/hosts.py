@@ -21,10 +21,10 @@ def open_host(target: str, python: str | None, options: Mapping[str, Any], folde
     folder = folder.absolute()
     if python is None:
         return build_host(target, options, str(folder))
-    return ChildHost(_find_interpreter(python, folder), target, options, folder)
+    return ChildHost(find_interpreter(python, folder, "host"), target, options, folder)
 
 
-def _find_interpreter(python: str, folder: Path) -> Path:
+def find_interpreter(python: str, folder: Path, whose: str) -> Path:
     # Links are not followed: a virtual environment is known by the path of its link.
     path = folder / os.path.expanduser(python)
     if os.path.isfile(path):
@@ -32,8 +32,9 @@ def _find_interpreter(python: str, folder: Path) -> Path:
     if os.sep not in python and (on_path := shutil.which(python)):
         return Path(on_path)
     if os.path.isfile(path / "bin" / "python"):
-        raise InputError(f"the host's python is a folder; did you mean {path / 'bin' / 'python'}?")
+        inner = path / "bin" / "python"
+        raise InputError(f"the {whose}'s python is a folder; did you mean {inner}?")
     raise InputError(
-        f"the host's python, {path}, is not a file. Activate the host's environment "
+        f"the {whose}'s python, {path}, is not a file. Activate the {whose}'s environment "
         "and set `python:` to what `which python` prints"
     )

@@ -16,9 +16,18 @@ from robotrial.errors import InputError
 from robotrial.policies.preset import Preset
 from robotrial.policy import Policy
 from robotrial.running.building import built, given, programmed, served
+from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
+from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
-from robotrial.study.settings import FROZEN_OF_A_PROGRAM, Name, PolicyEntry, Seconds, StudyFile
+from robotrial.study.settings import (
+    FROZEN_OF_A_CHECKPOINT,
+    FROZEN_OF_A_PROGRAM,
+    Name,
+    PolicyEntry,
+    Seconds,
+    StudyFile,
+)
 from robotrial.study.study import HostEntry, Study
 from robotrial.study.withheld import is_withheld, withhold
 
@@ -30,6 +39,9 @@ class _LocalPolicy(Model):
     api_key_env: Name | None = None
     warmup_s: Seconds | None = None
     timeout_s: Seconds | None = None
+    lerobot: str | None = None
+    python: str | None = None
+    device: Name | None = None
     builtin: Name | None = None
     protocol: Name | None = None
     model: str | None = None
@@ -59,7 +71,10 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
     if not (file.video or plan.attended or all(t.has_predicates for t in plan.tasks.values())):
         raise document.error(("video",), "a task is scored from its video, so it must stay on")
     entries = {}
-    for name, entry in file.policies.items():
+    document, local = with_matches(document, file.policies)
+    for name, entry in local.items():
+        if name not in file.policies and name not in plan.policies:
+            continue  # A pattern may match more checkpoints than the plan has.
         with document.at("policies", name):
             entries[pick(name, plan.policies, "policy")] = entry
     if strangers := [
@@ -115,6 +130,8 @@ def _entrant(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolic
     keys: dict[str, Any] = local.model_dump(exclude_none=True, exclude={"options", "protocol"})
     if planned.kind == "program":
         return programmed(study, name, _program(planned, local, keys, document, place))
+    if planned.kind == "lerobot":
+        return _checkpoint(study, name, planned, local, keys)
     if planned.kind != "server":
         if planned.source in catalog.BUILTINS:
             keys["builtin"] = pick(local.builtin or planned.source, [planned.source], "built-in")
@@ -140,6 +157,32 @@ def _entrant(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolic
     constants = _merged(preset.constants, local.options, document, (*place, "options"))
     entry = _entry(keys | {"preset": planned.source}, document, place)
     return served(study, name, entry, preset.model_copy(update={"constants": constants}))
+
+
+def _checkpoint(
+    study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy, keys: dict[str, Any]
+) -> Entrant:
+    document, place, frozen = study.document, ("policies", name), dict(planned.settings)
+    sha256, options = frozen.pop("sha256", None), frozen.pop("options", {})
+    if not isinstance(options, dict) or not frozen.keys() <= FROZEN_OF_A_CHECKPOINT:
+        raise InputError(f"the plan's settings for {name} are damaged")
+    if not local.lerobot:
+        advice = f"'policies: {{{name}: {{lerobot: FOLDER, python: PATH}}}}'"
+        raise document.error(place, f"{name} needs its checkpoint here; give {advice}")
+    # An option can name code or a model for LeRobot to fetch.
+    if not options.keys() <= local.options.keys():
+        problem = f"{name} changes its config; to allow that, give 'options: {options}'"
+        raise document.error(place, problem)
+    options = _merged(options, local.options, document, (*place, "options"))
+    entry = _entry(keys | frozen | {"options": options}, document, place)
+    entrant = checkpointed(study, name, entry)
+    if entrant.planned.settings["sha256"] != sha256:
+        problem = (
+            f"this is {entrant.planned.checkpoint}, and the plan's {name} is {planned.checkpoint}: "
+            "its weights, config or processors differ. Give the original's checkpoint"
+        )
+        raise document.error((*place, "lerobot"), problem)
+    return entrant
 
 
 def _program(

@@ -12,6 +12,7 @@ from robotrial.policies.client import Client, check_url
 from robotrial.policy import Policy
 from robotrial.running import holding, paper
 from robotrial.running.building import build_entrants
+from robotrial.running.checkpoints import start_servers
 from robotrial.running.entrant import Entrant
 from robotrial.running.hosts import open_host
 from robotrial.store.records import HostFacts, PolicyFacts
@@ -60,9 +61,13 @@ class Setup:
                 models[machine, url.port, url.path.rstrip("/"), url.query].add(
                     (planned.source, planned.checkpoint)
                 )
+        clients = filter(None, (entrant.checkpoint for entrant in self.entrants.values()))
+        found = list(dict.fromkeys(caution for each in clients for caution in each.cautions))
         if any(len(declared) > 1 for declared in models.values()):
-            return ["Policies declared as different models have one url, so one model answers all."]
-        return []
+            found += [
+                "Policies declared as different models have one url, so one model answers all."
+            ]
+        return found
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
         return {name: entrant.facts() for name, entrant in self.entrants.items()}
@@ -90,10 +95,17 @@ def software() -> dict[str, str]:
 
 
 def set_up(
-    study: Study, objects: Mapping[str, Policy] | None = None, planning: bool = False
+    study: Study,
+    objects: Mapping[str, Policy] | None = None,
+    planning: bool = False,
+    serving: bool | None = None,
 ) -> AbstractContextManager[Setup]:
-    """With `planning`, a shipped host needs none of its software, so it works at any desk."""
-    return set_up_with(study, build_entrants(study, objects or {}), None, planning)
+    """With `planning`, a shipped host needs none of its software, so it works at any desk.
+
+    `serving` says whether the study's own servers are started, as they are unless it is planning.
+    """
+    serving = not planning if serving is None else serving
+    return set_up_with(study, build_entrants(study, objects or {}), None, planning, serving)
 
 
 @contextmanager
@@ -102,10 +114,13 @@ def set_up_with(
     entrants: Mapping[str, Entrant],
     frozen: Mapping[str, Task] | None,
     planning: bool = False,
+    serving: bool = True,
 ) -> Iterator[Setup]:
     """A rerun gives the tasks that its plan froze, and needs no files."""
     document = study.document
     with ExitStack() as stack:
+        # First, as a server's imports take as long as a host's.
+        wait_for_servers = start_servers(study, entrants.values() if serving else (), stack)
         for entrant in entrants.values():
             stack.callback(entrant.policy.close)
         with document.at("host"):
@@ -123,6 +138,14 @@ def set_up_with(
             ) from None
         if not offer.judges and not offer.physical:
             tasks = {n: t.model_copy(update={"has_predicates": False}) for n, t in tasks.items()}
+        wait_for_servers()
+        for name, entrant in entrants.items():
+            # Only the loaded policy knows for sure that it gives more than one row a query.
+            if serving and entrant.checkpoint and any(h.same_query_time for h in study.file.holds):
+                with document.at("policies", name):
+                    entrant.policy.connect()
+                    entrant.rest()
+                    _check_holds(study, entrant, offer)
         yield Setup(study, host, offer, entrants, tasks, lacking)
 
 

@@ -24,7 +24,7 @@ SUMS = "SHA256SUMS.json"
 """Only a bundle has this."""
 ATTEMPT_NAME = re.compile(r"[0-9]{1,9}-[A-Z0-9]+")
 
-_CONDUCTED = ("server", "scripted", "python", "program")
+_CONDUCTED = ("server", "lerobot", "scripted", "python", "program")
 
 Status = Literal["scored", "unscored", "pending"]
 

@@ -74,11 +74,12 @@ class Teaching(Frozen):
 class PlannedPolicy(Frozen):
     """No address or server's deadline: they do not affect outcomes, and may change."""
 
-    kind: Literal["server", "scripted", "python", "program", "imported"]
+    kind: Literal["server", "lerobot", "scripted", "python", "program", "imported"]
     source: str
-    """The preset's name, the built-in's name, `module:Class`, or `once` or `agent`."""
+    """The preset's or built-in's name, LeRobot's type, `module:Class`, `once` or `agent`."""
     settings: dict[str, JsonValue] = {}
-    """The whole preset, the class's options, or a program's model, perception and limits."""
+    """The whole preset, the class's options, a program's model, perception and limits, or a
+    checkpoint's `sha256` with what the study says of it."""
     checkpoint: str | None = None
     privileged: bool = False
     teaching: Teaching | None = None

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold
+from robotrial.policies.preset import StateParts
 from robotrial.study.plan import CLAIMS, Claim, Hold
 
 MAX_STEPS = 100_000
@@ -14,16 +15,22 @@ MAX_URLS = 1000
 PRACTICE_ROLLOUTS = 5
 FROZEN_OF_A_PROGRAM = {"model", "max_tokens", "temperature", "perception", "timeout_s"}
 """With its perception's options, the keys that can change an outcome."""
+FROZEN_OF_A_CHECKPOINT = {"rows", "options", "images", "state", "action", "image_size"}
+"""With its files' content, the keys that can change an outcome."""
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+_Pixels = Annotated[int, Field(ge=1, le=4096)]
+_Path = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 _AnyCase = BeforeValidator(lambda word: fold(word) if isinstance(word, str) else word)
+_WARMUP_TIMEOUTS = 10
 _OF_AN_AGENT = ("skills", "corrections", "practice")
 _OF_A_MODEL = ("model", "url", "api_key_env", "reply_timeout_s", "max_tokens", "temperature")
 _KEYS = {
     "preset": ("url", "api_key_env", "rows", "warmup_s"),
+    "lerobot": ("python", "device", "warmup_s", *FROZEN_OF_A_CHECKPOINT),
     "builtin": ("options",),
     "program": (*_OF_A_MODEL, "perception", "options", *_OF_AN_AGENT),
 }
@@ -36,6 +43,15 @@ class PolicyEntry(Model):
     api_key_env: Name | None = None
     rows: Annotated[int, Field(ge=1, le=1000)] | None = None
     warmup_s: Seconds | None = None
+    lerobot: _Path | None = None
+    """A checkpoint's folder, a pattern of such folders, or a name on the Hugging Face Hub."""
+    python: _Path | None = None
+    device: Name | None = None
+    images: dict[Name, Name] = Field(default_factory=dict)
+    """The camera for each of a checkpoint's inputs, where their names differ."""
+    state: dict[Name, StateParts] = Field(default_factory=dict)
+    action: Name | None = None
+    image_size: tuple[_Pixels, _Pixels] | None = None
     builtin: Name | None = None
     options: Options = Field(default_factory=dict)
     timeout_s: Seconds = 30.0
@@ -51,16 +67,27 @@ class PolicyEntry(Model):
     corrections: Annotated[Literal["operator", "model"], _AnyCase] | None = None
     practice: Annotated[int, Field(ge=0, le=100)] | None = None
 
+    @property
+    def warm_up_s(self) -> float:
+        return self.warmup_s or _WARMUP_TIMEOUTS * self.timeout_s
+
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
         kinds = [kind for kind in _KEYS if getattr(self, kind)]
         if len(kinds) != 1:
-            raise ValueError("a policy needs either 'preset' with 'url', 'program', or 'builtin'")
+            raise ValueError(
+                "a policy needs either 'preset' with 'url', 'lerobot', 'program', or 'builtin'"
+            )
         kind = kinds[0]
         if self.preset and not self.url:
             raise at_key("preset", "a preset needs the 'url' of its server")
         for key in sorted(self.model_fields_set - {kind, "timeout_s", "checkpoint", *_KEYS[kind]}):
             raise at_key(key, f"{key!r} does not go with {kind!r}")
+        if self.lerobot and self.checkpoint:
+            raise at_key("checkpoint", "'lerobot' is known by its files; leave 'checkpoint' out")
+        for key, own in (("device", "device"), ("n_action_steps", self.rows and "rows")):
+            if self.lerobot and own and key in self.options:
+                raise at_key("options", f"give {key!r} as the policy's {own!r} alone")
         if self.program and not (self.url and self.model):
             raise at_key("program", "a program needs the 'model' that writes it, and its 'url'")
         if self.program == "once":

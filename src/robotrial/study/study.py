@@ -11,6 +11,7 @@ from robotrial.documents.names import fold, pick
 from robotrial.errors import InputError
 from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks
+from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
 from robotrial.study.settings import PolicyEntry, StudyFile
 
@@ -68,6 +69,8 @@ def read_study(source: Path | Mapping[str, Any]) -> Study:
     if kind := kind_of(document):
         raise not_a_study(document, kind)
     file = with_older_policies(document).validate(StudyFile)
+    document, policies = with_matches(document, file.policies)
+    file = file.model_copy(update={"policies": policies})
     if "scenes" not in file.model_fields_set and (
         scenes := len(file.participants) or _older_scenes(document, file)
     ):

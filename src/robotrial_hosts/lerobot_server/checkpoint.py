@@ -2,80 +2,109 @@
 
 from __future__ import annotations
 
-import hashlib
+import json
 import logging
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 import lerobot
 import torch
-from huggingface_hub import hf_hub_download  # type: ignore[import-not-found]
+from huggingface_hub import snapshot_download  # type: ignore[import-not-found]
 from lerobot.configs.policies import PreTrainedConfig
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+from lerobot.utils import import_utils
 from safetensors import safe_open  # type: ignore[import-not-found]
 
 from robotrial_hosts.errors import InputError
+from robotrial_hosts.lerobot_server.files import Checkpoint, read_checkpoint, short_name
 from robotrial_hosts.lerobot_server.model import Model
 
-_FILES = {
-    "config.json": "give the folder that holds a policy's config.json and model.safetensors",
-    "policy_preprocessor.json": "if it is older than LeRobot 0.4, convert it with "
-    "`python -m lerobot.processor.migrate_policy_normalization`",
-    "model.safetensors": "if it is an adapter, merge it into its base policy first",
-}
+_ROOM_WITHOUT_CUDA = 4 * 2**30
+_SMALL_BYTES = 4 * 2**20
+"""Of weights. Below it, a model without cameras loses more by waking threads than it gains."""
 
 
-def load(checkpoint: str) -> Model:
-    source = os.path.expanduser(checkpoint)
-    weights = [_file(source, name) for name in _FILES][-1]
-    config = PreTrainedConfig.from_pretrained(source)
-    if config.n_obs_steps > 1 or getattr(config, "temporal_ensemble_coeff", None) is not None:
-        raise InputError(
-            f"{checkpoint} remembers earlier steps (n_obs_steps or temporal_ensemble_coeff), and "
-            "this server answers each query alone; serve it with vla-eval's LeRobot server and "
-            "use_select_action instead"
-        )
-    if torch.cuda.is_available():
-        config.device = "cuda"
-    policy = _policy(source, config, weights)
+def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> Model:
+    """`options` stand in for settings of the config. With `sha256`, the files must have it, and the
+    model goes by that name instead of its path."""
+    checkpoint = read_checkpoint(_folder(source), options)
+    config = configured(checkpoint, options)
+    # As in lerobot-eval. Its cudnn.benchmark stays off, as that would make reruns differ.
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
+    policy = _policy(checkpoint, config)
     before, after = make_pre_post_processors(
-        config, source, preprocessor_overrides={"device_processor": {"device": str(config.device)}}
+        config,
+        str(checkpoint.folder),
+        preprocessor_overrides={"device_processor": {"device": str(config.device)}},
     )
+    found = checkpoint.sha256()
+    if sha256 not in (None, found):
+        raise InputError(f"{source} has changed since the study was read; run the command again")
     facts = {
         "server": "robotrial serve",
-        "checkpoint": checkpoint.rstrip("/"),
-        "weights_sha256": _sha256(weights),
+        "checkpoint": short_name(found) if sha256 else source.rstrip("/"),
+        "weights_sha256": checkpoint.weights_sha256(),
+        "checkpoint_sha256": found,
         "policy": config.type,
-        "action_size": config.action_feature.shape[0],
-        "n_action_steps": getattr(config, "n_action_steps", ""),
+        "action_size": checkpoint.action_size,
         "device": str(config.device),
         "lerobot": lerobot.__version__,
         "torch": str(torch.__version__),
     }
-    return Model(policy, before, after, facts)
+    small = checkpoint.weights_bytes < _SMALL_BYTES and not config.image_features
+    return Model(checkpoint, policy, before, after, facts, small)
 
 
-def _file(source: str, name: str) -> Path:
-    folder = Path(source)
-    if (folder / name).is_file():
-        return folder / name
-    if (folder / "pretrained_model").is_dir():
-        raise InputError(f"{source} has no {name}; did you mean {folder / 'pretrained_model'}?")
-    if folder.exists():
-        raise InputError(f"{source} has no {name}; {_FILES[name]}")
+def configured(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Any:
+    """Its config, once the code of its kind of policy has been imported."""
+    if checkpoint.policy not in PreTrainedConfig.get_known_choices():
+        import_utils.register_third_party_plugins()
+    if checkpoint.policy not in PreTrainedConfig.get_known_choices():
+        raise InputError(
+            f"LeRobot {lerobot.__version__} has no policy {checkpoint.policy!r}; use the version "
+            "that it was trained with, or install the plug-in that defines it"
+        )
+    overrides = [f"--{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in options.items()]
     try:
-        return Path(hf_hub_download(source, name))
+        config = PreTrainedConfig.from_pretrained(str(checkpoint.folder), cli_overrides=overrides)
+    except SystemExit:
+        raise InputError(
+            f"{checkpoint.policy} does not take all of {', '.join(options)}; "
+            "correct 'options' or 'rows'"
+        ) from None
+    if options.get("device", config.device) != config.device:
+        raise InputError(f"torch finds no device {options['device']!r} here; correct 'device'")
+    config.pretrained_path = checkpoint.folder
+    get_policy_class(config.type)
+    return config
+
+
+def fastest_device() -> dict[str, str]:
+    return {"device": "cuda"} if torch.cuda.is_available() else {}
+
+
+def room_bytes(device: str) -> int:
+    """For the weights of all the models that stay loaded. The rest is for their work."""
+    on_cuda = device.startswith("cuda")
+    return int(torch.cuda.mem_get_info(device)[0] // 2) if on_cuda else _ROOM_WITHOUT_CUDA
+
+
+def _folder(source: str) -> Path:
+    folder = Path(os.path.expanduser(source))
+    if folder.exists():
+        return folder
+    try:
+        return Path(snapshot_download(source))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
-        remedy = "correct the path or name, or for a private model run `hf auth login`"
         raise InputError(
-            f"{source} is not a folder, and the Hugging Face Hub gives no {name} for it "
-            f"({reason}); {remedy if name == 'config.json' else _FILES[name]}"
+            f"{source} is not a folder, and the Hugging Face Hub does not give it ({reason}); "
+            "correct the path or name, or for a private model run `hf auth login`"
         ) from error
 
 
-def _policy(source: str, config: Any, weights: Path) -> Any:
+def _policy(checkpoint: Checkpoint, config: Any) -> Any:
     """Where weights do not load, LeRobot only says so, and goes on with random ones."""
     complaints = []
 
@@ -85,32 +114,31 @@ def _policy(source: str, config: Any, weights: Path) -> Any:
         return True
 
     logging.getLogger().addFilter(note)
-    policy = get_policy_class(config.type).from_pretrained(source, config=config)
-    logging.getLogger().removeFilter(note)
-    if not complaints and not _holds(policy, weights):
+    try:
+        kind = get_policy_class(config.type)
+        policy = kind.from_pretrained(str(checkpoint.folder), config=config)
+    finally:
+        logging.getLogger().removeFilter(note)
+    if not complaints and not _holds(policy, checkpoint):
         complaints.append("its parameters are not those of model.safetensors")
     if complaints:
         raise InputError(
-            f"{source} would run with untrained weights ({complaints[0]}); "
+            f"{checkpoint.folder} would run with untrained weights ({complaints[0]}); "
             "use the versions of LeRobot and transformers that it was trained with"
         )
     return policy.to(config.device).eval()
 
 
-def _holds(policy: Any, weights: Path) -> bool:
+def _holds(policy: Any, checkpoint: Checkpoint) -> bool:
     """Whether most of the file is in the policy. π0's loader renames some, and logs nothing."""
-    own = policy.state_dict()
-    with safe_open(weights, "pt") as file:
-        names, equal = file.keys(), 0
-        for name in names:
-            mine = own.get(name, own.get(f"model.{name}"))
-            equal += mine is not None and torch.equal(mine, file.get_tensor(name).to(mine))
-    return bool(equal > 0.9 * len(names))
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for block in iter(lambda: file.read(2**20), b""):
-            digest.update(block)
-    return digest.hexdigest()
+    own, equal, count = policy.state_dict(), 0, 0
+    for path in checkpoint.weights:
+        with safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118
+                # LeRobot drops this level from names that were saved before transformers 5.6.
+                plain = name.replace("vision_tower.vision_model.", "vision_tower.")
+                names = (name, f"model.{name}", plain, f"model.{plain}")
+                mine = next((own[each] for each in names if each in own), None)
+                equal += mine is not None and torch.equal(mine, file.get_tensor(name).to(mine))
+                count += 1
+    return equal > 0.9 * count

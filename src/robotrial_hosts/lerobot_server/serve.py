@@ -1,24 +1,35 @@
-"""The server's process: threads speak HTTP, and the main thread alone runs the model.
+"""The server's process: threads speak HTTP, and the main thread alone runs the models.
 
 GET /act describes the checkpoint. POST /act takes `observation`, `seed` and `query`, and gives
 `actions`, or `mismatch` if the observation does not suit the checkpoint. Arrays are json-numpy's.
+With several checkpoints, the page of the one numbered N is /N/act.
+
+An attempt keeps one connection, to which its memory belongs. It may begin with POST /load, which
+returns the description once the checkpoint is in memory. It stays there until the connection ends.
 """
 
 from __future__ import annotations
 
 import base64
+import gc
 import json
 import queue
+import re
 import signal
 import socket
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from collections import deque
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, NoReturn, Sequence, Tuple
 
 from robotrial_hosts.errors import InputError
+from robotrial_hosts.lerobot_server.files import read_checkpoint
+from robotrial_hosts.lerobot_server.loaded import Loaded
 
 if TYPE_CHECKING:
     from robotrial_hosts.lerobot_server.model import Model
@@ -27,74 +38,102 @@ MAX_REQUEST_BYTES = 64 * 2**20
 
 _WAKE_S = 0.25
 """A signal that lands on another thread is seen only when the main thread's wait ends."""
+_PAGE = re.compile(r"(?:/([0-9]{1,4}))?/(act|load)")
+
+_Reply = Tuple[int, Mapping[str, Any]]
+
+
+@dataclass(eq=False)
+class _Attempt:
+    """What the server knows of one connection."""
+
+    number: int = 0
+    """Its checkpoint's."""
+    next_query: int = 0
+    replies: queue.SimpleQueue[_Reply] = field(default_factory=queue.SimpleQueue)
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, listener: socket.socket, count: int) -> None:
         super().__init__(listener.getsockname()[:2], _Handler, bind_and_activate=False)
         self.socket.close()
         self.socket = listener
-        self.facts: dict[str, Any] = {"error": "the checkpoint is still loading; try again soon"}
-        self.jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.count = count
+        self.facts: Mapping[str, Any] = {"error": "the checkpoint is still loading; try again soon"}
+        self.jobs: queue.SimpleQueue[tuple[_Attempt, str, bytes]] = queue.SimpleQueue()
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
-    timeout = 60.0
-    """For each read and write, so that a client that has vanished frees its thread."""
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+    """So that a reply's headers and body leave together."""
 
     def handle(self) -> None:
+        # An attempt may pause for long, so it is the system that notices a client that vanished.
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        self._attempt = _Attempt()
         with suppress(OSError):
             super().handle()
+        self.server.jobs.put((self._attempt, "end", b""))
 
     def do_GET(self) -> None:
-        if self._routed():
-            facts = self.server.facts
-            self._reply(503 if "error" in facts else 200, {"protocol": "lerobot", **facts})
+        if self._page():
+            self._reply(503 if "error" in self.server.facts else 200, self.server.facts)
 
     def do_POST(self) -> None:
-        if not self._routed():
+        page = self._page()
+        if not page:
             return
         length = self.headers.get("Content-Length", "")
         if not (length.isdecimal() and len(length) < 12 and int(length) <= MAX_REQUEST_BYTES):
             limit = f"{MAX_REQUEST_BYTES // 2**20} MiB"
             self._reply(413, {"error": f"a request needs a Content-Length of at most {limit}"})
             return
-        replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.server.jobs.put((self.rfile.read(int(length)), replies))
-        self._reply(*replies.get())
+        self.server.jobs.put((self._attempt, page, self.rfile.read(int(length))))
+        self._reply(*self._attempt.replies.get())
 
     def log_message(self, format: str, *args: Any) -> None:
         """A line for each query would bury the errors."""
 
-    def _routed(self) -> bool:
-        known = self.path.partition("?")[0] == "/act"
-        if not known:
-            self._reply(404, {"error": "the only page is /act"})
-        return known
+    def _page(self) -> str | None:
+        found = _PAGE.fullmatch(self.path.partition("?")[0])
+        if not found or int(found[1] or 0) >= self.server.count:
+            self._reply(404, {"error": "the only pages are /act and /load"})
+            return None
+        self._attempt.number = int(found[1] or 0)
+        return found[2]
 
-    def _reply(self, status: int, content: dict[str, Any]) -> None:
-        body = json.dumps(content).encode()
-        self.send_response(status)
+    def _reply(self, status: int, content: Mapping[str, Any]) -> None:
+        body = json.dumps({"protocol": "lerobot", **content}).encode()
+        self.send_response_only(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
+        if status != 200:
+            self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
 
 
-def main(checkpoint: str, listener: int, url: str) -> int:
-    """Serves on an inherited socket until interrupted, and returns the exit status."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+def main(listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | None = None) -> int:
+    """Serves on an inherited socket until interrupted, and returns the exit status.
+
+    Each checkpoint has the arguments of `load`. `url` is announced, for a server started by hand.
+    """
+    if url:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
     # Libraries print as they load, and a script reads the URL from the first line.
     announcements, sys.stdout = sys.stdout, sys.stderr
-    server = _Server(socket.socket(fileno=listener))
+    server = _Server(socket.socket(fileno=listener), len(checkpoints))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
-        model = _load(checkpoint)
-        server.facts = model.facts
-        print(f"Serving {checkpoint} at {url}", file=announcements, flush=True)
-        _work(model, server.jobs)
+        loaded = _by_hand(checkpoints[0]["source"]) if url else _for_a_study(checkpoints)
+        server.facts = loaded.models[0].facts if url else {}
+        if url:
+            print(f"Serving {checkpoints[0]['source']} at {url}", file=announcements, flush=True)
+        _work(loaded, server.jobs)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -102,15 +141,51 @@ def main(checkpoint: str, listener: int, url: str) -> int:
         return 130
 
 
-def _load(checkpoint: str) -> Model:
-    try:
-        from robotrial_hosts.lerobot_server.checkpoint import load
+def _by_hand(source: str) -> Loaded:
+    with _explained(source), _importing():
+        from robotrial_hosts.lerobot_server.checkpoint import fastest_device, load
+    with _explained(source):
+        loaded = Loaded(lambda _: load(source, fastest_device()), [0], 0)
+        loaded.fill()
+    return loaded
 
-        return load(checkpoint)
+
+def _for_a_study(checkpoints: Sequence[Mapping[str, Any]]) -> Loaded:
+    """Even those that must wait for room are checked as far as they can be without weights."""
+    read = [read_checkpoint(Path(each["source"]), each["options"]) for each in checkpoints]
+    with _explained(checkpoints[0]["source"]), _importing():
+        from robotrial_hosts.lerobot_server.checkpoint import configured, load, room_bytes
+    devices = set()
+    for checkpoint, each in zip(read, checkpoints):
+        with _explained(each["source"]):
+            devices.add(str(configured(checkpoint, each["options"]).device))
+
+    def load_one(number: int) -> Model:
+        with _explained(checkpoints[number]["source"]):
+            return load(**checkpoints[number])
+
+    loaded = Loaded(load_one, [each.weights_bytes for each in read], min(map(room_bytes, devices)))
+    loaded.fill()
+    return loaded
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Torch makes millions of objects that live for ever, and need not be searched for cycles."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    try:
+        yield
     except ImportError as error:
         raise InputError(
-            f"{checkpoint} cannot run under {sys.executable}: {error}. Give --python an "
-            "interpreter that has LeRobot 0.4 or later with the policy's extra, as after "
+            f"{source} cannot run under {sys.executable}: {error}. Give a 'python' that has "
+            "LeRobot 0.4 or later with the policy's extra, as after "
             "`pip install 'lerobot[smolvla]'`"
         ) from error
     except InputError:
@@ -118,34 +193,65 @@ def _load(checkpoint: str) -> Model:
     except Exception as error:
         traceback.print_exc()
         raise InputError(
-            f"LeRobot cannot load {checkpoint}: {type(error).__name__}: {error}. "
-            "Use the version of LeRobot that it was trained with"
+            f"LeRobot cannot load {source}: {type(error).__name__}: {error}. "
+            "Use the version of LeRobot that it was trained with, and check any 'options'"
         ) from error
 
 
-def _work(model: Model, jobs: queue.SimpleQueue[Any]) -> NoReturn:
+def _work(loaded: Loaded, jobs: queue.SimpleQueue[tuple[_Attempt, str, bytes]]) -> NoReturn:
+    # Served in order, so that one whose checkpoint must be loaded is not passed for ever.
+    waiting: deque[tuple[_Attempt, str, bytes]] = deque()
     while True:
-        with suppress(queue.Empty):
-            body, replies = jobs.get(timeout=_WAKE_S)
-            replies.put(_answer(model, body))
+        try:
+            attempt, page, _ = job = jobs.get(timeout=_WAKE_S)
+        except queue.Empty:
+            continue
+        if page == "end":
+            loaded.release(attempt)
+        elif attempt in loaded.users:
+            attempt.replies.put(_answer(loaded, *job))
+        else:
+            waiting.append(job)
+        while waiting and loaded.can_take(waiting[0][0].number):
+            job = waiting.popleft()
+            job[0].replies.put(_answer(loaded, *job))
 
 
-def _answer(model: Model, body: bytes) -> tuple[int, dict[str, Any]]:
+def _answer(loaded: Loaded, attempt: _Attempt, page: str, body: bytes) -> _Reply:
+    try:
+        if attempt not in loaded.users:
+            loaded.take(attempt.number, attempt)
+    except InputError as error:
+        return 200, {"mismatch": str(error)}
+    model = loaded.users[attempt]
+    return (200, model.facts) if page == "load" else _act(model, attempt, body)
+
+
+def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
     try:
         request = json.loads(body, object_hook=_array)
-        observation, turn = dict(request["observation"]), (request["seed"], request["query"])
-        if not all(type(number) is int and number >= 0 for number in turn):
+        observation, seed, query = dict(request["observation"]), request["seed"], request["query"]
+        if not all(type(number) is int and number >= 0 for number in (seed, query)):
             raise ValueError("'seed' and 'query' must be whole numbers from 0")
     except Exception as error:  # Rubbish makes the parsers raise almost anything.
         return 400, {"error": f"the request cannot be read: {type(error).__name__}: {error}"}
+    problem = model.mismatch(observation)
+    if problem:
+        return 200, {"mismatch": problem}
+    if model.remembers and query not in (0, attempt.next_query):
+        return 503, {"error": "the attempt's memory was lost with its connection"}
+    attempt.next_query = query + 1
+    # What is the machine's fault, or ours, is not to count as the policy's failure.
+    status = 503
     try:
-        problem = model.mismatch(observation)
-        if problem:
-            return 200, {"mismatch": problem}
-        actions = model.chunk(observation, *turn)
+        if query == 0:
+            model.begin(attempt)
+        status = 500
+        actions = model.act(attempt, observation, seed, query)
     except Exception as error:
         traceback.print_exc()
-        return 500, {"error": f"inference failed: {type(error).__name__}: {error}"}
+        status = 503 if "OutOfMemory" in type(error).__name__ else status
+        return status, {"error": f"inference failed: {type(error).__name__}: {error}"}
     data = base64.b64encode(actions.tobytes()).decode()
     return 200, {
         "actions": {"__numpy__": data, "dtype": actions.dtype.str, "shape": actions.shape},
@@ -156,7 +262,7 @@ def _answer(model: Model, body: bytes) -> tuple[int, dict[str, Any]]:
 def _array(item: dict[str, Any]) -> Any:
     if "__numpy__" not in item:
         return item
-    import numpy as np  # Not above, so that a Python without it gets the message of `_load`.
+    import numpy as np  # Not above, so that a Python without it gets the message of `_explained`.
 
     if item["dtype"] not in ("|u1", "<f4"):
         raise ValueError("an array must be uint8 or float32")

@@ -1,10 +1,12 @@
-"""Handing this process over to the LeRobot server, in LeRobot's own Python."""
+"""Running the LeRobot server, in LeRobot's own Python."""
 
+import json
 import os
 import shutil
 import socket
 import sys
-from typing import NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
 
 import robotrial_hosts
 from robotrial.errors import InputError
@@ -13,12 +15,12 @@ from robotrial.errors import InputError
 _BOOTSTRAP = """\
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
-import importlib.util
+import importlib.util, json
 spec = importlib.util.spec_from_file_location("robotrial_hosts", sys.argv.pop(1))
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[spec.name])
 from robotrial_hosts.lerobot_server.serve import main
-sys.exit(main(sys.argv.pop(1), int(sys.argv.pop(1)), sys.argv.pop(1)))
+sys.exit(main(*json.loads(sys.argv.pop(1))))
 """
 
 
@@ -34,13 +36,23 @@ def interpreter(python: str | None) -> str:
     )
 
 
+def command(
+    python: str, listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | None = None
+) -> list[str]:
+    arguments = json.dumps([listener, checkpoints, url])
+    return [python, "-u", "-c", _BOOTSTRAP, robotrial_hosts.__file__, arguments]
+
+
+def environment() -> dict[str, str]:
+    # It would give the other interpreter our standard library.
+    return {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
+
+
 def become_server(python: str, checkpoint: str, listener: socket.socket, url: str) -> NoReturn:
     """No parent stays behind, so signals reach the server and it cannot be orphaned."""
     listener.set_inheritable(True)
-    # It would give the other interpreter our standard library.
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
-    arguments = [robotrial_hosts.__file__, checkpoint, str(listener.fileno()), url]
+    arguments = command(python, listener.fileno(), [{"source": checkpoint}], url)
     try:
-        os.execve(python, [python, "-c", _BOOTSTRAP, *arguments], environment)
+        os.execve(python, arguments, environment())
     except OSError as error:
         raise InputError(f"cannot run {python}: {error.strerror}; correct --python") from None

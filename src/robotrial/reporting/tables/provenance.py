@@ -12,6 +12,7 @@ from robotrial.reporting.tables.model import Entry, Table, words
 
 _KINDS = {
     "server": "model server",
+    "lerobot": "LeRobot checkpoint",
     "scripted": "scripted reference",
     "python": "Python object",
     "program": "program",

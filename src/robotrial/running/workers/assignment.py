@@ -47,6 +47,7 @@ def assignment(setup: Setup, writer: Writer) -> Assignment:
             preset=preset.model_dump(mode="json") if preset else None,
             planned=entrant.planned,
             facts=entrant.facts(),
+            started_at=entrant.checkpoint.endpoint.url if entrant.checkpoint else "",
         )
     return Assignment(
         software=software(),

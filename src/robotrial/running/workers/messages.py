@@ -15,6 +15,8 @@ class Travelling(Frozen):
     preset: dict[str, JsonValue] | None
     planned: PlannedPolicy
     facts: PolicyFacts
+    started_at: str = ""
+    """The URL of a server that the coordinator started. Without one, a worker starts its own."""
 
 
 class Assignment(Frozen):

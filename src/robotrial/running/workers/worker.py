@@ -116,9 +116,7 @@ class _Worker:
     def _connect(self, entrant: Entrant) -> dict[str, str]:
         def ready(there: Entrant) -> dict[str, str]:
             assert self._sample and there.entry
-            longest_s = max(
-                there.entry.warmup_s or 10 * there.entry.timeout_s, there.entry.reply_timeout_s
-            )
+            longest_s = max(there.entry.warm_up_s, there.entry.reply_timeout_s)
             with promising:
                 self._pulse.promise(self._given.reset_s + 2 * longest_s)
             return make_ready(there, self._runner.rig.offer(), *self._sample)
@@ -135,6 +133,8 @@ class _Worker:
         assert entrant.entry
         # A server may be asked twice between two steps: to reset, and to act.
         self._pulse.step_s = given.step_s + 2 * entrant.entry.timeout_s
+        if entrant.checkpoint:
+            self._pulse.step_s += entrant.entry.warm_up_s  # Its reset may have to load it.
         self._pulse.promise(given.reset_s)
         task = given.tasks[trial.task]
         placing = Placing("", task, job.scene, trial.instruction, None, None, None, None)
@@ -162,6 +162,9 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
         )
         for name, policy in given.policies.items()
     }
+    for name, entrant in entrants.items():
+        if entrant.checkpoint:
+            entrant.checkpoint.serve_at(given.policies[name].started_at)
     with (
         set_up_with(study, entrants, given.tasks) as setup,
         addresses_of(study, entrants.values(), given.met) as addresses,
