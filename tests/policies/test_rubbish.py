@@ -87,7 +87,7 @@ def hear(protocol, monkeypatch):
         exchange = receive = reply
         __init__ = send = close = is_stale = lambda *_: None
 
-    def request(endpoint, route, deadline, body=None, headers=None):
+    def request(endpoint, route, deadline, body=None, headers=None, kept=None):
         return 405 if protocol == "openvla" and body is None else 200, reply()
 
     for module, name in ((openpi, "WebSocket"), (vla_eval, "WebSocket"), (groot, "Requester")):

@@ -36,7 +36,7 @@ def check(
 
     out = out or Path(f"{study.stem}-check")
     passed = True
-    with set_up(read_study(study), planning=no_robot) as setup:
+    with set_up(read_study(study), planning=no_robot, serving=True) as setup:
         if setup.lacking:
             raise InputError(setup.lacking)
         plan = plan_of(setup, attended=False)

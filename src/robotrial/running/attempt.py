@@ -72,7 +72,7 @@ class Runner:
         except BaseException:
             rig.hold()
             with suppress(StoreError):
-                _end_program(entrant, recorder)
+                _end_policy(entrant, recorder)
             with suppress(StoreError):
                 recorder.close()
             raise
@@ -80,7 +80,7 @@ class Runner:
         with _uninterrupted():
             # A collision outranks the stop key, the outage or the last step that came after it.
             cause = rig.hold() or fault
-            _end_program(entrant, recorder)
+            _end_policy(entrant, recorder)
             if attained and isinstance(cause, Diverged):
                 # Retention is a separate outcome, and takes nothing from what was attained.
                 retained = False
@@ -104,7 +104,8 @@ def _own_words(start: Start, task: Task) -> str | None:
     return words if plain and isinstance(words, str) and words.strip() else None
 
 
-def _end_program(entrant: Entrant, recorder: Recorder) -> None:
+def _end_policy(entrant: Entrant, recorder: Recorder) -> None:
+    entrant.rest()
     if entrant.program:
         entrant.program.close()
         entrant.keep_transcript(recorder.folder)

@@ -97,7 +97,10 @@ def _ask(
         return said, "its model answered, and its interpreter starts; no program was asked for"
     meaning = entrant.meaning(offer)
     entrant.brief(meaning, 0, scene)
-    reply, latency_s = entrant.ask(query)
+    try:
+        reply, latency_s = entrant.ask(query)
+    finally:
+        entrant.rest()
     guard = Guard(offer.guarded(meaning), policy.needs())
     rows = guard.admit(reply)
     if why := guard.misread(rows, now.state):
