@@ -60,6 +60,7 @@ class Episode:
             units, roles = self._attach(env)
             cameras, versions = self._frames.cameras, scene.versions()
             offer = Offer(cameras, {}, (meaning,), False, signals=units, versions=versions)
+            offer = replace(offer, torque_limit_nm=scene.torque_limit_nm(env))
             facts = {**roles, **scene.facts_of(env), "settling_steps": settling_steps}
             start = replace(start, facts=facts)
             first = self._observe(env, Judgement(False, goals))
