@@ -4,10 +4,20 @@ PYTHON312 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12.*/bin/python) 3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: demo test lint lock setup
+.PHONY: demo learned test lint lock setup
 
 demo: setup
 	$(BIN)/robotrial demo
+
+# Trains a small policy with LeRobot, and compares its checkpoints. docs/trained-policy.md explains.
+learned: setup runs/learned/training
+	$(BIN)/robotrial run examples/learned/study.yaml --out runs/learned/run
+	$(BIN)/robotrial audit runs/learned/run
+
+runs/learned/training: | .envs/lerobot
+	rm -rf $@.unfinished
+	examples/learned/train.sh .envs/lerobot/bin/python $@.unfinished
+	mv $@.unfinished $@
 
 test: setup .envs/openpi .envs/rtamt .envs/vla-eval .envs/robosuite .envs/vlabench
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal

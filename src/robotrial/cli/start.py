@@ -22,15 +22,19 @@ def demo(
 
 def init(
     study: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.yaml"),
+    lerobot: Annotated[
+        bool, typer.Option("--lerobot", help="Write one that compares LeRobot checkpoints.")
+    ] = False,
 ) -> None:
     """Write a commented study to start from."""
     try:
         with study.open("xb") as file:
-            file.write((_STUDIES / "starter.yaml").read_bytes())
+            file.write((_STUDIES / ("lerobot.yaml" if lerobot else "starter.yaml")).read_bytes())
     except FileExistsError:
         raise InputError(f"{study} exists, and is left as it is; give another name") from None
     except OSError as error:
         with suppress(OSError):
             study.unlink()  # What a full disk left of it would refuse the next try.
         raise InputError(f"cannot write {study}: {error.strerror}") from error
-    print(f"Wrote {study}. Next: robotrial check {shlex.quote(str(study))}")
+    first = "set the lines that it marks, then " if lerobot else ""
+    print(f"Wrote {study}. Next: {first}robotrial check {shlex.quote(str(study))}")

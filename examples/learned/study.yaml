@@ -1,0 +1,11 @@
+# Which checkpoint of a small ACT is best? `make learned` trains them, and then runs this.
+name: learned
+host:
+  type: lerobot_env
+  python: ../../.envs/lerobot/bin/python
+  env: {type: pick_place, discover_packages_path: pick_place}   # add `picture: true` for video
+  first_seed: 1000          # scene i has the seed 1000 + i, as in lerobot-eval
+policies:
+  act: {lerobot: "../../runs/learned/training/act/checkpoints/*/pretrained_model"}
+scenes: 50
+video: false
