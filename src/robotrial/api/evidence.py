@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import platform
 from collections.abc import Sequence
@@ -41,8 +42,10 @@ def bundle(
     video: bool = True,
     practice: Sequence[Path] = (),
     replace: bool = False,
+    public: Sequence[str] = (),
 ) -> Audit:
-    """Returns the audit of what was packed. A run that fails it is packed all the same."""
+    """Returns the audit of what was packed, with notes on what is withheld. A run that fails it is
+    packed all the same."""
     from robotrial.analysis.audit.audit import audit_run
     from robotrial.analysis.pooling import pool_runs
     from robotrial.analysis.scoring import default_profile
@@ -63,8 +66,8 @@ def bundle(
         profile = default_profile(pool_runs([run])).model_dump_json(indent=1)
         versions = {name: version(name) for name in _ANALYSIS_PACKAGES}
         versions = {"python": platform.python_version(), **versions}
-        pack(run, out, profile, versions, video, practice, replace)
-    return found
+        notes = pack(run, out, profile, versions, video, practice, replace, public)
+    return dataclasses.replace(found, notes=tuple(notes))
 
 
 def report(

@@ -21,15 +21,23 @@ def bundle(
             help="Add the practice in a skills folder or from `try --out DIR`, kept apart.",
         ),
     ] = None,
+    public: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Publish this setting, imported column or `errors` after all."
+        ),
+    ] = None,
     replace: Replace = False,
 ) -> None:
     """Pack a run's evidence into one archive, for publication."""
     from robotrial.api import evidence
     from robotrial.store.ledger import checksum
 
-    found = evidence.bundle(run, out, not no_video, practice or (), replace)
+    found = evidence.bundle(run, out, not no_video, practice or (), replace, public or ())
     print(f"Bundle: {out.absolute()} ({out.stat().st_size / 1e6:,.1f} MB)")
     print(f"SHA-256, to publish beside it: {checksum(out)}")
+    for note in found.notes:
+        print(note)
     if found.unfinished:
         print(f"Incomplete: {len(found.unfinished):,} trial(s) are not finished.")
     if found.failures:

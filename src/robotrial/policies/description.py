@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 _MOST_FACTS = 20
+_MOST_TEXT = 300
 _DEEPEST = 8
 _OF_THE_MACHINE = re.compile(
-    r"(^|_)(device|gpu|host|hostname|node|pid|port|session|time|uptime)($|_)", re.I
+    r"(^|_)(device|gpu|host|hostname|node|pid|port|session|started|time|timestamp|uptime)($|_)",
+    re.I,
 )
-_WEIGHTS = "weights_sha256"
+WEIGHTS = "weights_sha256"
 _NAMES = ("checkpoint", "checkpoint_digest", "model_server", "policy")
 
 
@@ -22,12 +24,17 @@ def described(said: Mapping[Any, Any], quote: Callable[[str, int], str]) -> dict
     facts = {}
     for key, value in given[:_MOST_FACTS]:
         if isinstance(value, str | int | float):
-            facts[quote(str(key), 80)] = quote(str(value), 300)
-        else:
+            facts[quote(str(key), 80)] = quote(str(value), _MOST_TEXT)
+        if not isinstance(value, str | int | float) or len(str(value)) > _MOST_TEXT:
             facts[f"{quote(str(key), 80)}_digest"] = _digest(value)
     if rest := dict(given[_MOST_FACTS:]):
         facts["further_keys_digest"] = _digest(rest)
     return facts
+
+
+def of_the_model(said: Mapping[str, str]) -> dict[str, str]:
+    """Without where and since when it runs."""
+    return {key: value for key, value in said.items() if not _OF_THE_MACHINE.search(key)}
 
 
 def difference(one: Mapping[str, str], other: Mapping[str, str]) -> str | None:
@@ -45,7 +52,7 @@ def replacement(before: Mapping[str, str], now: Mapping[str, str]) -> str | None
     weights with a checksum may be moved.
     """
     shared = before.keys() & now.keys()
-    for key in (_WEIGHTS,) if _WEIGHTS in shared else _NAMES:
+    for key in (WEIGHTS,) if WEIGHTS in shared else _NAMES:
         if key in shared and before[key] != now[key]:
             return f"{key!r} was {before[key]!r} and is now {now[key]!r}"
     return None

@@ -32,6 +32,7 @@ from robotrial.reporting.tables import (
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex
 from robotrial.reporting.tables.model import Table
+from robotrial.store.publishing import published
 from robotrial.store.run import REPORT, Run
 
 PAGE = "report.html"
@@ -68,7 +69,7 @@ def write_report(
         contents = {name: t.encode() for name, t in blinded.contents(counts, complete).items()}
     else:
         with _records_set_aside():
-            results = analyse(runs, profile)
+            results = analyse(list(map(published, runs)), profile)
             contents = _contents(results, out)
         complete, said = results.pool.complete, _said(results)
     publish(contents, out, runs, replace)

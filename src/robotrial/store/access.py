@@ -27,7 +27,9 @@ from robotrial.store.run import (
 )
 from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
+from robotrial.study.identity import CONTENT, Identity, settings_of, trial_ids
 from robotrial.study.plan import Plan
+from robotrial.study.public import changed, local_place, stored_at
 from robotrial.study.withheld import withhold
 
 LOCK = ".lock"
@@ -52,6 +54,7 @@ def start_run(
     rerun_of: str | None = None,
     local: Mapping[str, JsonValue] | None = None,
     author: str | None = None,
+    identity: Identity | None = None,
 ) -> Iterator[Writer]:
     """Freezes the plan in a new run, or resumes the run that is there if the plan agrees."""
     _check_folder(folder)
@@ -61,18 +64,23 @@ def start_run(
         created_at=now(),
         host=host,
         policies=dict(policies or {}),
-        local=withhold(dict(local or {})),
+        local={k: changed(v, local_place(k), stored_at) for k, v in (local or {}).items()},
         plan=plan,
     )
     with locked(folder):
         resumed = (folder / MANIFEST).exists()
-        if resumed:
-            _check_agreement(folder, wanted)
+        frozen = read_manifest(folder) if resumed else None
+        if identity:
+            wanted = _identified(folder, wanted, frozen, identity)
+        if frozen:
+            if frozen.format == 1:
+                wanted = wanted.model_copy(update={"local": withhold(dict(local or {}))})
+            _check_agreement(folder, frozen, wanted)
         else:
             (folder / ledger.LEDGER).unlink(missing_ok=True)
             ledger.write(folder, folder / MANIFEST, files.as_line(wanted))
         writer = Writer(folder, author, None if resumed else wanted)
-        writer.amend(wanted.plan, wanted.policies)
+        writer.amend(wanted.plan, wanted.policies, _of_added(wanted, frozen))
         try:
             yield writer
         except InputError:
@@ -119,8 +127,39 @@ def _check_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds other files and is not a run; choose a new folder")
 
 
-def _check_agreement(folder: Path, wanted: Manifest) -> None:
-    frozen = read_manifest(folder)
+def _identified(
+    folder: Path, wanted: Manifest, frozen: Manifest | None, identity: Identity
+) -> Manifest:
+    """With its fingerprints and, on resuming, with withheld settings spelt as they were frozen."""
+    if frozen is None:
+        return wanted.model_copy(update={"fingerprints": identity.fingerprints(folder, {})})
+    plan = identity.as_frozen(wanted.plan, frozen.plan, frozen.fingerprints, frozen.format == 1)
+    if (plan.host, plan.policies) != (wanted.plan.host, wanted.plan.policies):
+        ids = zip(plan.trials, trial_ids(plan), strict=True)
+        trials = tuple(trial.model_copy(update={"id": new}) for trial, new in ids)
+        plan = plan.model_copy(update={"trials": trials})
+    fingerprints = identity.fingerprints(folder, frozen.fingerprints)
+    return wanted.model_copy(update={"plan": plan, "fingerprints": fingerprints})
+
+
+def _of_added(wanted: Manifest, frozen: Manifest | None) -> dict[str, str]:
+    """A fingerprint taken now says nothing of the trials that a policy has already run."""
+    held = settings_of(frozen.plan.host, frozen.plan.policies) if frozen else {}
+    places = {".".join(place) for place in held}
+    return {place: each for place, each in wanted.fingerprints.items() if place not in places}
+
+
+def _hidden_changes(frozen: Manifest, wanted: Manifest) -> Iterator[str]:
+    for place, was in frozen.fingerprints.items():
+        if wanted.fingerprints.get(place, was) != was:
+            what = (
+                "its files differ, or are gone" if was.startswith(CONTENT) else "its value differs"
+            )
+            name = place.removeprefix("policies.")
+            yield f"{place}: {what}. If the model is the same, add 'may_change: [{name}]'"
+
+
+def _check_agreement(folder: Path, frozen: Manifest, wanted: Manifest) -> None:
     if frozen.rerun_of != wanted.rerun_of:
         what = f"a rerun of {frozen.rerun_of}" if frozen.rerun_of else "an original run"
         raise InputError(
@@ -131,6 +170,7 @@ def _check_agreement(folder: Path, wanted: Manifest) -> None:
     parts = {"host": True, "local": True, "policies": frozen.policies.keys() & wanted.policies}
     before, after = (each.model_dump(mode="json", include=parts) for each in (frozen, wanted))  # type: ignore[arg-type]
     found = [*conflicts(frozen.plan, wanted.plan), *differences(before, after, "")]
+    found += _hidden_changes(frozen, wanted)
     if found:
         lines = "".join(f"\n  {line}" for line in found[:_MOST_DIFFERENCES])
         raise InputError(

@@ -80,13 +80,13 @@ class Faulted(_Entry):
 Entry = Correction | Judged | GaveUp | Learned | Faulted
 
 
-class _Line(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
+class Line(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
     pass
 
 
 def read_log(folder: Path) -> tuple[Entry, ...]:
     path = folder / LOG
-    return tuple(line.root for line in files.read_lines(path, _Line)) if path.exists() else ()
+    return tuple(line.root for line in files.read_lines(path, Line)) if path.exists() else ()
 
 
 def by_subject(entries: Iterable[Entry]) -> dict[str, list[Entry]]:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, AwareDatetime, JsonValue, PlainSerializer, 
 
 from robotrial.study.plan import REQUESTS, Plan, Trial, digest
 from robotrial.study.task import Frozen, Task
-from robotrial.study.withheld import public_host, public_policy, withhold, withhold_text
+from robotrial.study.withheld import withhold, withhold_text
 
 FORMAT = 2
 
@@ -30,11 +30,14 @@ def _unless_login(author: str) -> str:
 
 
 def _public(plan: Plan, info: ValidationInfo) -> Plan:
-    """A stored plan is read as it is. Its trials' ids hash it, whatever is withheld nowadays."""
-    if info.mode == "json":
+    """An import's checkpoints lose their paths here. A study's plan did as it was frozen."""
+    if info.mode == "json" or not plan.imported:
         return plan
-    policies = {name: public_policy(policy) for name, policy in plan.policies.items()}
-    return plan.model_copy(update={"host": public_host(plan.host), "policies": policies})
+    policies = {
+        name: policy.model_copy(update={"checkpoint": withhold(policy.checkpoint)})
+        for name, policy in plan.policies.items()
+    }
+    return plan.model_copy(update={"policies": policies})
 
 
 def _coherent(plan: Plan) -> Plan:
@@ -129,6 +132,12 @@ class Manifest(Frozen):
     policies: dict[str, PolicyFacts] = {}
     local: dict[str, JsonValue] = {}
     """The options that a rerun had in place of the plan's, such as its cameras' serials."""
+    fingerprints: dict[str, str] = {}
+    """Of each withheld setting, or the files that it names, by its place. Format 1 has none."""
+    public: tuple[str, ...] = ()
+    """In a bundle, what `--public` named."""
+    named: bool = False
+    """Whether a recording was given its policy's name, which is otherwise its folder's."""
     amendments: tuple[Amendment, ...] = ()
     plan: Annotated[Plan, AfterValidator(_coherent), AfterValidator(_public)]
 
@@ -152,6 +161,10 @@ class Event(Frozen):
     trials: int
     """How many trials the plan held."""
     details: _Facts = {}
+    fingerprints: dict[str, str] = {}
+    """On connecting, of what a server said that `details` withholds."""
+    public: tuple[str, ...] = ()
+    """On opening, what the study marked public. The latest invocation's stands."""
 
 
 class Opening(Frozen):
@@ -172,7 +185,7 @@ class Opening(Frozen):
     brightness: float | None = None
     """Of the first camera's start image, 0 to 255."""
     extra: _Facts = {}
-    """Further columns of an imported table."""
+    """Further columns of an imported table. A bundle withholds the text in them."""
 
 
 class Result(Frozen):

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from robotrial.errors import InputError
 from robotrial.store import files, ledger, staging
 from robotrial.store.attempt import RESULT, RULINGS, VERDICTS, Attempt
+from robotrial.store.greetings import to_store
 from robotrial.store.recorder import Recorder, conclude
 from robotrial.store.records import (
     Amendment,
@@ -51,6 +52,8 @@ class Writer:
         ledger.recover(folder)
         self.manifest = manifest or read_manifest(folder)
         self.author = author or alias()
+        self.public: Sequence[str] = ()
+        """What the study marks public, to be logged as an invocation opens."""
         self._head = self._read_head()
         self.gather()
 
@@ -130,6 +133,10 @@ class Writer:
 
     def log(self, kind: Any, **details: JsonValue) -> None:
         self._check_place()
+        fingerprints: dict[str, str] = {}
+        if kind == "connected" and isinstance(said := details.get("server"), dict):
+            kept, fingerprints = to_store(self.manifest, str(details.get("policy")), said)
+            details["server"] = dict(kept)
         event = Event(
             kind=kind,
             at=now(),
@@ -137,6 +144,8 @@ class Writer:
             attempts=self._begun,
             trials=len(self.manifest.plan.trials),
             details=withhold(details),
+            fingerprints=fingerprints,
+            public=tuple(self.public) if kind == "opened" else (),
         )
         ledger.append(self.folder, self.folder / EVENTS, event)
         self._events.append(event)
@@ -146,7 +155,12 @@ class Writer:
         if run.blinded and run.complete and not run.awaiting():
             self.log("unblinded", reason="every trial is scored")
 
-    def amend(self, wanted: Plan, policies: Mapping[str, PolicyFacts] | None = None) -> None:
+    def amend(
+        self,
+        wanted: Plan,
+        policies: Mapping[str, PolicyFacts] | None = None,
+        fingerprints: Mapping[str, str] | None = None,
+    ) -> None:
         run = self.run()
         plan, changes = amended(run.plan, wanted)
         if not changes:
@@ -166,6 +180,7 @@ class Writer:
             update={
                 "plan": plan,
                 "policies": {**(policies or {}), **self.manifest.policies},
+                "fingerprints": {**(fingerprints or {}), **self.manifest.fingerprints},
                 "amendments": (*self.manifest.amendments, amendment),
             }
         )

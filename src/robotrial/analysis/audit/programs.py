@@ -9,6 +9,7 @@ from robotrial.store.attempt import Attempt
 from robotrial.store.program import Exchange, Transcript
 from robotrial.store.records import VOIDS
 from robotrial.study.plan import Plan, PlannedPolicy, Trial, library_sha256
+from robotrial.study.withheld import is_stored_as
 
 _SKILL = "<skill>\n{}\n</skill>"
 _WRITING = ("write", "rewrite")
@@ -35,7 +36,7 @@ def transcript_problems(
     if len(written) > 1:
         yield "asks for a program more than once, so one could have been chosen among several"
     for exchange in written[:1]:
-        if exchange.model != planned.settings.get("model"):
+        if not is_stored_as(exchange.model, planned.settings.get("model")):
             yield "was written by another model than the plan's"
         skills = planned.teaching.skills if planned.teaching else {}
         instruction = attempt.opening.instruction or trial.instruction

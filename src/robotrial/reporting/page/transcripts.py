@@ -15,6 +15,7 @@ from robotrial.reporting.page.footage import Chip, Links, fate
 from robotrial.reporting.prose import phrases
 from robotrial.store.attempt import Attempt
 from robotrial.store.program import Call, Exchange, Message, Transcript, as_python, read_transcript
+from robotrial.store.publishing import Publisher
 
 MOST_CARDS = 200
 MOST_CHARACTERS = 3_000_000
@@ -133,6 +134,8 @@ def _card(
     place += [f"correction {number}"] * bool(number)
     unsafe = results.scoring.outcome(attempt).safe is False
     rate_hz = results.pool.host.rate_hz or 1.0
+    run = next(source.run for source in results.pool.sources if source.number == row.run)
+    exchanges = map(Publisher(run).exchange, transcript.exchanges[:_MOST_EXCHANGES])
     return Card(
         anchor=f"program-{len(found.cards) + 1}",
         policy=row.policy,
@@ -147,7 +150,7 @@ def _card(
         steps=[_step(call, rate_hz) for call in _first_and_last(transcript.calls)],
         calls=len(transcript.calls),
         printed=_clipped(transcript.printed),
-        requests=[_request(each, found) for each in transcript.exchanges[:_MOST_EXCHANGES]],
+        requests=[_request(each, found) for each in exchanges],
         exchanges=len(transcript.exchanges),
     )
 

@@ -23,6 +23,7 @@ from robotrial.store.bundle.layout import (
     refuse_inside_bundle,
 )
 from robotrial.store.bundle.public import check_public
+from robotrial.store.bundle.redaction import Redaction
 from robotrial.store.bundle.unpack import DAMAGE
 from robotrial.store.corrected import CORRECTED
 from robotrial.store.course import LOG
@@ -43,8 +44,12 @@ def pack(
     video: bool,
     practice: Sequence[Path],
     replace: bool = False,
-) -> None:
-    """`out` is whole or as it was. `profile` is the safety profile as JSON."""
+    public: Sequence[str] = (),
+) -> list[str]:
+    """`out` is whole or as it was. `profile` is the safety profile as JSON.
+
+    Returns sentences on what it withholds.
+    """
     _check_out(out, Output("bundle", run.manifest.id, replace))
     practised, members = _practice(practice)
     members |= {name: run.folder / name for name in _RECORDS if (run.folder / name).exists()}
@@ -57,9 +62,11 @@ def pack(
         check_size([(name, path.stat().st_size) for name, path in members.items()])
     except InputError as error:
         raise InputError(f"{run.folder} cannot be bundled: {error}; try --no-video") from None
-    for path in members.values():
+    redaction = Redaction(run, members, public)
+    for name, path in members.items():
         if path.suffix in (".json", ".jsonl"):
-            check_public(path)
+            check_public(path, redaction.records.get(name) or path.read_bytes())
+    members = {name: path for name, path in members.items() if name not in redaction.records}
     about = About(
         run=run.manifest.id, video=video, practice=len(practised), versions=dict(versions)
     )
@@ -67,6 +74,7 @@ def pack(
         README: resources(__package__).joinpath("verify.md").read_bytes(),
         ABOUT: about.model_dump_json(indent=1).encode() + b"\n",
         PROFILE: profile.encode() + b"\n",
+        **redaction.records,
     }
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -76,6 +84,7 @@ def pack(
             unfinished.replace(out)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror or error}") from error
+    return redaction.notes()
 
 
 def _check_out(out: Path, output: Output) -> None:

@@ -16,12 +16,12 @@ _SERVER = re.compile(r"\b(?:(?:wss?|tcp|grpcs?)://[\w\[]|https?://[\w.-]+:\d)[^\
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
-def check_public(path: Path) -> None:
+def check_public(path: Path, content: bytes) -> None:
     """Records are written without these, except for what a task or a name was given to hold."""
     # Programs and skills lost their real paths as they were written. Those left are made up.
     if path.name in (PROGRAM, LOG):
         return
-    text = path.read_text("utf-8", "replace")
+    text = content.decode("utf-8", "replace")
     if path.name == MANIFEST:
         manifest = json.loads(text)
         for policy in manifest["plan"]["policies"].values():

@@ -1,0 +1,148 @@
+"""Which rollouts two runs both hold. One counts once only if it is provably the same rollout."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import time
+
+import numpy as np
+
+from robotrial.errors import InputError
+from robotrial.store.attempt import Attempt
+from robotrial.store.run import ATTEMPT_NAME, Run
+from robotrial.study.withheld import WITHHELD
+
+_MOST_CORRECTED = 0.1
+_TELLING = 4
+"""Sheets that agree in this many successes, and as many failures, seldom do so by chance."""
+
+
+def refuse_forks(runs: Sequence[Run]) -> None:
+    """The copy of a run that got furthest can stand for the rest only if it holds all theirs."""
+    fullest: dict[str, tuple[int, set[str]]] = {}
+    for number, run in sorted(enumerate(runs, start=1), key=lambda each: -len(each[1].attempts)):
+        names = {attempt.folder.name for attempt in run.attempts}
+        other, held = fullest.setdefault(run.manifest.id, (number, names))
+        if not names <= held:
+            raise InputError(
+                f"runs {min(number, other)} and {max(number, other)} are copies of one run that "
+                "went on separately, so each holds attempts that the other lacks, and to pool "
+                "them would be to choose among those. Report on each by itself"
+            )
+
+
+def is_replay(run: Run, pairs: Sequence[tuple[Attempt, Attempt]]) -> bool:
+    """Whether a simulator played all of a policy's trials again, action for action.
+
+    All or none: if only the rollouts that came out alike counted once, the rest would weigh more.
+    """
+    return not run.manifest.host.physical and all(_played_alike(*pair) for pair in pairs)
+
+
+def _played_alike(one: Attempt, other: Attempt) -> bool:
+    if (one.opening.scene_hash, one.marks) != (other.opening.scene_hash, other.marks):
+        return False
+    ours, theirs = (each.trace(["sent_action"]).get("sent_action") for each in (one, other))
+    return ours is not None and theirs is not None and np.array_equal(ours, theirs, equal_nan=True)
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    """An imported rollout."""
+
+    trial: str
+    start: tuple[object, ...]
+    """Its task, scene, seed, condition and instruction."""
+    result: tuple[object, ...]
+    cells: Mapping[str, str]
+    """Its other columns."""
+    proofs: tuple[Hashable, ...]
+    """What no other rollout would have too."""
+
+
+def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> tuple[set[str], int]:
+    """The later import's trials that are provably the earlier's, and how many more may be."""
+    same: set[str] = set()
+    doubts = []
+    for policy in policies:
+        ours, theirs = (list(_lines(run, policy)) for run in (earlier, later))
+        known, proved = _by_proof(ours), _by_proof(theirs)
+        both = known.keys() & proved.keys()
+        copied, copies = ({each[proof] for proof in both} for each in (known, proved))
+        same |= copies
+        ours = [line for line in ours if line.trial not in copied]
+        theirs = [line for line in theirs if line.trial not in copies]
+        tasks = {line.start[0] for line in ours} & {line.start[0] for line in theirs}
+        ours, theirs = ([e for e in lines if e.start[0] in tasks] for lines in (ours, theirs))
+        if tasks:
+            doubts.append(_alike(ours, theirs))
+    # Of several policies, one may agree by chance. Or its rows were pasted in, as a baseline.
+    doubted = doubts if all(doubts) else filter(_is_telling, doubts)
+    return same, sum(map(len, doubted))
+
+
+def _lines(run: Run, policy: str) -> Iterator[_Line]:
+    labels = {(scene.task, scene.index): scene.label for scene in run.plan.scenes}
+    for outcome in run.outcomes():
+        trial, attempt, marks = outcome.trial, outcome.counted, outcome.marks
+        if trial.policy != policy or not (attempt and attempt.result and marks):
+            continue
+        label = (labels.get((trial.task, trial.scene)) or "").casefold()
+        start = trial.task, label, trial.seed, trial.condition, trial.instruction
+        began, took_s = attempt.opening.started_at, attempt.result.duration_s
+        cells = {k.casefold(): str(v) for k, v in attempt.opening.extra.items() if v != WITHHELD}
+        cells |= {"started at": began.isoformat()} if began else {}
+        proofs: list[Hashable] = [v for k, v in attempt.result.sha256.items() if k.endswith(".mp4")]
+        if ATTEMPT_NAME.fullmatch(code := cells.get("attempt", "")) and len(code) > 10:
+            proofs.append((trial.id, code))
+        if began and began.time() != time():
+            proofs.append((start, marks.success, began))
+        if took_s and round(took_s, 3) != took_s and round(took_s * 600, 6) % 1:
+            proofs.append((start, marks.success, took_s))  # By a clock, and no count of steps.
+        result = marks.success, marks.goal_recall, marks.progression, attempt.result.steps, took_s
+        yield _Line(trial.id, start, result, cells, tuple(proofs))
+
+
+def _by_proof(lines: Sequence[_Line]) -> dict[Hashable, str]:
+    counts = Counter(proof for line in lines for proof in line.proofs)
+    return {proof: line.trial for line in lines for proof in line.proofs if counts[proof] == 1}
+
+
+def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> list[_Line]:
+    """The lines of the shorter sheet, if the other could be it sorted, continued or corrected."""
+    short, long = sorted((ours, theirs), key=len)
+    # A column that was added since makes no difference.
+    titles = sorted(
+        set.intersection(*({t for e in each for t in e.cells} for each in (short, long)))
+    )
+    scores = [
+        at
+        for at in range(len(short[0].result))
+        if all(any(line.result[at] is not None for line in each) for each in (short, long))
+    ]
+
+    def row(line: _Line) -> tuple[Hashable, Hashable]:
+        where = line.start, *map(line.cells.get, titles)
+        return where, tuple(line.result[at] for at in scores)
+
+    def lined_up(lines: Sequence[_Line]) -> dict[Hashable, tuple[Hashable, _Line]]:
+        seen: Counter[Hashable] = Counter()
+        found: dict[Hashable, tuple[Hashable, _Line]] = {}
+        for line in lines:
+            where, result = row(line)
+            seen[where] += 1
+            found[where, seen[where]] = result, line
+        return found
+
+    if Counter(map(row, short)) == Counter(map(row, long)):
+        return list(short)
+    first, second = lined_up(short), lined_up(long)
+    shared = [place for place in first if place in second]
+    agreeing = [first[place][1] for place in shared if first[place][0] == second[place][0]]
+    close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(shared) and _is_telling(agreeing)
+    return agreeing if close or len(agreeing) == len(short) else []
+
+
+def _is_telling(lines: Sequence[_Line]) -> bool:
+    results = Counter(line.result for line in lines)
+    return len(lines) - max(results.values(), default=0) >= _TELLING

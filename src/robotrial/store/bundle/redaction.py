@@ -1,0 +1,138 @@
+"""The records that differ in a bundle from the run's own, because something in them is withheld.
+
+A checksum or a trial's id that was right is made right for the new record, and one that was wrong
+stays wrong. So a bundle passes its audit exactly if the run does.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from robotrial.errors import InputError
+from robotrial.store import files, ledger
+from robotrial.store.attempt import OPENING, PROGRAM, RESULT, VERDICTS
+from robotrial.store.course import LOG, Correction, Entry, Faulted, GaveUp, Learned, Line
+from robotrial.store.program import Transcript
+from robotrial.store.publishing import Publisher
+from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
+from robotrial.store.run import EVENTS, MANIFEST, Run, was_conducted
+from robotrial.store.seal import sealed
+from robotrial.study.identity import trial_ids
+from robotrial.study.public import is_named
+
+M = TypeVar("M", bound=BaseModel)
+_HASH = re.compile(rb'(?<=")(?:[\da-f]{64}|[\da-f]{16})(?=")')
+
+
+class Redaction:
+    def __init__(self, run: Run, members: Mapping[str, Path], public: Collection[str]) -> None:
+        """`members` are the bundle's files, by their names in it."""
+        self.records: dict[str, bytes] = {}
+        self.publisher = publisher = Publisher(run, public)
+        self._run, self._members, self._public = run, members, public
+        self._renamed: dict[bytes, bytes] = {}
+        """The new checksums and ids, by the old. The old would confirm a guess at a secret."""
+        self._rename_trials()
+        self._rewrite(MANIFEST, Manifest, self._manifest)
+        if MANIFEST in self.records:
+            now = hashlib.sha256(self.records[MANIFEST]).hexdigest().encode()
+            earlier = (each.manifest_before for each in run.manifest.amendments)
+            self._renamed |= {each.encode(): now for each in earlier if each}
+        # Each kind of record holds the checksums of those before it.
+        self._rewrite(EVENTS, Event, self._event)
+        self._rewrite(OPENING, Opening, publisher.opening)
+        self._rewrite(PROGRAM, Transcript, self._transcript)
+        self._rewrite(VERDICTS, Verdict, publisher.verdict)
+        self._rewrite(RESULT, Result, publisher.result)
+        self._rewrite(LOG, Line, lambda line: Line(self._entry(line.root)))
+        if self.records and ledger.LEDGER in members:
+            self.records[ledger.LEDGER] = self._ledger()
+        for name in public:
+            if not any(is_named(place, [name]) for place in publisher.seen):
+                raise InputError(f"--public {name} names no setting, column or error of this run")
+
+    def notes(self) -> list[str]:
+        """For its author."""
+        names = sorted({".".join(p[p[0] == "policies" :]) for p in self.publisher.withheld})
+        notes = [
+            f"Withheld, as it is not known to be harmless: {', '.join(names)}. To publish one, "
+            "add --public NAME."
+        ] * bool(names)
+        if any(trial.id.encode() in self._renamed for trial in self._run.plan.trials):
+            notes.append("Its trials have other ids than the run's, which hash withheld settings.")
+        return notes
+
+    def _rename_trials(self) -> None:
+        before, after = self._run.plan, self.publisher.manifest.plan
+        if was_conducted(before) and (before.host, before.policies) != (after.host, after.policies):
+            with suppress(KeyError):  # A plan that lacks a scene fails its audit either way.
+                pairs = zip(trial_ids(before), trial_ids(after), strict=True)
+                self._renamed |= {old.encode(): new.encode() for old, new in pairs if old != new}
+
+    def _rewrite(self, kind: str, model: type[M], change: Callable[[M], M]) -> None:
+        for name, path in self._members.items():
+            if name.rpartition("/")[2] != kind:
+                continue
+            old = path.read_bytes()
+            try:
+                read = files.read_lines if kind.endswith("l") else lambda *at: (files.read(*at),)
+                before = read(path, model)
+            except InputError as error:
+                raise InputError(f"what it holds cannot be checked for secrets: {error}") from None
+            after = tuple(map(change, before))
+            new = old if after == before else b"".join(map(files.as_line, after))
+            new = _HASH.sub(lambda found: self._renamed.get(found[0], found[0]), new)
+            if new != old:
+                self.records[name] = new
+                was, now = (hashlib.sha256(each).hexdigest().encode() for each in (old, new))
+                self._renamed[was] = now
+
+    def _manifest(self, _: Manifest) -> Manifest:
+        manifest = self.publisher.manifest
+        update: dict[str, object] = {"fingerprints": _sealed(manifest.fingerprints)}
+        if self._public:
+            update["public"] = (*manifest.public, *self._public)
+        manifest = manifest.model_copy(update=update)
+        if manifest == self._run.manifest:
+            return manifest
+        blank = (each.model_copy(update={"manifest_before": None}) for each in manifest.amendments)
+        return manifest.model_copy(update={"amendments": tuple(blank)})
+
+    def _event(self, event: Event) -> Event:
+        event = self.publisher.event(event)
+        return event.model_copy(update={"fingerprints": _sealed(event.fingerprints)})
+
+    def _transcript(self, transcript: Transcript) -> Transcript:
+        exchanges = tuple(map(self.publisher.exchange, transcript.exchanges))
+        return transcript.model_copy(update={"exchanges": exchanges})
+
+    def _entry(self, entry: Entry) -> Entry:
+        public, update = self.publisher, dict[str, object]()
+        if isinstance(entry, Faulted):
+            update["problem"] = public.error(entry.problem)
+        if isinstance(entry, Correction | GaveUp | Learned):
+            update["exchanges"] = tuple(map(public.exchange, entry.exchanges))
+            if any(each.model == entry.author for each in entry.exchanges):
+                update["author"] = public.model(entry.author)
+        return entry.model_copy(update=update)
+
+    def _ledger(self) -> bytes:
+        """A record's earlier checksums are of what it once held, and so go too."""
+        lines = [
+            line.partition(b"  ") for line in self._members[ledger.LEDGER].read_bytes().split(b"\n")
+        ]
+        standing = {name: self._renamed.get(sha256, sha256) for sha256, _, name in lines}
+        rewritten = {name.encode() for name in self.records}
+        return b"\n".join(
+            (standing[name] if name in rewritten else sha256) + gap + name
+            for sha256, gap, name in lines
+        )
+
+
+def _sealed(fingerprints: Mapping[str, str]) -> dict[str, str]:
+    return {place: sealed(place, each) for place, each in fingerprints.items()}

@@ -1,0 +1,123 @@
+"""A run as others may see it. Reports and bundles are made from this, whatever its format.
+
+Each value that is withheld leaves a fingerprint, so that two models never come to look alike.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from robotrial.store.attempt import Attempt
+from robotrial.store.program import Exchange
+from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
+from robotrial.store.run import Run
+from robotrial.study.identity import changed_plan, fingerprint, fingerprint_at
+from robotrial.study.public import (
+    COLUMNS,
+    ERRORS,
+    SERVER,
+    Place,
+    changed,
+    local_place,
+    published_at,
+    published_error,
+)
+from robotrial.study.withheld import WITHHELD, is_stored_as
+
+
+def published(run: Run) -> Run:
+    """For a report. It shows no imported column, so those stay, to tell rollouts apart."""
+    public = Publisher(run)
+
+    def attempt(each: Attempt) -> Attempt:
+        detail = each.result and each.result.detail
+        return replace(each, result=public.result(each.result)) if each.result and detail else each
+
+    return replace(
+        run,
+        manifest=public.manifest,
+        attempts=tuple(map(attempt, run.attempts)),
+        events=tuple(map(public.event, run.events)),
+    )
+
+
+class Publisher:
+    """Gives each record of one run as it may be published."""
+
+    def __init__(self, run: Run, public: Collection[str] = ()) -> None:
+        self._stored = run.manifest
+        opened = [event.public for event in run.events if event.kind == "opened"]
+        self._public = (*run.manifest.public, *(opened[-1] if opened else ()), *public)
+        self.seen: set[Place] = {(ERRORS,)}
+        self.withheld: set[Place] = set()
+        """Both are of the records given so far."""
+        self.manifest = self._manifest()
+
+    def event(self, event: Event) -> Event:
+        details, private = dict(event.details), dict(event.fingerprints)
+        if isinstance(problem := details.get("problem"), str):
+            details["problem"] = self.error(problem)
+        if isinstance(said := details.get(SERVER), dict):
+            name = str(details.get("policy"))
+            shown = {k: self._value(("policies", name, SERVER, k), v) for k, v in said.items()}
+            private = {k: fingerprint(str(v)) for k, v in said.items() if shown[k] != v} | private
+            if (planned := self._stored.plan.policies.get(name)) and "checkpoint" in said:
+                declared = self.manifest.plan.policies[name].checkpoint
+                if said["checkpoint"] == planned.checkpoint:
+                    shown["checkpoint"] = declared
+                elif shown["checkpoint"] == declared:
+                    shown["checkpoint"] = f"{WITHHELD}, another"
+            details[SERVER] = shown
+        return event.model_copy(update={"details": details, "fingerprints": private})
+
+    def opening(self, opening: Opening) -> Opening:
+        extra = changed(opening.extra, (COLUMNS,), self._value)
+        return opening.model_copy(update={"extra": extra})
+
+    def result(self, result: Result) -> Result:
+        return result.model_copy(update={"detail": self.error(result.detail)})
+
+    def verdict(self, verdict: Verdict) -> Verdict:
+        """A sheet's notes were written for the lab. An operator's are written for the record."""
+        if verdict.by != "import":
+            return verdict
+        note = self._value((COLUMNS, "note"), verdict.marks.note)
+        return verdict.model_copy(update={"marks": verdict.marks.model_copy(update={"note": note})})
+
+    def exchange(self, exchange: Exchange) -> Exchange:
+        update = {"model": self.model(exchange.model), "error": self.error(exchange.error)}
+        return exchange.model_copy(update=update)
+
+    def model(self, model: str) -> str:
+        for name, policy in self._stored.plan.policies.items():
+            if policy.kind == "program" and is_stored_as(model, policy.settings.get("model")):
+                return str(self.manifest.plan.policies[name].settings["model"])
+        return str(self._value(("policies", "", "model"), model))
+
+    def error(self, text: str) -> str:
+        if (shown := published_error(text, self._public)) != text:
+            self.withheld.add((ERRORS,))
+        return shown
+
+    def _value(self, place: Place, value: Any) -> Any:
+        shown = published_at(place, value, self._public, self._stored.plan.host.type)
+        self.seen.add(place)
+        if shown == WITHHELD != value:
+            self.withheld.add(place)
+        return shown
+
+    def _manifest(self) -> Manifest:
+        private = dict(self._stored.fingerprints)
+
+        def setting(place: Place, value: Any) -> Any:
+            if (shown := self._value(place, value)) != value:
+                private.setdefault(".".join(place), fingerprint_at(place, value))
+            return shown
+
+        plan = changed_plan(self._stored.plan, setting)
+        local = {
+            name: changed(value, local_place(name), self._value)
+            for name, value in self._stored.local.items()
+        }
+        update = {"plan": plan, "local": local, "fingerprints": private}
+        return self._stored.model_copy(update=update)
