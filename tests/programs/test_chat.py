@@ -130,6 +130,33 @@ def test_the_greeting_names_the_setting_that_is_wrong(server, settings, words):
     assert "wrong-key" not in str(raised.value)
 
 
+NO_ROOM = Fault(
+    400, "Could not finish the message because max_tokens or model output limit was reached."
+)
+
+
+@pytest.mark.parametrize("max_tokens", [None, 8000])
+def test_the_greeting_gives_a_reasoning_model_the_trials_own_limit(max_tokens):
+    with Scripted([]) as endpoint:
+        assert client(endpoint, max_tokens=max_tokens).greet(with_image=True)
+    assert [each.body.get("max_tokens") for each in endpoint.greetings] == [max_tokens] * 2
+
+
+@pytest.mark.parametrize("answer", [NO_ROOM, completion("", "MAX_TOKENS")])
+def test_a_limit_that_reasoning_used_up_is_a_cut_reply_and_no_outage(answer):
+    assert ask([answer])[0].finish_reason == "length"
+
+
+def test_the_greeting_waits_for_a_busy_server_and_not_for_one_that_is_away(waits):
+    answers = iter([Fault(429, headers={"Retry-After": "17"}), "OK", HANG_UP])
+    with Scripted([]) as endpoint:
+        endpoint.greeting = lambda _: next(answers)
+        assert client(endpoint).greet(with_image=False) == {"model": "scripted"}
+        with pytest.raises(Outage, match="the connection broke"):
+            client(endpoint).greet(with_image=False)
+    assert waits == [17]
+
+
 def test_a_model_without_vision_is_refused_where_images_will_be_sent():
     with Scripted([]) as endpoint:
         endpoint.greeting = lambda request: Fault(400, "no images") if request.images else "OK"
@@ -169,6 +196,8 @@ def test_the_program_is_found_as_models_write_it(reply):
         ("```python\n```", "stop", "no fenced Python block"),
         ("```python\nmove_by([0, 0, -0.1])", "length", "token limit"),
         ("```python\nwait(1)\n```\nNo, rather:\n```python\ngo_home()", "length", "token limit"),
+        ("```python\nwait(1)\n```\nThat would drop it. Rather, we", "length", "token limit"),
+        ("```python\nwait(1)\n```\nNo,", "content_filter", "content filter"),
         ("", "content_filter", "content filter"),
     ],
 )

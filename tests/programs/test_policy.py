@@ -124,6 +124,12 @@ def test_an_outage_of_perception_is_void_even_if_the_program_catches_errors(tmp_
     assert [each.purpose for each in transcripts(run)[0].exchanges] == ["write", "perceive"]
 
 
+def test_an_answer_about_an_image_that_was_cut_off_never_reaches_the_program(tmp_path):
+    with Scripted([fenced("ask_image('Where?')"), completion("At 3, or no,", "length")]) as model:
+        run = sit(study(model), tmp_path)
+    assert ends(run) == ["policy_fault"] and "token limit" in run.attempts[0].result.detail
+
+
 def test_a_program_that_shows_images_to_a_text_model_fails_and_is_not_void(tmp_path):
     with Scripted(
         [fenced("ask_image('On?')"), Fault(500, "image input is not supported")]

@@ -27,7 +27,6 @@ WAITS_S = (1.0, 2.0, 4.0)
 """Before each further try of one request, unless the server says how long to wait."""
 MOST_WAIT_S = 60.0
 GREETING = "Reply with the one word OK."
-_GREETING_TOKENS = 32
 _NO_IMAGES = re.compile(r"(image|vision|multi-?modal).{0,40}support|not.{0,20}multi-?modal", re.I)
 _SHORTEST_KEY = 8
 """Local servers take placeholders such as `x`, and blanking those out would corrupt a program."""
@@ -63,17 +62,17 @@ class Chat:
         self._tries = 0
 
     def greet(self, with_image: bool) -> dict[str, str]:
-        """One tiny request, which shows that the key, the model and the settings are accepted."""
+        """One short request, which shows that the key, the model and the settings are accepted.
+        Its token limit is the trials', since a model may have to reason before it says a word."""
         message = [Message(role="user", text=GREETING)]
-        most = min(self.sampling.max_tokens or _GREETING_TOKENS, _GREETING_TOKENS)
         remedy = ""
         try:
-            answer = self._complete(message, (), most, waits_s=())
+            answer = self._complete(message, (), reconnect=False)
             if with_image:
                 remedy = (
                     "; 'perception: vlm' and 'corrections: model' need a model that takes images"
                 )
-                self._complete(message, [np.full((64, 64, 3), 128, np.uint8)], most, waits_s=())
+                self._complete(message, [np.full((64, 64, 3), 128, np.uint8)], reconnect=False)
         except Refused as error:
             raise InputError(self._about(error) + (remedy or self._remedy(error))) from None
         except Outage as error:
@@ -100,7 +99,7 @@ class Chat:
         began_s, self._tries = time.monotonic(), 0
         outcome: dict[str, Any] = {"error": "interrupted"}
         try:
-            answer = self._complete(kept, images, self.sampling.max_tokens, WAITS_S)
+            answer = self._complete(kept, images, reconnect=True)
             outcome = {
                 "reply": withhold_real_paths(self._clean(answer.text)),
                 "reasoning": withhold_real_paths(self._clean(answer.reasoning)),
@@ -127,23 +126,22 @@ class Chat:
         return log[-1]
 
     def _complete(
-        self,
-        messages: Sequence[Message],
-        images: Sequence[Image],
-        max_tokens: int | None,
-        waits_s: Sequence[float],
+        self, messages: Sequence[Message], images: Sequence[Image], reconnect: bool
     ) -> Completion:
+        """A busy server is always waited for, and one that is away only with `reconnect`."""
         wire: list[dict[str, Any]] = [{"role": m.role, "content": m.text} for m in messages]
         wire[-1]["content"] = completions.content(messages[-1].text, images)
-        waits = iter(waits_s)
+        waits = iter(WAITS_S)
         while True:
             asked_s = None
             try:
-                response = self._post(wire, max_tokens)
+                response = self._post(wire)
             except Dropped as error:
+                if not reconnect:
+                    raise
                 problem = str(error)
             else:
-                if response.status == 200 and (done := completions.read_completion(response.body)):
+                if done := completions.read_completion(response.status, response.body):
                     return done
                 words, asked_s = completions.read_error(response.body), response.retry_after_s
                 if response.status in (400, 422) and self._adapts_to(words):
@@ -164,10 +162,10 @@ class Chat:
                 raise Outage(problem)
             transport.pause(wait_s if asked_s is None else asked_s, self.stopped)
 
-    def _post(self, messages: list[dict[str, Any]], max_tokens: int | None) -> Response:
+    def _post(self, messages: list[dict[str, Any]]) -> Response:
         self._tries += 1
         settings = {
-            self._limit_key: max_tokens,
+            self._limit_key: self.sampling.max_tokens,
             "temperature": self.sampling.temperature,
             "seed": self.seed if self._takes_seed else None,
         }

@@ -24,6 +24,10 @@ _EXAMPLE = "http://127.0.0.1:8080/v1"
 _THOUGHT = re.compile(r"\A(.*)(?:</think(?:ing)?>|\[/THINK\])", re.DOTALL)
 """Some chat templates open the block in the prompt, so that the reply holds only its end."""
 _THINKING = re.compile(r"\A\s*(?:<think(?:ing)?>|\[THINK\])")
+_LENGTH = ("length", "max_tokens", "model_length")
+"""The standard's word for a reply that its token limit cut off, and what other servers say."""
+_NO_ROOM = "max_tokens or model output limit was reached"
+"""OpenAI's HTTP 400, when a model has spent the whole limit on its reasoning."""
 
 
 def base_url(url: str) -> str:
@@ -110,8 +114,12 @@ class Completion:
     model: str | None
 
 
-def read_completion(body: bytes) -> Completion | None:
-    """None if the body is no completion, or says that the server broke off."""
+def read_completion(status: int, body: bytes) -> Completion | None:
+    """None if the answer is no completion, or says that the server broke off."""
+    if status == 400 and _NO_ROOM in read_error(body):
+        return Completion("", "", "length", None, None, None)
+    if status != 200:
+        return None
     try:
         whole = _Body.model_validate(_json(body))
     except ValidationError:
@@ -119,6 +127,8 @@ def read_completion(body: bytes) -> Completion | None:
     message, finish = whole.choices[0].message, whole.choices[0].finish_reason
     if finish in ("error", "abort"):
         return None
+    if finish and finish.lower() in _LENGTH:
+        finish = "length"
     text = message.content or message.refusal or ""
     if not isinstance(text, str):
         text = "".join(part.text or "" for part in text if part.type == "text")

@@ -172,12 +172,16 @@ class ProgramPolicy(Policy):
     def _perceive(self, purpose: Purpose, text: str, images: Sequence[Image]) -> str:
         messages = [Message(role="user", text=withhold_real_paths(text))]
         try:
-            return self.chat.ask(purpose, messages, images, self._exchanges).reply or ""
+            answer = self.chat.ask(purpose, messages, images, self._exchanges)
         except NoImages:
             if self._sends_images:
                 raise
             # A void would be tried again for ever, and the program's choice would never count.
             raise perception.ToolError("this model takes no images") from None
+        if answer.finish_reason == "length":
+            # A position in it may be a draft, and the arm would go there.
+            raise perception.ToolError("the model's answer reached its token limit")
+        return answer.reply or ""
 
 
 def _public_call(call: Call) -> Call:

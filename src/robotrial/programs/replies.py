@@ -23,23 +23,23 @@ class _Block:
 def program_in(reply: str, finish_reason: str | None) -> str:
     """The last Python block, as earlier ones are drafts. Failing that, the last with no language.
 
-    A block that was cut short never runs: its first half may well be valid, and end in mid-air.
+    Nothing of a reply that was cut short runs. Its last whole block may be a draft, and half a
+    block may well be valid, and end in mid-air.
     """
-    blocks = [block for block in _blocks(reply) if "".join(block.lines).strip()]
-    tagged = [block for block in blocks if block.language in _PYTHON]
-    found = tagged or [block for block in blocks if not block.language]
-    if found and (found[-1].closed or finish_reason == "stop"):
-        return textwrap.dedent("\n".join(found[-1].lines)).strip("\n") + "\n"
     if finish_reason == "length":
         raise PolicyFailure(
-            "the reply reached its token limit before a whole program; "
+            "the reply reached its token limit, so its program may be a draft; "
             "the limit is 'max_tokens', or else the server's own"
         )
-    if found:
-        raise PolicyFailure("the reply ends inside its program")
     if finish_reason == "content_filter":
-        raise PolicyFailure("the endpoint's content filter withheld the reply")
-    raise PolicyFailure("the reply holds no program: it has no fenced Python block")
+        raise PolicyFailure("the endpoint's content filter cut the reply short")
+    blocks = [block for block in _blocks(reply) if "".join(block.lines).strip()]
+    tagged = [block for block in blocks if block.language in _PYTHON]
+    if not (found := tagged or [block for block in blocks if not block.language]):
+        raise PolicyFailure("the reply holds no program: it has no fenced Python block")
+    if not found[-1].closed and finish_reason != "stop":
+        raise PolicyFailure("the reply ends inside its program")
+    return textwrap.dedent("\n".join(found[-1].lines)).strip("\n") + "\n"
 
 
 def _blocks(reply: str) -> list[_Block]:
