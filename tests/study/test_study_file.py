@@ -52,6 +52,8 @@ def load(tmp_path, text):
         ("scenes: 10", "scenes:", "13: 'scenes' has no value"),
         ("timeout_s: 30", "timeout_s: .nan", "8: 'timeout_s': input should be a valid number"),
         ("video: false", "seed: 8", "14: 'seed' is given twice"),
+        ("video: false", "seeds: 3", "14: 3 could be how many there are, or the only one"),
+        ("video: false", "participants: 6", "14: 6 could be how many there are"),
         ("video: false", "seeds: [1, 1]", "14: a seed is listed twice"),
         ("video: false", "analysis: {compare: [[pi05, base]]}", "14: unknown policy 'base'"),
         ('    url: "ws://127.0.0.1:8000"\n', "", "6: a preset needs the 'url' of its server"),

@@ -1,8 +1,9 @@
 """The keys of a study file."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold
@@ -171,6 +172,19 @@ class StudyFile(Model):
         if isinstance(host, dict):
             return {fold(k) if fold(k) in ("type", "python") else k: v for k, v in host.items()}
         return host
+
+    @field_validator("seeds", "participants", mode="before")
+    @classmethod
+    def _no_count(cls, value: Any, info: ValidationInfo) -> Any:
+        """A list of one may be written as its only item, unless that could be taken for a count."""
+        text = str(value).strip() if isinstance(value, str | int) else ""
+        if re.fullmatch(r"\+?0*([2-9]|[1-9][0-9]+)(\.0*)?", text):
+            several = "[0, 1, 2]" if info.field_name == "seeds" else "[P1, P2, P3]"
+            raise ValueError(
+                f"{text} could be how many there are, or the only one. List them, as in {several}, "
+                f"or write [{text}] for that one"
+            )
+        return value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
