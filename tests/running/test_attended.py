@@ -159,7 +159,7 @@ def test_a_second_rater_sees_no_verdict_and_changes_no_result(tmp_path):
         assert not to_score(writer, False, True, None)
         with pytest.raises(InputError, match="unknown counted attempt"):
             to_score(writer, False, False, "ZZZZ")
-    assert [(s.earlier, s.policy) for s in operator.scorings] == [(None, None)] * 2
+    assert [(s.earlier, s.policy, s.end) for s in operator.scorings] == [(None, None, None)] * 2
     assert [outcome.marks.success for outcome in read_run(tmp_path).outcomes()] == [True, True]
 
 

@@ -13,6 +13,14 @@ from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.statistics import Estimate
 from robotrial.store.records import Marks, Verdict
 
+FIRST_JUDGES = {
+    "operator": "the operator's first verdict",
+    "host": "the host's goal conditions",
+    "import": "the imported score",
+    "fault": "a fault's verdict",
+}
+"""What a second rater is compared with, in words."""
+
 
 @dataclass(frozen=True)
 class Control:
@@ -33,9 +41,11 @@ class Control:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Between one second rater and the verdicts that count: on success, or a fixture's goals."""
+    """Between first judgements, of a second rater and another: on success, or a fixture's goals."""
 
     rater: str
+    against: str
+    """What gave the other verdicts: `operator`, `host` or `import`."""
     share: Estimate
     kappa: float | None
     """Cohen's. None if both gave one and the same verdict throughout."""
@@ -68,14 +78,14 @@ def _clipped_share(row: Row) -> float | None:
 
 
 def agreements(pool: Pool, inference: Inference) -> tuple[Agreement, ...]:
-    rated: dict[str, list[tuple[Row, object, object]]] = {}
+    rated: dict[tuple[str, str], list[tuple[Row, object, object]]] = {}
+    names: dict[str, str] = {}
     for row in pool.rows:
-        if row.counted and (first := row.counted.verdict):
-            latest = {v.author: v for v in row.counted.verdicts if v.by == "second_rater"}
-            for rater, second in latest.items():
-                pair = _rating(row, first.marks), _rating(row, second.marks)
-                rated.setdefault(rater, []).append((row, *pair))
-    return tuple(_agreement(rater, rated[rater], inference) for rater in sorted(rated))
+        for who, (first, second) in row.counted.ratings().items() if row.counted else ():
+            pair = _rating(row, first.marks), _rating(row, second.marks)
+            key = names.setdefault(who, second.author), first.by
+            rated.setdefault(key, []).append((row, *pair))
+    return tuple(_agreement(*key, rated[key], inference) for key in sorted(rated))
 
 
 def _rating(row: Row, marks: Marks) -> object:
@@ -83,7 +93,7 @@ def _rating(row: Row, marks: Marks) -> object:
 
 
 def _agreement(
-    rater: str, rated: list[tuple[Row, object, object]], inference: Inference
+    rater: str, against: str, rated: list[tuple[Row, object, object]], inference: Inference
 ) -> Agreement:
     rows, firsts, seconds = zip(*rated, strict=True)
     same = [first == second for first, second in zip(firsts, seconds, strict=True)]
@@ -92,6 +102,7 @@ def _agreement(
     chance = sum(given[first] for first in firsts) / len(rows) ** 2
     return Agreement(
         rater,
+        against,
         statistics.estimate(agreed, exact=inference.exact, alpha=inference.alpha),
         (observed - chance) / (1 - chance) if chance < 1 else None,
     )

@@ -7,6 +7,7 @@ import typer
 
 from robotrial.cli.arguments import Author, ConsoleKind, Port, RunFolder
 from robotrial.cli.closing import report_on
+from robotrial.cli.exits import Exit
 from robotrial.errors import InputError
 
 
@@ -24,7 +25,7 @@ def score(
     port: Port = 0,
 ) -> None:
     """Score unscored attempts from their videos, or rescore."""
-    from robotrial.api.conduct import open_operator
+    from robotrial.api.conduct import conclude, open_operator
     from robotrial.running.judging import score_all, to_score
     from robotrial.running.operator import Quit
     from robotrial.store.access import open_run
@@ -34,11 +35,24 @@ def score(
             title = writer.manifest.plan.name + (" (second rater)" if second_rater else "")
             with open_operator(console, title, port) as operator, suppress(Quit):
                 score_all(writer, operator, outcomes, second_rater)
-        else:
+        elif not second_rater:
             print("Nothing is waiting to be scored from video. --again rescores what has one.")
         writer.unblind_if_complete()
         stored = writer.run()
-    report_on(stored)
+        left = len(to_score(writer, False, True, None)) if second_rater else 0
+    if not second_rater:
+        report_on(stored)
+        return
+    # The findings would sway a rater who has only paused, or who comes back for added trials.
+    complete = conclude(stored).complete
+    if again or attempt:
+        print("Agreement goes by your first verdict on each attempt.")
+    if left:
+        print(f"{left:,} left to rate. The same command goes on; read no result until then.")
+    else:
+        print("Nothing is left to rate. `robotrial report` gives the agreement.")
+    if not complete:
+        raise typer.Exit(Exit.INCOMPLETE)
 
 
 def unblind(

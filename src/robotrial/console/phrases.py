@@ -43,7 +43,9 @@ _ENDINGS = {
 }
 
 
-def ending(end: End) -> str:
+def ending(end: End | None) -> str:
+    if end is None:
+        return "Judge it from the video alone."
     return _ENDINGS.get(end, f"It ended as: {end.replace('_', ' ')}.")
 
 

@@ -1,10 +1,12 @@
 """Putting attempts to an operator, during a study or later from their videos."""
 
+import getpass
+
 from robotrial.documents.names import pick
 from robotrial.errors import InputError
 from robotrial.running.operator import Operator, Progress, Retake, Scoring
-from robotrial.store.attempt import Attempt
-from robotrial.store.records import FAILURES, End, fixture_marks
+from robotrial.store.attempt import Attempt, person
+from robotrial.store.records import FAILURES, End, alias, fixture_marks
 from robotrial.store.run import Outcome
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -48,7 +50,7 @@ def to_score(writer: Writer, again: bool, second_rater: bool, code: str | None) 
     for outcome in (counted[key] for key in sorted(counted)):
         attempt = outcome.counted
         assert attempt
-        rated = any(v.by == "second_rater" and v.author == writer.author for v in attempt.verdicts)
+        rated = person(writer.author) in attempt.judges("second_rater")
         if code:
             wanted = code.upper() in (attempt.code, attempt.folder.name)
         elif second_rater:
@@ -62,7 +64,26 @@ def to_score(writer: Writer, again: bool, second_rater: bool, code: str | None) 
             chosen.append(outcome)
     if code and not chosen:
         pick(code, (o.counted.code for o in counted.values() if o.counted), "counted attempt")
-    return chosen
+    return _scored_by_others(writer, chosen) if second_rater else chosen
+
+
+def _scored_by_others(writer: Writer, outcomes: list[Outcome]) -> list[Outcome]:
+    """Nobody is their own second rater. Whoever gave no name signed with their login's alias."""
+    names = {person(writer.author)}
+    if person(getpass.getuser()) in names:
+        names.add(alias())
+    counted = [each.counted for each in writer.run().outcomes() if each.counted]
+    if writer.author == alias() and any(each.judges("operator") for each in counted):
+        raise InputError(
+            "a second rater must be another person than the first; say who with --author NAME"
+        )
+    others = [o for o in outcomes if o.counted and not names & o.counted.judges("operator")]
+    if outcomes and not others and not any(names & set(each.ratings()) for each in counted):
+        raise InputError(
+            f"{writer.author} has scored these attempts already, and so cannot be their second "
+            "rater; ask someone else, who gives their own name with --author"
+        )
+    return others
 
 
 def score_all(
@@ -82,7 +103,8 @@ def _scoring(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool)
         task=plan.tasks[trial.task],
         instruction=attempt.opening.instruction or trial.instruction,
         policy=None if plan.blind or second_rater else trial.policy,
-        end=attempt.end,
+        # How it ended would tell what the host or the operator thought, or whose it is.
+        end=None if second_rater and attempt.end != End.IMPORTED else attempt.end,
         video=attempt.video,
         can_succeed=attempt.end not in FAILURES,
         can_retake=attempt.marks is None and not (second_rater or plan.imported),

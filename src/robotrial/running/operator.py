@@ -68,7 +68,8 @@ class Scoring:
     instruction: str
     policy: str | None
     """None if blinded."""
-    end: End
+    end: End | None
+    """None for a second rater."""
     video: Path | None
     can_succeed: bool
     """False after a fault that counts as a failure: only partial progress is asked for."""

@@ -63,6 +63,20 @@ class Attempt:
         """The latest one, leaving second raters aside."""
         return next((v for v in reversed(self.verdicts) if v.by != "second_rater"), None)
 
+    def ratings(self) -> dict[str, tuple[Verdict, Verdict]]:
+        """For each second rater, the attempt's first verdict and their own first. Later ones may
+        have been swayed, and so may anyone who had scored it already."""
+        if (first := next((v for v in self.verdicts if v.by != "second_rater"), None)) is None:
+            return {}
+        own: dict[str, Verdict] = {}
+        for verdict in (first, *self.verdicts):
+            own.setdefault(person(verdict.author), verdict)
+        return {who: (first, each) for who, each in own.items() if each.by == "second_rater"}
+
+    def judges(self, by: str) -> set[str]:
+        """The people who have scored it in this role."""
+        return {person(verdict.author) for verdict in self.verdicts if verdict.by == by}
+
     @property
     def marks(self) -> Marks | None:
         """The scores that count. None if it is void or unscored."""
@@ -92,6 +106,11 @@ class Attempt:
 
     def trace(self, columns: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
         return read_trace(self.folder, columns)
+
+
+def person(author: str) -> str:
+    """Equal for the ways in which one name is typed."""
+    return " ".join(author.casefold().split())
 
 
 def start_image_name(camera: str) -> str:

@@ -72,7 +72,8 @@ def summary(results: Results) -> Json:
         },
         "safety": _profile(results) if results.scoring.scorers else None,
         "second_raters": [
-            {"rater": each.rater, "kappa": each.kappa} | estimates_json({"agreement": each.share})
+            {"rater": each.rater, "against": each.against, "kappa": each.kappa}
+            | estimates_json({"agreement": each.share})
             for each in results.agreements
         ],
         "verdicts_after_unblinding": conduct.judged_unblind(pool.rows),

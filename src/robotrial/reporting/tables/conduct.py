@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from robotrial.analysis.accounting import NO_MODE, OTHER_MODES, Tally
-from robotrial.analysis.conduct import Control
+from robotrial.analysis.conduct import FIRST_JUDGES, Control
 from robotrial.analysis.results import Results
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
@@ -126,7 +126,7 @@ def voids(results: Results) -> Table:
 def agreement(results: Results) -> Table:
     rows = [
         [
-            Entry(each.rater),
+            Entry(each.rater, detail=f"against {FIRST_JUDGES[each.against]}"),
             model.rate(each.share),
             Entry("undefined" if each.kappa is None else f"{each.kappa:.2f}"),
         ]
@@ -134,7 +134,7 @@ def agreement(results: Results) -> Table:
     ]
     judged = "a fixture's goals, or else success," if results.pool.has_fixtures else "success"
     caption = (
-        f"Agreement on {judged} with the verdicts that count. Kappa is undefined if both raters "
-        "gave one verdict throughout. "
+        f"Agreement on {judged} between first verdicts, whatever was rescored since. Kappa is "
+        "undefined if both gave one verdict throughout. "
     ) + phrases.basis((each.share for each in results.agreements), results.alpha, "rater")
     return Table("Second raters", caption, words("Rater", "Agreement", "Cohen's kappa"), rows)
