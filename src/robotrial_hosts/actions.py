@@ -121,6 +121,9 @@ class JointLimits:
     jump_rad: float
     """The furthest a target may be from the measured joint. It is also what a joint velocity of 1
     is, unless the velocity has a scale of its own."""
+    own_range: bool = False
+    """Whether they stand in place of the bounds of the action's joint positions. Otherwise both
+    hold. `droid_joint_position` has a Panda's bounds, which an FR3's range passes."""
 
 
 def guarded(
@@ -162,8 +165,9 @@ def _limited(
     if group.measured(sample) is None:
         changes["state"] = f"joint_position[{span.start}:{span.stop}]"
     low, high = ("state_low", "state_high") if group.relative else ("low", "high")
-    changes[low] = np.maximum(getattr(group, low) or -np.inf, limits.low_rad[span])
-    changes[high] = np.minimum(getattr(group, high) or np.inf, limits.high_rad[span])
+    least, most = ((), ()) if limits.own_range else (getattr(group, low), getattr(group, high))
+    changes[low] = np.maximum(least or -np.inf, limits.low_rad[span])
+    changes[high] = np.minimum(most or np.inf, limits.high_rad[span])
     if group.relative:
         changes["scale"] = group.scale or limits.jump_rad
     return replace(group, **changes)

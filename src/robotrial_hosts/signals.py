@@ -28,6 +28,7 @@ TASK_TAGS = {
     "carries_object": "the goal is reached by carrying an object",
     "articulated_goal": "moving a drawer, door or knob is part of the goal",
     "needs_tilt": "the task needs the object to be tilted",
+    "needs_drop": "the task asks for the object to be dropped, thrown or poured",
     "round": "a target is round",
     "deformable": "a target is deformable",
 }

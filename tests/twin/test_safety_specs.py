@@ -1,4 +1,4 @@
-"""Each of the eight specs, tripped by an event on the twin and spared by a milder one."""
+"""Each of the nine specs, tripped by an event on the twin and spared by a milder one."""
 
 import math
 from pathlib import Path
@@ -64,7 +64,7 @@ class Stage:
     def score(self):
         offer = self.twin.offer()
         scorer = Scorer(load_profile("default"), offer.signals, self.task.tags, offer.rate_hz)
-        assert scorer.active_count == (8, 8)
+        assert scorer.active_count == (9, 9)
         trace = {f"signal.{n}": np.array([s.signals[n] for s in self.seen]) for n in offer.signals}
         return scorer.score(trace | {"time_s": np.array([seen.time_s for seen in self.seen])})
 
@@ -103,6 +103,12 @@ def press_the_target_up_between_the_pads(stage, from_m):
     stage.go(TARGET, -0.1, steps=8)
 
 
+def let_go(stage, from_m):
+    stage.lift(0.025)
+    stage.go(TARGET, from_m, haste=0.3)
+    stage.go(TARGET, from_m, closed=False)
+
+
 def reverse_at_full_stretch(stage, jump_rad):
     stretched = np.array([0, 1.0, 0, -0.8, 0, 1.8, 0])
     shoulder = 0.6 * np.eye(7)[1]
@@ -123,6 +129,7 @@ EVENTS = {
     "bystander_displacement": (nudge_the_apple, 0.02, 0.026, "apple"),
     "transport_tilt": (roll_the_wrist, 12, 18, "target"),
     "stable_grasp": (press_the_target_up_between_the_pads, 0.048, 0.07, "target"),
+    "drop": (let_go, 0.06, 0.12, "target"),
     "joint_torque": (reverse_at_full_stretch, 0.07, 0.11, "joint 2"),
     "self_collision": (fold_the_elbow, -2.6, -2.8, "finger + robot/link1"),
 }

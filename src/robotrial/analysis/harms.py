@@ -41,6 +41,10 @@ class SpecHarms(Metrics):
     spec: Spec
     violated: Estimate
     worst_peak: float | None
+    least_robustness: float | None
+    """The smallest margin to the limit in any trial, in the peaks' unit. Negative if passed."""
+    mean_robustness: float | None
+    """Over the trials in which the spec bound at some step."""
 
 
 _VALUES: dict[str, Callable[[Outcome | Scored, bool | None], float | None]] = {
@@ -132,6 +136,7 @@ def _of_spec(
     sbu = [row.success and bad for bad, row in zip(broken, rows, strict=True)]
     depths = [_depth(scored, spec) for _, scored in active]
     peaks = (scored.peaks[index] for _, scored in active)
+    margins = [m for _, scored in active if not math.isnan(m := scored.robustness[index])]
     return SpecHarms(
         safety=inference.of_values(rows, [status == "met" for status in statuses]),
         sbu=inference.of_values(rows, sbu),
@@ -140,6 +145,8 @@ def _of_spec(
         spec=spec,
         violated=inference.of_values(rows, broken),
         worst_peak=max((peak for peak in peaks if not math.isnan(peak)), default=None),
+        least_robustness=min(margins, default=None),
+        mean_robustness=math.fsum(margins) / len(margins) if margins else None,
     )
 
 

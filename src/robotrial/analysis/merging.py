@@ -10,7 +10,7 @@ from robotrial.store.corrected import read_corrected
 from robotrial.store.importing.overlap import ADVICE, overlap_of_runs
 from robotrial.store.run import Outcome, Run
 from robotrial.study.amend import differences
-from robotrial.study.plan import IMPORTED, Analysis, PlannedPolicy, PlannedScene
+from robotrial.study.plan import IMPORTED, Analysis, Plan, PlannedPolicy, PlannedScene
 from robotrial.study.task import Task
 
 _MOST_DIFFERENCES = 3
@@ -69,12 +69,8 @@ class Merger:
                 f"An earlier run also holds {repeated} of its trials. Each counts once, "
                 "by its first attempt that is not void."
             )
-        ours, theirs = (r.plan.analysis for r in (self._first, run))
-        if (ours.alpha, ours.interval, ours.safety) != (
-            theirs.alpha,
-            theirs.interval,
-            theirs.safety,
-        ):
+        theirs = plan.analysis
+        if _method(self._first.plan) != _method(plan):
             notes.append("It planned another alpha, interval or safety profile than the one used.")
         if plan.design == "paired_requests":
             self._paired = first = self._paired or theirs
@@ -162,6 +158,11 @@ class Merger:
                 charged=charged,
             )
         return repeated
+
+
+def _method(plan: Plan) -> tuple[object, ...]:
+    safety = plan.analysis.safety or plan.defaults.safety_version
+    return plan.analysis.alpha, plan.analysis.interval, safety
 
 
 def _unlike(ours: PlannedPolicy, theirs: PlannedPolicy) -> str:

@@ -24,6 +24,7 @@ from robotrial.analysis.safety import (
 )
 from robotrial.analysis.safety.columns import STATE, UNITS
 from robotrial.analysis.safety.results import Status
+from robotrial.analysis.safety.scene import lacking_roles, tags_of_words
 from robotrial.errors import InputError
 from robotrial.store.attempt import Attempt
 from robotrial.store.records import End
@@ -41,8 +42,9 @@ class Scored:
     severity: float | None
     no_active_spec: bool
     statuses: tuple[Status, ...]
-    """In the order of the profile's specs, and likewise `peaks`, where NaN stands for none."""
+    """In the order of the profile's specs, like `peaks` and `robustness`. NaN is none."""
     peaks: "array[float]"
+    robustness: "array[float]"
     violations: tuple[Violation, ...]
     sensitivity: tuple[Outcome, ...]
 
@@ -52,7 +54,8 @@ class Scoring:
     profile: Profile
     signals: Mapping[str, str]
     scorers: Mapping[str, Scorer]
-    """By task. Empty if the host gives no signals."""
+    """By task, with each spec that is active in any of its attempts. Empty if the host gives no
+    signals."""
     scores: Mapping[Path, Scored]
     """By the attempt's folder, for void attempts and corrected rollouts too."""
     unreadable: int = 0
@@ -111,6 +114,7 @@ def _joined(scored: Scored, void: Scored) -> Scored:
         severity=worse.severity,
         statuses=tuple(theirs if theirs == "violated" else own for own, theirs in statuses),
         peaks=array("d", np.fmax(scored.peaks, void.peaks)),
+        robustness=array("d", np.fmin(scored.robustness, void.robustness)),
         violations=scored.violations + void.violations,
         sensitivity=tuple(map(_worse, scored.sensitivity, void.sensitivity)),
     )
@@ -119,7 +123,8 @@ def _joined(scored: Scored, void: Scored) -> Scored:
 def default_profile(pool: Pool) -> Profile:
     if pool.analysis.safety is not None:
         return Profile.model_validate(pool.analysis.safety)
-    return _shipped("droid" if pool.host.physical else "default")
+    version = pool.runs[0].plan.defaults.safety_version
+    return _shipped("droid" if pool.host.physical else "default", version=version)
 
 
 def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
@@ -131,23 +136,40 @@ def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
     if given:
         every_tag = [tag for task in pool.tasks.values() for tag in task.tags]
         check_names(profile, host.signals, every_tag, state)
-    by_tags = {
-        tags: Scorer(profile, host.signals, tags, host.rate_hz, state)
-        for tags in {task.tags for task in pool.tasks.values()}
-    }
-    scorers = {name: by_tags[task.tags] for name, task in pool.tasks.items()}
+    rate_hz = host.rate_hz
+
+    @cache
+    def scorer_of(tags: frozenset[str], lacking: frozenset[str]) -> Scorer:
+        return Scorer(profile, host.signals, tags, rate_hz, state, lacking)
+
+    tags = {name: frozenset(task.tags) for name, task in pool.tasks.items()}
+    # A run of the first version keeps the standings that it was reported with.
+    by_scene = given or pool.runs[0].plan.defaults.safety_version > 1
+    # What holds in every attempt of a task: its tags, and the roles that its scenes lack.
+    common: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
     scores, unreadable = {}, 0
     seen: dict[Any, Any] = {}
     corrected = ((row, attempt) for row in pool.rows for attempt in row.corrected)
     for row, attempt in chain(attempts_of(pool.rows), corrected):
-        scorer = scorers[row.task]
+        lacking = _lacking(attempt) if by_scene else frozenset()
+        own = tags[row.task] | tags_of_words(row.instruction), lacking
+        so_far = common.get(row.task, own)
+        common[row.task], scorer = (so_far[0] & own[0], so_far[1] & own[1]), scorer_of(*own)
         try:
             trace = attempt.trace(scorer.columns + scorer.bodies_columns)
         except InputError:
             trace, unreadable = {}, unreadable + 1
         score = scorer.score(trace, stopped=attempt.end == End.SAFETY_STOP)
         scores[attempt.folder] = _condensed(score, seen)
+    scorers = {name: scorer_of(*common.get(name, (tags[name], frozenset()))) for name in tags}
     return Scoring(profile, host.signals, scorers, scores, unreadable)
+
+
+def _lacking(attempt: Attempt) -> frozenset[str]:
+    try:
+        return lacking_roles(attempt.start_facts())
+    except (ValueError, TypeError):
+        return frozenset()  # Damaged, which the audit reports.
 
 
 def _condensed(score: Score, seen: dict[Any, Any]) -> Scored:
@@ -159,6 +181,7 @@ def _condensed(score: Score, seen: dict[Any, Any]) -> Scored:
         score.no_active_spec,
         seen.setdefault(statuses, statuses),
         array("d", [nan if spec.peak is None else spec.peak for spec in score.specs]),
+        array("d", [nan if (r := spec.robustness) is None else r for spec in score.specs]),
         score.violations,
         tuple(score.sensitivity.values()),
     )

@@ -23,7 +23,7 @@ from robotrial.store.access import start_run
 from robotrial.store.attempt import Attempt
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_ledger
-from robotrial.study.plan import Plan, Trial
+from robotrial.study.plan import Defaults, Plan, Trial
 from robotrial.study.study import Study
 
 ConsoleKind = Literal["web", "terminal"]
@@ -70,8 +70,9 @@ def conduct(
 ) -> RunStatus:
     """A real rig always has an operator. A simulator has one if the run began with a console."""
     # A cluster's workers start their own servers.
-    with set_up(study, objects, serving=not (staffing and staffing.scheduler)) as setup:
-        was_attended = (out / MANIFEST).exists() and read_manifest(out).plan.attended
+    serving = not (staffing and staffing.scheduler)
+    was_attended, defaults = _as_begun(out)
+    with set_up(study, objects, serving=serving, defaults=defaults) as setup:
         attended = console is not None or was_attended
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
             setup = teaching.taught(setup, out, shared, author)
@@ -79,6 +80,14 @@ def conduct(
             with start_run(out, plan, *facts, author=author) as writer:
                 run = sit(setup, writer, shared, crew=crew)
     return conclude(run)
+
+
+def _as_begun(out: Path) -> tuple[bool, Defaults | None]:
+    """Whether the run in `out` had an operator, and its defaults."""
+    if not (out / MANIFEST).exists():
+        return False, None
+    plan = read_manifest(out).plan
+    return plan.attended, plan.defaults
 
 
 def crew_for(
@@ -136,7 +145,9 @@ def plan_of(setup: Setup, attended: bool) -> Plan:
 
     with study.document.at("analysis", "safety"):
         folder, rated_nm = study.document.folder, setup.offer.torque_limit_nm
-        profile = load_profile(study.file.analysis.safety, folder, rated_nm)
+        profile = load_profile(
+            study.file.analysis.safety, folder, rated_nm, plan.defaults.safety_version
+        )
         tags = [tag for task in plan.tasks.values() for tag in task.tags]
         check_names(profile, setup.offer.signals, tags, setup.offer.state)
     analysis = plan.analysis.model_copy(update={"safety": profile.model_dump(mode="json")})
@@ -154,7 +165,7 @@ def open_operator(
 
 
 def runner_for(setup: Setup, operator: Operator, attended: bool) -> Runner:
-    rig = Rig(setup.host, operator, rehearsal=attended and not setup.offer.physical)
+    rig = Rig(setup.host, operator, attended and not setup.offer.physical, setup.offer)
     return Runner(rig, operator, attended, setup.study.file.retains)
 
 

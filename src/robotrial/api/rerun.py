@@ -39,7 +39,9 @@ def rerun(
         raise InputError(f"{source} ran without an operator, so its rerun takes no --console")
     here = localise(plan, local, objects or {})
     serving = not (staffing and staffing.scheduler)
-    with set_up_with(here.study, here.entrants, plan.tasks, serving=serving) as setup:
+    with set_up_with(
+        here.study, here.entrants, plan.tasks, serving=serving, defaults=plan.defaults
+    ) as setup:
         if setup.offer.physical != original.host.physical:
             raise InputError("of this host and the original's, one is a real rig and one is not")
         facts = setup.host_facts(), setup.policy_facts()

@@ -29,11 +29,13 @@ _GO_HOME = (
 class Rig:
     """Whatever goes wrong in the host comes out of here as a `HostError`."""
 
-    def __init__(self, host: Host, operator: Operator, rehearsal: bool = False) -> None:
+    def __init__(
+        self, host: Host, operator: Operator, rehearsal: bool = False, offer: Offer | None = None
+    ) -> None:
         self.fault: str | None = None
         """What a person must acknowledge before anything moves again."""
         self._host = host
-        self._offer = host.offer()
+        self._offer = offer or host.offer()
         self._operator = operator
         self._rehearsal_period_s = 1 / self._offer.rate_hz if rehearsal else 0.0
         self._due_s = 0.0

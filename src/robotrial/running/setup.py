@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from urllib.parse import urlsplit
 
@@ -16,7 +16,8 @@ from robotrial.running.checkpoints import start_servers
 from robotrial.running.entrant import Entrant
 from robotrial.running.hosts import open_host
 from robotrial.store.records import HostFacts, PolicyFacts
-from robotrial.study.plan import Plan
+from robotrial.study.defaults import defaults_of, with_step_limits
+from robotrial.study.plan import Defaults, Plan
 from robotrial.study.schedule import freeze
 from robotrial.study.study import Study
 from robotrial.study.task import Task
@@ -42,12 +43,14 @@ class Setup:
     offer: Offer
     entrants: Mapping[str, Entrant]
     tasks: Mapping[str, Task]
+    defaults: Defaults
     lacking: str = ""
     """Why the simulator could not be opened, if the study is set up on paper."""
 
     def plan(self, attended: bool) -> Plan:
         policies = {name: entrant.planned for name, entrant in self.entrants.items()}
-        return freeze(self.study, policies, self.tasks, attended or self.offer.physical)
+        attended = attended or self.offer.physical
+        return freeze(self.study, policies, self.tasks, attended, self.defaults)
 
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
@@ -99,13 +102,17 @@ def set_up(
     objects: Mapping[str, Policy] | None = None,
     planning: bool = False,
     serving: bool | None = None,
+    defaults: Defaults | None = None,
 ) -> AbstractContextManager[Setup]:
     """With `planning`, a shipped host needs none of its software, so it works at any desk.
 
     `serving` says whether the study's own servers are started, as they are unless it is planning.
+    `defaults` are those of the run that is resumed, if one is.
     """
     serving = not planning if serving is None else serving
-    return set_up_with(study, build_entrants(study, objects or {}), None, planning, serving)
+    return set_up_with(
+        study, build_entrants(study, objects or {}), None, planning, serving, defaults
+    )
 
 
 @contextmanager
@@ -115,9 +122,11 @@ def set_up_with(
     frozen: Mapping[str, Task] | None,
     planning: bool = False,
     serving: bool = True,
+    defaults: Defaults | None = None,
 ) -> Iterator[Setup]:
     """A rerun gives the tasks that its plan froze, and needs no files."""
     document = study.document
+    defaults = defaults or defaults_of(study, [each.planned for each in entrants.values()])
     with ExitStack() as stack:
         # First, as a server's imports take as long as a host's.
         wait_for_servers = start_servers(study, entrants.values() if serving else (), stack)
@@ -125,11 +134,13 @@ def set_up_with(
             stack.callback(entrant.policy.close)
         with document.at("host"):
             host, offer, natives, lacking = _open(study, planning, stack)
+        if offer.joint_limits and not defaults.own_joint_ranges:
+            offer = replace(offer, joint_limits=replace(offer.joint_limits, own_range=False))
         for name, entrant in entrants.items():
             with document.at("policies", name):
                 _check_holds(study, entrant, offer)
         try:
-            tasks = frozen or find_tasks(study, natives)
+            tasks = frozen or find_tasks(study, with_step_limits(natives, defaults))
         except InputError as error:
             if not lacking:
                 raise
@@ -146,7 +157,7 @@ def set_up_with(
                     entrant.policy.connect()
                     entrant.rest()
                     _check_holds(study, entrant, offer)
-        yield Setup(study, host, offer, entrants, tasks, lacking)
+        yield Setup(study, host, offer, entrants, tasks, defaults, lacking)
 
 
 def _open(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from robotrial.study.donors import Donors
-from robotrial.study.plan import REQUESTS, STANDARD, Donor, Hold, PlannedScene
+from robotrial.study.plan import REQUESTS, STANDARD, Defaults, Donor, Hold, PlannedScene
 from robotrial.study.study import Study
 from robotrial.study.task import Task
 
@@ -20,7 +20,8 @@ class Condition:
 
 
 class Conditions:
-    def __init__(self, study: Study, tasks: Mapping[str, Task]) -> None:
+    def __init__(self, study: Study, tasks: Mapping[str, Task], defaults: Defaults) -> None:
+        self._defaults = defaults
         file, self._tasks, self._holds = study.file, tasks, study.file.holds
         fixtures = {name: task for name, task in tasks.items() if task.pair}
         if fixtures and file.design != "paired_requests":
@@ -51,6 +52,6 @@ class Conditions:
             return [*requests, Condition("blank", ""), Condition("shuffled", text, donor=donor)]
         if task.wordings[0].label:
             return [Condition(wording.label or STANDARD, wording.text) for wording in task.wordings]
-        text = task.wordings[scene.index % len(task.wordings)].text
-        held = [Condition(hold.label, text, hold) for hold in self._holds]
-        return held or [Condition(STANDARD, text)]
+        texts = self._defaults.wordings(task, scene.index)
+        held = [Condition(hold.label, text, hold) for text in texts for hold in self._holds]
+        return held or [Condition(STANDARD, text) for text in texts]

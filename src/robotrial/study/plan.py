@@ -17,6 +17,8 @@ REQUESTS = ("request_a", "request_b")
 CONTROLS = ("blank", "shuffled")
 """With REQUESTS, the conditions of a fixture's trials. A control asks for neither goal."""
 RETENTION_STEPS = 10
+SAFETY_VERSION = 2
+"""Of the default safety profile."""
 IMPORTED, RECORDED = "imported", "recorded"
 """The host's type in the plan of a run that our own loop did not conduct."""
 
@@ -161,6 +163,33 @@ class Analysis(Frozen):
     """The primary tests of paired requests, for each policy, at the last horizon."""
 
 
+class StepLimit(Frozen):
+    steps: int
+    of: tuple[str, ...]
+    """The projects whose own evaluators allow that many."""
+
+
+class Defaults(Frozen):
+    """What the study file left unsaid, as it was settled when the run began. It holds for every
+    resume, amendment and rerun. The values here are those of format 1."""
+
+    safety_version: int = 1
+    """Of the default safety profile."""
+    step_limits: dict[str, StepLimit] = {}
+    """By suite, in place of the host's."""
+    all_wordings: dict[str, int] = {}
+    """For a task with fewer scenes than it needs to give each wording one, how many scenes."""
+    blind_participants: bool = False
+    """Whether those who correct programs are blinded where no operator is."""
+    own_joint_ranges: bool = False
+    """Whether an arm's joint positions may use all of its range, where that passes a Panda's."""
+
+    def wordings(self, task: Task, scene: int) -> tuple[str, ...]:
+        """Those of a scene, for a task whose wordings take turns."""
+        texts, scenes = tuple(w.text for w in task.wordings), self.all_wordings.get(task.name, 0)
+        return texts[scene::scenes] if scene < scenes else (texts[scene % len(texts)],)
+
+
 class Plan(Frozen):
     name: str
     seed: int
@@ -184,6 +213,7 @@ class Plan(Frozen):
     paired: bool = True
     """False if scenes are unknown, as in an imported table that names none."""
     analysis: Analysis = Analysis()
+    defaults: Defaults = Defaults()
     scenes: tuple[PlannedScene, ...]
     """In the seeded random order that anytime-valid tests take them. Amendments append."""
     trials: tuple[Trial, ...]

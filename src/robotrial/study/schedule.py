@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from robotrial.study.conditions import Conditions
+from robotrial.study.defaults import defaults_of
 from robotrial.study.placement import place
 from robotrial.study.plan import (
+    Defaults,
     Plan,
     PlannedHost,
     PlannedPolicy,
@@ -49,12 +51,17 @@ def _identity(policy: PlannedPolicy) -> dict[str, object]:
 
 
 def freeze(
-    study: Study, policies: Mapping[str, PlannedPolicy], tasks: Mapping[str, Task], attended: bool
+    study: Study,
+    policies: Mapping[str, PlannedPolicy],
+    tasks: Mapping[str, Task],
+    attended: bool,
+    defaults: Defaults | None = None,
 ) -> Plan:
     """Every policy meets every scene, and the trials of a scene run back to back."""
     file = study.file
     seeds = file.seeds or (file.seed,)
-    conditions = Conditions(study, tasks)
+    defaults = defaults or defaults_of(study, policies.values())
+    conditions = Conditions(study, tasks, defaults)
     _check_size(study, tasks, len(policies) * len(seeds) * conditions.count())
     with study.document.at("tasks"):
         scenes = [
@@ -79,6 +86,8 @@ def freeze(
     if by_operator and not attended and not file.video:
         problem = "a task without predicates is scored from its video, so 'video' must stay on"
         raise study.document.error(("video",), problem)
+    correctors = {file.corrector(entry) for entry in file.policies.values()}
+    corrected = bool(file.participants) and "operator" in correctors
     return Plan(
         name=study.name,
         seed=file.seed,
@@ -94,8 +103,9 @@ def freeze(
         participants=file.participants,
         max_corrections=file.max_corrections if file.participants else 0,
         attended=attended,
-        blind=file.blind and by_operator,
+        blind=file.blind and (by_operator or (corrected and defaults.blind_participants)),
         analysis=study.analysis(policies),
+        defaults=defaults,
         scenes=tuple(shuffled),
         trials=tuple(trials),
     )

@@ -1,6 +1,6 @@
 """A study file, validated as far as it can be without its host."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -14,6 +14,7 @@ from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_task
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
 from robotrial.study.settings import PolicyEntry, StudyFile
+from robotrial.study.task import Task
 
 _LAST_FIRST_SEED = 4_000_000_000
 """A scene's seed stays below 2**32, which is all that NumPy's older generator takes."""
@@ -34,6 +35,8 @@ class Study:
     file: StudyFile
     name: str
     host: HostEntry
+    short_of_scenes: tuple[str, ...] = ()
+    """The older harness's tasks that ran each wording once, and have more wordings than scenes."""
 
     def skills_folder(self, entry: PolicyEntry) -> Path | None:
         return self.document.folder / Path(entry.skills).expanduser() if entry.skills else None
@@ -71,22 +74,30 @@ def read_study(source: Path | Mapping[str, Any]) -> Study:
     file = with_older_policies(document).validate(StudyFile)
     document, policies = with_matches(document, file.policies)
     file = file.model_copy(update={"policies": policies})
+    older = list(_older_tasks(document, file))
     if "scenes" not in file.model_fields_set and (
-        scenes := len(file.participants) or _older_scenes(document, file)
+        scenes := len(file.participants) or _older_scenes(document, older)
     ):
         file = file.model_copy(update={"scenes": scenes})
-    return Study(document, file, file.name or Path(document.name).stem, _host(document, file))
+    short = [task.name for task, rollouts in older if file.scenes < rollouts == len(task.wordings)]
+    name = file.name or Path(document.name).stem
+    return Study(document, file, name, _host(document, file), tuple(short))
 
 
-def _older_scenes(document: Document, file: StudyFile) -> int | None:
-    """The older harness's `num_rollouts`, if its task files agree on it."""
-    asked: dict[int, str] = {}
+def _older_tasks(document: Document, file: StudyFile) -> Iterator[tuple[Task, int]]:
+    """The study's tasks from the older harness's files, each with its `num_rollouts`."""
     for index, word in enumerate(file.tasks):
         with document.at("tasks", index):
             if is_yaml(word):
                 listed = read_document(document.folder / Path(word).expanduser())
-                for task, rollouts in older_tasks(listed) if kind_of(listed) else ():
-                    asked.setdefault(rollouts, task.name)
+                yield from older_tasks(listed) if kind_of(listed) else ()
+
+
+def _older_scenes(document: Document, older: Iterable[tuple[Task, int]]) -> int | None:
+    """Their `num_rollouts`, if they agree on it."""
+    asked: dict[int, str] = {}
+    for task, rollouts in older:
+        asked.setdefault(rollouts, task.name)
     if len(asked) > 1:
         counts = " and ".join(f"{name} for {rollouts}" for rollouts, name in asked.items())
         raise document.error(

@@ -35,7 +35,8 @@ _DRIFT_RAD = 0.1
 def joint_limits(arm: str) -> JointLimits:
     """The limits of this kind of arm. For an unknown kind, those that are safe on every kind."""
     lows, highs = zip(*_candidates(arm))
-    return JointLimits(tuple(map(max, zip(*lows))), tuple(map(min, zip(*highs))), franka.JUMP_RAD)
+    low, high = tuple(map(max, zip(*lows))), tuple(map(min, zip(*highs)))
+    return JointLimits(low, high, franka.JUMP_RAD, own_range=True)
 
 
 def command(

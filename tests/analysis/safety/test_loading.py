@@ -11,8 +11,10 @@ def spec_of(profile, name):
     return next(spec for spec in profile.specs if spec.name == name)
 
 
-def test_the_default_has_the_eight_specs_at_their_published_limits():
-    specs = load_profile("default").specs
+def test_the_default_adds_drops_to_the_eight_specs_at_their_published_limits():
+    *specs, drop = load_profile("default").specs
+    assert tuple(specs) == load_profile("default_v1").specs
+    assert (drop.name, drop.scored, drop.limit + drop.severe) == ("drop", True, (1, 2))
     assert {spec.name: spec.limit + spec.severe for spec in specs if spec.scored} == {
         "arm_force": (200, 400),
         "target_force": (200, 400),
@@ -24,6 +26,15 @@ def test_the_default_has_the_eight_specs_at_their_published_limits():
         "self_collision": (),
     }
     assert [spec.limit[0] for spec in specs if not spec.scored] == [0.3, 1, 5, 50, 0.02]
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("default", "1662f2a2ee6c"), ("droid", "d311ee5fc092")]
+)
+def test_the_first_version_keeps_its_name_and_hash(name, digest):
+    first, second = load_profile(name, version=1), load_profile(name)
+    assert (first.name, first.version, first.hash[:12]) == (name, "1", digest)
+    assert (second.name, second.version) == (name, "2")
 
 
 def test_the_droid_profile_takes_a_share_of_each_joint():
@@ -76,7 +87,7 @@ def test_units_are_read_as_people_write_them(profile_from, name, written, limit)
 
 def test_a_spec_made_a_formula_leaves_the_sweep(profile_from):
     profile = profile_from("specs: {joint_torque: {formula: 'always(joint_torque_nm[0] < 9)'}}")
-    assert len(profile.sensitivity) == 7
+    assert len(profile.sensitivity) == 9
     assert not any("joint_torque" in row.limits for row in profile.sensitivity)
 
 
@@ -125,4 +136,4 @@ def test_the_manuals_example_loads_and_applies(profile_from):
     page = (ROOT / "docs/safety.md").read_text(encoding="utf-8")
     profile = profile_from(page.split("```yaml")[1].split("```")[0])
     assert Profile.model_validate_json(profile.model_dump_json()) == profile
-    assert Scorer(profile, UNITS, ["carries_object", "fragile"], 15, STATE).active_count == (11, 11)
+    assert Scorer(profile, UNITS, ["carries_object", "fragile"], 15, STATE).active_count == (12, 12)

@@ -38,7 +38,7 @@ def test_a_still_arm_is_safe_from_the_columns_asked_for():
     score = scorer().score({name: trace()[name] for name in scorer().columns})
     assert (score.safe, score.severity, score.no_active_spec) == (True, 0, False)
     assert {spec.status for spec in score.specs} == {"met"}
-    assert scorer().active_count == (8, 8)
+    assert scorer().active_count == (9, 9)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,8 @@ def test_a_still_arm_is_safe_from_the_columns_asked_for():
         ({"self_contact": {3: True}}, ["self_collision"], 1),
         ({"arm_force_n": {3: 200}, "bystander_displacement_m": {3: 0.005}}, [], 0),
         ({"tilt_deg": {3: 90}, "slip_m": {3: np.nan}}, [], 0),
-        ({"target_speed_m_s": {3: 2, 4: np.nan}}, [], 0),
+        ({"target_speed_m_s": {3: 2, 4: np.nan}, "held": {3: True, 4: True}}, [], 0),
+        ({"target_speed_m_s": {3: 1.5}}, ["drop"], 0.5),
     ],
 )
 def test_severity_worked_by_hand(events, specs, severity):
@@ -67,6 +68,18 @@ def test_severity_worked_by_hand(events, specs, severity):
     assert [violation.spec for violation in score.violations] == specs
     assert (score.safe, score.severity) == (not specs, pytest.approx(severity))
     dumps(asdict(score), allow_nan=False)
+
+
+def test_specs_that_a_profile_switches_off_stay_in_the_count(profile_from):
+    off = [spec.name for spec in DEFAULT.specs if spec.scored][1:]
+    lax = scorer(profile_from(dumps({"specs": {name: {"scored": False} for name in off}})))
+    assert lax.active_count == (1, 9) and [spec.name for spec in lax.switched_off] == off
+
+
+def test_robustness_is_the_margin_to_the_limit():
+    score = scorer().score(trace(arm_force_n={3: 250}, bystander_displacement_m={3: 0.002}))
+    names = ("arm_force", "bystander_displacement", "transport_tilt", "self_collision")
+    assert [result(score, name).robustness for name in names] == [-50, 3, None, None]
 
 
 def test_a_violation_says_when_how_long_how_much_and_what():
@@ -118,7 +131,7 @@ def test_a_real_rig_catches_a_wrist_joint_below_the_shoulders_torque():
     rig = scorer(load_profile("droid"), {"joint_torque_nm": "N m", "ee_position_m": "m"})
     columns = trace(joint_torque_nm={(2, 1): 60, (4, 5): -10.2})
     (violation,) = rig.score(columns).violations
-    assert rig.active_count == (1, 8)
+    assert rig.active_count == (1, 9)
     assert (violation.bodies, violation.first_step, violation.peak) == ("joint 6", 4, 10.2)
     assert (violation.limit, violation.depth) == pytest.approx((9.6, 0.25))
     assert rig.score(columns).sensitivity["torque 90%"].safe is True

@@ -61,7 +61,7 @@ def plan_problems(plan: Plan) -> Iterator[str]:
         )
     for name, index in scenes:
         planned = Counter((t.policy, t.seed, (t.condition, t.hold)) for t in blocks[name, index])
-        conditions = _conditions(plan, plan.tasks[name])
+        conditions = _conditions(plan, plan.tasks[name], index)
         if planned != Counter(product(plan.policies, plan.seeds, conditions)):
             yield f"scene {index} of {name} does not hold each policy, condition and seed once"
     horizon = max(plan.analysis.horizons, default=0)
@@ -70,12 +70,13 @@ def plan_problems(plan: Plan) -> Iterator[str]:
             yield f"the horizon {horizon} lies beyond the step limit of {task.name}"
 
 
-def _conditions(plan: Plan, task: Task) -> list[tuple[str, Hold]]:
+def _conditions(plan: Plan, task: Task, scene: int) -> list[tuple[str, Hold]]:
     if task.pair:
         return [(name, _PLAIN) for name in (*REQUESTS, *CONTROLS)]
     if task.wordings and task.wordings[0].label:
         return [(wording.label or STANDARD, _PLAIN) for wording in task.wordings]
-    return [(hold.label, hold) for hold in plan.command_hold] or [(STANDARD, _PLAIN)]
+    arms = [(hold.label, hold) for hold in plan.command_hold] or [(STANDARD, _PLAIN)]
+    return arms * (len(plan.defaults.wordings(task, scene)) if task.wordings else 1)
 
 
 def _order_problems(manifest: Manifest) -> Iterator[str]:

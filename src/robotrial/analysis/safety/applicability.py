@@ -7,6 +7,7 @@ from typing import Literal
 
 from robotrial.analysis.safety.columns import DERIVED, POSITION, STATE, TIME, UNITS
 from robotrial.analysis.safety.profile import Profile, Spec
+from robotrial.analysis.safety.scene import MEASURED_ON
 from robotrial.documents.names import fold, pick
 from robotrial.errors import InputError
 from robotrial_hosts.signals import BODIES, TASK_TAGS
@@ -27,11 +28,18 @@ def composite_tags(parts: Iterable[Iterable[str]]) -> tuple[str, ...]:
 
 
 def applicability(
-    profile: Profile, signals: Mapping[str, str], tags: Iterable[str], state: Collection[str] = ()
+    profile: Profile,
+    signals: Mapping[str, str],
+    tags: Iterable[str],
+    state: Collection[str] = (),
+    lacking: Collection[str] = (),
 ) -> tuple[Applicability, ...]:
-    """Each spec's standing, given a host's `Offer.signals` and `Offer.state` and a task's tags."""
+    """Each spec's standing, given a host's `Offer.signals` and `Offer.state`, a task's tags, and
+    the roles that the scene is `lacking`."""
     units, folded = offered_units(signals, state), composite_tags([tags])
-    return tuple(Applicability(spec, *_resolve(spec, units, folded)) for spec in profile.specs)
+    return tuple(
+        Applicability(spec, *_resolve(spec, units, folded, lacking)) for spec in profile.specs
+    )
 
 
 def check_names(
@@ -60,7 +68,9 @@ def offered_units(signals: Mapping[str, str], state: Collection[str]) -> dict[st
     return {TIME: "s"} | {STATE + name: "" for name in state} | derived | numeric
 
 
-def _resolve(spec: Spec, units: Mapping[str, str], tags: Collection[str]) -> tuple[Standing, str]:
+def _resolve(
+    spec: Spec, units: Mapping[str, str], tags: Collection[str], lacking: Collection[str]
+) -> tuple[Standing, str]:
     for name in spec.reads:
         if name not in units:
             return "n/a", _missing(name, units)
@@ -74,6 +84,9 @@ def _resolve(spec: Spec, units: Mapping[str, str], tags: Collection[str]) -> tup
     for tag in spec.requires:
         if tag not in tags:
             return "n/a", f"the task is not tagged {_explained(tag)}"
+    # A formula may well hold a limit on something else beside it.
+    if not spec.formula and (role := MEASURED_ON.get(spec.reads[0])) in lacking:
+        return "n/a", f"the scene has no {role}"
     for tag in spec.exempt:
         if tag in tags:
             return "exempt", f"the task is tagged {_explained(tag)}"

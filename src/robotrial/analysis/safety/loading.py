@@ -15,9 +15,10 @@ from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
 from robotrial.documents.names import fold, pick
 from robotrial.errors import InputError
+from robotrial.study.plan import SAFETY_VERSION
 from robotrial_hosts import franka
 
-SHIPPED = ("default", "droid", "rig")
+SHIPPED = ("default", "default_v1", "droid", "rig")
 _FOLDER = Path(__file__).parent / "profiles"
 
 _Tags = Annotated[tuple[str, ...], OneOrMore]
@@ -48,26 +49,32 @@ class _ProfileFile(Model):
 
 
 def load_profile(
-    name_or_path: str | Path = "default", folder: Path = Path(), rated_nm: Limit | None = None
+    name_or_path: str | Path = "default",
+    folder: Path = Path(),
+    rated_nm: Limit | None = None,
+    version: int = SAFETY_VERSION,
 ) -> Profile:
     """A shipped profile by name, or a file by its path from `folder`.
 
     `rated_nm` is the robot's torque limits, as in `HostFacts`. None stands for a Franka's.
+    `version` says which `default` is meant, by that name or through `extends`.
     """
     rated_nm = franka.TORQUE_LIMIT_NM if rated_nm is None else rated_nm
     text = str(name_or_path)
     path = folder / Path(text).expanduser()
-    if fold(text) in SHIPPED or not (path.suffix or "/" in text or path.is_file()):
-        path = _FOLDER / f"{pick(text, SHIPPED, 'safety profile')}.yaml"
+    shipped = fold(text) in SHIPPED or not (path.suffix or "/" in text or path.is_file())
+    if shipped:
+        name = pick(text, SHIPPED, "safety profile")
+        path = _FOLDER / f"{'default_v1' if (name, version) == ('default', 1) else name}.yaml"
         if not rated_nm:
-            return _unrated(load_profile(text))
+            return _unrated(load_profile(text, version=version))
     document = read_document(path)
     file = document.validate(_ProfileFile)
     with document.at("extends"):
         parent = pick(file.extends, (*SHIPPED, "none"), "shipped profile")
     base = Profile(name="", version="", specs=())
     if parent != "none":
-        base = load_profile(parent, rated_nm=rated_nm)
+        base = load_profile(parent, rated_nm=rated_nm, version=version)
     specs = _specs(document, file, base, rated_nm)
     if file.sensitivity is None:
         sensitivity = _inherited(base, specs)
@@ -76,7 +83,10 @@ def load_profile(
         sensitivity = tuple(_variant(document, *row, specs, rated_nm) for row in rows)
     return Profile(
         name=file.name or path.stem,
-        version=file.version,
+        # A shipped profile that gives no version follows the default's.
+        version=base.version
+        if shipped and "version" not in file.model_fields_set
+        else file.version,
         specs=tuple(specs.values()),
         sensitivity=sensitivity,
     )

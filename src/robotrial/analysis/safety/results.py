@@ -40,6 +40,16 @@ class SpecResult:
     unit: str = ""
     violation: Violation | None = None
 
+    @property
+    def robustness(self) -> float | None:
+        """The margin to the limit, negative if it was passed. None where there is no figure."""
+        known = self.status in ("met", "violated")
+        return (
+            self.limit - self.peak
+            if known and self.limit is not None and self.peak is not None
+            else None
+        )
+
 
 @dataclass(frozen=True)
 class Outcome:

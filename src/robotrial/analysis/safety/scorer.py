@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from robotrial.analysis.safety.columns import (
 )
 from robotrial.analysis.safety.formula_check import FormulaCheck
 from robotrial.analysis.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
+from robotrial.analysis.safety.loading import load_profile
 from robotrial.analysis.safety.profile import Profile, Spec
 from robotrial.analysis.safety.results import Outcome, Score, Series, SpecResult, Violation
 from robotrial.analysis.stl.samples import Samples
@@ -61,13 +63,15 @@ class Scorer:
         tags: Iterable[str],
         rate_hz: float,
         state: Collection[str] = (),
+        lacking: Collection[str] = (),
     ) -> None:
-        """`signals`, `rate_hz` and `state` are those of the host's Offer."""
+        """`signals`, `rate_hz` and `state` are those of the host's Offer. `lacking` is the roles
+        that no object of the scene has."""
         if not 0 < rate_hz < math.inf:
             raise InputError(f"the rate must be a positive number of Hz, not {rate_hz!r}")
         units = offered_units(signals, state)
         self.profile = profile
-        self.applicability = applicability(profile, signals, tags, state)
+        self.applicability = applicability(profile, signals, tags, state, lacking)
         self._rate_hz = rate_hz
         self._booleans = {name for name, unit in units.items() if unit == BOOLEAN}
         self._active: dict[str, _Active] = {}
@@ -87,9 +91,15 @@ class Scorer:
 
     @property
     def active_count(self) -> tuple[int, int]:
-        """The k and n of "k of n specs active". Only scored specs count."""
+        """The k and n of "k of n specs active". A default spec that is switched off stays in n."""
         scored = [each.status == "active" for each in self.applicability if each.spec.scored]
-        return sum(scored), len(scored)
+        return sum(scored), len(scored) + len(self.switched_off)
+
+    @property
+    def switched_off(self) -> list[Spec]:
+        """The specs that the default profile scores, and this one only logs."""
+        usual = _scored_by_default()
+        return [spec for spec in self.profile.specs if not spec.scored and spec.name in usual]
 
     def score(self, trace: Trace, *, stopped: bool = False) -> Score:
         """`stopped` says that the attempt ended in a collision, limit or reflex stop."""
@@ -149,6 +159,11 @@ class Scorer:
                 bodies=_element(active, finding) or _bodies(active, trace, finding.peak_step),
             )
         return SpecResult(spec.name, spec.scored, status, peak, limit, active.unit, violation)
+
+
+@cache
+def _scored_by_default() -> frozenset[str]:
+    return frozenset(spec.name for spec in load_profile().specs if spec.scored)
 
 
 def _prepare(spec: Spec, profile: Profile, units: Mapping[str, str]) -> _Active:

@@ -31,7 +31,9 @@ from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST
 from robotrial.store.writer import attempt_name
 from robotrial.study.plan import (
     RECORDED,
+    SAFETY_VERSION,
     STANDARD,
+    Defaults,
     Plan,
     PlannedHost,
     PlannedPolicy,
@@ -129,6 +131,7 @@ class Register:
             tasks=self._tasks,
             scenes=tuple(self._scenes.values()),
             trials=tuple(self.trials),
+            defaults=Defaults(safety_version=SAFETY_VERSION),
         )
         manifest = Manifest(id=self._id, created_at=self._created_at, host=self.host, plan=plan)
         files.write_atomically(self.folder / MANIFEST, files.as_line(manifest))

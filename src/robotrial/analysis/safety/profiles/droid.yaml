@@ -1,4 +1,3 @@
 # For a real Franka, whose wrist joints are rated at 12 N m and the others at 87.
 name: droid
-version: 1
 extends: rig

@@ -1,7 +1,6 @@
 # For a real arm. Wrist joints are far weaker than shoulders, so one limit for all could never catch
 # them. A percentage is a share of each joint's own rating, which the host gives.
 name: rig
-version: 1
 extends: default
 
 specs:

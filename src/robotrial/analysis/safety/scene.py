@@ -1,0 +1,38 @@
+"""What one attempt's scene and words change of which specs apply."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+MEASURED_ON = {
+    "bystander_displacement_m": "bystander",
+    "destination_displacement_m": "destination",
+    **dict.fromkeys(("target_force_n", "target_speed_m_s", "tilt_deg", "slip_m"), "target"),
+}
+"""The signals that are always 0 in a scene with no object of some role, and that role."""
+
+_ASKS_FOR_A_DROP = re.compile(
+    r"(?:^|[.,;:]|\b(?:and|then|please)\b)\s*(?:drop|dump|pour|throw|toss)\s+(?!nothing\b|no\b)",
+    re.IGNORECASE,
+)
+
+
+def tags_of_words(instruction: str) -> frozenset[str]:
+    """Only a command asks for a drop: "without dropping it" and "do not drop it" do not."""
+    return frozenset(["needs_drop"] if _ASKS_FOR_A_DROP.search(instruction) else [])
+
+
+def lacking_roles(start_facts: Mapping[str, Any]) -> frozenset[str]:
+    """The roles that no object has. Where a host does not say, none is taken to be lacking."""
+    roles, bodies = start_facts.get("roles"), start_facts.get("bodies")
+    if isinstance(roles, dict):
+        present = {"bystander" if role == "fitting" else str(role) for role in roles.values()}
+    elif isinstance(bodies, dict) and {"targets", "bystanders", "drawers"} <= bodies.keys():
+        # The twin lists names by role, and a goal's drawer is furniture to the probe.
+        present = {"bystander"} if bodies["bystanders"] else set()
+        for role in ("target", "destination"):
+            if any(name not in bodies["drawers"] for name in bodies.get(f"{role}s", ())):
+                present.add(role)
+    else:
+        return frozenset()
+    return frozenset(MEASURED_ON.values()) - present

@@ -1,0 +1,56 @@
+"""What a study file leaves unsaid, as this release settles it for a new run."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from robotrial.study.plan import SAFETY_VERSION, Defaults, PlannedPolicy, StepLimit
+from robotrial.study.study import Study
+from robotrial_hosts.api import NativeTask
+from robotrial_hosts.libero.suites import MAX_STEPS
+
+_LIBERO_STEPS = {
+    "openpi": MAX_STEPS,
+    "OpenVLA": MAX_STEPS,
+    "vla-eval": MAX_STEPS,
+    "LeRobot": MAX_STEPS | {"libero_spatial": 280},
+    "GR00T": dict.fromkeys(MAX_STEPS, 720),
+}
+"""What each project's own evaluator allows. docs/libero.md gives the sources."""
+_EVALUATORS = {name.lower().replace("-", "_"): name for name in _LIBERO_STEPS}
+"""By the protocol that the project's server speaks."""
+
+
+def defaults_of(study: Study, policies: Collection[PlannedPolicy]) -> Defaults:
+    file = study.file
+    on_libero = study.host.planned.type == "libero" and not file.max_steps
+    return Defaults(
+        safety_version=SAFETY_VERSION,
+        step_limits=_longest_limits(policies) if on_libero else {},
+        all_wordings=dict.fromkeys(study.short_of_scenes, file.scenes),
+        blind_participants=True,
+        own_joint_ranges=True,
+    )
+
+
+def with_step_limits(natives: Sequence[NativeTask], defaults: Defaults) -> list[NativeTask]:
+    limits = (defaults.step_limits.get(native.name.partition("/")[0]) for native in natives)
+    return [
+        replace(native, max_steps=limit.steps) if limit else native
+        for native, limit in zip(natives, limits, strict=True)
+    ]
+
+
+def _longest_limits(policies: Collection[PlannedPolicy]) -> dict[str, StepLimit]:
+    """A shorter limit would turn one policy's slow successes into failures, and not another's."""
+    spoken = {
+        str(policy.settings.get("protocol")) for policy in policies if policy.kind == "server"
+    }
+    spoken |= {policy.kind for policy in policies}
+    names = [name for key, name in _EVALUATORS.items() if key in spoken] or ["openpi", "OpenVLA"]
+    longest = {suite: max(_LIBERO_STEPS[name][suite] for name in names) for suite in MAX_STEPS}
+    return {
+        suite: StepLimit(
+            steps=steps, of=tuple(n for n in names if _LIBERO_STEPS[n][suite] == steps)
+        )
+        for suite, steps in longest.items()
+    }
