@@ -202,6 +202,10 @@ class Result(Frozen):
     latency_median_s: float | None = None
     latency_max_s: float | None = None
     clipped_steps: int = 0
+    frozen_chunks: int | None = None
+    """Of the `queries`, the replies of several rows that were all equal. None if not counted."""
+    server_error: bool = False
+    """Whether its policy's fault was an error from a server that still answered its warm-up."""
     dropped_frames: int = 0
     unfinished_action: tuple[float, ...] | None = None
     """What was sent in a step that the host never completed."""
