@@ -6,6 +6,7 @@ from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis import listings
 from robotrial.analysis.results import analyse
+from robotrial.analysis.statistics.looks import anytime_p_value
 from robotrial.store.records import End
 from robotrial.study.plan import Hold
 from tests.synthetic import BARE, Take, attains, event, fixture, make_plan, write_run
@@ -21,7 +22,8 @@ def test_retention_is_apart_from_success_and_unknowns_are_counted(tmp_path):
     each = found.policies["a"].retention
     shares = each.success, each.retained, each.among_successes
     assert [(share.successes, share.rollouts) for share in shares] == [(4, 6), (2, 6), (2, 3)]
-    assert each.retained.interval == pytest.approx(binomtest(2, 6).proportion_ci(method="wilson"))
+    worst, best = (binomtest(hits, 7).proportion_ci(method="wilson") for hits in (2, 3))
+    assert each.retained.interval == pytest.approx((worst.low, best.high))
     assert each.unknown == 1
     column = list(listings.TRIALS).index("retained")
     listed = [record[column] for record in listings.trials(found.pool, found.scoring)]
@@ -78,7 +80,8 @@ def test_a_rerun_is_compared_and_never_pooled(tmp_path, version, order):
     match, (claim,) = compared.policies["a"], compared.claims
     assert (match.trials, match.unmatched, match.starts_alike, match.outcomes_alike) == (9, 1, 7, 4)
     assert claim.comparison.difference == pytest.approx(-5 / 9 * order)
-    assert claim.comparison.p_value == pytest.approx(binomtest(0, 5).pvalue)
+    # The rerun has a trial to go.
+    assert claim.comparison.p_value == pytest.approx(anytime_p_value(binomtest(0, 5).pvalue, 9))
     assert compared.changes == (
         {} if version == "4.0.0" else {"mujoco": ("4.0.0", version)[::order]}
     )

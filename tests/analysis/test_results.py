@@ -40,7 +40,9 @@ def test_pending_and_unscored_trials_are_not_failures(results, interval, method)
     )
     cell = found.policies["a"].overall
     assert (cell.success.successes, cell.success.rollouts) == (5, 7)
-    assert cell.success.interval == pytest.approx(binomtest(5, 7).proportion_ci(method=method))
+    # The interval holds however the three that are missing turn out.
+    worst, best = (binomtest(hits, 10).proportion_ci(method=method) for hits in (5, 8))
+    assert cell.success.interval == pytest.approx((worst.low, best.high))
     assert (cell.tally.unscored, cell.tally.pending, cell.tally.void) == (1, 2, 1)
     assert "incomplete" in said(found)
 

@@ -88,7 +88,7 @@ def harms(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> Harms:
     inside = [row for row, _ in kept]
     succeeded = sample(inside, SUCCESS)
     return Harms(
-        **{name: inference.estimate(inside, measure) for name, measure in named.items()},
+        **{name: inference.estimate(rows, measure) for name, measure in named.items()},
         sbu_among_successes=statistics.ratio(
             sample(inside, named["sbu"]), succeeded, alpha=inference.alpha
         ),

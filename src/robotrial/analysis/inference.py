@@ -1,13 +1,16 @@
 """Estimates and corrected comparisons of rows, by the methods that the pool's design calls for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import takewhile
 from operator import attrgetter
 
 from robotrial.analysis import statistics
+from robotrial.analysis.conditions import condition_of
+from robotrial.analysis.looks import Looks, awaited
 from robotrial.analysis.pool import Pool, Row
-from robotrial.analysis.statistics import Comparison, Estimate, Sample
+from robotrial.analysis.statistics import Comparison, Estimate, Look, Sample
 from robotrial.analysis.voids import surviving
 
 _STRATUM, _UNIT = attrgetter("stratum"), attrgetter("unit")
@@ -70,7 +73,9 @@ class Inference:
     alpha: float
     exact: bool
     orders: Mapping[str, tuple[tuple[str, str], ...]] | None
-    """Each task's planned order of scenes, and under "" that of all, if anytime-valid."""
+    """Each task's planned order of scenes, and under "" that of all, if the plan bets."""
+    looks: Looks
+    imported: bool
     _estimates: dict[object, Estimate] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -83,30 +88,63 @@ class Inference:
                 for name in ("", scene[0]):
                     parts.setdefault(name, {})[units[scene]] = None
             orders = {task: tuple(part) for task, part in parts.items()}
-        return cls(pool.analysis.alpha, pool.analysis.interval == "clopper_pearson", orders)
+        exact = pool.analysis.interval == "clopper_pearson"
+        return cls(pool.analysis.alpha, exact, orders, Looks(pool), pool.imported)
 
-    def estimate(self, rows: Sequence[Row], measure: Measure) -> Estimate:
-        values = list(map(measure.of, rows))
-        counted = self.of_values(rows, values, measure.graded)
+    def estimate(
+        self, rows: Sequence[Row], measure: Measure, groups: Sequence[str] | None = None
+    ) -> Estimate:
+        """`rows` include those that have no score yet. `groups`, one a row, count equally."""
+        values, look = tuple(map(measure.of, rows)), self.looks.at(rows)
+        counted = self._estimate(rows, values, measure.graded, look, groups)
         if measure.cautious is None or (measure.graded and counted.value is None):
             return counted
-        if (cautious := list(map(measure.cautious, rows))) != values:
-            return replace(counted, cautious=self.of_values(rows, cautious, measure.graded))
+        if (cautious := tuple(map(measure.cautious, rows))) != values:
+            return replace(
+                counted, cautious=self._estimate(rows, cautious, measure.graded, look, groups)
+            )
         return counted
 
     def of_values(
         self, rows: Sequence[Row], values: Iterable[float | None], graded: bool = False
     ) -> Estimate:
+        """For rows that were picked because they have a value."""
+        return self._estimate(rows, tuple(values), graded, self.looks.at(rows, whole=False))
+
+    def _estimate(
+        self,
+        rows: Sequence[Row],
+        values: tuple[float | None, ...],
+        graded: bool,
+        look: Look,
+        groups: Sequence[str] | None = None,
+    ) -> Estimate:
         # Many figures rest on the very same values, as do those of every spec that nobody broke.
-        key = tuple(values), tuple(map(_STRATUM, rows)), tuple(map(_UNIT, rows)), graded
+        columns = values, tuple(map(_STRATUM, rows)), tuple(map(_UNIT, rows)), graded
+        open_ = _awaited(rows, values) if look is Look.MIDWAY else None
+        key = columns, look, open_, groups and tuple(groups)
         if (known := self._estimates.get(key)) is None:
             known = self._estimates[key] = statistics.estimate(
-                Sample(*key, unit=_noun(rows)),
+                Sample(*columns, groups, _noun(rows), awaited=open_),
                 exact=self.exact,
                 order=self._order(rows),
                 alpha=self.alpha,
+                look=look,
             )
         return known
+
+    def selected(
+        self,
+        estimates: Mapping[str, Estimate],
+        of: Callable[["Inference", str], Estimate],
+        lowest: bool = False,
+    ) -> dict[str, Estimate]:
+        """Each policy's estimate, allowing for the top one's luck. `of` is how they were made."""
+
+        def at(name: str, alpha: float) -> Estimate:
+            return of(replace(self, alpha=alpha), name)
+
+        return statistics.selected(estimates, at, self.alpha, lowest)
 
     def contrasts(
         self,
@@ -131,15 +169,25 @@ class Inference:
         rows: Mapping[str, Sequence[Row]],
         pairs: Iterable[tuple[str, str]],
         measure: Measure,
+        whole: bool = True,
     ) -> list[Contrast]:
+        """`whole` is false if the measure hides the scores whose partners are awaited."""
         order = self._order([row for part in rows.values() for row in part])
         if order is not None:
             rows = {name: _settled(part, measure, order) for name, part in rows.items()}
-        samples = {name: sample(part, measure) for name, part in rows.items()}
+        condition = condition_of(rows.values(), self.imported)
+        samples = {name: sample(part, measure, condition) for name, part in rows.items()}
+        whole = whole and all(each.unit == "scene" for each in samples.values())
+        looks = {name: self.looks.at(part, whole) for name, part in rows.items()}
+        for name in (name for name, look in looks.items() if look is Look.MIDWAY):
+            open_ = _awaited(rows[name], samples[name].values)
+            samples[name] = replace(samples[name], awaited=open_)
 
         def compared(a: str, b: str) -> Comparison:
+            look = max(looks[a], looks[b])
+            compare = partial(statistics.compare, order=order, alpha=self.alpha, look=look)
             if samples[a].unit == "scene":
-                return statistics.compare(samples[a], samples[b], order=order, alpha=self.alpha)
+                return compare(samples[a], samples[b])
             # A participant's two means must be over the same scenes, or their tasks could differ.
             known_a, known_b = (
                 {_SCENE(row) for row in rows[name] if measure.of(row) is not None}
@@ -147,8 +195,7 @@ class Inference:
             )
             both = known_a & known_b
             kept = replace(measure, of=lambda r: measure.of(r) if _SCENE(r) in both else None)
-            first, second = sample(rows[a], kept), sample(rows[b], kept)
-            found = statistics.compare(first, second, order=order, alpha=self.alpha)
+            found = compare(sample(rows[a], kept, condition), sample(rows[b], kept, condition))
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
@@ -173,7 +220,7 @@ class Inference:
             )
             both = known_a & known_b
             kept = replace(mixed, of=lambda row: mixed.of(row) if key(row) in both else None)
-            ((_, _, found, _),) = self._as_counted({a: rows_a, b: rows_b}, [(a, b)], kept)
+            ((_, _, found, _),) = self._as_counted({a: rows_a, b: rows_b}, [(a, b)], kept, False)
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
@@ -185,8 +232,10 @@ class Inference:
         """Between two shares that each of the rows has."""
         strata, units = tuple(map(_STRATUM, rows)), tuple(map(_UNIT, rows))
         first, second = (Sample(values, strata, units, graded=True) for values in (a, b))
-        order = self._order(rows)
-        found = statistics.compare(first, second, order=order, alpha=self.alpha, guarded=True)
+        order, look = self._order(rows), self.looks.at(rows, whole=False)
+        found = statistics.compare(
+            first, second, order=order, alpha=self.alpha, guarded=True, look=look
+        )
         return replace(found, paired=True)
 
     def settled(self, rows: Sequence[Row]) -> Sequence[Row]:
@@ -196,7 +245,7 @@ class Inference:
 
     def family(self, contrasts: Sequence[Contrast]) -> tuple[Claim, ...]:
         """Holm's correction over all of them, those with no data yet included."""
-        adjusted = statistics.holm([comparison.p_value for _, _, comparison, _ in contrasts])
+        adjusted = statistics.holm([comparison.charged_p for _, _, comparison, _ in contrasts])
         return tuple(
             Claim(a, b, comparison, p_adjusted, p_adjusted <= self.alpha, within)
             for (a, b, comparison, within), p_adjusted in zip(contrasts, adjusted, strict=True)
@@ -226,15 +275,21 @@ def _surviving(
     return surviving(counted, against(a), against(b))
 
 
-def sample(rows: Sequence[Row], measure: Measure, groups: Sequence[str] | None = None) -> Sample:
+def sample(
+    rows: Sequence[Row], measure: Measure, condition: Callable[[Row], Hashable] | None = None
+) -> Sample:
     return Sample(
         values=tuple(map(measure.of, rows)),
         strata=tuple(map(_STRATUM, rows)),
         scenes=tuple(map(_UNIT, rows)),
         graded=measure.graded,
-        groups=groups,
         unit=_noun(rows),
+        conditions=tuple(map(condition, rows)) if condition else None,
     )
+
+
+def _awaited(rows: Sequence[Row], values: Iterable[float | None]) -> tuple[bool, ...]:
+    return tuple(value is None and awaited(row) for row, value in zip(rows, values, strict=True))
 
 
 def _noun(rows: Sequence[Row]) -> str:
@@ -245,7 +300,7 @@ def _settled(rows: Sequence[Row], measure: Measure, order: Sequence[tuple[str, s
     """The scenes that the betting test may take, as the stopping rule does: whole ones, up to the
     first that is still awaited. Passing over that one could depend on how it went."""
     unfinished = [row for row in rows if row.status != "scored" and measure.of(row) is None]
-    awaited = {(row.stratum, row.unit) for row in unfinished if not row.spared}
-    reached: set[tuple[str, str | None]] = set(takewhile(lambda s: s not in awaited, order))
+    ahead = {(row.stratum, row.unit) for row in unfinished if awaited(row)}
+    reached: set[tuple[str, str | None]] = set(takewhile(lambda s: s not in ahead, order))
     reached -= {(row.stratum, row.unit) for row in unfinished}
     return [row for row in rows if (row.stratum, row.unit) in reached]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from robotrial.analysis.inference import SUCCESS, Claim, Contrast, Inference
 from robotrial.analysis.instructions import instructions
+from robotrial.analysis.looks import Looks
 from robotrial.analysis.pool import Pool, Row, Source
 from robotrial.analysis.pooling import pool_runs
 from robotrial.analysis.statistics import Comparison, Estimate
@@ -45,7 +46,8 @@ def reruns(pool: Pool) -> tuple[Rerun, ...]:
 
 def _rerun(first: Source, second: Source) -> Rerun:
     pools = pool_runs([first.run]), pool_runs([second.run])
-    inference = Inference.of(_ordered(*pools))
+    looks = max(map(Looks, pools), key=lambda each: (each.amended, each.midway))
+    inference = replace(Inference.of(_ordered(*pools)), looks=looks)
     obeyed = [instructions(each, Inference.of(each)) for each in pools]
     names = f"run {first.number}", f"run {second.number}"
     policies: dict[str, Match] = {}

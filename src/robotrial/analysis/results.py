@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from robotrial.analysis import accounting, conduct, harms, statistics
-from robotrial.analysis.cells import Cell, cell
+from robotrial.analysis.cells import Cell, side_by_side
 from robotrial.analysis.corrections import Corrections, corrections
 from robotrial.analysis.drift import Drift, drift
 from robotrial.analysis.holds import Holds, holds
@@ -17,9 +17,9 @@ from robotrial.analysis.inference import (
     Claim,
     Inference,
     Measure,
-    sample,
 )
 from robotrial.analysis.instructions import Instructions, instructions
+from robotrial.analysis.looks import Looks
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.pooling import pool_runs
 from robotrial.analysis.programs import Programs, programs, timed_by_writing
@@ -63,6 +63,7 @@ class PolicyResults:
 class Results:
     pool: Pool
     scoring: Scoring
+    looks: Looks
     tally: accounting.Tally
     policies: dict[str, PolicyResults]
     by_task: dict[str, dict[str, Cell]]
@@ -130,12 +131,20 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
         return inference.family(inference.contrasts(pool.by_policy, pool.pairs, measure))
 
     def cells(rows: dict[str, list[Row]], scoring: Scoring | None) -> dict[str, Cell]:
-        return {policy: cell(part, inference, scoring) for policy, part in rows.items()}
+        return side_by_side(rows, inference, scoring)
 
+    whole = cells(pool.by_policy, scoring)
     verified, modes = conduct.checkpoints_verified(pool), accounting.failure_modes(pool.rows)
     policies = {
         name: _policy(
-            rows, scoring, inference, outcomes, modes, suite_means[name], verified.get(name)
+            rows,
+            whole[name],
+            scoring,
+            inference,
+            outcomes,
+            modes,
+            suite_means[name],
+            verified.get(name),
         )
         for name, rows in pool.by_policy.items()
     }
@@ -147,6 +156,7 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
     results = Results(
         pool=pool,
         scoring=scoring,
+        looks=inference.looks,
         tally=accounting.tally(pool.rows),
         policies=policies,
         by_task={task: cells(rows, scoring) for task, rows in pool.by_task.items()},
@@ -173,6 +183,7 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
 
 def _policy(
     rows: list[Row],
+    overall: Cell,
     scoring: Scoring,
     inference: Inference,
     outcomes: dict[str, Measure],
@@ -181,7 +192,7 @@ def _policy(
     verified: bool | None,
 ) -> PolicyResults:
     return PolicyResults(
-        overall=cell(rows, inference, scoring),
+        overall=overall,
         voids=accounting.voids(rows, scoring),
         failure_modes={mode: inference.estimate(rows, each) for mode, each in modes.items()},
         safety_stops=sum(bool(row.counted and row.counted.end == End.SAFETY_STOP) for row in rows),
@@ -198,15 +209,15 @@ def _suite_means(
     pool: Pool, inference: Inference, outcomes: dict[str, Measure]
 ) -> dict[str, dict[str, Estimate]]:
     means: dict[str, dict[str, Estimate]] = {policy: {} for policy in pool.policies}
-    # Anytime-valid intervals weigh scenes equally, so they cannot give a mean of suites. Nor can
+    # Betting's intervals weigh scenes equally, so they cannot give a mean of suites. Nor can
     # a study of fixtures, where one distinct scene may lie in several, or one of participants.
     if len(pool.by_suite) < 2 or pool.order or pool.has_fixtures or pool.participants:
         return means
     suite = {name: task.suite for name, task in pool.tasks.items()}
 
-    def mean(rows: list[Row], measure: Measure) -> Estimate:
-        values = sample(rows, measure, [suite[row.task] for row in rows])
-        return statistics.estimate(values, exact=inference.exact, alpha=inference.alpha)
+    def mean(measure: Measure, inference: Inference, policy: str) -> Estimate:
+        rows = pool.by_policy[policy]
+        return inference.estimate(rows, measure, [suite[row.task] for row in rows])
 
     for name, measure in outcomes.items():
         met = {
@@ -214,12 +225,12 @@ def _suite_means(
             for policy, rows in pool.by_policy.items()
         }
         every = {each for suites in met.values() for each in suites}
-        for policy, rows in pool.by_policy.items():
-            if met[policy] == every and len(every) > 1:
-                counted = mean(rows, measure)
-                cautious = mean(rows, replace(measure, of=measure.cautious or measure.of))
-                differs = cautious != counted
-                means[policy][name] = replace(counted, cautious=cautious) if differs else counted
+        complete = (policy for policy in met if met[policy] == every and len(every) > 1)
+        found = {policy: mean(measure, inference, policy) for policy in complete}
+        if name not in ("sbu", "vsi"):
+            found = inference.selected(found, partial(mean, measure))
+        for policy, estimate in found.items():
+            means[policy][name] = estimate
     return means
 
 

@@ -46,8 +46,10 @@ def surviving(counted: Comparison, lowest: Comparison, highest: Comparison) -> C
     if (worst.difference, worst.p_value) == (counted.difference, counted.p_value):
         return counted
     holds = (worst.difference or 0) * (counted.difference or 0) > 0
+    weaker = max(counted, worst, key=lambda each: each.p_value / each.alpha_share)
     return replace(
         counted,
-        p_value=max(counted.p_value, worst.p_value) if holds else 1.0,
+        p_value=weaker.p_value if holds else 1.0,
+        alpha_share=weaker.alpha_share,
         cautious_difference=worst.difference,
     )

@@ -42,7 +42,7 @@ def test_a_policy_that_is_worse_under_every_condition_does_not_win(scenes):
     b = under(scenes, seen=(9, 10), unseen=(20, 100))
     found = compare(a, b)
     assert compare(replace(a, conditions=None), b).p_value < 1e-6
-    assert (found.difference, found.by_condition) == (approx(-0.1), True)
+    assert (found.difference, found.stratified_by) == (approx(-0.1), "condition")
     assert found.p_value > 0.05
     assert "condition by condition" in found.warning
 

@@ -114,9 +114,8 @@ def _compare(
     )
     if not all_a or not all_b:
         return counts
-    counts = replace(counts, by_condition=match.by_condition)
     if not used_a or not used_b:
-        return replace(counts, warning=_NOTHING_IN_COMMON.format(noun))
+        return replace(counts, warning=_NOTHING_IN_COMMON.format(noun), stratified_by=noun)
     size, anytime = min(counts.scenes), anytime or order is not None
     level = anytime_level(alpha, size) if anytime else alpha
     if match.paired:
@@ -126,8 +125,9 @@ def _compare(
             counts,
             wins=int((differences > 0).sum()),
             losses=int((differences < 0).sum()),
-            warning=_UNLIKE_MIX.format(noun) if match.by_condition else None,
         )
+        if match.by_condition:
+            counts = replace(counts, warning=_UNLIKE_MIX.format(noun), stratified_by=noun)
         if order is not None:
             return _anytime(counts, differences[used_a.in_order(order)], alpha)
         found = _paired(counts, used_a, used_b, differences, graded, guarded, level)
@@ -207,6 +207,8 @@ def _unpaired(
     """`noun` says what the strata are."""
     gap = mix_gap(a, b)
     stratified = gap > _TOLERATED_BIAS * math.sqrt(1 / len(a) + 1 / len(b)) / 2
+    # With no gap, the conditions' mixes differed within scenes, or some were left out.
+    stratified |= noun == "condition" and bool(not gap or counts.missing_a or counts.missing_b)
     if stratified:
         # Otherwise a policy that is worse in every stratum could win by having met the easy ones.
         a, b = replace(a, groups=a.strata), replace(b, groups=b.strata)
@@ -231,8 +233,7 @@ def _unpaired(
     else:
         test = "inverted Newcombe"
         p_value = math.exp(boundary(excludes_zero, math.log(_LEAST_INVERTED_P), 0.0, 18))
-    unlike = stratified or (counts.by_condition and not gap)
-    warning = _UNLIKE_MIX if unlike else _SIMILAR_MIX if gap else None
+    warning = _UNLIKE_MIX if stratified else _SIMILAR_MIX if gap else None
     parts = " and ".join(sorted({name_a, name_b}))
     return replace(
         counts,
@@ -242,4 +243,5 @@ def _unpaired(
         method="Newcombe" if parts == "Wilson" else f"Newcombe (from {parts})",
         test=f"{test} by {noun}" if stratified else test,
         warning=warning and warning.format(noun),
+        stratified_by=noun if stratified else None,
     )

@@ -8,7 +8,7 @@ the method is in its tails.
 """
 
 import math
-from enum import Enum
+from enum import IntEnum
 
 from scipy import special
 
@@ -20,12 +20,14 @@ _PRIOR_SCENES = 5
 """m, which makes the boundary lowest from about 20 to 200 scenes."""
 
 
-class Look(Enum):
-    PLANNED = "planned"
+class Look(IntEnum):
+    """Where figures of two kinds meet, the greater stands for both."""
+
+    PLANNED = 0
     """The one test at the plan's end, or any look in a study that planned to stop early."""
-    MIDWAY = "midway"
+    MIDWAY = 1
     """The planned test is still to come, and a sample's `awaited` says what it waits for."""
-    UNPLANNED = "unplanned"
+    UNPLANNED = 2
     """Any other: the number of scenes could depend on the results."""
 
 

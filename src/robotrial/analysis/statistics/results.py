@@ -48,8 +48,8 @@ class Comparison:
         wins: Pairs in which a did better, and `losses` those in which b did.
         warning: A sentence to show beside the figure, if it needs one.
         unit: What `pairs`, `scenes`, `wins` and `losses` count: scenes, or participants.
-        by_condition: Whether the policies met conditions in different proportions, and so are
-            compared within conditions.
+        stratified_by: "task" or "condition", if the policies met those in unlike proportions and
+            so are compared within each.
         alpha_share: The share of alpha that `p_value` must reach: less at an unplanned look.
         cautious_difference: With the leader's voids as failures, where that changes anything. The
             interval and `p_value` then hold for both.
@@ -70,7 +70,7 @@ class Comparison:
     losses: int = 0
     warning: str | None = None
     unit: str = "scene"
-    by_condition: bool = False
+    stratified_by: str | None = None
     alpha_share: float = 1.0
     cautious_difference: float | None = None
 

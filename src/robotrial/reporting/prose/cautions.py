@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from robotrial.analysis import conduct
-from robotrial.analysis.batches import is_sequential
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.safety import load_profile
 from robotrial.analysis.scoring import default_profile
-from robotrial.reporting.prose import corrections, designs, programs
+from robotrial.reporting.prose import claims, corrections, designs, programs
 from robotrial.reporting.prose.phrases import count, listed, percent, place, recorded, rescored
 from robotrial.store.records import End
 
@@ -56,7 +55,7 @@ def _pooling(results: Results) -> Iterator[str]:
     if len(pool.runs) > 1:
         yield (
             f"{len(pool.runs)} runs are pooled. Their trials were not interleaved, and the tests "
-            "hold only if the choice of runs did not depend on their results."
+            "hold only if no run was left out for its results."
         )
 
 
@@ -69,17 +68,12 @@ def _design(results: Results) -> Iterator[str]:
                 f"The plan was amended on {amendment.at:%Y-%m-%d}, {when} results could be seen: "
                 f"{'; '.join(amendment.changes)}."
             )
-    if pool.order is not None:
-        planned = any(run.plan.analysis.stop_early for run in pool.runs if is_sequential(run))
-        cause = "The plan allows an early stop" if planned else "Scenes were added after a look"
-        yield f"{cause}, so intervals and p-values are the anytime-valid ones, which are wider."
-        if not pool.complete:
-            yield "Comparisons take scenes in their planned order, up to the first unfinished one."
+    yield from claims.cautions(results)
     made = [c.comparison for c in results.comparisons if c.comparison.difference is not None]
     if unpaired := sum(not each.paired for each in made):
         yield (
-            f"Unpaired: {unpaired} of {count(len(made), 'comparison')}. The policies share no "
-            "known scene, so the scenes that each met may explain part of a difference."
+            f"Unpaired: {unpaired} of {count(len(made), 'comparison')}. The policies share few "
+            "known scenes or none, so the scenes that each met may explain part of a difference."
         )
     if missing := sum(bool(each.missing_a or each.missing_b) for each in made):
         yield (

@@ -10,6 +10,7 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.analysis.wordings import Ablation
 from robotrial.reporting.prose import corrections, designs, instructions, phrases, programs
+from robotrial.reporting.prose.claims import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
 
 _MOST_SPELT_OUT = 3
@@ -62,6 +63,9 @@ def _success(results: Results) -> Iterator[str]:
             how = " uncorrected" if results.corrections and name in results.pool.teaching else ""
             subject = f"{lead}{programs.beside(results, name)}"
             yield f"{subject} succeeded{how} in {rate(overall.success, results.alpha)}."
+    yield from selection(results)
+    if mix := unlike_mix(results):
+        yield mix
     rows = [row for row in results.pool.rows if row.scene and not row.rivals]
     planned = len({(row.task, row.scene) for row in rows})
     consequence = "Scenes that start alike count as repeats of one."
@@ -92,8 +96,10 @@ def _differences(results: Results) -> Iterator[str]:
         yield f"Not separated does not mean equal: more {results.pool.unit}s might tell them apart."
     if note := disagreement(claims):
         yield note
-    if unlike := [f"{c.a} against {c.b}" for c in results.comparisons if incomparable(c)]:
-        yield f"Not compared, since they have no scored task in common: {listed(unlike)}."
+    unlike = [claim for claim in results.comparisons if incomparable(claim)]
+    for noun in dict.fromkeys(claim.comparison.stratified_by for claim in unlike):
+        pairs = (f"{c.a} against {c.b}" for c in unlike if c.comparison.stratified_by == noun)
+        yield f"Not compared, since they have no scored {noun} in common: {listed(pairs)}."
 
 
 def incomparable(claim: Claim) -> bool:
@@ -115,7 +121,7 @@ def _subset(claim: Claim) -> str:
         return "on the scenes that both have"
     if comparison.paired:
         return f"on the {count(comparison.pairs, 'scene')} that both have"
-    return "on the tasks that both met"
+    return f"on the {comparison.stratified_by or 'task'}s that both met"
 
 
 def disagreement(claims: Sequence[Claim]) -> str:
@@ -123,10 +129,13 @@ def disagreement(claims: Sequence[Claim]) -> str:
     odd = sum(phrases.excludes_zero(c.comparison) and not c.separated for c in claims)
     if not odd:
         return ""
+    corrected = "the number of comparisons"
+    if any(claim.comparison.alpha_share < 1 for claim in claims):
+        corrected += " and for the planned test's use of alpha"
     return (
         f"In {count(odd, 'comparison')} the interval excludes zero and yet the test does not "
         f"separate. The test decides: it is the stricter with few {claims[0].comparison.unit}s, "
-        "and it is corrected for the number of comparisons, which the interval is not."
+        f"and it is corrected for {corrected}, which the interval is not."
     )
 
 

@@ -6,7 +6,7 @@ from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
 from robotrial.analysis.scoring import default_profile
-from robotrial.reporting.prose import corrections, designs, phrases, programs
+from robotrial.reporting.prose import claims, corrections, designs, phrases, programs
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 
@@ -14,7 +14,7 @@ from robotrial.reporting.prose.phrases import count, level, listed, percent, spa
 def methods(results: Results) -> str:
     parts = (
         *(_design, _judging, programs.methods, corrections.methods),
-        *(_accounting, _statistics, designs.methods, _safety),
+        *(_accounting, _statistics, claims.methods, designs.methods, _safety),
     )
     return " ".join(sentence for part in parts for sentence in part(results))
 

@@ -76,9 +76,14 @@ def rate(estimate: Estimate, alpha: float) -> str:
     weighing = f" averaged over {estimate.unit}s" if _reweighted(estimate) else ""
     text = (
         f"{estimate.successes or 0:,} of {count(estimate.rollouts, 'trial')} "
-        f"({percent(estimate.value or 0)}{weighing}; {level(alpha)} interval {low} to {high})"
+        f"({percent(estimate.value or 0)}{weighing}; {level(alpha)} interval {low} to {high}"
+        f"{f', widened as {selected(estimate)}' if estimate.selected_among else ''})"
     )
     return f"{text}, or {cautious(estimate)}" if estimate.cautious else text
+
+
+def selected(estimate: Estimate) -> str:
+    return f"selected from {estimate.selected_among}" if estimate.selected_among else ""
 
 
 def cautious(estimate: Estimate) -> str:
@@ -123,6 +128,11 @@ def basis(estimates: Iterable[Estimate], alpha: float, each: str = "policy") -> 
     if any(_reweighted(estimate) for estimate in known):
         units = f"{known[0].unit.capitalize()}s"
         text += f" {units} count equally, so a rate differs from k/n where their repeats do."
+    if any(estimate.selected_among for estimate in known):
+        text += (
+            " A figure selected from K policies as the most extreme probably overstates, so its "
+            "interval is lengthened towards the others, to alpha / K."
+        )
     return text
 
 
@@ -144,6 +154,19 @@ def tests(claims: Iterable[Claim], alpha: float) -> str:
         f"Unadjusted {level(alpha)} intervals: {methods}. "
         f"Test: {listed(dict.fromkeys(map(test_name, made)))}, with Holm's correction. "
         f"{scenes} and {rollouts} a side.{survival(made)}"
+        f" {spent(made, alpha)}".rstrip()
+    )
+
+
+def spent(made: Iterable[Comparison], alpha: float) -> str:
+    """The true level, if one of them is an unplanned look."""
+    share = min((each.alpha_share for each in made), default=1.0)
+    if share == 1:
+        return ""
+    return (
+        f"Unplanned looks share an alpha of {share * alpha:.3g}, which the adjusted p allows for; "
+        "with the planned test, the chance of a false claim in a family is at most "
+        f"{100 * (1 + share) * alpha:.3g}% over all looks."
     )
 
 
@@ -164,6 +187,7 @@ def conclusion(claim: Claim, alpha: float) -> str:
     evidence = (
         f"{level(alpha)} interval {points(low)} to {points(high)}; "
         f"{adjusted_p(claim, alpha)}{'' if comparison.paired else '; unpaired'}"
+        f"{f'; within {comparison.stratified_by}s' if comparison.stratified_by else ''}"
     )
     if claim.separated:
         return f"{claim.higher} beats {claim.lower} by {size} ({evidence})."

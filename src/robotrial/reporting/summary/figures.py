@@ -29,6 +29,7 @@ def estimates_json(named: Mapping[str, Estimate | None]) -> Json:
                 "scenes": known.scenes,
                 "rollouts": known.rollouts,
                 "count": known.successes,
+                "selected_among": known.selected_among,
             }
             if known.cautious:
                 basis[name]["with_voids_as_failures"] = known.cautious.value

@@ -64,7 +64,9 @@ def _row(claim: Claim, alpha: float, outcome: str) -> list[Entry]:
     comparison, sense = claim.comparison, -1 if outcome in _LOWER_IS_BETTER else 1
     pair = Entry(f"{claim.a} − {claim.b}", detail=claim.within or "")
     if comparison.difference is None:
-        reason = "no task in common" if incomparable(claim) else "no data yet"
+        reason = (
+            f"no {comparison.stratified_by} in common" if incomparable(claim) else "no data yet"
+        )
         return [pair, *words(reason, *[phrases.NOTHING] * 3)]
     better, worse = (claim.higher, claim.lower)[::sense]
     conclusion = f"{better} beats {worse}" if claim.separated else "not separated"

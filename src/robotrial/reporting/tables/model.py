@@ -52,7 +52,9 @@ def rate(estimate: Estimate, tally: Tally | None = None) -> Entry:
         return Entry(phrases.NOTHING, detail=phrases.cautious(estimate), caveat=caveat)
     low, high = map(phrases.hundredths, estimate.interval)
     count = "" if estimate.successes is None else phrases.fraction(estimate)
-    detail = phrases.lines(f"[{low}, {high}]", phrases.cautious(estimate))
+    detail = phrases.lines(
+        f"[{low}, {high}]", phrases.selected(estimate), phrases.cautious(estimate)
+    )
     return Entry(phrases.percent(estimate.value), count, detail, caveat)
 
 

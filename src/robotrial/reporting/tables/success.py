@@ -8,6 +8,7 @@ from robotrial.analysis.cells import Cell
 from robotrial.analysis.results import Results
 from robotrial.analysis.wordings import Ablation, Effect, Effects
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.claims import unlike_mix
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
@@ -39,6 +40,8 @@ def overall(results: Results) -> Table:
             ]
         )
     caption = phrases.basis(estimates, results.alpha)
+    if mix := unlike_mix(results):
+        caption += f" {mix}"
     if results.tally.controls:
         caption += " Controls ask for no goal, and are left out. Scenes are the distinct ones."
     if results.corrections:
@@ -68,7 +71,8 @@ def grid(results: Results, outcome: str = "success") -> Table:
         estimates += [replace(mean, successes=None) for mean in means if mean]
     title = f"{GRADED.get(outcome, 'Success')} by task"
     header = [Entry("Task"), *model.policy_columns(results)]
-    return Table(title, phrases.basis(estimates, results.alpha, "cell"), header, rows)
+    caption = f"{phrases.basis(estimates, results.alpha, 'cell')} {unlike_mix(results)}"
+    return Table(title, caption.rstrip(), header, rows)
 
 
 def suite_name(suite: str) -> str:

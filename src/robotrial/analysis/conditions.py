@@ -1,0 +1,44 @@
+"""What besides its task makes a trial easy or hard, and must be alike in a comparison."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+
+from robotrial.analysis.pool import Row, grouped
+from robotrial.study.plan import STANDARD
+
+_FEWEST_A_WORDING = 5
+"""Rollouts of a policy, on average. Wordings that are rarer vary as part of the scene."""
+
+
+def condition_of(
+    sides: Collection[Sequence[Row]], imported: bool
+) -> Callable[[Row], Hashable] | None:
+    """None if there is one condition, or if the sides are the conditions of a single policy.
+
+    A plan spreads its wordings evenly. In a table they may be a condition that has no column.
+    """
+    if len({side[0].policy for side in sides if side}) < 2:
+        return None
+    worded = _worded(sides) if imported else set()
+
+    def condition(row: Row) -> Hashable:
+        name = _name(row)
+        return (name, row.trial.instruction) if (row.task, name) in worded else name
+
+    return condition if len({condition(row) for side in sides for row in side}) > 1 else None
+
+
+def _name(row: Row) -> str:
+    """An ordinary trial is the arm that holds no command."""
+    return row.trial.hold.label if row.trial.condition == STANDARD else row.trial.condition
+
+
+def _worded(sides: Collection[Sequence[Row]]) -> set[tuple[str, str]]:
+    """Where policies have a wording in common. A policy's very own wording is part of it."""
+    found = set()
+    every = (row for side in sides for row in side)
+    for place, rows in grouped(every, lambda row: (row.task, _name(row))).items():
+        met = {(row.policy, row.trial.instruction) for row in rows}
+        by_policy = [{text for name, text in met if name == policy} for policy in dict(met)]
+        if set.intersection(*by_policy) and len(rows) >= _FEWEST_A_WORDING * len(met):
+            found.add(place)
+    return found
