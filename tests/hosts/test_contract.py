@@ -13,6 +13,7 @@ from robotrial.running.hosts import open_host
 from robotrial.study.placement import place
 from robotrial.study.task_file import load_task
 from robotrial_hosts import signals
+from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Scene
 from tests.outside import ROOT, python_of
 from tests.stand_ins.rig import StandInRig
@@ -32,6 +33,15 @@ HOSTS = {
         "robotrial_hosts.droid.host:Droid", "py37", {"scene_camera": 1, "wrist_camera": 2}
     ),
     "twin": Case("robotrial.twin.host:Twin"),
+    "gymnasium": Case(
+        "robotrial_hosts.gymnasium.host:Gymnasium",
+        "lerobot",
+        {
+            "env": "gym_aloha:gym_aloha/AlohaTransferCube-v0",
+            "options": {"obs_type": "pixels_agent_pos"},
+        },
+    ),
+    "lerobot_env": Case("robotrial_hosts.lerobot_env.host:LerobotEnv", "lerobot", {"env": "pusht"}),
 }
 
 
@@ -71,11 +81,14 @@ def begin(host, meaning=None, index=0):
 
 def nudge(meaning, observation, amount=0.0, closed=False):
     """An action that moves the first axis by a share of full scale."""
-    arm = np.zeros(meaning.size - 1)
-    arm[0] = amount
-    if meaning.space == "joint_position":
-        arm = observation.state["joint_position"] + 0.2 * arm
-    return np.append(arm, meaning.gripper_closed if closed else meaning.gripper_open)
+    row = np.empty(meaning.size)
+    for group, span in meaning.spans:
+        if group.kind == "gripper":
+            row[span] = group.closed if closed else group.open
+        else:
+            row[span] = 0 if group.relative else group.measured(observation.state)
+    row[0] += amount if meaning.groups[0].relative else 0.2 * amount
+    return row
 
 
 def test_the_offer_is_coherent_and_does_not_change(host):
@@ -140,12 +153,18 @@ def test_what_was_handed_over_is_never_written_to(host):
 def test_every_meaning_moves_the_arm_and_the_gripper_as_declared(host):
     for meaning in host.offer().actions:
         begin(host, meaning)
-        first = seen = host.observe([])
+        seen = host.observe([])
+        for _ in range(8):  # ALOHA's grippers start closed.
+            first = seen = host.step(nudge(meaning, seen), [])
         for _ in range(4):
             seen = host.step(nudge(meaning, seen, 0.5, closed=True), [])
-        moved = seen.state["joint_position"] - first.state["joint_position"]
+        arm, *others = meaning.groups
+        moved = arm.measured(seen.state) - arm.measured(first.state)
         assert moved[0] > 0.04 and np.abs(moved[1:]).max() < 0.03
-        assert seen.state["gripper_position"][0] > first.state["gripper_position"][0] + 0.1
+        for gripper in (group for group in others if group.kind == "gripper"):
+            gripper = replace(gripper, state=gripper.state or "gripper_position")
+            moved = gripper.measured(seen.state) - gripper.measured(first.state)
+            assert moved[0] / (gripper.closed - gripper.open) > 0.1
 
 
 def test_a_start_depends_on_the_scene_alone(host):
@@ -170,8 +189,11 @@ def test_looking_and_holding_move_nothing_and_steps_can_follow(host):
 
 
 def test_a_meaning_that_was_not_offered_is_refused(host):
+    offered = host.offer().actions[0]
+    arm, *others = offered.groups
+    other = ActionMeaning.of([replace(arm, name="torque"), *others], offered.rate_hz)
     with pytest.raises(RobotrialError):
-        begin(host, replace(host.offer().actions[0], space="torque"))
+        begin(host, other)
 
 
 def test_before_a_reset_it_holds_and_closes_but_takes_no_step(opener):

@@ -37,7 +37,7 @@ class Finding:
 
 def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Iterator[Finding]:
     task = next(iter(setup.tasks.values()))
-    scene = plan_scene(setup.study.file.seed, task, 0).for_host(task)
+    scene = plan_scene(setup.study.file.seed, task, 0, setup.study.host.first_seed).for_host(task)
     if no_robot and setup.offer.physical:
         observation = _made_up(setup.offer)
     else:

@@ -160,7 +160,7 @@ class EpisodeHost(Host):
             physical=False,
             judges=True,
             signals=episode.physics.units() if episode.physics else {},
-            versions=versions(classes, mujoco=bool(episode.physics)),
+            versions=versions(classes),
             image_sizes={name: (i.shape[0], i.shape[1]) for name, i in first.images.items()},
             cautions=tuple(cautions),
         )

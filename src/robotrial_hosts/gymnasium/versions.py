@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import hashlib
-import importlib
 import sys
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Iterable
 
 from robotrial_hosts.robosuite.install import version
 
-_ENGINES = ("dm_control", "metaworld", "pymunk", "robosuite")
+_ENGINES = ("gymnasium", "numpy", "mujoco", "dm_control", "metaworld", "pymunk", "robosuite")
 _STANDARD_LIBRARY = Path(hashlib.__file__).parent
 
 
-def versions(classes: Iterable[type], mujoco: bool) -> dict[str, str]:
-    """The release of each class's package, or a hash of its file if the user may edit that."""
-    names = ["gymnasium", "numpy", *["mujoco"] * mujoco]
-    names += [name for name in _ENGINES if name in sys.modules]
-    found = {name: version(name) or "unknown" for name in names}
-    for name in sorted({base.__module__ for kind in classes for base in kind.__mro__}):
-        module: Any = importlib.import_module(name)
-        file, package = Path(getattr(module, "__file__", "")), name.partition(".")[0]
-        installed = {"site-packages", "dist-packages"} & set(file.parts)
-        if installed and version(package):
-            found[package] = version(package)
-        elif file.is_file() and file.parent != _STANDARD_LIBRARY:
+def versions(classes: Iterable[type]) -> dict[str, str]:
+    """The release of each class's package, and a hash of its file if the user may edit that."""
+    packages, hashes = list(_ENGINES), {}
+    # A script that defines an environment also holds the study, which may be amended.
+    for name in sorted(
+        {base.__module__ for kind in classes for base in kind.__mro__} - {"__main__"}
+    ):
+        file = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        if not file.is_file() or file.parent == _STANDARD_LIBRARY:
+            continue
+        packages.append(name.partition(".")[0])
+        if not ({"site-packages", "dist-packages"} & set(file.parts) and version(packages[-1])):
             text = file.read_bytes().replace(b"\r\n", b"\n")
-            found[name] = hashlib.sha256(text).hexdigest()[:16]
-    return found
+            hashes[f"{name} source"] = hashlib.sha256(text).hexdigest()[:16]
+    releases = {name: version(name) for name in packages}
+    return {**{name: release for name, release in releases.items() if release}, **hashes}
