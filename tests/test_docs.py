@@ -20,7 +20,7 @@ PAGES_OF = {
     "key preset": ["policies.md"],
     "key profile": ["safety.md"],
     "key local": ["audit.md", "programs.md"],
-    "host": ["studies.md", "droid.md", "robocasa.md"],
+    "host": ["studies.md", "droid.md", "robocasa.md", "environments.md"],
     "builtin": ["baselines.md"],
     "protocol": ["policies.md"],
     "preset": ["policies.md", "robocasa.md", "vlabench.md"],

@@ -59,13 +59,17 @@ def folder(tmp_path, monkeypatch):
 
 
 def planned(text):
-    keys = yaml.safe_load(text)
+    keys, needed = yaml.safe_load(text), dict(STUDY)
     if "host" not in keys and re.search(r"preset: \w+_libero", text):
         text += "host: libero\ntasks: [libero_spatial/0]\n"
     elif "type: vlabench" in text and "tasks" not in keys:
         text += "tasks: [track_1_in_distribution/select_fruit]\n"
+    elif re.search("type: (gymnasium|lerobot_env)", text):
+        # Only the environment knows its tasks.
+        text = text.replace("envs/lerobot/bin/python", json.dumps(str(python_of("lerobot"))))
+        needed.pop("tasks")
     keys = yaml.safe_load(text)
-    lines = [text, *(line for key, line in STUDY.items() if key not in keys)]
+    lines = [text, *(line for key, line in needed.items() if key not in keys)]
     Path("study.yaml").write_text("\n".join(lines), encoding="utf-8")
     with (
         mock.patch.object(socket.socket, "connect", side_effect=AssertionError("it connected")),

@@ -65,7 +65,7 @@ class Setup:
                     (planned.source, planned.checkpoint)
                 )
         clients = filter(None, (entrant.checkpoint for entrant in self.entrants.values()))
-        found = list(dict.fromkeys(caution for each in clients for caution in each.cautions))
+        found = list(dict.fromkeys(c for each in (self.offer, *clients) for c in each.cautions))
         if any(len(declared) > 1 for declared in models.values()):
             found += [
                 "Policies declared as different models have one url, so one model answers all."

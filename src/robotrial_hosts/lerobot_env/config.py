@@ -17,15 +17,16 @@ _PLUG_IN = "discover_packages_path"
 def configure(env: Mapping[str, Any]) -> Any:
     """An `EnvConfig`, of a type that LeRobot or a plug-in registers."""
     try:
-        import draccus
         from lerobot.envs import EnvConfig, make_task_env  # noqa: F401
     except ImportError as error:
-        installed = version("lerobot")
-        has = f"has LeRobot {installed}, but {error}" if installed else "has no LeRobot"
+        absent = error.name == "lerobot"
+        has = "has no LeRobot" if absent else f"has LeRobot {version('lerobot')}, but {error}"
         raise InputError(
             f"{sys.executable} {has}. Set the host's `python:` to an interpreter that has "
             "LeRobot 0.7 or later, which may be another than the policy's"
         ) from error
+    import draccus
+
     keys = dict(env)
     _import_plug_ins(keys.pop(_PLUG_IN, None))
     known = EnvConfig.get_known_choices()

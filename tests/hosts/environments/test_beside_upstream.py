@@ -36,4 +36,4 @@ def test_episodes_equal_upstreams_to_the_bit(tmp_path):
 )
 def test_a_python_without_the_package_is_told_what_it_lacks(target, env, said):
     with pytest.raises(InputError, match=f"{said}.* `python:`"):
-        open_host(f"robotrial_hosts.{target}", str(python_of("rtamt")), {"env": env}, ROOT)
+        open_host(f"robotrial_hosts.{target}", str(python_of("py37")), {"env": env}, ROOT)
