@@ -31,7 +31,7 @@ class PolicyFailure(RobotrialError):
 
 
 class Outage(RobotrialError):
-    """A server refused, dropped, erred or missed its deadline. Voids the attempt."""
+    """A server was busy, dropped the line or missed its deadline. Voids the attempt."""
 
 
 class StoreError(RobotrialError):

@@ -63,7 +63,8 @@ class Policy(ABC):
     """A model server's client, or any Python object that chooses actions.
 
     Raise `Outage` when something that the policy depends on is away: the attempt is void and is
-    tried again. Any other exception from `reset` or `act` counts as the policy's failure.
+    tried again, though no claim may rest on that. Any other exception from `reset` or `act` counts
+    as the policy's failure.
     """
 
     @abstractmethod

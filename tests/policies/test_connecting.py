@@ -33,7 +33,7 @@ def test_other_wrong_ports_are_named(protocol, monkeypatch):
     def complaint(server):
         with (
             server as port,
-            client_of(protocol, port, timeout_s=1e6) as client,
+            client_of(protocol, port, timeout_s=1e6, warmup_s=2) as client,
             pytest.raises(Outage) as caught,
         ):
             client.connect()

@@ -37,6 +37,15 @@ class Control:
     clipped: Estimate
     """The mean share of an attempt's steps that the guard clipped."""
     dropped_frames: int
+    server_errors: int
+    """Attempts that failed by an error from a server that was still up."""
+    frozen_chunks: int
+    """Replies whose rows were all equal, of the `chunks` that were looked at."""
+    chunks: int
+
+    @property
+    def frozen_share(self) -> float | None:
+        return self.frozen_chunks / self.chunks if self.chunks else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,9 @@ def control(rows: Sequence[Row], inference: Inference) -> Control:
         clipped_steps=sum(result.clipped_steps for result in guarded),
         clipped=inference.estimate(rows, Measure(_clipped_share, graded=True)),
         dropped_frames=sum(result.dropped_frames for result in results),
+        server_errors=sum(result.server_error for result in results),
+        frozen_chunks=sum(result.frozen_chunks or 0 for result in results),
+        chunks=sum(result.queries for result in results if result.frozen_chunks is not None),
     )
 
 

@@ -12,7 +12,7 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from robotrial.policies.line import ServerError, WireError
+from robotrial.policies.line import Reported, WireError
 
 MAX_ARRAY_VALUES = 2**26
 MAX_NESTING = 32
@@ -157,5 +157,5 @@ def reply_map(reply: Any) -> dict[Any, Any]:
     if not isinstance(reply, dict):
         raise WireError(f"the reply is a {type(reply).__name__}, not a map of keys and values")
     if reply.get("error") is not None:
-        raise ServerError(f"the server reports: {reply['error']}")
+        raise Reported(f"the server reports: {reply['error']}")
     return reply

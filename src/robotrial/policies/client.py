@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import time
+import uuid
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import urlsplit
@@ -16,25 +19,35 @@ import numpy as np
 from robotrial import catalog
 from robotrial.errors import InputError, Outage, PolicyFailure
 from robotrial.policies.arrays import as_numbers
+from robotrial.policies.declared import hold_against, session_key
 from robotrial.policies.description import described
 from robotrial.policies.endpoint import Endpoint
 from robotrial.policies.images import prepare
-from robotrial.policies.line import Mismatch, ServerError, WireError
+from robotrial.policies.line import Mismatch, Reported, ServerError, WireError
 from robotrial.policies.preset import PROTOCOLS, Preset
-from robotrial.policies.probe import identify
+from robotrial.policies.probe import identify, may_be_busy
 from robotrial.policies.state import fields_of, join
-from robotrial.policy import Needs, Policy, Query
+from robotrial.policy import Briefing, Needs, Policy, Query
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from robotrial_hosts.actions import ActionMeaning
     from robotrial_hosts.api import Floats
 
-__all__ = ["Client", "Endpoint", "check_url", "make_client"]
+__all__ = ["Client", "Endpoint", "Erred", "Silent", "check_url", "make_client"]
 
 GREETING_S = 4.0
-"""How long a server has to show that it speaks the protocol, whatever `timeout_s` is."""
+"""After this long without a greeting, the port is asked what it is. A busy one gets `warmup_s`."""
 _MOST_KEYS = 20
+
+
+class Erred(Outage):
+    """The server answered with an error. That is its policy's failure if it is still up."""
+
+
+class Silent(Outage):
+    """The port has had all of `warmup_s` to greet."""
 
 
 class Client(Policy):
@@ -53,8 +66,12 @@ class Client(Policy):
         self.preset = preset
         self.endpoint = endpoint
         self._parts = preset.parts
-        self.met = False
-        """Whether the server has answered before, here or in another worker."""
+        self.notify: Callable[[str], None] = partial(print, file=sys.stderr)
+        """Tells the user of a long wait."""
+        self._said: Mapping[Any, Any] = {}
+        self._warm_up: Query | None = None
+        """The warm-up that the server last answered."""
+        self.new_session()
 
     @abstractmethod
     def greet(self, deadline: float) -> Mapping[Any, Any]:
@@ -84,14 +101,46 @@ class Client(Policy):
         shown[preset.text] = preset.worded(query.instruction)
         return shown
 
+    @property
+    def session(self) -> dict[str, str]:
+        """The attempt's id under its wire key, if one is to be sent."""
+        key = session_key(self._said, self.preset)
+        return {key: self._session_id} if key else {}
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """What goes with every query of an attempt."""
+        return self.preset.constants | self.session
+
     def connect(self) -> dict[str, str]:
         self.close()
-        # A server that has answered before is not a wrong port, and may be busy with an old query.
-        limit_s = max(GREETING_S, self.endpoint.timeout_s) if self.met else GREETING_S
-        with self.call(limit_s, "", diagnose=True) as deadline:
-            facts = self.greet(deadline)
-        self.met = True
-        return described(facts, self.endpoint.quote)
+        self.new_session()
+        limit_s = max(GREETING_S, self.endpoint.warmup_s)
+        with self.call(limit_s, "warmup_s", diagnose=True) as deadline:
+            self._said = self._await_greeting(limit_s, deadline)
+        self.hold_to(self.preset.meaning)
+        return described(self._said, self.endpoint.quote)
+
+    def hold_to(self, meaning: ActionMeaning | None) -> None:
+        """Refuses a server whose greeting contradicts the preset, or this meaning of its rows."""
+        with self.call(0, ""):
+            hold_against(self._said, self.preset, meaning)
+
+    def new_session(self) -> None:
+        self._session_id = str(uuid.uuid4())
+
+    def _await_greeting(self, limit_s: float, deadline: float) -> Mapping[Any, Any]:
+        try:
+            return self.greet(time.monotonic() + GREETING_S)
+        except TimeoutError:
+            self.close()
+        if not may_be_busy(self.endpoint.url, self.preset.protocol):
+            raise WireError(f"no answer within {GREETING_S:g} s")
+        self.notify(
+            f"{self.endpoint.address} accepts the connection and has not greeted yet, as when it "
+            f"is busy with another client. Waiting for it, up to warmup_s ({limit_s:g} s)"
+        )
+        return self.greet(deadline)
 
     def warm_up(self, query: Query) -> Floats | None:
         # Unusable actions are for an attempt to meet, where they count.
@@ -102,9 +151,26 @@ class Client(Policy):
     def act(self, query: Query) -> Floats:
         return self._actions(query, self.endpoint.timeout_s, "timeout_s")
 
+    def is_up(self, meaning: ActionMeaning) -> bool:
+        """Whether the server still answers its warm-up, as the first query of an attempt."""
+        if self._warm_up is None:
+            return False
+        try:
+            self.new_session()
+            self.reset(Briefing(meaning, seed=0))
+            with suppress(PolicyFailure):
+                self.act(self._warm_up)
+        except Outage:
+            return False
+        finally:
+            self.close()
+        return True
+
     def _actions(self, query: Query, limit_s: float, setting: str) -> Floats:
         with self.call(limit_s, setting) as deadline:
             reply = self.infer(query, deadline)
+        if setting == "warmup_s":
+            self._warm_up = query
         blocks = [self._block(reply, part.key, part.size) for part in self._parts]
         if len({len(block) for block in blocks}) > 1:
             lengths = ", ".join(str(len(block)) for block in blocks)
@@ -136,9 +202,15 @@ class Client(Policy):
             if diagnose and not isinstance(error, ServerError):
                 found = identify(self.endpoint.url, self.preset.protocol)
                 problem += f". {self.endpoint.quote(found)}" if found else ""
+            kind: type[Exception] = Outage
             # Within an attempt, a server that has stopped suiting is as good as none.
-            ours = isinstance(error, Mismatch) and setting != "timeout_s"
-            raise (InputError if ours else Outage)(f"{self.endpoint.address}: {problem}") from None
+            if isinstance(error, Mismatch) and setting != "timeout_s":
+                kind = InputError
+            elif isinstance(error, TimeoutError) and diagnose:
+                kind = Silent
+            elif isinstance(error, Reported) and not diagnose:
+                kind = Erred
+            raise kind(f"{self.endpoint.address}: {problem}") from None
         except BaseException:
             self.close()
             raise

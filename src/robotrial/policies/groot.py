@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from robotrial.policies.arrays import pack, reply_map, unpack
 from robotrial.policies.client import Client
 from robotrial.policies.endpoint import Endpoint
-from robotrial.policies.images import fit
-from robotrial.policies.line import ServerError, WireError
+from robotrial.policies.images import prepare
+from robotrial.policies.line import Mismatch, Reported, ServerError
 from robotrial.policies.modality import ENCODERS, Modality, read_modality
 from robotrial.policies.preset import Preset
 from robotrial.policies.state import fields_of, join
@@ -48,6 +48,11 @@ class GrootClient(Client):
         reply = reply_map(self._ask({"endpoint": "get_modality_config"}, deadline))
         self.close()
         self._modality, self._flat = read_modality(reply, self.preset), None
+        if self._modality.version == "n15" and (self.preset.constants or self.preset.session_id):
+            raise Mismatch(
+                "a GR00T N1.5 server takes no options, so 'constants' and 'session_id' cannot be "
+                "sent; take them out of the preset"
+            )
         return {
             "version": f"N1.{self._modality.version[-1]}",
             "video_steps_back": ", ".join(map(str, self._modality.steps_back)),
@@ -68,7 +73,7 @@ class GrootClient(Client):
         for key in modality.video:
             for back in modality.steps_back:
                 images = query.earlier.get(back, query.images) if back else query.images
-                shown[_frame_key(key, back)] = fit(images[preset.images[key]], preset.image_size)
+                shown[_frame_key(key, back)] = prepare(images[preset.images[key]], preset)
         for key in modality.state:
             shown[f"state.{key}"] = join(preset.state[key], query.state).astype(np.float32)
         shown[modality.language] = preset.worded(query.instruction)
@@ -82,16 +87,17 @@ class GrootClient(Client):
             return self._get_action(shown, self._flat, deadline)
         # The observation is the same either way, so the order of trying affects no outcome.
         likely = self._modality.version == "n16" or self.preset.stock.flat
-        errors = []
+        errors, kind = [], ServerError
         for flat in (likely, not likely):
             try:
                 reply = self._get_action(shown, flat, deadline)
             except ServerError as error:
                 errors.append(f"to {'flat' if flat else 'nested'} keys, {error}")
+                kind = type(error)
             else:
                 self._flat = flat
                 return reply
-        raise ServerError("; ".join(errors))
+        raise kind("; ".join(errors))
 
     def close(self) -> None:
         socket, self._socket = self._socket, None
@@ -102,7 +108,7 @@ class GrootClient(Client):
         batched = self._modality.version != "n15"
         data = self._observation(shown, flat, batched)
         if batched:
-            data = {"observation": data, "options": self.preset.constants or None}
+            data = {"observation": data, "options": self.constants or None}
         reply = self._ask({"endpoint": "get_action", "data": data}, deadline)
         actions = reply_map(reply[0] if isinstance(reply, list) and len(reply) == 2 else reply)
         return {str(key).removeprefix("action."): _rows(v, batched) for key, v in actions.items()}
@@ -135,7 +141,7 @@ class GrootClient(Client):
         if data.startswith(b"PK\x03\x04"):
             raise ServerError(_TORCH_SAVE)
         if data == b"ERROR":
-            raise WireError(f"the server says only ERROR; see its log. Note that {_TORCH_SAVE}")
+            raise Reported(f"the server says only ERROR; see its log. Note that {_TORCH_SAVE}")
         reply = unpack(data)
         if isinstance(reply, dict) and str(reply.get("error")).startswith("Unauthorized"):
             raise ServerError(f"the server reports: {reply['error']}; check the API key")

@@ -7,7 +7,17 @@ from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from robotrial.policies.endpoint import Endpoint
-from robotrial.policies.line import MAX_REPLY_BYTES, TOO_LARGE, Line, ServerError, WireError
+from robotrial.policies.line import (
+    MAX_REPLY_BYTES,
+    TOO_LARGE,
+    Line,
+    Reported,
+    ServerError,
+    WireError,
+)
+
+_NOT_THE_MODELS = {401, 403, 404, 407, 408, 425, 429, 502, 503, 504, *range(520, 531)}
+"""Statuses that say busy, or that come from a gateway or a proxy on the way."""
 
 
 class Kept:
@@ -111,5 +121,6 @@ def inference(
     """The answer to POST /act, unless its status reports an error."""
     status, content = request(endpoint, "/act", deadline, body, headers, kept)
     if status != 200:
-        raise ServerError(f"the server reports HTTP {status}: {content.decode(errors='replace')}")
+        kind = ServerError if status < 400 or status in _NOT_THE_MODELS else Reported
+        raise kind(f"the server reports HTTP {status}: {content.decode(errors='replace')}")
     return content

@@ -50,7 +50,7 @@ class LeRobotClient(Client):
         self.kept.close()
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
-        observation = self.shown(query) | self.preset.constants
+        observation = self.shown(query) | self.constants
         body = pack_json({"observation": observation, "seed": self._seed, "query": self._asked})
         self._asked += 1
         answer = unpack_json(inference(self.endpoint, body, deadline, kept=self.kept))

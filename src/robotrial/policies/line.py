@@ -35,6 +35,10 @@ class ServerError(WireError):
     """The right kind of server is there, and it refuses or does not suit the preset."""
 
 
+class Reported(ServerError):
+    """The server took the request, and answered it with an error. Being busy is none."""
+
+
 class Mismatch(ServerError):
     """The server and the preset disagree on what is sent or meant, which no retry will mend."""
 

@@ -34,6 +34,6 @@ class MolmoAct2Client(Client):
         preset, shown = self.preset, self.shown(query)
         fields = {key: shown[key] for key in (*preset.images, preset.text, *preset.state)}
         headers = {NEW_ATTEMPT: "1"} if self._starting else {}
-        content = inference(self.endpoint, pack_json(fields | preset.constants), deadline, headers)
+        content = inference(self.endpoint, pack_json(fields | self.constants), deadline, headers)
         self._starting = False
         return reply_map(unpack_json(content))

@@ -48,7 +48,7 @@ class OpenpiClient(Client):
             said = described(metadata, self.endpoint.quote)
             if change := replacement(self._greeted or {}, said):
                 raise ServerError(f"the server holds another model than when greeted: {change}")
-        socket.send(self._packer.pack(self.shown(query) | self.preset.constants), deadline)
+        socket.send(self._packer.pack(self.shown(query) | self.constants), deadline)
         return reply_map(unpack(socket.receive(deadline)))
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from robotrial.policies.arrays import pack_json, unpack_json
 from robotrial.policies.client import Client
 from robotrial.policies.http import description, inference
-from robotrial.policies.line import ServerError, WireError
+from robotrial.policies.line import Reported, WireError
 from robotrial.policies.molmoact2 import NEW_ATTEMPT
 from robotrial.policy import Briefing, Query
 
@@ -38,14 +38,15 @@ class OpenVlaClient(Client):
         shown = self.shown(query)
         headers = {NEW_ATTEMPT: "1"} if self._starting else {}
         for constants in self._candidates():
-            content = inference(self.endpoint, pack_json(shown | constants), deadline, headers)
+            body = pack_json(shown | constants | self.session)
+            content = inference(self.endpoint, body, deadline, headers)
             # Every failure is this one word, with the status 200.
             if content.strip() != b'"error"':
                 self._starting, self._working = False, constants
                 if isinstance(reply := unpack_json(content), str | dict):
                     raise WireError("the reply is not a bare array, as OpenVLA's is")
                 return {self.preset.parts[0].key: self.as_chunk(reply)}
-        raise ServerError(
+        raise Reported(
             'the server reports "error", and only its own log says why. The usual causes are a '
             "checkpoint without the preset's 'unnorm_key', and mixing up the presets of OpenVLA "
             "and OpenVLA-OFT"

@@ -6,7 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from robotrial.documents.document import read_document
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
@@ -87,10 +94,12 @@ class Preset(Model):
     """Goes before every instruction, a blank one too, with a space between."""
     constants: Options = Field(default_factory=dict)
     """Sent with every query."""
+    session_id: _Key | None = None
+    """The wire key of an id that is new for each attempt."""
     reply: tuple[ReplyPart, ...] = ()
     """The keys that make up a row, in column order. By default, the whole row is `actions`."""
     accepts: Annotated[tuple[_Key, ...], OneOrMore] = ()
-    """Formats that a vla-eval server may declare, although the host's differ."""
+    """Keys of a greeting, and formats of a vla-eval server, that may differ from the preset."""
     stock: Stock = Field(default=Stock(), exclude=True)
 
     @property
@@ -113,6 +122,11 @@ class Preset(Model):
 
     def worded(self, instruction: str) -> str:
         return f"{self.text_prefix} {instruction}" if self.text_prefix else instruction
+
+    @model_serializer(mode="wrap")
+    def _without_a_blank_session(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Trials' ids hash a preset, so one that sends no id is written as it always was."""
+        return {k: v for k, v in dump(self).items() if k != "session_id" or v is not None}
 
     @field_validator("protocol")
     @classmethod
@@ -167,6 +181,7 @@ class Preset(Model):
         if self.resize != "pad" and not self.image_size:
             raise at_key("resize", "'resize' needs 'image_size', as in [224, 224]")
         keys = Counter([*self.images, *self.state, self.text, *self.constants])
+        keys.update(filter(None, [self.session_id]))
         if twice := [key for key, count in keys.items() if count > 1]:
             raise ValueError(f"the wire key {twice[0]!r} is given twice")
         return self

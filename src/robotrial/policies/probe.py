@@ -8,6 +8,7 @@ from robotrial.policies.line import Line, WireError
 
 _BANNER_S = 0.3
 _PROBE_S = 1.5
+_SILENT = "Something accepts connections on that port but stays silent"
 
 _KINDS = {
     "groot": ("a ZeroMQ server, as GR00T's is", "a groot preset with a tcp:// URL"),
@@ -38,10 +39,21 @@ def identify(url: str, protocol: str) -> str:
         return f"That port has some other HTTP server: {remedy}"
     if answer:
         return f"That port speaks some other protocol: {remedy}"
-    return (
-        "Something accepts connections on that port but stays silent, like a busy server or a "
-        f"tunnel with nothing behind it: wait for it, or {remedy}"
-    )
+    return f"{_SILENT}, like a busy server or a tunnel with nothing behind it: wait, or {remedy}"
+
+
+def may_be_busy(url: str, protocol: str) -> bool:
+    """Whether the port accepts a connection, and shows no sign of being another kind of server."""
+    parts = urlsplit(url)
+    plain = f"tcp://{parts.netloc.rpartition('@')[2]}"
+    if parts.port is None and parts.scheme in ("https", "wss"):
+        plain += ":443"
+    try:
+        Line(plain, time.monotonic() + _PROBE_S).close()
+    except (OSError, WireError):
+        return False
+    found = identify(url, protocol) if protocol in _KINDS else ""
+    return not found or found.startswith(_SILENT)
 
 
 def _listen(url: str, page: str, deadline: float) -> bytes:

@@ -73,7 +73,7 @@ class VlaEvalClient(Client):
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
         if self._socket is None:
             self._open(deadline)
-            task = {"name": query.instruction, **self.preset.constants}
+            task = {"name": query.instruction, **self.constants}
             self._send("episode_start", {"task": task}, deadline)
             self._began_s, self._steps = time.monotonic(), 0
         reply = self._ask("observation", self._observation(query), "action", deadline)

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidStatus, PayloadTooBig
-from websockets.frames import Frame, Opcode
+from websockets.frames import CloseCode, Frame, Opcode
 from websockets.protocol import State
 from websockets.uri import parse_uri
 
@@ -20,7 +20,7 @@ from robotrial.policies.line import (
     MAX_REPLY_BYTES,
     TOO_LARGE,
     Line,
-    ServerError,
+    Reported,
     WireError,
     remaining_s,
 )
@@ -96,7 +96,7 @@ class WebSocket:
         self._used_at = time.monotonic()
         message = self._messages.popleft()
         if isinstance(message, str):
-            raise ServerError(f"the server reports: {message}")
+            raise Reported(f"the server reports: {message}")
         return message
 
     def close(self) -> None:
@@ -120,6 +120,9 @@ class WebSocket:
             raise WireError(TOO_LARGE)
         if self._protocol.state is not State.OPEN:
             why = self._protocol.close_rcvd
+            # The library closes so for a handler that raised, and for a ping that went unanswered.
+            if why and why.code == CloseCode.INTERNAL_ERROR and "ping" not in why.reason.split():
+                raise Reported(f"the server reports: {why}")
             raise WireError("the server dropped the connection" + (f": {why}" if why else ""))
 
     def _feed(self, data: bytes) -> None:

@@ -54,9 +54,6 @@ class Addresses:
         if set(order) == set(self._order) and self._adopted:
             return False
         before, self._order, self._adopted = self._order[0], deque(order), True
-        for entrant in self.entrants:
-            if isinstance(entrant.policy, Client):
-                entrant.policy.met = True
         return before != order[0]
 
     def move_on(self) -> None:

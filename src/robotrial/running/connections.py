@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from robotrial.errors import InputError, Outage, PolicyFailure
+from robotrial.policies.client import Client, Silent
 from robotrial.running.entrant import Entrant, make_query
 from robotrial.running.guard import Guard
 from robotrial.running.operator import Operator
@@ -26,17 +27,26 @@ _BLINDED = (
 
 
 def make_ready(
-    entrant: Entrant, offer: Offer, instruction: str, sample: Observation
+    entrant: Entrant,
+    offer: Offer,
+    instruction: str,
+    sample: Observation,
+    notify: Callable[[str], None] | None = None,
 ) -> dict[str, str]:
     """Connects and warms up, and returns what the server says of itself."""
+    client = entrant.policy if isinstance(entrant.policy, Client) else None
+    if client and notify:
+        client.notify = notify
     try:
         said = dict(entrant.policy.connect())
         needs = entrant.policy.needs()
         guard = Guard(offer.guarded(entrant.meaning(offer)), needs)
+        if client:
+            client.hold_to(entrant.meaning(offer))
         # Bad actions are for the trials to count.
         with suppress(PolicyFailure):
             reply = entrant.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))
-            if offer.physical and (why := guard.misread(guard.admit(reply), sample.state)):
+            if why := guard.misread(guard.admit(reply), sample.state):
                 raise InputError(f"{entrant.name} may not drive the arm: {why}")
     except (InputError, Outage):
         raise
@@ -130,6 +140,8 @@ class Connections:
                 earlier, problem = problem, self._words(entrant, str(error))
                 if problem != earlier and not quiet:
                     self._operator.notify(problem)
+                if isinstance(error, Silent):
+                    break
                 continue
             if self._said.get(entrant.name) != said:
                 self._connected(entrant.name, said)

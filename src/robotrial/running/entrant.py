@@ -100,6 +100,8 @@ class Entrant:
         return PolicyFacts(rows=rows if known else None, source_sha256=_source_sha256(own))
 
     def brief(self, meaning: ActionMeaning, seed: int, scene: Scene) -> None:
+        if isinstance(self.policy, Client):
+            self.policy.new_session()
         with _blamed():
             self.policy.reset(Briefing(meaning, seed, scene if self.planned.privileged else None))
 

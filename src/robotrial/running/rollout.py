@@ -9,7 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from robotrial.errors import Finished, Stopped
+import numpy as np
+
+from robotrial.errors import Finished, PolicyFailure, Stopped
+from robotrial.policies.client import Client, Erred
+from robotrial.policy import Query
 from robotrial.running import holding
 from robotrial.running.entrant import Entrant, make_query
 from robotrial.running.guard import Guard
@@ -73,12 +77,14 @@ class Rollout:
 
         for step in range(self.task.max_steps):
             latency_s, now, fresh = math.nan, self.observation, step % hold.steps == 0
+            frozen = False
             if fresh and not rows:
                 query = make_query(needs, self.instruction, now, past)
-                reply, latency_s = self.entrant.ask(query)
+                reply, latency_s = self._ask(query)
                 if self._fault:
                     raise self._fault
                 rows.extend(guard.admit(reply)[: hold.rows(needs.rows)])
+                frozen = not self.entrant.program and _all_rows_equal(reply)
                 if self.entrant.program and latency_s > _STALE_S:
                     now = self._look_again(self.watched)
             # Asked after the query, so that a stop during a slow inference lets nothing through.
@@ -94,7 +100,7 @@ class Rollout:
                 sent, clipped = guard.limit(raw, now.state, snapped=True)
             query_next = not rows and (step + 1) % hold.steps == 0
             self._step(
-                Action(raw, sent, "command" if fresh else "repeat", clipped, latency_s),
+                Action(raw, sent, "command" if fresh else "repeat", clipped, latency_s, frozen),
                 queried if query_next or needs.history else self.watched,
             )
             past.append(self.observation.images)
@@ -104,6 +110,21 @@ class Rollout:
         if attained:
             return End.ATTAINED if self.task.pair else End.SUCCESS
         return End.STEP_LIMIT if step + 1 == self.task.max_steps else End.EPISODE_END
+
+    def _ask(self, query: Query) -> tuple[object, float]:
+        """A server's error is its policy's failure, unless it now errs on its warm-up too."""
+        try:
+            return self.entrant.ask(query)
+        except Erred as error:
+            if stop := self.rig.hold():
+                raise stop from None
+            client = self.entrant.policy
+            if not (
+                isinstance(client, Client) and client.is_up(self.entrant.meaning(self.rig.offer()))
+            ):
+                raise
+            self.recorder.server_error = True
+            raise PolicyFailure(str(error)) from None
 
     def retain(self) -> bool:
         """Holds the arm and gripper, and says whether what was attained held at every step."""
@@ -140,3 +161,9 @@ class Rollout:
         self.observation = self.rig.step(action.sent.copy(), cameras)
         self.unfinished, self._looked_s = False, time.monotonic()
         self.recorder.append(action, self.observation)
+
+
+def _all_rows_equal(reply: object) -> bool:
+    """As a model gives when it fails to decode its actions. The guard has admitted `reply`."""
+    chunk = np.atleast_2d(np.asarray(reply))
+    return len(chunk) > 1 and bool((chunk == chunk[0]).all())

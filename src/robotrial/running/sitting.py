@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from robotrial.errors import Diverged, HostError
@@ -12,12 +13,12 @@ from robotrial.running.connections import Connections, make_ready
 from robotrial.running.entrant import Entrant
 from robotrial.running.judging import judge
 from robotrial.running.operator import Operator, Placing, Progress
+from robotrial.running.warm_up import Sample, Samples, spares
 from robotrial.store import light
 from robotrial.store.attempt import Attempt
 from robotrial.store.records import LEAVES_A_FAULT, End
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
-from robotrial_hosts.api import Observation
 
 MOST_VOIDS = 3
 """Of one trial in one unattended invocation. An operator decides for themselves."""
@@ -95,10 +96,7 @@ class Sitting:
             scene = self._scenes[first.task, first.scene].for_host(self._plan.tasks[first.task])
             meaning = self._addresses[first.policy].current.meaning(rig.offer())
             try:
-                self._sample: tuple[str, Observation] = (
-                    first.instruction,
-                    rig.first_look(scene, meaning),
-                )
+                sample = first.instruction, rig.first_look(scene, meaning)
             except Diverged as error:
                 self._cannot_start(first, error)
                 first = next((each for each in trials if self._may_start(each)), None)
@@ -106,6 +104,9 @@ class Sitting:
             except HostError as error:
                 self._rig_failed(error)
                 continue
+            tasks = self._plan.tasks
+            others = [(words, at.for_host(tasks[at.task])) for words, at in spares(self._plan)]
+            self._samples = Samples(rig, sample, others)
             for name in sorted({trial.policy for trial in pending}):
                 self._connections.ready(self._addresses[name].current)
             self._began_s, self._connections.under_way = time.monotonic(), True
@@ -113,10 +114,14 @@ class Sitting:
         return False
 
     def _connect(self, entrant: Entrant) -> dict[str, str]:
-        return self._addresses[entrant.name].connect(
-            lambda there: make_ready(there, self._runner.rig.offer(), *self._sample),
-            lambda problem: self._connections.mention(entrant, problem),
-        )
+        offer, mention = self._runner.rig.offer(), partial(self._connections.mention, entrant)
+
+        def ready(sample: Sample) -> dict[str, str]:
+            return self._addresses[entrant.name].connect(
+                lambda there: make_ready(there, offer, *sample, mention), mention
+            )
+
+        return self._samples.first_answered(entrant, ready)
 
     def _work(self, trials: list[Trial]) -> list[Trial]:
         """Returns those that are still pending."""

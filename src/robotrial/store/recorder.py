@@ -51,6 +51,8 @@ class Action:
     clipped: bool = False
     latency_s: float = math.nan
     """Of the query that this action is the first row of; NaN for the rest of a chunk."""
+    frozen: bool = False
+    """Whether it is the first row of a chunk whose rows are all equal."""
 
 
 class Recorder:
@@ -70,10 +72,12 @@ class Recorder:
         self.filmed = host.cameras if video else ()
         """The cameras that every observation must carry."""
         self.steps = -1
+        self.server_error = False
+        """Set if the policy's server answered a query with an error, and was still up."""
         self._host, self._manifest, self._check_place = host, manifest, check_place
         self._run = folder.parent.parent if manifest and not staged else None
         self._latencies_s: list[float] = []
-        self._clipped_steps = self._held_steps = 0
+        self._clipped_steps = self._held_steps = self._frozen_chunks = 0
 
     def begin(
         self,
@@ -119,6 +123,7 @@ class Recorder:
     def append(self, action: Action, observation: Observation) -> None:
         self.steps += 1
         self._clipped_steps += action.clipped
+        self._frozen_chunks += action.frozen
         self._held_steps += action.phase == "retention"
         if not math.isnan(action.latency_s):
             self._latencies_s.append(action.latency_s)
@@ -150,6 +155,8 @@ class Recorder:
             latency_median_s=statistics.median(latencies_s) if latencies_s else None,
             latency_max_s=max(latencies_s, default=None),
             clipped_steps=self._clipped_steps,
+            frozen_chunks=self._frozen_chunks,
+            server_error=self.server_error and end == End.POLICY_FAULT,
             dropped_frames=self._video.dropped_frames if self._video else 0,
             unfinished_action=None if unfinished is None else tuple(unfinished),
         )

@@ -69,7 +69,7 @@ class Served:
                     chunk[:, span] = self._gripper(chunk[:, span], group.open, group.closed)
             chunk = self._to_length(chunk)[:, np.argsort(self.preset.columns(self.meaning.size))]
         else:
-            # Sent on, since an error in its place would void the attempt instead of failing it.
+            # Sent on, so that the client's record says what was wrong with them.
             log.warning("the policy's actions are not (rows, %d)", self.meaning.size)
             chunk = np.atleast_1d(chunk)
         return {key: chunk[..., span].astype(np.float32) for key, span in self._columns.items()}

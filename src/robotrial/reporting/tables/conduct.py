@@ -47,14 +47,15 @@ def control(results: Results) -> Table | None:
     caption = (
         "Latency is the time that a query took. The median and the 95th percentile are of the "
         "counted attempts' own medians. Clipped is the mean share of an attempt's steps at which "
-        "the guard changed the action. "
+        "the guard changed the action. Frozen is the share of chunks whose rows were all equal. "
     ) + phrases.basis((each.clipped for each in controls.values()), results.alpha)
     if results.pool.programs:
         caption += (
             " For a program, queries are requests to its model, and latency is the one wait for "
             "the program to be written, before the arm moves."
         )
-    header = words("Policy", "Queries", "Median", "95th", "Longest", "Clipped", "Dropped frames")
+    header = words("Policy", "Queries", "Median", "95th", "Longest")
+    header += words("Clipped", "Frozen", "Dropped frames")
     rows = [[model.policy(results, name), *_control(each)] for name, each in controls.items()]
     return Table("Latency and clipping", caption, header, rows)
 
@@ -65,10 +66,15 @@ def _control(control: Control) -> list[Entry]:
     if control.steps:
         steps = f"{control.clipped_steps:,}/{control.steps:,} steps"
         clipped = replace(clipped, detail=f"{clipped.detail}\n{steps}")
+    frozen = Entry(phrases.NOTHING)
+    if control.frozen_share is not None:
+        chunks = f"{control.frozen_chunks:,}/{control.chunks:,} chunks"
+        frozen = Entry(phrases.percent(control.frozen_share), detail=chunks)
     return [
         number(control.queries),
         *words(*(phrases.NOTHING if t is None else f"{1000 * t:,.1f} ms" for t in times_s)),
         clipped,
+        frozen,
         number(control.dropped_frames),
     ]
 

@@ -4,6 +4,7 @@ from robotrial.errors import InputError
 from robotrial.running.addresses import models_met, preset_of
 from robotrial.running.child_host import DEADLINES_S
 from robotrial.running.setup import Setup, software
+from robotrial.running.warm_up import spares
 from robotrial.running.workers.messages import Assignment, Travelling
 from robotrial.store.writer import Writer
 
@@ -60,6 +61,7 @@ def assignment(setup: Setup, writer: Writer) -> Assignment:
         policies=policies,
         met=models_met(writer.run()),
         tasks=plan.tasks,
+        spares=spares(plan),
         retention=study.file.retains,
         video=study.file.video,
         blind=plan.blind,

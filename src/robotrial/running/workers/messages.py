@@ -34,6 +34,8 @@ class Assignment(Frozen):
     met: dict[str, dict[str, str]]
     """What their servers said of themselves in earlier invocations."""
     tasks: dict[str, Task]
+    spares: tuple[tuple[str, PlannedScene], ...]
+    """For warming up a server that errs on the first scene."""
     retention: bool
     video: bool
     blind: bool

@@ -27,7 +27,9 @@ class Servers:
 
     def takes_turns(self, policy: str) -> bool:
         """Whether each of its servers has one memory for all clients, and so serves one trial."""
-        return policy in self.found and self.found[policy].said.get("clients") == "one"
+        said = self.found[policy].said if policy in self.found else {}
+        # One that asks for a session id keeps a history, and may drop it when another id comes.
+        return said.get("clients") == "one" or said.get("needs_session_id") == "True"
 
     def barred(self, worker: int, done: int) -> set[str]:
         """A bar lifts only while other trials get done, so that a study with none left ends."""

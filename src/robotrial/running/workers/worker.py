@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from robotrial.running.operator import Placing
 from robotrial.running.rig import Rig
 from robotrial.running.setup import Setup, set_up_with, software
 from robotrial.running.unattended import Nobody
+from robotrial.running.warm_up import Sample, Samples
 from robotrial.running.workers.messages import Assignment, Job, Reply
 from robotrial.store.recorder import Recorder
 from robotrial.store.records import End
@@ -66,7 +68,7 @@ class _Worker:
     ) -> None:
         self._given, self._addresses, self._pulse = given, addresses, pulse
         self._runner = Runner(Rig(setup.host, pulse), pulse, False, given.retention)
-        self._sample: tuple[str, Observation] | None = None
+        self._samples: Samples | None = None
         self._connected: dict[str, dict[str, str]] = {}
         self._connections = Connections(
             self._connect,
@@ -99,11 +101,14 @@ class _Worker:
         """Returns the policies that are away."""
         trial, rig = job.trial, self._runner.rig
         addresses = self._addresses[trial.policy]
-        if self._sample is None:
-            self._pulse.promise(self._given.reset_s)
+        if self._samples is None:
+            building = partial(self._pulse.promise, self._given.reset_s)
+            building()
             scene = job.scene.for_host(self._given.tasks[trial.task])
             meaning = addresses.current.meaning(rig.offer())
-            self._sample = trial.instruction, rig.first_look(scene, meaning)
+            sample, tasks = (trial.instruction, rig.first_look(scene, meaning)), self._given.tasks
+            others = [(words, at.for_host(tasks[at.task])) for words, at in self._given.spares]
+            self._samples = Samples(rig, sample, others, building)
         if job.found and addresses.adopt(job.found, job.addresses):
             self._connections.moved(addresses.current)
         self._connections.under_way = not job.survey
@@ -114,16 +119,18 @@ class _Worker:
         ]
 
     def _connect(self, entrant: Entrant) -> dict[str, str]:
-        def ready(there: Entrant) -> dict[str, str]:
-            assert self._sample and there.entry
+        def ready(sample: Sample, there: Entrant) -> dict[str, str]:
+            assert there.entry
             longest_s = max(there.entry.warm_up_s, there.entry.reply_timeout_s)
             with promising:
                 self._pulse.promise(self._given.reset_s + 2 * longest_s)
-            return make_ready(there, self._runner.rig.offer(), *self._sample)
+            return make_ready(there, self._runner.rig.offer(), *sample)
 
-        promising = threading.Lock()
-        return self._addresses[entrant.name].connect(
-            ready, lambda problem: self._connections.mention(entrant, problem)
+        assert self._samples
+        promising, mention = threading.Lock(), partial(self._connections.mention, entrant)
+        connect = self._addresses[entrant.name].connect
+        return self._samples.first_answered(
+            entrant, lambda sample: connect(partial(ready, sample), mention)
         )
 
     def _attempt(self, job: Job, folder: Path) -> None:
@@ -131,7 +138,7 @@ class _Worker:
         addresses = self._addresses[trial.policy]
         entrant = addresses.current
         assert entrant.entry
-        # A server may be asked twice between two steps: to reset, and to act.
+        # A server may be asked twice between two steps: to act, and to reset or if it is up.
         self._pulse.step_s = given.step_s + 2 * entrant.entry.timeout_s
         if entrant.checkpoint:
             self._pulse.step_s += entrant.entry.warm_up_s  # Its reset may have to load it.
