@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from robotrial.analysis.corrections import fate
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.programs import Programs
+from robotrial.analysis.reward import KINDS, TrialRewards
 from robotrial.analysis.scoring import Scoring
 from robotrial.store.attempt import Attempt
 from robotrial.study.plan import Practised
@@ -51,6 +52,8 @@ TRIALS: dict[str, type] = {
     "follow_up": str,
     **HELP,
     "charged_voids": int,
+    "reward": float,
+    **dict.fromkeys(KINDS, float),
 }
 ATTEMPTS: dict[str, type] = {
     "attempt": str,
@@ -77,6 +80,7 @@ ATTEMPTS: dict[str, type] = {
     "prompt_tokens": int,
     "completion_tokens": int,
     "writing_s": float,
+    **dict.fromkeys(KINDS, float),
 }
 CORRECTIONS: dict[str, type] = {
     "attempt": str,
@@ -145,6 +149,7 @@ _VIOLATION_FIELDS = list(VIOLATIONS)[6:]
 
 def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
     distinct: dict[str | None, int] = {}
+    rewards = TrialRewards(pool)
     for row in pool.rows:
         trial, attempt, marks = row.trial, row.counted, row.marks
         safety = scoring.trial_outcome(row)
@@ -173,6 +178,7 @@ def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
             *((len(row.follow_up.rounds), fate(row.follow_up)) if row.follow_up else (None, None)),
             *help_given(pool, row.policy, row.task),
             len(row.charged),
+            *map(rewards.of(row).get, (rewards.compared, *KINDS)),
         )
 
 
@@ -201,6 +207,7 @@ def attempts(pool: Pool, scoring: Scoring, programs: Programs) -> Iterator[Recor
             safety.safe,
             safety.severity,
             *_spent(programs, attempt),
+            *(getattr(attempt.result, kind, None) for kind in KINDS),
         )
 
 

@@ -7,7 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from robotrial.errors import HostError, RigFault, RobotrialError, SafetyStop, UnexplainedStop
+from robotrial.errors import (
+    Diverged,
+    HostError,
+    RigFault,
+    RobotrialError,
+    SafetyStop,
+    UnexplainedStop,
+)
 from robotrial.running.operator import Clearance, Operator
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Host, Observation, Offer, Scene, Start
@@ -15,6 +22,7 @@ from robotrial_hosts.api import Host, Observation, Offer, Scene, Start
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats
 
+_MOST_REWARD = 1e30
 _CONNECT = (
     "Connect to the robot",
     "Its controllers restart, and the gripper may open and close. Keep clear, with the emergency "
@@ -75,7 +83,11 @@ class Rig:
             time.sleep(max(self._due_s - time.monotonic(), 0))
             self._due_s = time.monotonic() + self._rehearsal_period_s
         with self._faults():
-            return self._host.step(action, cameras)
+            observation = self._host.step(action, cameras)
+            # Left out, such a step could only flatter a sum of costs.
+            if observation.reward is not None and not abs(observation.reward) < _MOST_REWARD:
+                raise Diverged(f"the host gave a reward of {observation.reward}")
+            return observation
 
     def hold(self) -> HostError | None:
         """Never raises, as it runs while other errors are handled. Returns a stop that it found."""

@@ -161,6 +161,8 @@ class Analysis(Frozen):
     """The steps by which a fixture's goals are judged. None declared means its step limit."""
     claims: tuple[Claim, ...] = CLAIMS
     """The primary tests of paired requests, for each policy, at the last horizon."""
+    reward: Literal["max", "sum"] = "max"
+    """Which of a trial's rewards is compared, if the host gives any: the largest, or their sum."""
 
 
 class StepLimit(Frozen):

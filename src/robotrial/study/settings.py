@@ -106,6 +106,7 @@ class AnalysisEntry(Model):
     claims: Annotated[tuple[Annotated[Claim, _AnyCase], ...], OneOrMore, Field(min_length=1)] = (
         CLAIMS
     )
+    reward: Annotated[Literal["max", "sum"], _AnyCase] = "max"
 
 
 class HoldEntry(Model):

@@ -60,6 +60,7 @@ class Study:
             interval=entry.interval,
             horizons=tuple(sorted(set(self.file.horizons))),
             claims=tuple(dict.fromkeys(entry.claims)),
+            reward=entry.reward,
         )
 
 

@@ -20,7 +20,18 @@ from robotrial.store.trace import TRACE, SealedTrace
 from robotrial.store.video import VIDEO
 from robotrial.study.plan import Trial
 
-_READ = ("step", "time_s", "phase", "query", "clipped", "success", "ended", "goal.", "stage.")
+_READ = (
+    "step",
+    "time_s",
+    "phase",
+    "query",
+    "clipped",
+    "reward",
+    "success",
+    "ended",
+    "goal.",
+    "stage.",
+)
 _STARTS, _ACTIONS = ("state.", "world."), ("raw_action", "sent_action")
 _HELD = ("state.",)
 _BATCH = 8
@@ -100,6 +111,7 @@ def _check_rollout(run: Run, reading: _Reading, findings: Findings) -> None:
         rollout = Rollout(attempt, attempt.result, trial, run.plan.tasks[trial.task], reading.trace)
         for problem in gaps(rollout, run.manifest.host, conducted):
             findings.fail(Check.TRACES, file, problem)
+        outcomes.check_reward(rollout, findings)
         if not conducted:
             outcomes.check_recorded_outcome(rollout, findings)
             return

@@ -7,6 +7,7 @@ from robotrial.analysis.audit.findings import Check, Findings
 from robotrial.analysis.audit.rollout import Rollout
 from robotrial.store.attempt import RESULT, VERDICTS
 from robotrial.store.records import FAILURES, VOIDS, End, Marks, fixture_marks
+from robotrial.store.trace import reward_totals
 from robotrial.study.plan import RETENTION_STEPS, Plan
 
 _ATTAINING = (End.SUCCESS, End.ATTAINED)
@@ -38,6 +39,14 @@ def check_outcome(rollout: Rollout, plan: Plan, findings: Findings) -> None:
             "against the predicates in its trace."
             for claim in _claims_against(marks, derived, rollout)[:1]
         )
+
+
+def check_reward(rollout: Rollout, findings: Findings) -> None:
+    derived = reward_totals(rollout.trace, rollout.steps)
+    for kind in ("sum_reward", "max_reward"):
+        if (stored := getattr(rollout.result, kind)) != derived.get(kind):
+            problem = f"gives {kind} as {stored}, where the trace gives {derived.get(kind)}"
+            findings.fail(Check.OUTCOMES, where(rollout.attempt, RESULT), problem)
 
 
 def _claims_against(marks: Marks, derived: Marks, rollout: Rollout) -> list[str]:

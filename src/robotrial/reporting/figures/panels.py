@@ -33,6 +33,8 @@ class Panel:
     title: str
     points: Sequence[Point | None]
     """One for each row."""
+    own_units: bool = False
+    """Whether its values are drawn as they are, on an axis of their own."""
 
 
 def panels(
@@ -59,7 +61,7 @@ def panels(
             weight="bold",
             size=7.5,
         )
-        _draw(sheet.axes(x, top, width, height), panel.points, signed, width)
+        _draw(sheet.axes(x, top, width, height), panel, signed, width)
         for row, (label, point) in enumerate(zip(rows, panel.points, strict=True)):
             y = top + _ROW_IN * (row + 0.65)
             if at % columns == 0:
@@ -70,10 +72,14 @@ def panels(
     return sheet
 
 
-def _draw(axes: Axes, points: Sequence[Point | None], signed: bool, width: float) -> None:
-    low = -100 if signed else 0
-    ticks = range(low, 101, (100 - low) // (4 if width > 1.8 else 2))
-    axes.set(xlim=(low, 100), ylim=(len(points) - 0.35, -0.65), xticks=ticks, yticks=[])
+def _draw(axes: Axes, panel: Panel, signed: bool, width: float) -> None:
+    points, steps, times = panel.points, 4 if width > 1.8 else 2, 1 if panel.own_units else 100
+    axes.set(ylim=(len(points) - 0.35, -0.65), yticks=[])
+    if panel.own_units:
+        axes.locator_params(axis="x", nbins=steps + 1)
+    else:
+        low = -100 if signed else 0
+        axes.set(xlim=(low, 100), xticks=range(low, 101, (100 - low) // steps))
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x", color=RULE)
     if signed:
@@ -83,7 +89,7 @@ def _draw(axes: Axes, points: Sequence[Point | None], signed: bool, width: float
             continue
         lower, upper = point.interval
         axes.plot(
-            [100 * lower, 100 * point.value, 100 * upper],
+            [times * lower, times * point.value, times * upper],
             [row] * 3,
             color=point.colour,
             linewidth=1.4,
