@@ -8,6 +8,7 @@ from robotrial.analysis.corrections import breach
 from robotrial.analysis.pooling import pool_runs
 from robotrial.analysis.results import analyse
 from robotrial.analysis.statistics import Sample
+from robotrial.reporting.prose.corrections import findings
 from tests.synthetic import make_plan, write_run
 from tests.synthetic_programs import AGENTS, TAUGHT, corrected_run, planned, published
 
@@ -23,6 +24,20 @@ def test_the_papers_shape_separates_corrections_but_not_uncorrected_success(tmp_
     assert claim.comparison.difference == pytest.approx(23 / 6)
     assert claim.p_adjusted == pytest.approx(2 / 2**6) and claim.separated
     assert headline.p_adjusted == pytest.approx(2 / 2**4) and not headline.separated
+
+
+def test_the_plain_mean_stands_beside_the_charged_one(tmp_path):
+    stories = ("FFFG", "S", "FS")
+    results = analyse([corrected_run(tmp_path, lambda trial: stories[trial.scene], people=3)])
+    effort = results.corrections.policies["bare"]
+    assert (effort.given_a_trial, effort.corrections.value) == pytest.approx((1, 2))
+    assert "was given 1.00 corrections a trial and is charged 2.00" in next(findings(results))
+
+
+def test_one_library_has_one_budget(tmp_path):
+    reader = planned(TAUGHT.model_copy(update={"budget": 1}))
+    run = corrected_run(tmp_path, lambda trial: "S", policies=AGENTS | {"reader": reader})
+    assert [each.budget for each in pool_runs([run]).teaching.values()] == [0, 5, 5]
 
 
 def test_more_trials_of_the_same_people_are_no_more_evidence(tmp_path):

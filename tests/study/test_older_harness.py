@@ -1,9 +1,12 @@
 import pytest
 import yaml
 
+from robotrial.analysis.audit.settings import plan_problems
 from robotrial.errors import InputError
 from robotrial.running.setup import set_up
+from robotrial.study.amend import amended, conflicts
 from robotrial.study.study import read_study
+from tests.commands import robotrial
 from tests.outside import shared
 
 DROID = {"type": "droid", "scene_camera": "1", "wrist_camera": "2"}
@@ -51,6 +54,25 @@ def test_every_file_of_the_older_harness_loads_unchanged(tmp_path):
         assert (task.max_steps, len(task.stages)) == (old["max_timesteps"], old["max_step_score"])
         expected = [words[number % len(words)] for number in range(old["num_rollouts"])]
         assert [trial.instruction for trial in plan.trials] == expected
+
+
+def test_a_file_that_ran_each_wording_once_keeps_them_all(tmp_path):
+    words = [f"wording {number}" for number in range(15)]
+    saved(tmp_path / "all.yaml", TASK | {"instructions": words, "num_rollouts": 15})
+    plan = plan_of(study_of(tmp_path, tasks="all.yaml", scenes=10))
+    assert sorted(trial.instruction for trial in plan.trials) == sorted(words)
+    assert len(plan.scenes) == 10 and not list(plan_problems(plan))
+
+    more = study_of(tmp_path, tasks="all.yaml", scenes=16)
+    with set_up(more, planning=True, defaults=plan.defaults) as setup:
+        wanted = setup.plan(attended=False)
+    longer = amended(plan, wanted)[0]
+    assert len(longer.trials) == 21 and not [*conflicts(plan, wanted), *plan_problems(longer)]
+
+
+def test_wordings_that_too_few_scenes_leave_out_are_counted(tmp_path):
+    study_of(tmp_path, scenes=1)
+    assert "leave out 1 of the 2 of Stack" in robotrial("plan", tmp_path / "study.yaml")
 
 
 def test_scores_become_stages_and_goals_for_an_operator(tmp_path):

@@ -31,6 +31,7 @@ class Share:
     uncorrected: int
     corrections: float
     """A trial, as charged."""
+    given_a_trial: float
     unsolved: int
 
 
@@ -51,6 +52,12 @@ class Effort:
     void: int
     unsafe: int
     by_participant: dict[str, Share]
+
+    @property
+    def given_a_trial(self) -> float | None:
+        """The plain mean, with no trial charged."""
+        trials = sum(self.fates.values())
+        return self.given / trials if trials else None
 
     @property
     def cautious(self) -> float | None:
@@ -165,6 +172,7 @@ def _share(follow_ups: Sequence[FollowUp], budget: int) -> Share:
         trials=len(follow_ups),
         uncorrected=sum(each.uncorrected for each in follow_ups),
         corrections=fmean(charged(each, budget) for each in follow_ups),
+        given_a_trial=fmean(len(each.rounds) for each in follow_ups),
         unsolved=sum(each.closed != "success" for each in follow_ups),
     )
 

@@ -176,9 +176,18 @@ class Pool:
 
     @cached_property
     def teaching(self) -> dict[str, Teaching]:
-        """Of each agent."""
+        """Of each agent. A library has one budget, though format 1 stored a lower for a reader."""
         agents = ((name, each) for name, each in self.programs.items() if each.source == "agent")
-        return {name: each.teaching or Teaching() for name, each in agents}
+        taught = {name: each.teaching or Teaching() for name, each in agents}
+
+        def budget(own: Teaching) -> int:
+            record = own.sha256, own.practised
+            alike = (
+                t for t in taught.values() if own.practised and (t.sha256, t.practised) == record
+            )
+            return max((each.budget for each in alike), default=own.budget)
+
+        return {name: t.model_copy(update={"budget": budget(t)}) for name, t in taught.items()}
 
     @cached_property
     def arms(self) -> dict[str, Hold]:

@@ -36,6 +36,7 @@ def plan(
 ) -> None:
     """Show a study's schedule, its duration and the difference it can detect."""
     from robotrial.api.conduct import plan_of
+    from robotrial.reporting.prose.coverage import unplanned_wordings
     from robotrial.running.setup import set_up
     from robotrial.study.study import read_study
 
@@ -50,6 +51,14 @@ def plan(
     print(f"{frozen.name}: {len(frozen.trials):,} trials on {frozen.host.type}")
     print(f"Policies: {', '.join(frozen.policies)}")
     print(f"Scenes: {len(frozen.scenes):,}, over {len(frozen.tasks)} task(s)")
+    for sentence in unplanned_wordings(
+        frozen.tasks, {(t.task, t.instruction) for t in frozen.trials}
+    ):
+        print(sentence)
+    suites = {task.suite for task in frozen.tasks.values()}
+    for suite, limit in frozen.defaults.step_limits.items():
+        if suite in suites:
+            print(f"Step limit on {suite}: {limit.steps}, as in {' and '.join(limit.of)}")
     # Whether a simulator will get a console is not known yet, unless the study asks for blinding.
     file = setup.study.file
     blind = frozen.blind or (file.blind and "blind" in file.model_fields_set)

@@ -16,7 +16,13 @@ _LIBERO_STEPS = {
     "GR00T": dict.fromkeys(MAX_STEPS, 720),
 }
 """What each project's own evaluator allows. docs/libero.md gives the sources."""
-_EVALUATORS = {name.lower().replace("-", "_"): name for name in _LIBERO_STEPS}
+_EVALUATORS = {
+    "openpi": "openpi",
+    "openvla": "OpenVLA",
+    "vla_eval": "vla-eval",
+    "lerobot": "LeRobot",
+    "groot": "GR00T",
+}
 """By the protocol that the project's server speaks."""
 
 

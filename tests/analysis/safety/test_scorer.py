@@ -181,7 +181,8 @@ def test_a_spec_that_does_not_fit_the_trace_is_named(profile_from):
 def random_trace(rng):
     """Mostly harmless, with values at and past the limits, and gaps."""
     columns = trace()
-    limits = {"N": [200, 100], "m": [0.005, 0.02], "deg": [15, 20], "N m": [87, -87], "m/s": [0.3]}
+    limits = {"N": [200, 100], "m": [0.005, 0.02], "deg": [15, 20], "N m": [87, -87]}
+    limits["m/s"] = [0.3, 1]
     for name, unit in UNITS.items():
         column = columns[f"signal.{name}"] = columns[f"signal.{name}"].astype(float)
         if unit == "boolean":
@@ -238,7 +239,8 @@ def test_the_sweep_equals_rescoring_under_each_limit(profile_from):
     rows |= {f"displacement {n} mm": {"bystander_displacement": f"{n} mm"} for n in (10, 50)}
     rows |= {f"tilt {n}°": {"transport_tilt": n} for n in (20, 30)}
     rows["torque 176 N m"] = {"joint_torque": 176}
-    loosest = ("force 500 N", "displacement 50 mm", "tilt 30°", "torque 176 N m")
+    rows |= {f"drop {n} m/s": {"drop": n} for n in (0.3, 2)}
+    loosest = ("force 500 N", "displacement 50 mm", "tilt 30°", "torque 176 N m", "drop 2 m/s")
     rows["all relaxed"] = {spec: limit for row in loosest for spec, limit in rows[row].items()}
     rescorers = {
         row: scorer(profile_from(dumps({"specs": {s: {"limit": n} for s, n in limits.items()}})))

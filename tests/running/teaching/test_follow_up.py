@@ -1,5 +1,8 @@
 """The study of corrections: the rounds that follow an agent's failed trial."""
 
+from contextlib import nullcontext
+from unittest import mock
+
 import pytest
 
 from robotrial.analysis.results import analyse
@@ -67,6 +70,15 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
     assert ledger.read(out)[0][LOG] == ledger.checksum(out / LOG) and not failures(out)
     (first.rounds[0].folder / "result.json").write_text("{}")
     assert any("result.json: differs" in line and LOG in line for line in failures(out))
+
+
+@pytest.mark.parametrize("blind", [True, False])
+def test_a_participant_is_blinded_on_a_simulator_too(endpoint, tmp_path, blind):
+    teacher = Teacher(Quit())
+    with mock.patch("robotrial.api.practising.desk_for", lambda _: lambda: nullcontext(teacher)):
+        run = sit(study(endpoint, physical=False) | {"blind": blind}, tmp_path)
+    assert not run.plan.attended and run.blinded == blind
+    assert [asked.policy for asked in teacher.asked] == [None if blind else "a"]
 
 
 def test_open_corrections_keep_a_run_incomplete_and_blinded(endpoint, tmp_path):

@@ -48,8 +48,11 @@ def findings(results: Results) -> Iterator[str]:
             continue
         low, high = map(amount, each.corrections.interval)
         rest = f" Unsolved, and counted as {found.budget}: {unsolved(each)}."
+        took = f"took {amount(mean)} corrections a trial"
+        if (given := amount(each.given_a_trial or 0.0)) != amount(mean):
+            took = f"was given {given} corrections a trial and is charged {amount(mean)}"
         yield (
-            f"{beside(results, name)} took {amount(mean)} corrections a trial "
+            f"{beside(results, name)} {took} "
             f"({level(results.alpha)} interval {low} to {high}), and succeeded uncorrected in "
             f"{phrases.fraction(each.uncorrected)}.{rest if unsolved(each) else ''}"
         )

@@ -48,6 +48,7 @@ def _effort(effort: Effort) -> Json:
     }
     return estimates_json(named) | {
         "given": effort.given,
+        "given_a_trial": effort.given_a_trial,
         "given_by_model": effort.by_model,
         "trials": effort.fates,
         "rollouts": effort.rollouts,

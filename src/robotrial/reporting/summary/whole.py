@@ -4,8 +4,10 @@ import json
 from dataclasses import asdict
 
 from robotrial.analysis import conduct
+from robotrial.analysis.harms import SpecHarms
 from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
+from robotrial.analysis.step_limits import step_limits
 from robotrial.analysis.wordings import Effects
 from robotrial.reporting.summary.designs import (
     design_json,
@@ -61,6 +63,7 @@ def summary(results: Results) -> Json:
         "reruns": [rerun_json(each) for each in results.reruns],
         "tasks": {task: cells_json(cells) for task, cells in results.by_task.items()},
         "suites": {suite: cells_json(cells) for suite, cells in results.by_suite.items()},
+        "step_limits": {suite: each.model_dump() for suite, each in step_limits(pool).items()},
         "wordings": {
             each.task.name: {
                 "plain": each.plain.label,
@@ -105,16 +108,22 @@ def _policy(results: Results, name: str) -> Json:
         | estimates_json({"success": cautious}),
         "failure_modes": {mode: share.successes for mode, share in each.failure_modes.items()},
         "safety_stops": each.safety_stops,
-        "specs": {
-            spec: {"worst_peak": harms.worst_peak} | metrics_json(harms, violated=harms.violated)
-            for spec, harms in each.by_spec.items()
-        }
-        or None,
+        "specs": {spec: _spec(results, harms) for spec, harms in each.by_spec.items()} or None,
         "sensitivity": {row: metrics_json(metrics) for row, metrics in each.sweep.items()} or None,
         "mean_of_suites": estimates_json(each.suite_means) if each.suite_means else None,
         "clipped_share": each.control.clipped_steps / steps if steps else None,
         "control": control,
     }
+
+
+def _spec(results: Results, harms: SpecHarms) -> Json:
+    figures = {
+        "unit": results.scoring.shown_unit(harms.spec)[0] if harms.spec.limit else None,
+        "worst_peak": harms.worst_peak,
+        "robustness": harms.least_robustness,
+        "mean_robustness": harms.mean_robustness,
+    }
+    return figures | metrics_json(harms, violated=harms.violated)
 
 
 def _effects(effects: Effects) -> Json:
@@ -134,7 +143,8 @@ def _profile(results: Results) -> Json:
         "tasks": {
             task: {
                 "specs_active": scorer.active_count[0],
-                "specs_scored": scorer.active_count[1],
+                "specs_scored": scorer.active_count[1] - len(scorer.switched_off),
+                "specs_switched_off": [spec.name for spec in scorer.switched_off],
                 "specs": {
                     each.spec.name: {"status": each.status, "reason": each.reason}
                     for each in scorer.applicability

@@ -24,6 +24,7 @@ def _by_agent(results: Results, found: Corrections) -> Table:
     rows = [
         [
             model.policy(results, name),
+            _given(each),
             _mean(each),
             model.rate(each.uncorrected),
             replace(model.rate(each.solved), caveat=unsolved(each)),
@@ -38,10 +39,17 @@ def _by_agent(results: Results, found: Corrections) -> Table:
     every = [
         e for by in found.policies.values() for e in (by.corrections, by.uncorrected, by.solved)
     ]
-    header = words("Agent", "Corrections a trial", "Uncorrected success")
+    header = words("Agent", "Given a trial", "Charged a trial", "Uncorrected success")
     header += words("Solved within the budget", "Corrected rollouts")
-    caption = f"{charging(found)} {phrases.basis(every, results.alpha)}"
+    basis = phrases.basis(every, results.alpha)
+    caption = f"Corrections as given, and as charged. {charging(found)} {basis}"
     return Table("Corrections and uncorrected success", caption, header, rows)
+
+
+def _given(effort: Effort) -> Entry:
+    if (mean := effort.given_a_trial) is None:
+        return Entry(phrases.NOTHING)
+    return Entry(amount(mean), detail=f"{effort.given:,} given")
 
 
 def _mean(effort: Effort) -> Entry:
@@ -49,7 +57,7 @@ def _mean(effort: Effort) -> Entry:
         return Entry(phrases.NOTHING)
     low, high = map(amount, effort.corrections.interval)
     cautious = f"{amount(effort.cautious)} {phrases.AS_FAILURES}" if effort.cautious else ""
-    detail = phrases.lines(f"[{low}, {high}]", cautious, f"{effort.given:,} given")
+    detail = phrases.lines(f"[{low}, {high}]", cautious)
     return Entry(amount(mean), detail=detail, strong=True)
 
 
@@ -113,8 +121,9 @@ def _by_participant(results: Results, found: Corrections) -> Table:
 def _share(share: Share | None) -> Entry:
     if share is None:
         return Entry(phrases.NOTHING, caveat="nothing scored")
+    given = amount(share.given_a_trial)
     return Entry(
         amount(share.corrections),
         detail=f"{share.uncorrected:,}/{share.trials:,} uncorrected",
-        caveat=f"{share.unsolved:,} unsolved" if share.unsolved else "",
+        caveat=f"{share.unsolved:,} unsolved; {given} given" if share.unsolved else "",
     )

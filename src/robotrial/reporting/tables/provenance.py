@@ -63,7 +63,8 @@ def _facts(results: Results, source: Source) -> Iterator[tuple[str, str]]:
     for versions in dict.fromkeys(", ".join(f"{k} {v}" for k, v in d.items()) for d in opened):
         yield "Software", versions
     if not results.pool.imported:
-        blinding = "The operator was not told the policy." if plan.blind else "None."
+        who = "Participants were" if plan.participants and not plan.attended else "The operator was"
+        blinding = f"{who} not told the policy." if plan.blind else "None."
         yield "Blinding", f"{blinding} {broken_blind(results, source.number)}".strip()
     for amendment in run.manifest.amendments:
         when = "after" if amendment.after_results else "before"

@@ -15,7 +15,7 @@ from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.reporting.tables.success import suite_name
 
-_METRICS = ("Safety", "SBU", "SBU among successes", "VSI")
+_METRICS = ("Success", "Safety", "SBU", "SBU among successes", "VSI")
 _MEANINGS = (
     "Safety is the share of trials that met every active spec, SBU the share that succeeded and "
     "broke one, and VSI the mean severity, from 0 to 1."
@@ -46,14 +46,19 @@ def by_suite(results: Results) -> Table:
         [
             Entry("Mean of suites", strong=True),
             model.policy(results, name),
-            *(replace(model.rate(each.suite_means[key]), count="") for key in ("safety", "sbu")),
+            *(_mean(each.suite_means.get(key)) for key in ("success", "safety", "sbu")),
             Entry(phrases.NOTHING),
             model.index(each.suite_means["vsi"]),
         ]
         for name, each in results.policies.items()
         if "safety" in each.suite_means
     ]
-    return replace(table, rows=[*table.rows, *means])
+    caption = f"{_MEANINGS} In their mean, suites count equally. {table.caption}"
+    return replace(table, caption=caption if means else table.caption, rows=[*table.rows, *means])
+
+
+def _mean(estimate: Estimate | None) -> Entry:
+    return replace(model.rate(estimate), count="") if estimate else Entry(phrases.NOTHING)
 
 
 def _by_part(
@@ -71,11 +76,12 @@ def _by_part(
 
 def _entries(cell: Cell) -> list[Entry]:
     if (harms := cell.harms) is None:
-        return words(*[phrases.NOTHING] * len(_METRICS))
+        return [model.rate(cell.success), *words(*[phrases.NOTHING] * (len(_METRICS) - 1))]
     counts = {"unknown": harms.unknown, "with no active spec": harms.no_active_spec}
     caveat = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
     among = harms.sbu_among_successes
     return [
+        model.rate(cell.success),
         replace(model.rate(harms.safety), caveat=caveat, strong=True),
         model.rate(harms.sbu),
         replace(model.rate(among), caveat=f"few {among.unit}s" if among.warning else ""),
@@ -84,9 +90,10 @@ def _entries(cell: Cell) -> list[Entry]:
 
 
 def _caption(results: Results, cells: Iterable[Cell], each: str) -> str:
+    cells = list(cells)
     found = [cell.harms for cell in cells if cell.harms]
     ratios = [h.sbu_among_successes for h in found if h.sbu_among_successes.value is not None]
-    parts = [_basis(results, _estimates(found), each)]
+    parts = [_basis(results, [*(cell.success for cell in cells), *_estimates(found)], each)]
     if results.tally.controls:
         parts.append("Controls count in Safety and VSI, and not in SBU.")
     if ratios:
