@@ -24,11 +24,13 @@ from robotrial.api.conduct import plan_of
 from robotrial.cli.main import app
 from robotrial.documents.document import read_document
 from robotrial.policies.preset import load_preset
+from robotrial.running.building import build_entrants
 from robotrial.running.local import _LocalFile
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
 from tests.outside import python_of, shared
+from tests.policies.test_checkpoint import save
 
 STUDY = {
     "host": "host: twin",
@@ -100,6 +102,13 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
         assert load_preset(path.name, folder).rows == keys["rows"]
     elif block.page == "audit.md":
         assert set(read_document(path).validate(_LocalFile).policies) == set(keys["policies"])
+    elif block.page == "lerobot.md" and "lerobot:" in block.text:
+        for run in ("act", "run7"):
+            save(folder / f"outputs/{run}/checkpoints/000500/pretrained_model", size=8)
+            (folder / f"outputs/{run}/checkpoints/last").symlink_to("000500")
+        path.write_text(f"{block.text}host: twin\n", encoding="utf-8")
+        (name,) = build_entrants(read_study(path), {})
+        assert f"`{name}`" in text_of(block.page) or name in keys["policies"]
     elif "wordings" in keys:
         assert list(planned("tasks: [block.yaml]\n").tasks) == ["block"]
     elif "a" in keys or "pairs" in keys:

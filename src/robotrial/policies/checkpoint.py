@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from robotrial.errors import InputError, Outage, PolicyFailure
 from robotrial.policies.arrays import reply_map, unpack_json
 from robotrial.policies.checkpoint_inputs import match
+from robotrial.policies.client import Erred
 from robotrial.policies.description import described
 from robotrial.policies.endpoint import Endpoint
 from robotrial.policies.http import request
@@ -85,7 +86,7 @@ class CheckpointClient(LeRobotClient):
         try:
             self._compare_sizes({name: image.shape[:2] for name, image in query.images.items()})
             return self._actions(query, self.endpoint.warmup_s, "warmup_s")
-        except PolicyFailure as error:
+        except (Erred, PolicyFailure) as error:
             raise InputError(
                 f"the checkpoint cannot answer this host's observation: {error}; check that it "
                 "runs under lerobot-eval with this 'python'"

@@ -148,6 +148,8 @@ def _is_harmless(place: Place, value: Any, host: str) -> bool:
         return False
     if _NUMBER.fullmatch(text) or (not isinstance(value, str) and place[0] != COLUMNS):
         return True
+    if described and re.fullmatch(r"sha256:[\da-f]{16}", text):
+        return True  # The name of a `lerobot:` checkpoint.
     if described and key.endswith(("revision", "commit", "sha256")):
         return bool(re.fullmatch(r"[\da-f]{7,64}", text)) or _is_name(text)
     return bool(

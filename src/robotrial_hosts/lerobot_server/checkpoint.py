@@ -18,6 +18,7 @@ from safetensors import safe_open  # type: ignore[import-not-found]
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.files import Checkpoint, read_checkpoint, short_name
+from robotrial_hosts.lerobot_server.imports import is_plain
 from robotrial_hosts.lerobot_server.model import Model
 
 _ROOM_WITHOUT_CUDA = 4 * 2**30
@@ -58,7 +59,7 @@ def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> 
 
 def configured(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Any:
     """Its config, once the code of its kind of policy has been imported."""
-    if checkpoint.policy not in PreTrainedConfig.get_known_choices():
+    if not is_plain(checkpoint):
         import_utils.register_third_party_plugins()
     if checkpoint.policy not in PreTrainedConfig.get_known_choices():
         raise InputError(
@@ -126,7 +127,11 @@ def _policy(checkpoint: Checkpoint, config: Any) -> Any:
             f"{checkpoint.folder} would run with untrained weights ({complaints[0]}); "
             "use the versions of LeRobot and transformers that it was trained with"
         )
-    return policy.to(config.device).eval()
+    policy.to(config.device).eval()
+    if config.type == "act":
+        # It calls this at every query, which is a third of a small model's time.
+        policy.eval = lambda: None
+    return policy
 
 
 def _holds(policy: Any, checkpoint: Checkpoint) -> bool:

@@ -55,6 +55,8 @@ class Checkpoint:
     inputs: tuple[Input, ...]
     action_size: int
     config: Mapping[str, Any]
+    steps: tuple[str, ...]
+    """The names of its processors' steps."""
     weights: tuple[Path, ...]
     files: tuple[Path, ...]
     """All that decides its actions: the config, the weights and the processors."""
@@ -145,6 +147,7 @@ def _read(folder: Path, options: Mapping[str, Any]) -> Checkpoint:
         inputs=_inputs(folder, config, before),
         action_size=int(config["output_features"]["action"]["shape"][0]),
         config=config,
+        steps=tuple(str(step.get("registry_name")) for step in (*before, *after)),
         weights=tuple(weights),
         files=tuple(sorted({*files, *weights})),
     )

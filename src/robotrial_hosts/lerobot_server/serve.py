@@ -11,7 +11,6 @@ returns the description once the checkpoint is in memory. It stays there until t
 from __future__ import annotations
 
 import base64
-import gc
 import json
 import queue
 import re
@@ -29,6 +28,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, NoReturn, Sequence, Tu
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.files import read_checkpoint
+from robotrial_hosts.lerobot_server.imports import importing_for
 from robotrial_hosts.lerobot_server.loaded import Loaded
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def main(listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | Non
 
 
 def _by_hand(source: str) -> Loaded:
-    with _explained(source), _importing():
+    with _explained(source), importing_for(()):
         from robotrial_hosts.lerobot_server.checkpoint import fastest_device, load
     with _explained(source):
         loaded = Loaded(lambda _: load(source, fastest_device()), [0], 0)
@@ -153,7 +153,7 @@ def _by_hand(source: str) -> Loaded:
 def _for_a_study(checkpoints: Sequence[Mapping[str, Any]]) -> Loaded:
     """Even those that must wait for room are checked as far as they can be without weights."""
     read = [read_checkpoint(Path(each["source"]), each["options"]) for each in checkpoints]
-    with _explained(checkpoints[0]["source"]), _importing():
+    with _explained(checkpoints[0]["source"]), importing_for(read):
         from robotrial_hosts.lerobot_server.checkpoint import configured, load, room_bytes
     devices = set()
     for checkpoint, each in zip(read, checkpoints):
@@ -167,15 +167,6 @@ def _for_a_study(checkpoints: Sequence[Mapping[str, Any]]) -> Loaded:
     loaded = Loaded(load_one, [each.weights_bytes for each in read], min(map(room_bytes, devices)))
     loaded.fill()
     return loaded
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Torch makes millions of objects that live for ever, and need not be searched for cycles."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
 
 
 @contextmanager
