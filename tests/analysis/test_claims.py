@@ -11,6 +11,7 @@ from robotrial.analysis.results import analyse
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
+from robotrial.reporting.summary.whole import summary
 from robotrial.reporting.tables import success
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex
@@ -149,14 +150,14 @@ def test_the_top_of_several_is_widened_and_named_everywhere(run, tmp_path):
 
     folder = run(make_plan("abcde", scenes=20), takes, host=PROBED).folder
     said = robotrial("report", folder)
-    summary = json.loads((folder / "report/summary.json").read_text())
+    data = json.loads((folder / "report/summary.json").read_text())
     plain, strict = (binomtest(14, 20).proportion_ci(level, "wilson") for level in (0.95, 0.99))
-    for cell in (summary["policies"]["b"], summary["tasks"]["suite/pick"]["b"]):
+    for cell in (data["policies"]["b"], data["tasks"]["suite/pick"]["b"]):
         assert cell["success_ci"] == cell["safety_ci"] == approx([strict.low, plain.high])
         assert cell["basis"]["success"]["selected_among"] == 5
     lowest = binomtest(8, 20).proportion_ci(0.99, "wilson").high
-    assert summary["policies"]["e"]["safety_ci"][1] == approx(lowest)
-    assert summary["policies"]["d"]["basis"]["success"]["selected_among"] is None
+    assert data["policies"]["e"]["safety_ci"][1] == approx(lowest)
+    assert data["policies"]["d"]["basis"]["success"]["selected_among"] is None
     texts = [(folder / "report" / name).read_text() for name in ("table.tex", "methods.tex")]
     assert all("selected from 5" in text for text in (said, *texts))
 
@@ -175,6 +176,24 @@ def test_a_sheet_with_unequal_conditions_is_compared_within_them(sheet, column):
     assert (claim.comparison.difference, claim.separated) == (approx(-0.2), False)
     assert "within conditions" in findings(found)["Differences"][0]
     assert all("do not rank them" in text for text in (paper(found), methods(found)))
+
+
+def test_rates_over_unlike_tasks_are_not_offered_as_a_ranking(run):
+    runs = [run(make_plan([p], tasks), a_leads) for p, tasks in (("a", "x"), ("b", "xy"))]
+    assert "do not rank them" in paper(analyse(runs))
+    assert "do not rank them" not in paper(analyse([run(make_plan(), a_leads)]))
+
+
+def test_every_interval_of_a_further_look_is_anytime_valid(run):
+    def takes(trial):
+        return Take(a_leads(trial), peaks={"arm_force_n": 250 * (trial.scene % 2)})
+
+    runs = [run(make_plan(["a"], scenes=4, seed=day), takes, day, host=PROBED) for day in (0, 1)]
+    said = summary(analyse(runs))
+    found = said["policies"]["a"]["basis"]
+    assert {"success", "safety", "sbu", "sbu_among_successes", "vsi"} <= found.keys()
+    assert all(each["method"].startswith("anytime-valid") for each in found.values())
+    assert said["anytime_valid"]
 
 
 def test_a_policy_with_its_own_wording_is_still_compared(sheet):

@@ -10,8 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from robotrial.analysis import statistics
-from robotrial.analysis.inference import SUCCESS, Inference, Measure, sample
+from robotrial.analysis.inference import SUCCESS, Inference, Measure
 from robotrial.analysis.pool import Row
 from robotrial.analysis.safety import Outcome, Spec
 from robotrial.analysis.scoring import Scored, Scoring
@@ -86,12 +85,9 @@ def harms(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> Harms:
     named = measures(scoring)
     kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
     inside = [row for row, _ in kept]
-    succeeded = sample(inside, SUCCESS)
     return Harms(
         **{name: inference.estimate(rows, measure) for name, measure in named.items()},
-        sbu_among_successes=statistics.ratio(
-            sample(inside, named["sbu"]), succeeded, alpha=inference.alpha
-        ),
+        sbu_among_successes=inference.ratio(inside, named["sbu"], SUCCESS),
         unknown=sum(scored.safe is None for _, scored in kept),
         no_active_spec=sum(row.status == "scored" and not scoring.counted(row) for row in rows),
     )

@@ -133,6 +133,12 @@ class Inference:
             )
         return known
 
+    def ratio(self, rows: Sequence[Row], part: Measure, whole: Measure) -> Estimate:
+        """A share within a share, over rows that have both."""
+        anytime = self.orders is not None or self.looks.at(rows, whole=False) is not Look.PLANNED
+        samples = sample(rows, part), sample(rows, whole)
+        return statistics.ratio(*samples, alpha=self.alpha, anytime=anytime)
+
     def selected(
         self,
         estimates: Mapping[str, Estimate],

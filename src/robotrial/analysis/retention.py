@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from robotrial.analysis import statistics
-from robotrial.analysis.inference import SUCCESS, Inference, achievement, sample
+from robotrial.analysis.inference import SUCCESS, Inference, achievement
 from robotrial.analysis.pool import Row
 from robotrial.analysis.statistics import Estimate
 
@@ -37,8 +36,6 @@ def retention(rows: Sequence[Row], inference: Inference) -> Retention | None:
     return Retention(
         success=inference.estimate(rows, SUCCESS),
         retained=inference.estimate(rows, RETAINED),
-        among_successes=statistics.ratio(
-            sample(known, RETAINED), sample(known, SUCCESS), alpha=inference.alpha
-        ),
+        among_successes=inference.ratio(known, RETAINED, SUCCESS),
         unknown=len(rows) - len(known),
     )

@@ -20,7 +20,8 @@ def limits(run: Run | None, without_video: bool) -> Iterator[str]:
         yield (
             "This run was imported. It has no plan frozen beforehand, no traces and no start "
             "arrays, so it cannot prove that all rollouts are here, that pairs began alike, that "
-            "limits were obeyed, that outcomes are true, or that no failure was replaced."
+            "limits were obeyed, that outcomes are true, that no failure was replaced, or that its "
+            "size was chosen before its results were seen."
         )
     elif not was_conducted(plan):
         yield (

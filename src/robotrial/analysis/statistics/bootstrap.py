@@ -4,6 +4,7 @@ import numpy as np
 
 from robotrial.analysis.statistics import intervals
 from robotrial.analysis.statistics.estimation import ALPHA, copies
+from robotrial.analysis.statistics.looks import anytime_level
 from robotrial.analysis.statistics.results import NO_DATA, Estimate, hull
 from robotrial.analysis.statistics.sample import Floats, Ints, Sample
 from robotrial.analysis.statistics.strata import Moments, merged
@@ -13,11 +14,12 @@ FEW_SCENES = 20
 _MOST_KINDS_COUNTED = 64
 
 
-def ratio(part: Sample, whole: Sample, *, alpha: float = ALPHA) -> Estimate:
+def ratio(part: Sample, whole: Sample, *, alpha: float = ALPHA, anytime: bool = False) -> Estimate:
     """The rate of `part` over that of `whole`: two binary outcomes of the same rollouts.
 
     A rollout in `part` must be in `whole`. The counts returned are those of the whole's scenes
     and rollouts, and `successes` counts the part. An empty whole gives the value None.
+    With `anytime`, the interval holds at every look.
     """
     top, bottom, unit = part.by_scene, whole.by_scene, whole.unit
     if part.graded or whole.graded or top.keys != bottom.keys or top.rollouts != bottom.rollouts:
@@ -27,6 +29,7 @@ def ratio(part: Sample, whole: Sample, *, alpha: float = ALPHA) -> Estimate:
     scenes, rollouts = int((bottom.totals > 0).sum()), int(bottom.totals.sum())
     if not scenes:
         return Estimate(None, (0.0, 1.0), NO_DATA, 0, 0, 0)
+    alpha = anytime_level(alpha, scenes) if anytime else alpha
     value = float(top.means.sum() / bottom.means.sum())
     if not bottom.evenly_weighted:
         value = bottom.average(top.means) / bottom.average(bottom.means)
@@ -46,7 +49,7 @@ def ratio(part: Sample, whole: Sample, *, alpha: float = ALPHA) -> Estimate:
     )
     interval = hull((lower, upper), intervals.wilson(value, size, alpha))
     warning = f"This rests on fewer than {FEW_SCENES} {unit}s." if scenes < FEW_SCENES else None
-    method, count = f"guarded {unit} bootstrap", int(top.totals.sum())
+    method, count = f"{'anytime-valid ' * anytime}guarded {unit} bootstrap", int(top.totals.sum())
     return Estimate(value, interval, method, scenes, rollouts, count, warning, unit)
 
 

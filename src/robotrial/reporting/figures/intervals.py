@@ -13,6 +13,7 @@ from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
 from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.claims import unlike_mix
 from robotrial.reporting.tables import safety
 from robotrial.reporting.tables.success import ONE_SCENE, graded_scores, suite_name
 from robotrial.study.task import Task
@@ -30,7 +31,7 @@ def success(results: Results) -> Picture:
     whole = "All tasks" if len(results.by_task) > 1 else next(iter(results.by_task))
     parts = {whole: {name: each.overall for name, each in results.policies.items()}} | parts
     shown = {t: {name: cell.success for name, cell in c.items()} for t, c in parts.items()}
-    return by_policy(results, "success", shown, "Success (%)")
+    return by_policy(results, "success", shown, "Success (%)", unlike_mix(results))
 
 
 def _bare(task: Task) -> str:

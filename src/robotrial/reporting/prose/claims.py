@@ -57,7 +57,13 @@ def selection(results: Results) -> Iterator[str]:
 
 def unlike_mix(results: Results) -> str:
     """For wherever overall rates stand side by side."""
-    unlike = (claim for claim in results.comparisons if claim.comparison.stratified_by)
+    tasks = {
+        name: {task for task, cells in results.by_task.items() if name in cells}
+        for name in results.policies
+    }
+    unlike = (
+        c for c in results.comparisons if c.comparison.stratified_by or tasks[c.a] != tasks[c.b]
+    )
     if not (names := dict.fromkeys(name for claim in unlike for name in (claim.a, claim.b))):
         return ""
     return (

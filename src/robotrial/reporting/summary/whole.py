@@ -39,7 +39,7 @@ def summary(results: Results) -> Json:
         "study": pool.runs[0].plan.name,
         "host": {"type": pool.runs[0].plan.host.type} | pool.host.model_dump(mode="json"),
         "alpha": results.alpha,
-        "anytime_valid": pool.order is not None,
+        "anytime_valid": results.looks.anytime,
         "stopped_early": any(run.stopped_early for run in pool.runs),
         "counts": asdict(results.tally),
         "policies": {name: _policy(results, name) for name in results.policies},
