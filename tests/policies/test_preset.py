@@ -30,7 +30,7 @@ def test_a_preset_survives_being_frozen_with_sorted_keys_and_is_documented(name)
         ("PI05-Libero", "ee_delta", 5),
         ("groot_n17_droid", "joint_position", 15),
         ("groot_n16_droid", "joint_position", 8),
-        ("molmoact2_droid", "joint_position", 8),
+        ("molmoact2_droid", "joint_position", 15),
     ],
 )
 def test_needs_are_declared_without_a_server(name, space, rows):

@@ -21,9 +21,10 @@ from robotrial.running.workers.coordinator import share_out
 from robotrial.running.workers.crew import Crew, Staffing
 from robotrial.store.access import start_run
 from robotrial.store.attempt import Attempt
+from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_ledger
-from robotrial.study.plan import Defaults, Plan, Trial
+from robotrial.study.plan import Plan, Trial
 from robotrial.study.study import Study
 
 ConsoleKind = Literal["web", "terminal"]
@@ -71,8 +72,9 @@ def conduct(
     """A real rig always has an operator. A simulator has one if the run began with a console."""
     # A cluster's workers start their own servers.
     serving = not (staffing and staffing.scheduler)
-    was_attended, defaults = _as_begun(out)
-    with set_up(study, objects, serving=serving, defaults=defaults) as setup:
+    begun = _as_begun(out)
+    was_attended = begun is not None and begun.plan.attended
+    with set_up(study, objects, serving=serving, begun=begun) as setup:
         attended = console is not None or was_attended
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
             setup = teaching.taught(setup, out, shared, author)
@@ -82,12 +84,13 @@ def conduct(
     return conclude(run)
 
 
-def _as_begun(out: Path) -> tuple[bool, Defaults | None]:
-    """Whether the run in `out` had an operator, and its defaults."""
+def _as_begun(out: Path) -> Manifest | None:
+    """That of the run in `out`, without its schedule, which is large."""
     if not (out / MANIFEST).exists():
-        return False, None
-    plan = read_manifest(out).plan
-    return plan.attended, plan.defaults
+        return None
+    manifest = read_manifest(out)
+    plan = manifest.plan.model_copy(update={"scenes": (), "trials": ()})
+    return manifest.model_copy(update={"plan": plan})
 
 
 def crew_for(

@@ -34,6 +34,8 @@ MAX_HISTORY_STEPS = 64
 HOSTS_ACTION = "host"
 
 _SHIPPED = Path(__file__).parent / "presets"
+_EARLIER = {"molmoact2_droid": {"rows": 8, "gripper": "close_above_half"}}
+"""What a release shipped differently. A run that froze it goes on with it."""
 
 Gripper = Literal["as_is", "close_above_half", "open_above_half", "open_from_tenth"]
 Resize = Literal["pad", "jpeg_lanczos"]
@@ -191,19 +193,25 @@ def shipped_presets() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
 
 
-def load_preset(name: str, folder: Path) -> Preset:
-    """A shipped preset by name, or a user's YAML file by its path from `folder`."""
+def load_preset(name: str, folder: Path, earlier: bool = False) -> Preset:
+    """A shipped preset by name, or a user's YAML file by its path from `folder`.
+
+    With `earlier`, shipped presets are as they were before they last changed.
+    """
     is_path = name.lower().endswith((".yaml", ".yml")) or "/" in name
     document = read_document(folder / os.path.expanduser(name) if is_path else _shipped(name))
     if isinstance(document.data, dict):
         own = dict(document.data)
         if key := next((key for key in own if fold(key) == "extends"), None):
             with document.at(key):
-                base = load_preset(_shipped(str(own.pop(key))).stem, folder)
+                base = load_preset(_shipped(str(own.pop(key))).stem, folder, earlier)
             given = {fold(key) for key in own}
             inherited = {key: value for key, value in base if key not in given}
             document = replace(document, data=inherited | own)
-    return document.validate(Preset)
+    preset = document.validate(Preset)
+    if earlier and not is_path:
+        return preset.model_copy(update=_EARLIER.get(_shipped(name).stem))
+    return preset
 
 
 def _shipped(name: str) -> Path:

@@ -10,22 +10,29 @@ from pathlib import Path
 
 from robotrial import catalog
 from robotrial.errors import InputError
-from robotrial.policies.client import Endpoint, check_url, make_client
+from robotrial.policies.client import Client, Endpoint, check_url, make_client
 from robotrial.policies.preset import Preset, load_preset
 from robotrial.policy import Policy
 from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
+from robotrial.store.records import Manifest
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial.study.study import Study
 
 
-def build_entrants(study: Study, objects: Mapping[str, Policy]) -> dict[str, Entrant]:
-    """No server is contacted. `objects` are further policies, given in Python."""
+def build_entrants(
+    study: Study, objects: Mapping[str, Policy], begun: Manifest | None = None
+) -> dict[str, Entrant]:
+    """No server is contacted. `objects` are further policies, given in Python. `begun` is of the
+    run that is resumed, if one is."""
     entrants = {}
     for name, entry in study.file.policies.items():
         make = served if entry.preset else programmed if entry.program else built
-        entrants[name] = (checkpointed if entry.lerobot else make)(study, name, entry)
+        if entry.preset and begun and name in begun.plan.policies:
+            entrants[name] = _served_as_begun(study, name, entry, begun)
+        else:
+            entrants[name] = (checkpointed if entry.lerobot else make)(study, name, entry)
     for name, policy in objects.items():
         if name in entrants:
             raise InputError(f"the study already has a policy {name!r}; give this one another name")
@@ -62,6 +69,23 @@ def served(study: Study, name: str, entry: PolicyEntry, frozen: Preset | None = 
         checkpoint=entry.checkpoint,
     )
     return Entrant(name, client, planned, entry.timeout_s, entry)
+
+
+def _served_as_begun(study: Study, name: str, entry: PolicyEntry, begun: Manifest) -> Entrant:
+    """With the shipped preset that the run froze, and sending what its earlier trials were sent."""
+    assert entry.preset
+    entrant = served(study, name, entry)
+    earlier = served(study, name, entry, load_preset(entry.preset, study.document.folder, True))
+    now, frozen = entrant.planned.settings, begun.plan.policies[name].settings
+    if all(value in (now[key], frozen.get(key)) for key, value in earlier.planned.settings.items()):
+        entrant = earlier
+    client = entrant.policy
+    if begun.format == 1 and isinstance(client, Client) and client.preset.protocol == "groot":
+        # The release that wrote format 1 did not act on these for GR00T.
+        unheeded = {"resize": "pad", "crop_area": 1.0}
+        unheeded |= {"constants": {}} if client.preset.stock.version == "n15" else {}
+        client.preset = client.preset.model_copy(update=unheeded)
+    return entrant
 
 
 def programmed(study: Study, name: str, entry: PolicyEntry) -> Entrant:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from urllib.parse import urlsplit
@@ -15,7 +15,8 @@ from robotrial.running.building import build_entrants
 from robotrial.running.checkpoints import start_servers
 from robotrial.running.entrant import Entrant
 from robotrial.running.hosts import open_host
-from robotrial.store.records import HostFacts, PolicyFacts
+from robotrial.running.ignored import refuse_ignored
+from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
 from robotrial.study.plan import Defaults, Plan
 from robotrial.study.schedule import freeze
@@ -97,22 +98,25 @@ def software() -> dict[str, str]:
     return {name: version(name) for name in _RECORDED_PACKAGES}
 
 
+@contextmanager
 def set_up(
     study: Study,
     objects: Mapping[str, Policy] | None = None,
     planning: bool = False,
     serving: bool | None = None,
-    defaults: Defaults | None = None,
-) -> AbstractContextManager[Setup]:
+    begun: Manifest | None = None,
+) -> Iterator[Setup]:
     """With `planning`, a shipped host needs none of its software, so it works at any desk.
 
     `serving` says whether the study's own servers are started, as they are unless it is planning.
-    `defaults` are those of the run that is resumed, if one is.
+    `begun` is of the run that is resumed, if one is.
     """
     serving = not planning if serving is None else serving
-    return set_up_with(
-        study, build_entrants(study, objects or {}), None, planning, serving, defaults
-    )
+    entrants, frozen = build_entrants(study, objects or {}, begun), begun.plan if begun else None
+    defaults = frozen.defaults if frozen else None
+    with set_up_with(study, entrants, None, planning, serving, defaults) as setup:
+        refuse_ignored(study, None if planning else setup.offer, entrants, setup.tasks, frozen)
+        yield setup
 
 
 @contextmanager

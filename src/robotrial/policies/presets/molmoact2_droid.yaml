@@ -1,8 +1,8 @@
-# MolmoAct2 on DROID. Its server resizes the images itself.
+# MolmoAct2 on DROID, as its own client drives it: the whole chunk, and the gripper as it comes.
+# Its server resizes the images itself.
 protocol: molmoact2
 action: droid_joint_position
-rows: 8
-gripper: close_above_half
+rows: 15
 images:
   external_cam: scene
   wrist_cam: wrist

@@ -13,6 +13,7 @@ from robotrial.reporting.prose.phrases import count, listed, percent, place, rec
 from robotrial.store.records import End
 
 _NOTABLE_CLIPPING = 0.05
+_NOTABLE_FREEZING = 0.1
 
 
 def cautions(results: Results) -> list[str]:
@@ -95,6 +96,9 @@ def _evidence(results: Results) -> Iterator[str]:
     events = (event for run in pool.runs for event in run.events)
     yield from dict.fromkeys(str(e.details["text"]) for e in events if e.kind == "caution")
     faults = Counter(r.policy for r in pool.rows if r.counted and r.counted.end == End.POLICY_FAULT)
+    faults -= Counter({name: each.control.server_errors for name, each in results.policies.items()})
+    if errors := server_errors(results):
+        yield f"Failed by an error from a server that was still up: {errors}."
     causes = {True: "a missing or faulty program", False: "a crash or unusable actions"}
     for programmed, cause in causes.items():
         if names := [
@@ -115,8 +119,29 @@ def _evidence(results: Results) -> Iterator[str]:
     ]
     if clipped:
         yield f"The guard often clipped the actions of {listed(clipped)}."
+    frozen = [
+        f"{name} ({percent(share)} of chunks)"
+        for name, each in results.policies.items()
+        if (share := each.control.frozen_share or 0) > _NOTABLE_FREEZING
+        and name not in pool.scripted
+    ]
+    if frozen:
+        yield (
+            f"The rows of a chunk were often all equal for {listed(frozen)}. A model that fails to "
+            "decode its actions answers so: see its server's log."
+        )
     if damaged := results.scoring.unreadable:
         yield f"The trace is damaged in {count(damaged, 'attempt')}, so safety there is unknown."
+
+
+def server_errors(results: Results) -> str:
+    """As in "a (3 trials)", for each policy that had any."""
+    names = [
+        f"{name} ({count(each.control.server_errors, 'trial')})"
+        for name, each in results.policies.items()
+        if each.control.server_errors
+    ]
+    return listed(names, len(names))
 
 
 def _profile(results: Results) -> Iterator[str]:

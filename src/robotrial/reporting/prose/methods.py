@@ -7,6 +7,7 @@ from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
 from robotrial.analysis.scoring import default_profile
 from robotrial.reporting.prose import claims, corrections, designs, phrases, programs
+from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 
@@ -92,6 +93,8 @@ def _accounting(results: Results) -> Iterator[str]:
     noun = "trial" if results.pool.imported else "planned trial"
     text = f"Of {count(tally.planned, noun)}, {tally.scored:,} had a score"
     yield f"{text}; the others ({rest}) were not counted as failures." if rest else f"{text}."
+    if errors := server_errors(results):
+        yield f"An error from a server that was still up counted as its policy's failure: {errors}."
     if not tally.void:
         return
     yield f"We voided {count(tally.void, 'attempt')} and counted each trial's first valid one."

@@ -1,0 +1,80 @@
+"""Settings that are well formed, and would change nothing in this study. They are refused.
+
+That is when a study begins or gains a policy. What a run has frozen cannot be taken out of its
+study file without ending it, and so is let be.
+"""
+
+from collections.abc import Iterator, Mapping
+from urllib.parse import urlsplit
+
+from robotrial.documents.document import Place
+from robotrial.policies.client import Client, check_url
+from robotrial.policies.preset import Preset, Stock
+from robotrial.running.entrant import Entrant
+from robotrial.study.plan import Plan
+from robotrial.study.settings import PolicyEntry, StudyFile
+from robotrial.study.study import Study
+from robotrial.study.task import Task
+from robotrial_hosts.api import Offer
+
+Problem = tuple[Place, str]
+
+
+def refuse_ignored(
+    study: Study,
+    offer: Offer | None,
+    entrants: Mapping[str, Entrant],
+    tasks: Mapping[str, Task],
+    frozen: Plan | None,
+) -> None:
+    """There is no `offer` while planning, when a host may be known only on paper."""
+    problems = [] if frozen else list(_of_study(study.file, offer, tasks))
+    for name, entrant in entrants.items():
+        entry, client = entrant.entry, entrant.policy
+        is_new = frozen is None or name not in frozen.policies
+        if is_new and entry and entry.preset and isinstance(client, Client):
+            problems += [(("policies", name, "preset"), each) for each in _of_preset(client.preset)]
+            problems += [
+                (("policies", name, "url"), each) for each in _of_urls(entry, client.preset)
+            ]
+    if problems:
+        raise study.document.error(*problems[0])
+
+
+def _of_study(file: StudyFile, offer: Offer | None, tasks: Mapping[str, Task]) -> Iterator[Problem]:
+    analysis = file.analysis
+    if "claims" in analysis.model_fields_set and file.design != "paired_requests":
+        yield ("analysis", "claims"), "'claims' needs 'design: paired_requests'; take it out"
+    if analysis.stop_early and analysis.interval != "wilson":
+        problem = "a study that may stop early has anytime-valid intervals; take 'interval' out"
+        yield ("analysis", "interval"), problem
+    if analysis.safety and offer and not offer.signals:
+        problem = "this host gives no safety signals, so no profile applies; take 'safety' out"
+        yield ("analysis", "safety"), problem
+    for task in tasks.values():
+        if task.any_order and len(task.rubric) < 2:
+            problem = (
+                f"'any_order' in {task.name} is of the rubric's parts, and there are not two; "
+                "make each part a nested list, or take it out"
+            )
+            yield ("tasks",), problem
+
+
+def _of_preset(preset: Preset) -> Iterator[str]:
+    if not preset.images and (preset.image_size or preset.crop_area < 1):
+        yield "the preset sizes or crops images, and has no 'images'; name its cameras"
+    if preset.protocol == "openvla" and preset.reply:
+        yield "OpenVLA's reply is one bare array, with no keys; take 'reply' out of the preset"
+    if (
+        preset.protocol != "groot"
+        and preset.stock.model_dump() != Stock(rows=preset.stock.rows).model_dump()
+    ):
+        yield "'version', 'history' and 'flat' under the preset's 'stock' are for GR00T alone"
+
+
+def _of_urls(entry: PolicyEntry, preset: Preset) -> Iterator[str]:
+    for url in (urlsplit(check_url(preset, each)) for each in entry.url):
+        if url.scheme == "tcp" and ("@" in url.netloc or url.path.strip("/") or url.query):
+            yield "ZeroMQ carries no user, path or query; give the key through 'api_key_env'"
+        if "@" in url.netloc and entry.api_key_env:
+            yield "the user in 'url' and 'api_key_env' go in one header; give one of them"
