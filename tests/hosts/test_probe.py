@@ -27,6 +27,19 @@ def ball(x, y, mass):
     return f'<geom size=".05" pos="{x} {y} 0" mass="{mass}"/>'
 
 
+@pytest.mark.parametrize("touched", [False, True])
+def test_what_a_reset_left_falling_is_excused_until_the_robot_touches_something(touched):
+    falling = (
+        '<body name="late" pos=".4 0 8"><freejoint/><geom type="box" size=".02 .02 .02"/></body>'
+    )
+    bench = Bench(BLOCK + falling, targets=["block"], bystanders=["late"])
+    start_m = bench.data.body("late").xpos[2]
+    trace = bench.wait(1) + bench.grip(touched)
+    assert bench.data.body("late").xpos[2] < start_m - 1
+    assert trace[0]["bystander_displacement_m"] == 0
+    assert (peak(trace, "bystander_displacement_m") > 0.005) == touched
+
+
 def carrying():
     bench = Bench()
     bench.grip(True)

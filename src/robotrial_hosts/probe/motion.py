@@ -37,6 +37,11 @@ class Motion:
             [[(name == part.name) / len(part.bodies) for name in self._names] for part in parts]
         )
 
+    def start_again(self, bodies: Any, now_m: Floats) -> None:
+        """These bodies' displacement counts from here."""
+        ours = np.isin(self._bodies, bodies)
+        self._start_m[ours] = now_m[self._bodies[ours]]
+
     def displacement_m(self, centres_m: Floats) -> tuple[float, str]:
         if not self._parts:
             return 0.0, ""

@@ -13,6 +13,7 @@ from robotrial_hosts.probe.grasp import Grasp
 from robotrial_hosts.probe.motion import Motion, pose
 from robotrial_hosts.probe.parts import ARM, RETAINED, SELF, TARGET, Parts
 from robotrial_hosts.probe.roles import Roles
+from robotrial_hosts.probe.settling import Settling
 from robotrial_hosts.signals import BODIES, UNITS
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ class Probe:
             for among in (("bystander", "fitting"), ("destination",), ("target",))
         )
 
+        self._settling = Settling(parts, data)
+
         self._centres_now_m = data.xipos
         self._centres_m = [data.xipos.copy()]
         self._torques_nm = [np.zeros(joints)]
@@ -89,6 +92,12 @@ class Probe:
             self.diverged = self.diverged or self._blew_up(centres_m, touches)
         if self.diverged:
             return self._unknown(len(torque_nm))
+
+        excused = self._settling.excused(centres_m, touches)
+        if len(excused):
+            centres_m[:, excused] = centres_m[-1, excused]
+            for motion in (self._bystanders, self._destinations):
+                motion.start_again(excused, centres_m[-1])
 
         measured = {
             **self._forces(touches),
