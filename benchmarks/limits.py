@@ -29,13 +29,14 @@ import yaml
 from robotrial.analysis.stl import parser
 from robotrial.documents import document
 from robotrial.errors import RobotrialError
+from robotrial.importers import cells, workbook
+from robotrial.importers import table as imported
 from robotrial.policies import line, preset
 from robotrial.policies.serving import served
 from robotrial.preview import scenes
 from robotrial.programs import skills, transport
 from robotrial.running.workers import crew
 from robotrial.store.bundle import layout
-from robotrial.store.importing import cells, header, rollouts, workbook
 from robotrial.study import donors, schedule, settings, task_schema
 from robotrial_hosts import wire
 
@@ -283,7 +284,7 @@ CASES = (
     Case("skills: files", skills.MAX_SKILLS, lambda n: library(n, 100 * n)),
     Case("skills: characters of one", skills.MAX_SKILL_CHARACTERS, lambda n: library(1, n)),
     Case("skills: characters in all", skills.MAX_LIBRARY_CHARACTERS, lambda n: library(50, n)),
-    in_mib("import: bytes", rollouts.MAX_BYTES, table_of_bytes, large=True),
+    in_mib("import: bytes", imported.MAX_BYTES, table_of_bytes, large=True),
     in_mib("import: workbook", workbook.MAX_UNZIPPED_BYTES, workbook_of_bytes),
     Case(
         "import: rollouts",
@@ -297,8 +298,8 @@ CASES = (
         lambda n: table(f"p{i % n},t,{i % 7 % 2}" for i in range(10 * n)),
         large=True,
     ),
-    Case("import: columns", header.MAX_COLUMNS, wide_table),
-    Case("import: rows above", header.MAX_ROWS_ABOVE, lambda n: table(["a,t,1"], above=n)),
+    Case("import: columns", imported.MAX_COLUMNS, wide_table),
+    Case("import: rows above", imported.MAX_ROWS_ABOVE, lambda n: table(["a,t,1"], above=n)),
     Case("import: a name", cells.MAX_NAME, lambda n: table([f"{'a' * n},t,1"])),
     Case(
         "bundle: bytes",

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import robotrial
 from robotrial.api import evidence
+from robotrial.importers.build import import_run
 from robotrial.running.operator import Retake
 from robotrial.store.access import open_run
-from robotrial.store.importing.build import import_run
 from robotrial.store.records import FORMAT, Marks
 from tests import sittings
 from tests.programs import endpoint

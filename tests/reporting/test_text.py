@@ -13,8 +13,8 @@ from robotrial.reporting.spreadsheets import as_csv
 from robotrial.reporting.tables import markdown
 from robotrial.reporting.tables.model import Table, words
 from robotrial.study.task import Wording
+from tests.importers.tables import imported
 from tests.outside import program
-from tests.store.importing.tables import imported
 from tests.synthetic import PROBED, make_plan, task, write_run
 from tests.synthetic_studies import lifelike
 

@@ -3,11 +3,11 @@
 from itertools import islice
 
 from robotrial.analysis.batches import same_mix
+from robotrial.analysis.overlap import ADVICE, overlap_of_runs
 from robotrial.analysis.participants import rollouts_of, unlike_design
 from robotrial.analysis.pool import Row, Source
 from robotrial.analysis.voids import charged_voids
 from robotrial.store.corrected import read_corrected
-from robotrial.store.importing.overlap import ADVICE, overlap_of_runs
 from robotrial.store.run import Outcome, Run
 from robotrial.study.amend import differences
 from robotrial.study.plan import IMPORTED, Analysis, Plan, PlannedPolicy, PlannedScene

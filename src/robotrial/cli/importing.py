@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,7 +17,8 @@ def import_results(
         list[Path],
         typer.Argument(
             metavar="SOURCE...",
-            help="A CSV or XLSX table, or the results of VLA_benchmarking, vla-eval or LeRobot.",
+            help="A CSV, XLSX or Parquet table, or the results of LeRobot, vla-eval, "
+            "inspect-robots or VLA_benchmarking.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="The new run's folder.")],
@@ -27,12 +28,36 @@ def import_results(
     task: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"The task, {_NAMING}")
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=HEADER",
+            help="What a column holds, such as success=judged or scene=position. "
+            "The role other leaves it aside.",
+        ),
+    ] = None,
+    success: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VALUE",
+            help="A result that is a success. Every other filled cell is a failure.",
+        ),
+    ] = None,
+    blank: Annotated[
+        Literal["failure", "unscored"] | None, typer.Option(help="What an empty result is.")
+    ] = None,
+    distinct: Annotated[
+        bool,
+        typer.Option("--distinct", help="Rows that look like copies are rollouts of their own."),
+    ] = False,
 ) -> None:
     """Make a run from results that were gathered elsewhere, then write its report."""
-    from robotrial.store.importing.build import import_run
+    from robotrial.importers.build import import_run
+    from robotrial.importers.table import Options
 
+    options = Options(policy or (), task or (), column or (), success or (), blank, distinct)
     try:
-        imported = import_run(sources, out, policy or (), task or ())
+        imported = import_run(sources, out, options)
     except KeyboardInterrupt:
         print("Interrupted. Nothing was imported.", file=sys.stderr)
         raise typer.Exit(Exit.INTERRUPTED) from None

@@ -25,9 +25,9 @@ from robotrial.store.writer import start_ledger
 from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import edit, failures, rewrite_checksums
+from tests.importers.tables import imported
 from tests.running.recording.test_endings import closed, end, play
 from tests.sittings import FAILURE, SUCCESS, Scripted, ends, sit
-from tests.store.importing.tables import imported
 
 BRIEF = dial_study(video=False, max_steps=8)
 RIG = {"type": "tests.fakes:Dial", "physical": True}

@@ -5,8 +5,8 @@ import pytest
 
 from robotrial.analysis.pooling import pool_runs
 from robotrial.errors import InputError
+from tests.importers.tables import imported, scores
 from tests.outside import python_of
-from tests.store.importing.tables import imported, scores
 
 LIBERO = "vla_eval.benchmarks.libero.benchmark:LIBEROBenchmark"
 COLLECT = f"""
@@ -38,7 +38,7 @@ def vla_eval(path, outcomes, benchmark=LIBERO, seed=7, **more):
 def test_vla_eval_own_file_is_read_and_its_errors_are_void(tmp_path):
     path = tmp_path / "spatial.json"
     path.write_bytes(subprocess.check_output([python_of("vla-eval"), "-c", COLLECT]))
-    run = imported(tmp_path, path, policies=["a"])
+    run = imported(tmp_path, path, policy=["a"])
     assert scores(run) == [
         ("a", "spatial/pick", 0, True, None),
         ("a", "spatial/pick", 1, False, None),
@@ -62,7 +62,7 @@ def test_episodes_pair_only_where_the_benchmark_fixes_their_start(
             tmp_path,
             vla_eval(tmp_path / "r.json", {0: True, 1: False}, benchmark, each),
             out=name,
-            policies=[name],
+            policy=[name],
         )
         for name, each in (("a", 7), ("b", seed))
     ]
@@ -81,30 +81,30 @@ def test_a_second_file_completes_an_unfinished_one(tmp_path):
     ]
 
 
-def test_both_shapes_of_lerobot_are_read_unpaired(tmp_path):
+def test_both_earlier_shapes_of_lerobot_are_read_and_only_seeds_give_scenes(tmp_path):
     metrics = {"successes": [True, False], "sum_rewards": [1.0, float("nan")]}
     task = {"task_group": "libero_goal", "task_id": 3, "metrics": metrics}
     new = saved(tmp_path / "new.json", {"per_task": [task]})
     old = saved(tmp_path / "old.json", {"per_episode": [{"success": True, "seed": 1000}]})
-    with pytest.raises(InputError, match="names no policy; give --policy NAME"):
+    with pytest.raises(InputError, match=r"names no policy\. Give --policy NAME"):
         imported(tmp_path, new)
-    run = imported(tmp_path, new, old, policies=["a", "b"], tasks=["pusht"])
-    assert not run.plan.paired
+    run = imported(tmp_path, new, old, policy=["a", "b"], task=["pusht"])
+    assert [scene.label for scene in run.plan.scenes] == [None, None, "1000"]
     assert scores(run) == [
         ("a", "libero_goal/3", 0, True, None),
         ("a", "libero_goal/3", 1, False, None),
-        ("b", "pusht", 0, True, None),
+        ("b", "pusht", 1000, True, None),
     ]
 
 
 def test_a_damaged_result_names_its_place(tmp_path):
     path = saved(tmp_path / "r.json", {"per_episode": [{"success": True}, {"success": 0.5}]})
     with pytest.raises(InputError, match=r"at per_episode\[1\]\.success"):
-        imported(tmp_path, path, policies=["a"])
+        imported(tmp_path, path, policy=["a"])
 
 
 def test_the_benchmark_is_the_suite_however_its_tasks_are_worded(tmp_path):
     tasks = [{"task": t, "episodes": [{"episode_id": 0}]} for t in ("pick it up", "on/off", "x")]
     path = saved(tmp_path / "r.json", {"benchmark": "spatial", "tasks": tasks})
-    run = imported(tmp_path, path, policies=["a"])
+    run = imported(tmp_path, path, policy=["a"])
     assert [task.suite for task in run.plan.tasks.values()] == ["spatial"] * 3

@@ -2,11 +2,12 @@
 
 import openpyxl
 
-from robotrial.store.importing.build import import_run
+from robotrial.importers.build import import_run
+from robotrial.importers.table import Options
 from robotrial.store.run import read_run
 
 
-def imported(folder, *sources, out="run", **names):
+def imported(folder, *sources, out="run", **options):
     """The run as read back from the disk. A source is a path, or a CSV file's text or bytes."""
     paths = []
     for number, source in enumerate(sources):
@@ -15,7 +16,7 @@ def imported(folder, *sources, out="run", **names):
             path.write_bytes(source.encode() if isinstance(source, str) else source)
             source = path
         paths.append(source)
-    import_run(paths, folder / out, **names)
+    import_run(paths, folder / out, Options(**options))
     return read_run(folder / out)
 
 

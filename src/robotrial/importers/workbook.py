@@ -1,4 +1,8 @@
-"""The rows of each visible sheet of an XLSX file."""
+"""The rows of each sheet of an XLSX file.
+
+python-calamine is quicker, but gives an empty cell for `#REF!` and for a formula without a saved
+result, and does not show which cells are sums or percentages.
+"""
 
 import html
 import io
@@ -16,26 +20,21 @@ import openpyxl
 from openpyxl.utils import coordinate_to_tuple
 
 from robotrial.errors import InputError
-from robotrial.store.importing import cells
-from robotrial.store.importing.header import MAX_COLUMNS, MAX_ROWS_ABOVE, Line
-from robotrial.store.importing.rollouts import check_count
+from robotrial.importers import cells
+from robotrial.importers.table import MAX_COLUMNS, MAX_ROWS_ABOVE, Row, check_count
 
 MAX_UNZIPPED_BYTES = 256 * 2**20
 _LAST_ROW = 1_048_576
 # openpyxl's streaming reader tells of neither, and its other reader makes an object of every
 # cell that a merge covers.
 _MERGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+[0-9]+):[A-Z]+([0-9]+)"')
-_NO_RESULT = re.compile(
-    rb'<c r="([A-Z]+[0-9]+)"(?![^<>]* t="str")[^<>]*><f[^<>]*?(?:/>|>([^<]*)</f>)'
-    rb"(?:<v ?/>|<v></v>)?</c>"
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)([0-9]+)"([^<>]*)><f[^<>]*?(?:/>|>([^<]*)</f>)(?:<v>([^<]*))?'
 )
 
 
-class Uncalculated(str):
-    """A formula that was saved without its result."""
-
-
-def read_workbook(path: Path, content: bytes) -> dict[str, list[Line]]:
+def read_workbook(path: Path, content: bytes) -> dict[str, list[Row] | None]:
+    """A hidden sheet has None."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             # They are about styles and extensions, which do not matter here.
@@ -47,9 +46,10 @@ def read_workbook(path: Path, content: bytes) -> dict[str, list[Line]]:
                 )
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return {
-                sheet.title: list(_lines(path, sheet, archive.read(sheet._worksheet_path)))
-                for sheet in book.worksheets
+                sheet.title: list(_rows(path, sheet, archive.read(sheet._worksheet_path)))
                 if sheet.sheet_state == "visible"
+                else None
+                for sheet in book.worksheets
             }
     except InputError:
         raise
@@ -60,12 +60,17 @@ def read_workbook(path: Path, content: bytes) -> dict[str, list[Line]]:
         ) from error
 
 
-def _lines(path: Path, sheet: Any, xml: bytes) -> Iterator[Line]:
+def _rows(path: Path, sheet: Any, xml: bytes) -> Iterator[Row]:
     merges = {coordinate_to_tuple(top.decode()): int(end) for top, end in _MERGE.findall(xml)}
     formulas: dict[int, dict[int, str]] = defaultdict(dict)
-    for at, formula in _NO_RESULT.findall(xml):
-        row, column = coordinate_to_tuple(at.decode())
-        formulas[row][column - 1] = Uncalculated("=" + html.unescape(formula.decode()))
+    for letter, number, kind, formula, saved in _FORMULA.findall(xml):
+        row, column = coordinate_to_tuple((letter + number).decode())
+        if re.search(
+            rb"(SUM|AVERAGE|COUNT)\w*\([^!]*\b%b\$?\d+:\$?%b\$?\d" % (letter, letter), formula
+        ):
+            formulas[row][column - 1] = cells.Summed(saved.decode() or "=")
+        elif not saved and b't="str"' not in kind:
+            formulas[row][column - 1] = cells.Uncalculated("=" + html.unescape(formula.decode()))
     # Some programs write a wrong size, at which the reader would stop.
     sheet.reset_dimensions()
     spans: dict[int, tuple[int, str]] = {}
@@ -79,14 +84,13 @@ def _lines(path: Path, sheet: Any, xml: bytes) -> Iterator[Line]:
         count += 1
         check_count(count - MAX_ROWS_ABOVE - 1, path)
         spans = {index: span for index, span in spans.items() if span[0] >= row}
-        merged = frozenset(spans)
         texts += [""] * (max(spans, default=0) + 1 - len(texts))
         for index, text in enumerate(texts):
-            if index in merged:
-                texts[index] = spans[index][1]
+            if index in spans:
+                texts[index] = cells.Merged(spans[index][1])
             elif (row, index + 1) in merges:
                 spans[index] = merges[row, index + 1], text
-        yield Line(f"{path}, sheet {sheet.title!r}, row {row}", texts, merged)
+        yield Row(f"{path}, sheet {sheet.title!r}, row {row}", texts)
 
 
 def _text(cell: Any) -> str:

@@ -11,9 +11,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
-from robotrial.store.importing.cells import folded
-from robotrial.store.importing.header import is_counter, key_of
-from robotrial.store.importing.rollouts import Rollout
+from robotrial.importers.cells import folded
+from robotrial.importers.roles import named_in
 from robotrial.store.records import Marks
 from robotrial.store.run import Run
 
@@ -77,26 +76,6 @@ def overlap_of_runs(earlier: Run, later: Run) -> Overlap:
     return overlap(_of_run(earlier, policies, ids), _of_run(later, policies, ids))
 
 
-def of_rollouts(rollouts: Iterable[Rollout]) -> list[Scored]:
-    return [
-        Scored(
-            each.where,
-            each.policy or "",
-            each.task or "",
-            _start(
-                each.scene.label if each.scene else None,
-                each.seed,
-                each.condition,
-                each.instruction,
-            ),
-            _result(each.marks, each.steps),
-            each.extra,
-        )
-        for each in rollouts
-        if each.marks
-    ]
-
-
 def _of_run(run: Run, policies: set[str], aside: set[str]) -> Iterator[Scored]:
     labels = {(scene.task, scene.index): scene.label for scene in run.plan.scenes}
     for outcome in run.outcomes():
@@ -120,7 +99,7 @@ def _lined_up(rollouts: Iterable[Scored]) -> Iterator[tuple[object, Scored]]:
     """Rows that are numbered go by their numbers, however the sheet was sorted."""
     rollouts = list(rollouts)
     titles = {title for each in rollouts for title in each.extra}
-    counters = sorted(title for title in titles if is_counter(key_of(title)))
+    counters = sorted(title for title in titles if "trial" in named_in([title]))
 
     def numbers(each: Scored) -> list[str]:
         cells = (str(each.extra.get(title, "")) for title in counters)

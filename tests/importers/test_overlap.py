@@ -3,12 +3,12 @@ from datetime import datetime
 
 import pytest
 
+from robotrial.analysis.overlap import Scored, overlap, overlap_of_runs
 from robotrial.analysis.pooling import pool_runs
 from robotrial.errors import InputError
+from robotrial.importers.build import import_run
 from robotrial.reporting.build import write_report
-from robotrial.store.importing.build import import_run
-from robotrial.store.importing.overlap import Scored, overlap, overlap_of_runs
-from tests.store.importing.tables import imported, workbook
+from tests.importers.tables import imported, workbook
 
 BASE = {"A": "1101101101", "B": "0100100100"}
 GROWN = {"A": BASE["A"] + "1", "B": BASE["B"] + "0"}
@@ -74,7 +74,7 @@ def test_a_workbook_and_its_export_are_not_counted_twice_in_silence(tmp_path):
     head, *rows = (row.split(",") for row in sheet(results).splitlines())
     rows = [[*head, "date"], *([*row, datetime(2026, 3, 2)] for row in rows)]
     book = workbook(tmp_path / "t.xlsx", data=rows)
-    with pytest.raises(InputError, match="holds the same results as"):
+    with pytest.raises(InputError, match="repeat the results of"):
         imported(tmp_path, book, sheet(results, date="2026-03-02"))
     found = overlap_of_runs(*runs(tmp_path, book, sheet(results, date="03/02/26")))
     assert (found.same, found.suspect) == ((), 40)
@@ -92,8 +92,8 @@ def test_honest_sheets_pool_and_never_pair(tmp_path, column):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        (sheet(BASE).replace(",", ";"), "holds the same results as"),
-        (sheet(BASE, order=sorted), "holds the same results as"),
+        (sheet(BASE).replace(",", ";"), "repeat the results of"),
+        (sheet(BASE, order=sorted), "repeat the results of"),
         (sheet(GROWN), "row 2: this and 19 more repeat the results of"),
     ],
 )
@@ -112,7 +112,7 @@ def test_agreement_that_could_be_chance_is_counted_with_a_note(tmp_path):
         path.write_text(sheet({"A": marks}))
     made = import_run(paths, tmp_path / "run")
     assert tally(made.run) == (14, 14)
-    assert any("6 results of b.csv match those of a.csv" in note for note in made.notes)
+    assert any("6 result(s) match those of a.csv" in note for note in made.notes)
 
 
 @pytest.mark.parametrize(("size", "rate"), [(5, 0.5), (7, 0.5), (10, 0.7), (20, 0.9)])

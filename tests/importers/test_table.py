@@ -4,9 +4,9 @@ import zipfile
 import pytest
 
 from robotrial.errors import InputError
-from robotrial.store.importing import cells, rollouts
-from robotrial.store.importing import workbook as reader
-from tests.store.importing.tables import imported, scores, workbook
+from robotrial.importers import cells, table
+from robotrial.importers import workbook as reader
+from tests.importers.tables import imported, scores, workbook
 
 CLEAN = """policy,task,scene,success,progression
 π0.5,fold,1,true,1.0
@@ -52,13 +52,13 @@ def test_a_table_as_people_save_it_gives_the_same_trials(tmp_path, form):
     [
         ("a,fold,3,maybe,", "row 8, column D (success): 'maybe' is neither"),
         ("a,fold,3,x,", "row 8, column D (success)"),
-        ("a,fold,3,0.5,", "row 8, column D (success)"),
+        ("a,fold,3,1.5,", "row 8, column D (success)"),
         ("a,fold,3,1,3", "row 8, column E (progression): '3' is not a share"),
         ("a,fold,3,1,0,5", "row 8, column F (no header): '5' lies beyond"),
-        ("a,fold,,1,", "row 8, column C (scene): the cell names no scene"),
-        ("Total,,,2,", "row 8, column A (policy): 'Total' looks like a total"),
+        ("a,fold,,,", "row 8, column C (scene): the cell names no scene"),
+        ("Total,,,7,", "row 8, column D (success): '7' is in a row that looks like a total"),
         ('a,"fold,3,1,\nb,fold,3,1,', "row 8: a quotation mark is left open"),
-        ("Base,fold,01,1,", "row 8, column C (scene): a duplicate of"),
+        ("Base,fold,01,1,", "row 5: this row is there again, in row 8"),
     ],
 )
 def test_a_doubtful_row_is_refused_by_its_place_and_leaves_nothing(tmp_path, row, message):
@@ -70,10 +70,10 @@ def test_a_doubtful_row_is_refused_by_its_place_and_leaves_nothing(tmp_path, row
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("policy,task,sucess\na,b,1", "no column 'success'"),
+        ("policy,task,sucess\na,b,1", "--column success=sucess"),
         ("task,success\nb,1", "names no policy"),
-        ("policy,task,success,Success\na,b,1,0", "column D (Success) repeats column C"),
-        ("policy,task,success,trial\na,b,1,1\na,b,1,1", "row 3: a duplicate of"),
+        ("policy,task,success,Success\na,b,1,0", "and column D (Success) could each be"),
+        ("policy,task,success,trial\na,b,1,1\na,b,1,1", "is there again, in row 3"),
         ("policy,task,success\n", "holds no rollouts"),
         ("policy,task,success\ncafé,b,1".encode("cp1252"), "line 2: not UTF-8"),
         (b"PK\x03\x04 cut short", "not a readable XLSX"),
@@ -119,7 +119,7 @@ def test_a_workbook_with_merges_percentages_and_other_sheets(tmp_path):
 def test_sheets_are_joined_unless_one_may_copy_another(tmp_path):
     a, b = ([["policy", "task", "success"], [name, "t", 1]] for name in "ab")
     assert len(imported(tmp_path, workbook(tmp_path / "t.xlsx", a=a, b=b)).attempts) == 2
-    with pytest.raises(InputError, match=r"sheet 'copy', row 2: sheet 'a' also holds"):
+    with pytest.raises(InputError, match=r"sheet 'copy', row 2: .* may be a copy"):
         imported(tmp_path, workbook(tmp_path / "t.xlsx", a=a, copy=a), out="other")
 
 
@@ -136,7 +136,7 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "MAX_UNZIPPED_BYTES", 2**20)
     with pytest.raises(InputError, match="unzips to more than the limit of 1 MiB"):
         imported(tmp_path, path)
-    monkeypatch.setattr(rollouts, "MAX_TRIALS", 3)
+    monkeypatch.setattr(table, "MAX_TRIALS", 3)
     with pytest.raises(InputError, match="row 5: more rollouts than the limit of 3"):
         imported(tmp_path, CLEAN)
 
@@ -144,14 +144,18 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("columns", "rows", "message"),
     [
-        ("trial,success", "t,1,1 t,2,0 t,2,1", "row 4: a duplicate of"),
-        ("Trial No.,success,notes", "t,2,0,slip t,02,1,ok", "row 3: a duplicate of"),
-        ("success,Progression (%)", "t,1,1 t,0,0.6", "row 3, column D (Progression (%)): '0.6' co"),
+        ("trial,success", "t,1,1 t,2,0 t,2,1", "is there again, in row 4"),
+        ("Trial No.,success,notes", "t,2,0,slip t,02,1,ok", "is there again, in row 3"),
+        (
+            "success,Progression (%)",
+            "t,1,90 t,0,0.6",
+            "row 3, column D (Progression (%)): '0.6' co",
+        ),
         ("success,Goal recall %", "t,0,0 t,1,1", "row 3, column D (Goal recall %): '1' could be"),
-        ("success", "t,1 t,0 Total,1", "row 4, column B (task): 'Total' looks like a total"),
-        ("scene,success", "t,1,1 t,AVERAGE:,1", "row 3, column C (scene): 'AVERAGE:' looks like"),
-        ("success,trials", "t,1,10 u,0,10", "row 2, column D (trials): '10' looks like a count"),
-        ("Scene name,Scene No.,success", "t,lab,1,1", "column D (Scene No.) repeats column C"),
+        ("success", "t,1 t,0 Total,0", "row 4, column C (success): '0' is in a row that looks"),
+        ("scene,success", "t,1,1 t,AVERAGE:,0.5", "row 3, column D (success): '0.5' is in a row"),
+        ("success,trials", "t,1,10 t,0,10", "column D (trials) may give the trials behind"),
+        ("Scene name,Scene No.,success", "t,lab,1,1", "and column D (Scene No.) could each be"),
     ],
 )
 def test_a_table_that_could_mean_two_things_is_refused(tmp_path, columns, rows, message):

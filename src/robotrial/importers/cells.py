@@ -1,5 +1,6 @@
 """The value of one cell, however it is spelt. What could mean two things is a ValueError."""
 
+import posixpath
 import re
 import unicodedata
 from decimal import Decimal
@@ -11,14 +12,42 @@ TWO_SCALES = (
 
 # With the words that spreadsheets in other languages save for TRUE and FALSE.
 _YES = {"true", "t", "yes", "y", "success", "succeeded", "pass", "passed", "✓", "✔", "✅"}
-_YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+_YES |= {
+    "successful",
+    "ok",
+    "☑",
+    "√",
+    "成功",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "verdadeiro",
+    "vero",
+    "waar",
+}
 _NO = {"false", "f", "no", "n", "failure", "fail", "failed", "✗", "✘", "❌"}
-_NO |= {"falsch", "faux", "falso", "onwaar"}
+_NO |= {
+    "unsuccessful",
+    "ng",
+    "timeout",
+    "✕",
+    "✖",
+    "×",
+    "失败",
+    "失敗",
+    "falsch",
+    "faux",
+    "falso",
+    "onwaar",
+}
 _UNKNOWN = {"", "n/a", "#n/a", "na", "<na>", "nan", "null", "none", "unscored"}
 _DASHES = {"-", "–", "—"}
 _DECIMAL = re.compile(r"\+?([0-9]{1,20}([.,][0-9]{0,30})?|[.,][0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '’])[0-9]{3}(\1[0-9]{3}){0,5}")
-_OUT_OF = re.compile(r"([0-9]{1,6}) ?(?:/|of) ?([0-9]{1,6})")
+_RATE = r"[0-9.,]{1,9} ?%"
+_OUT_OF = re.compile(
+    rf"(?:{_RATE} ?\()?([0-9]{{1,6}}) ?(?:/|of|out of) ?([0-9]{{1,6}})(?:\)| ?\({_RATE}\))?"
+)
 _SCALE = re.compile(
     r"[(\[] ?(?:([0-9]) ?(?:[-–]|to|\.\.) ?|/ ?|out of |max\.? ?)([1-9][0-9]{0,5}) ?[)\]]"
 )
@@ -29,10 +58,22 @@ _TYPESET = str.maketrans("‘’“”\u2010–—−", "''\"\"----")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@])")
 _TOTAL = re.compile(
-    r"(.* )?(sub-?)?totals?|totals? .*|sum|mean|average|avg|median|overall|success rate"
-    r"|all( tasks| policies| scenes)?"
+    r"(.* )?(sub-?)?totals?|(totals?|overall|mean|average|avg) .*|sum|mean|average|avg|overall"
+    r"|success(es| rate| count)|failures|trials|count|rate|all( tasks| policies| scenes)?"
 )
 _SPREADSHEET_ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
+
+
+class Uncalculated(str):
+    """A formula that was saved without its result."""
+
+
+class Summed(str):
+    """A formula over other rows of its own column."""
+
+
+class Merged(str):
+    """The value of the merged cell above."""
 
 
 def text(cell: str) -> str:
@@ -76,31 +117,59 @@ def plain(cell: str) -> str:
     return match[1] if len(cell) <= MAX_NAME and (match := _WHOLE_LABEL.fullmatch(cell)) else cell
 
 
+def without_folder(paths: set[str]) -> dict[str, str]:
+    """Checkpoints' names, without the folder that they all lie in."""
+    shared = posixpath.commonpath([posixpath.dirname(path.strip("/")) for path in paths])
+    return {path: path.strip("/").removeprefix(shared).strip("/") for path in paths}
+
+
 def is_blank(cell: str) -> bool:
     return cell.casefold() in _UNKNOWN or cell in _DASHES
 
 
 def is_total(cell: str) -> bool:
-    return bool(_TOTAL.fullmatch(folded(cell[:MAX_NAME]).strip(" :*()")))
+    return bool(_TOTAL.fullmatch(folded(cell[:MAX_NAME]).strip(" :*()%#")))
 
 
-def bare_number(cell: str) -> Decimal | None:
-    return _decimal(narrow(cell))
+def number(cell: str) -> Decimal | None:
+    cell = narrow(cell)
+    return Decimal(cell.replace(",", ".")) if _DECIMAL.fullmatch(cell) else None
+
+
+def real(cell: str) -> float | None:
+    size = number(cell.removeprefix("-"))
+    return None if size is None else float(-size if cell.startswith("-") else size)
+
+
+def out_of(cell: str) -> tuple[int, int] | None:
+    return (int(match[1]), int(match[2])) if (match := _OUT_OF.fullmatch(narrow(cell))) else None
+
+
+def is_unknown(cell: str) -> bool:
+    """Stricter than `is_blank`: some mark a failure with a dash, and some do not."""
+    return folded(cell) in _UNKNOWN
 
 
 def success(cell: str) -> bool | None:
-    """A dash or an x is refused: some mark a failure with it, and some do not."""
+    """None unless it says so on its own."""
     word = folded(cell)
-    if word in _UNKNOWN:
-        return None
     if word in _YES or word in _NO:
         return word in _YES
-    if (number := _decimal(word)) in (0, 1):
-        return number == 1
-    raise ValueError(
-        "is neither a success nor a failure; write yes or no, true or false, 1 or 0, "
-        "with one rollout a row, or leave it empty if unscored"
-    )
+    return number(word) == 1 if number(word) in (0, 1) else None
+
+
+def states(cell: str, successes: float, trials: int) -> bool:
+    """Whether it gives this result as a fraction, a count, or a rate rounded as it is shown."""
+    if fraction := out_of(cell):
+        return fraction == (successes, trials)
+    if (value := number(cell.removesuffix("%").strip())) is None:
+        return False
+    place = 10.0 ** int(value.as_tuple().exponent)
+    rate = successes / trials if trials else 0
+    readings = [(100 * rate, place / 2)]
+    if "%" not in cell:
+        readings += [(successes, 0), (rate, place / 2 if place < 1 else 0)]
+    return any(abs(float(value) - exact) <= slack + 1e-9 for exact, slack in readings)
 
 
 def share(cell: str, title: str = "") -> float | None:
@@ -109,18 +178,18 @@ def share(cell: str, title: str = "") -> float | None:
         return None
     cell, in_percent = narrow(cell), "%" in title
     scale = _SCALE.search(title[:MAX_NAME].casefold())
-    if scale and not in_percent and (points := _decimal(cell)) is not None:
+    if scale and not in_percent and (points := number(cell)) is not None:
         if scale[1] not in (None, "0"):
             raise ValueError("is on a scale that does not start at 0; write it as 0.6, 60% or 3/5")
         if points > int(scale[2]):
             raise ValueError(f"is above the header's maximum of {scale[2]}")
         return float(points / int(scale[2]))
-    if in_percent and 0 < (_decimal(cell) or 0) < 1:
+    if in_percent and 0 < (number(cell) or 0) < 1:
         raise ValueError(TWO_SCALES)
-    if out_of := _OUT_OF.fullmatch(cell):
-        value = Decimal(out_of[1]) / int(out_of[2]) if int(out_of[2]) else None
+    if fraction := out_of(cell):
+        value = Decimal(fraction[0]) / fraction[1] if fraction[1] else None
     else:
-        value = _decimal(cell.removesuffix("%").strip())
+        value = number(cell.removesuffix("%").strip())
         if value is not None and (in_percent or cell.endswith("%")):
             value /= 100
     if value is None or value > 1:
@@ -135,8 +204,8 @@ def whole(cell: str) -> int | None:
     if is_blank(cell):
         return None
     cell = " ".join(narrow(cell).split())
-    number = _decimal(cell)
-    readings = {int(number)} if number is not None and number == int(number) else set()
+    value = number(cell)
+    readings = {int(value)} if value is not None and value == int(value) else set()
     if _GROUPED.fullmatch(cell):
         readings.add(int(re.sub(r"\D", "", cell)))
     if len(readings) > 1:
@@ -149,7 +218,3 @@ def whole(cell: str) -> int | None:
 def narrow(cell: str) -> str:
     """Not NFKC, which would read 10² as 102."""
     return cell.translate(_FULL_WIDTH)
-
-
-def _decimal(cell: str) -> Decimal | None:
-    return Decimal(cell.replace(",", ".")) if _DECIMAL.fullmatch(cell) else None

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from robotrial.errors import InputError
-from robotrial.store.importing.build import import_run
-from tests.store.importing.tables import imported, workbook
+from robotrial.importers.build import import_run
+from tests.importers.tables import imported, workbook
 
 RIGHT = [
     ("a", "cup", True),
@@ -27,9 +27,7 @@ b,cup,1,Success
 ,lid,1,Failure
 ,,2,Success
 """
-ACROSS = (
-    "Method,Task,Trial 1,Trial 2,Trial 3,Rate\na,cup,1,0,,50%\na,lid,0,0\nb,cup,1,,1\nb,lid,0,1"
-)
+ACROSS = "Method,Task,Trial 1,Trial 2,Rate\na,cup,1,0,50%\na,lid,0,0\nb,cup,1,1\nb,lid,0,1"
 LAYOUTS = {
     "typed once": TYPED_ONCE,
     "across": ACROSS,
@@ -57,7 +55,7 @@ def test_columns_of_scenes_are_paired(tmp_path):
 def test_what_was_inferred_is_said(tmp_path):
     (tmp_path / "t.csv").write_text(TYPED_ONCE)
     assert import_run([tmp_path / "t.csv"], tmp_path / "run").notes[0] == (
-        "t.csv: 8 rollout(s). Read 'Model' as policy, 'Result' as success. "
+        f"{tmp_path}/t.csv: 8 rollout(s). Read 'Model' as policy, 'Result' as success. "
         "Empty cells repeat the one above, under Model, Task. "
         "Columns kept but not analysed: Trial #."
     )
@@ -73,7 +71,7 @@ def test_sheets_name_their_policy_unless_an_option_does(tmp_path):
     head = ["Task", "Success"]
     path = workbook(tmp_path / "t.xlsx", a=[head, ["cup", 1]], b=[head, ["lid", 0]])
     assert results(imported(tmp_path, path)) == [("a", "cup", True), ("b", "lid", False)]
-    run = imported(tmp_path, path, out="named", policies=["c"])
+    run = imported(tmp_path, path, out="named", policy=["c"])
     assert results(run) == [("c", "cup", True), ("c", "lid", False)]
 
 
@@ -93,9 +91,9 @@ def test_a_header_gives_the_scale_of_its_scores(tmp_path, title):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (TYPED_ONCE + ",,,1", "row 11, column A (Model): the cell is empty"),
+        (TYPED_ONCE + ",,,1", "row 11, column C (Trial #): the cell is empty, so this row may be"),
         (TYPED_ONCE + ",,12,", "row 11, column A (Model): the cell is empty"),
-        (TYPED_ONCE + "Total,,,4", "row 11, column A (Model): 'Total' looks like a total"),
+        (TYPED_ONCE + "Total,,,5", "row 11, column D (Result): '5' is in a row that looks like"),
         (
             "policy,task,trial,success\na,t,1,1\nb,t,2,1\na,t,3,1\n,t,4,0",
             "row 5, column A (policy): the cell is empty",
@@ -104,12 +102,12 @@ def test_a_header_gives_the_scale_of_its_scores(tmp_path, title):
             "policy,task,condition,trial,success\na,t,dark,1,1\n,,,2,1\n,,lit,3,1\n,,,4,0",
             "row 3, column C (condition): the cell is empty, which may or may not mean",
         ),
-        (ACROSS.replace("1,,1", "1,,x"), "row 4, column E (Trial 3): 'x' is neither"),
-        (ACROSS.replace("Rate", "Progress"), "column F (Progress) cannot be shared"),
-        (ACROSS + "\nb,lid,0,1", "a duplicate of"),
-        ("policy,task,1000,2000\na,t,0,1", "no column 'success'"),
-        ("policy,task,successes,trials\na,t,1,10", "counts of successes are not read"),
-        ("task,scene,a,b\nt,1,0,1", "a column for each policy or task"),
+        (ACROSS.replace("1,1", "1,x"), "row 4, column D (Trial 2): 'x' is neither"),
+        (ACROSS.replace("Rate", "Progress"), "column E (Progress) cannot be shared"),
+        (ACROSS + "\nb,lid,0,1", "row 5: this row is there again, in row 6"),
+        ("policy,task,1000,2000\na,t,0,1", "no column is known to hold success"),
+        ("policy,task,successes\na,t,1", "the number of trials is missing"),
+        ("task,grasp_success,lift_success\nt,0,1", "no column is known to hold success"),
         ("policy,task,success,progress (1-5)\na,t,0,1", "does not start at 0"),
         ("policy,task,success,progress (0-5)\na,t,0,6", "above the header's maximum of 5"),
     ],
@@ -146,12 +144,17 @@ def test_a_legend_in_brackets_narrows_nothing(tmp_path, title):
 
 
 @pytest.mark.parametrize(
-    ("second", "pooled"),
-    [("a-1,50k", True), ("A_1,50k", True), ("b-1,50k", False), ("A-1,", False)],
+    ("second", "policies"),
+    [
+        ("a-1,50k", ["a-1 (10k)", "a-1 (50k)"]),
+        ("A_1,50k", ["a-1 (10k)", "A_1 (50k)"]),
+        ("b-1,50k", ["a-1", "b-1"]),
+        ("A-1,", ["a-1"]),
+    ],
 )
-def test_a_narrowed_header_and_pooled_checkpoints_are_said(tmp_path, second, pooled):
+def test_a_narrowed_header_is_said_and_checkpoints_stay_apart(tmp_path, second, policies):
     table = f"Policy,Checkpoint,Task,Success (grasp)\na-1,10k,cup,1\n{second},cup,0\n"
     (tmp_path / "t.csv").write_text(table)
-    said = import_run([tmp_path / "t.csv"], tmp_path / "run").notes[0]
+    run, (said, *_) = import_run([tmp_path / "t.csv"], tmp_path / "run")
     assert "Read 'Success (grasp)' as success" in said
-    assert ("several values under 'Checkpoint'" in said) == pooled
+    assert list(run.plan.policies) == policies

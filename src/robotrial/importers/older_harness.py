@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +11,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from robotrial.documents.document import Document, read_document
-from robotrial.store.importing.rollouts import Film, Rollout, Source, check_count, read_bytes
-from robotrial.store.records import End, Marks
+from robotrial.importers.table import Film, Rollout, Table, check_count, read_bytes
+from robotrial.store.records import End
 from robotrial.study.older_harness.tasks import MaxScore, older_task
 from robotrial.study.schedule import MAX_TRIALS
 from robotrial.study.settings import Name
@@ -50,9 +49,9 @@ class _Episode(BaseModel):
     rollouts: dict[Annotated[str, Field(pattern=r"^(0|[1-9][0-9]{0,8})$")], _Entry | None] | None
 
 
-def read_results(root: Path, paths: Sequence[Path]) -> Source:
+def read_results(root: Path, paths: Sequence[Path]) -> Table:
     """It never recorded where objects stood, so rollout 3 of two policies is not one scene."""
-    rollouts: list[Rollout] = []
+    rollouts: list[tuple[Rollout, dict[str, object]]] = []
     tasks: dict[str, Task] = {}
     notes = []
     checksum = hashlib.sha256()
@@ -74,64 +73,52 @@ def read_results(root: Path, paths: Sequence[Path]) -> Source:
             )
         rollouts += _rollouts(document, episode, task)
         check_count(len(rollouts), root)
-    return Source(root, "VLA_benchmarking", checksum.hexdigest(), rollouts, tasks, True, (*notes,))
+    table = Table.of(root, "VLA_benchmarking", rollouts)
+    table.sha256, table.tasks, table.physical, table.notes = (
+        checksum.hexdigest(),
+        tasks,
+        True,
+        notes,
+    )
+    return table
 
 
-def _rollouts(document: Document, episode: _Episode, task: Task) -> Iterator[Rollout]:
+def _rollouts(
+    document: Document, episode: _Episode, task: Task
+) -> Iterator[tuple[Rollout, dict[str, object]]]:
     folder, entries = document.folder, episode.rollouts or {}
     for number in sorted({*range(episode.num_rollouts), *map(int, entries)}):
-        entry = entries.get(str(number))
-        planned = Rollout(
+        entry = entries.get(str(number)) or _Entry()
+        scores: dict[str, object] = {"success": entry.success, "note": entry.comments}
+        for key, role in (("recall_score", "goal_recall"), ("step_score", "progression")):
+            score, most = getattr(entry, key), getattr(episode, f"max_{key}")
+            if score is not None and most:
+                if score > most:
+                    problem = f"{key} is {score:g}, above this file's max_{key} of {most}"
+                    raise document.error(("rollouts", str(number), key), problem)
+                scores[role] = score / most
+        extra = entry.model_dump(
+            include={"step_score", "recall_score", "timestamp"}, exclude_none=True
+        )
+        rollout = Rollout(
             where=f"{document.name}, rollout {number}",
             policy=episode.policy_name or folder.parent.name,
             task=task.name,
-            instruction=task.wordings[number % len(task.wordings)].text,
+            proof=(folder.name, number, entry.timestamp or folder.resolve()),
+            instruction=entry.instruction or task.wordings[number % len(task.wordings)].text,
             checkpoint=episode.policy_checkpoint or None,
-            end=None,
+            end=End.IMPORTED if entries.get(str(number)) else None,
+            steps=entry.timesteps,
+            duration_s=entry.duration,
+            started_at=_moment(entry.timestamp),
+            extra={"episode_dir": folder.name, "run_number": number, **extra},
+            films=tuple(
+                Film(folder / Path(name).name, camera, _CONTROL_HZ)
+                for camera in ("scene", "wrist")
+                for name in [n for n in entry.data_files or () if f"{camera}_camera" in n][:1]
+            ),
         )
-        yield planned if entry is None else _made(planned, document, episode, number, entry)
-
-
-def _made(
-    planned: Rollout, document: Document, episode: _Episode, number: int, entry: _Entry
-) -> Rollout:
-    def share(key: str) -> float | None:
-        score: float | None = getattr(entry, key)
-        most: int | None = getattr(episode, f"max_{key}")
-        if score is None or not most:
-            return None
-        if score > most:
-            problem = f"{key} is {score:g}, above this file's max_{key} of {most}"
-            raise document.error(("rollouts", str(number), key), problem)
-        return score / most
-
-    marks = None
-    if entry.success is not None:
-        marks = Marks(
-            success=entry.success,
-            goal_recall=share("recall_score"),
-            progression=share("step_score"),
-            note=entry.comments or "",
-        )
-    folder = document.folder
-    kept = {"step_score", "recall_score", "timestamp", *(() if marks else ["comments"])}
-    extra = entry.model_dump(include=kept, exclude_none=True)
-    return replace(
-        planned,
-        end=End.IMPORTED,
-        key=repr((folder.name, number, entry.timestamp)) if entry.timestamp else None,
-        instruction=entry.instruction or planned.instruction,
-        marks=marks,
-        steps=entry.timesteps,
-        duration_s=entry.duration,
-        started_at=_moment(entry.timestamp),
-        extra={"episode_dir": folder.name, "run_number": number, **extra},
-        films=tuple(
-            Film(folder / Path(name).name, camera, _CONTROL_HZ)
-            for camera in ("scene", "wrist")
-            for name in [n for n in entry.data_files or () if f"{camera}_camera" in n][:1]
-        ),
-    )
+        yield rollout, scores
 
 
 def _moment(timestamp: str | None) -> datetime | None:

@@ -10,21 +10,16 @@ from itertools import count, islice
 from pathlib import Path
 
 from robotrial.errors import InputError
-from robotrial.store.importing import cells
-from robotrial.store.importing.header import (
-    ENOUGH_NAMED,
-    MAX_COLUMNS,
-    MAX_ROWS_ABOVE,
-    Line,
-    find_header,
-    required_in,
-)
+from robotrial.importers import cells
+from robotrial.importers.roles import find_header, named_in
+from robotrial.importers.table import MAX_ROWS_ABOVE, Row, check_count
+from robotrial.study.schedule import MAX_TRIALS
 
 _SEPARATORS = ",;\t|"
 _SAMPLE = 256 * 1024
 
 
-def read_delimited(path: Path, content: bytes) -> Iterator[Line]:
+def read_delimited(path: Path, content: bytes) -> list[Row]:
     """The separator is the one under which the header can be read."""
     try:
         text = content.decode(json.detect_encoding(content))
@@ -34,16 +29,18 @@ def read_delimited(path: Path, content: bytes) -> Iterator[Line]:
             f"{path}, line {line}: not UTF-8 text; save the table as 'CSV UTF-8' or as XLSX"
         ) from None
 
-    def fit(separator: str) -> int:
-        top: list[Line] = []
+    def fit(separator: str) -> tuple[int, int]:
+        top: list[Row] = []
         with suppress(InputError):
-            top.extend(islice(_lines(path, text[:_SAMPLE], separator), MAX_ROWS_ABOVE + 1))
+            top.extend(islice(_rows(path, text[:_SAMPLE], separator), MAX_ROWS_ABOVE + 1))
         return find_header(top)[0]
 
-    return _lines(path, text, max(_SEPARATORS, key=fit))
+    rows = list(islice(_rows(path, text, max(_SEPARATORS, key=fit)), 2 * MAX_TRIALS))
+    check_count(len(rows) - MAX_ROWS_ABOVE - 1, path)
+    return rows
 
 
-def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
+def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     # Strict, or a quote left open would swallow the rows below it. That forbids padding.
     text = re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', text)
     reader = csv.reader(
@@ -65,8 +62,8 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
         if record is None:
             return
         if any(record) and any(texts := [cells.text(cell) for cell in record]):
-            below_header = below_header or len(required_in(texts[:MAX_COLUMNS])) >= ENOUGH_NAMED
-            yield Line(_place(path, row, line), texts)
+            below_header = below_header or (len(texts) > 1 and bool(named_in(texts)))
+            yield Row(_place(path, row, line), texts)
 
 
 def _place(path: Path, row: int, line: int) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 
-from robotrial.store.importing.rollouts import Film, Rollout
+from robotrial.importers.table import Film, Rollout
 from robotrial.store.video import VIDEO
 
 _FRAMES_ASTRAY = 1

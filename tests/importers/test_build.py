@@ -10,8 +10,8 @@ import pytest
 from robotrial.analysis.pooling import pool_runs
 from robotrial.api import evidence
 from robotrial.errors import InputError
-from robotrial.store.importing import build
-from tests.store.importing.tables import imported, scores
+from robotrial.importers import build
+from tests.importers.tables import imported, scores
 
 TABLE = "policy,task,scene,success\n" + "".join(
     f"a,t,{scene},1\n=b,t,{scene},0\n" for scene in range(6)
@@ -75,8 +75,9 @@ def test_an_existing_run_is_left_as_it_was(tmp_path):
 
 
 def test_a_source_given_twice_is_refused(tmp_path):
+    (path := tmp_path / "day.csv").write_text("policy,task,success\na,t,1")
     with pytest.raises(InputError, match="is the same as"):
-        imported(tmp_path, *["policy,task,success\na,t,1"] * 2)
+        imported(tmp_path, path, path)
 
 
 def test_a_full_disk_leaves_no_half_made_run(tmp_path, monkeypatch):
@@ -95,7 +96,7 @@ def test_a_full_disk_leaves_no_half_made_run(tmp_path, monkeypatch):
 KILLED = """
 import os, signal
 from pathlib import Path
-from robotrial.store.importing import build
+from robotrial.importers import build
 
 def carry(rollout, folder):
     if folder.name.startswith("000005"):

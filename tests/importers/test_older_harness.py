@@ -8,8 +8,8 @@ import yaml
 from robotrial.analysis.results import analyse
 from robotrial.errors import InputError
 from robotrial.reporting.spreadsheets import spreadsheets
+from tests.importers.tables import imported, scores
 from tests.outside import shared
-from tests.store.importing.tables import imported, scores
 
 
 def episode(root, rollouts, checkpoint="step-1000"):
@@ -86,7 +86,7 @@ def test_two_checkpoints_are_never_merged_under_one_name(tmp_path):
     folders = [episode(tmp_path / name, {0: {"success": True}}, name) for name in ("a", "b")]
     with pytest.raises(InputError, match="has the checkpoint 'b' here and 'a'"):
         imported(tmp_path, *folders)
-    policies = imported(tmp_path, *folders, policies=["early", "late"]).plan.policies
+    policies = imported(tmp_path, *folders, policy=["early", "late"]).plan.policies
     assert {name: p.checkpoint for name, p in policies.items()} == {"early": "a", "late": "b"}
 
 

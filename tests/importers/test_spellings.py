@@ -1,7 +1,7 @@
 import pytest
 
-from robotrial.store.importing.build import import_run
-from tests.store.importing.tables import imported
+from robotrial.importers.build import import_run
+from tests.importers.tables import imported
 
 
 def table(*names):

@@ -1,0 +1,147 @@
+"""Writing an imported run: built aside, and renamed into place once it is whole."""
+
+import getpass
+import os
+import secrets
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from robotrial.errors import InputError
+from robotrial.importers.copies import count_once
+from robotrial.importers.films import carry
+from robotrial.importers.planning import Entry, make_plan
+from robotrial.importers.sources import read_sources
+from robotrial.importers.spellings import unify
+from robotrial.importers.table import Options, Table, Unsettled
+from robotrial.store import files, ledger
+from robotrial.store.attempt import OPENING, RESULT, VERDICTS, Attempt
+from robotrial.store.records import Event, HostFacts, Manifest, Opening, Result, Verdict, now
+from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, Run
+from robotrial.store.writer import attempt_name
+
+
+class Imported(NamedTuple):
+    run: Run
+    notes: tuple[str, ...]
+    """What was read, and whatever was decided on the way, in sentences."""
+
+
+def import_run(paths: Sequence[Path], out: Path, options: Options | None = None) -> Imported:
+    """Makes a new run in `out`, or raises and leaves nothing there."""
+    options = options or Options()
+    try:
+        _check_new(out)
+        tables = read_sources(paths, options)
+        spelt = unify([each for table in tables for each in table.rollouts])
+        count_once(tables, options)
+        plan, entries = make_plan(tables, options)
+        host = HostFacts(physical=all(table.physical for table in tables))
+        manifest = Manifest(id=secrets.token_hex(8), created_at=now(), host=host, plan=plan)
+        run = _write(out, manifest, entries, tables)
+    except Unsettled as error:
+        words = [*map(str, paths), *_words(options), *error.words, "--out", str(out)]
+        raise InputError(f"{error}\nTry: robotrial import {shlex.join(words)}") from None
+    except OSError as error:
+        raise InputError(
+            f"cannot make a run in {out}: {error.strerror or error}. Nothing was imported."
+        ) from error
+    read = [" ".join([f"{t}: {len(t.rollouts):,} rollout(s).", *t.notes]) for t in tables]
+    return Imported(run, (*read, *spelt, *_remarks(run, entries)))
+
+
+def _words(options: Options) -> Iterator[str]:
+    for name, given in asdict(options).items():
+        if given is True:
+            yield f"--{name}"
+        elif given:
+            for value in [given] if isinstance(given, str) else given:
+                yield from (f"--{name}", value)
+
+
+def _check_new(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        what = "holds a run" if (out / MANIFEST).exists() else "exists"
+        raise InputError(f"{out} already {what}, and is left as it was; choose a new --out")
+    if out.resolve() == Path.cwd():
+        raise InputError("--out cannot be the current folder; name a new one inside it")
+
+
+def _write(out: Path, manifest: Manifest, entries: list[Entry], tables: list[Table]) -> Run:
+    """Nothing is synced attempt by attempt, since the sources can always be imported again."""
+    target = out.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".importing-", dir=target.parent) as aside:
+        folder = Path(aside) / "run"
+        (folder / ATTEMPTS).mkdir(parents=True)
+        attempts = tuple(_write_attempts(folder, out, entries))
+        events = tuple(_event(table, len(attempts), len(entries)) for table in tables)
+        (folder / EVENTS).write_bytes(b"".join(map(files.as_line, events)))
+        (folder / MANIFEST).write_bytes(files.as_line(manifest))
+        ledger.enter_all(folder)
+        # This replaces an empty folder, and fails on one that has been filled meanwhile.
+        os.rename(folder, target)
+    return Run(out, manifest, attempts, events)
+
+
+def _write_attempts(aside: Path, out: Path, entries: list[Entry]) -> Iterator[Attempt]:
+    at = now()
+    made = ((entry, *pair) for entry in entries for pair in entry.rollouts)
+    for number, (entry, table, rollout) in enumerate(made, start=1):
+        folder = aside / ATTEMPTS / attempt_name(number)
+        folder.mkdir()
+        opening = Opening(
+            trial=entry.trial.id,
+            started_at=rollout.started_at,
+            scene_hash=entry.scene_hash,
+            extra=rollout.extra,
+        )
+        result = Result(
+            end=rollout.end,
+            detail=rollout.detail,
+            steps=rollout.steps,
+            duration_s=rollout.duration_s,
+            sum_reward=rollout.sum_reward,
+            max_reward=rollout.max_reward,
+            sha256={path.name: ledger.checksum(path) for path in carry(rollout, folder)},
+        )
+        verdicts = ()
+        if rollout.marks:
+            verdicts = (Verdict(by="import", author=table.name, at=at, marks=rollout.marks),)
+            (folder / VERDICTS).write_bytes(files.as_line(verdicts[0]))
+        (folder / OPENING).write_bytes(files.as_line(opening))
+        (folder / RESULT).write_bytes(files.as_line(result))
+        yield Attempt(out / ATTEMPTS / folder.name, opening, result, verdicts)
+
+
+def _event(table: Table, attempts: int, trials: int) -> Event:
+    return Event(
+        kind="imported",
+        at=now(),
+        author=getpass.getuser(),
+        attempts=attempts,
+        trials=trials,
+        details={
+            "source": table.name,
+            "format": table.format,
+            "sha256": table.sha256,
+            "rollouts": len(table.rollouts),
+            "notes": list(table.notes),
+        },
+    )
+
+
+def _remarks(run: Run, entries: list[Entry]) -> Iterator[str]:
+    if (unknown := sum(entry.scene_hash is None for entry in entries)) == len(entries):
+        yield "No scenes are known, so each rollout counts as its own and nothing is paired."
+    elif unknown:
+        yield f"{unknown:,} rollout(s) name no scene, and pair with nothing."
+    if listed := sum(len(rollout.films) for entry in entries for _, rollout in entry.rollouts):
+        carried = sum(len(each.result.sha256) for each in run.attempts if each.result)
+        rest = " The rest are absent, damaged or not of their rollout's length." * (
+            carried < listed
+        )
+        yield f"{carried:,} of {listed:,} listed video(s) were carried over.{rest}"

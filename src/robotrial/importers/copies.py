@@ -1,0 +1,180 @@
+"""The same results twice. Only what is provably one rollout counts once, and doubt is refused.
+
+A typed row has no identity, and honest sheets share many rows by chance. So rows are lined up, and
+judged by how unlikely it is that they should agree as they do.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from operator import attrgetter
+
+from robotrial.errors import InputError
+from robotrial.importers.cells import folded
+from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled
+
+_UNLIKELY, _ALL_BUT_IMPOSSIBLE = math.log(0.01), math.log(1e-6)
+_MOST_CORRECTED = 0.1
+_COPY = re.compile(r"copy|backup|\([0-9]+\)", re.IGNORECASE)
+_Match = tuple[Rollout, Rollout]
+
+
+def count_once(tables: Sequence[Table], options: Options) -> None:
+    if len(tables) == 1:
+        return
+    for first, second in combinations(tables, 2):
+        if (first.path.resolve(), first.sheet) == (second.path.resolve(), second.sheet) and (
+            _tallies([first]) == _tallies([second])
+        ):
+            raise InputError(f"{second.path} is the same as {first.path}; give it once")
+    _drop_proven(tables)
+    if options.distinct:
+        return
+    _drop_summaries(tables)
+    sheets = [(t, _lined_up(t.rollouts)) for t in tables if t.format == SHEET and t.rollouts]
+    for (first, ours), (second, theirs) in combinations(sheets, 2):
+        matches = [(ours[place], each) for place, each in theirs.items() if place in ours]
+        whole = 0 < len(matches) == len(ours) == len(theirs) and _is_copy(first, second, matches)
+        if copied := matches if whole else _copied(matches):
+            raise Unsettled(
+                f"{copied[0][1].where}: this and {len(copied) - 1:,} more repeat the results of "
+                f"{first}, row for row, and may be a copy. Give them once or, if they are other "
+                "rollouts, say so.",
+                "--distinct",
+            )
+        if matches and all(_agree(each) and not _dated_apart(each) for each in matches):
+            second.notes.append(
+                f"{len(matches):,} result(s) match those of {first.sheet or first.name}, as chance "
+                "may have it. Both are counted."
+            )
+
+
+def _drop_proven(tables: Sequence[Table]) -> None:
+    seen: dict[object, tuple[Table, Rollout]] = {}
+    for table in tables:
+        kept = []
+        for each in table.rollouts:
+            key = each.policy, each.task, each.proof
+            home, first = seen.setdefault(key, (table, each)) if each.proof else (table, each)
+            if home is table:
+                kept.append(each)
+            elif not _agree((first, each)):
+                raise InputError(
+                    f"{each.where}: the rollout of {first.where}, with another result; remove one"
+                )
+        if dropped := len(table.rollouts) - len(kept):
+            table.notes.append(
+                f"{dropped:,} rollout(s) are in an earlier source too, and count once."
+            )
+        table.rollouts = kept
+
+
+def _tallies(tables: Iterable[Table]) -> dict[tuple[str | None, str | None], Counter[bool]]:
+    found: dict[tuple[str | None, str | None], Counter[bool]] = defaultdict(Counter)
+    for each in (each for table in tables for each in table.rollouts):
+        found[each.policy, each.task].update([each.marks.success] if each.marks else [])
+    return found
+
+
+def _drop_summaries(tables: Sequence[Table]) -> None:
+    """Counts beside the rollouts of the same policy and task may be their totals."""
+    counts = [table for table in tables if table.rollouts and table.rollouts[0].count_of]
+    listed = _tallies(table for table in tables if counts and table not in counts)
+    for table in counts:
+        stated = _tallies([table])
+        if all(listed.get(cell) == tally for cell, tally in stated.items()):
+            table.rollouts = []
+            table.notes.append("These counts are the totals of the other rollouts, and agree.")
+        elif stated.keys() & listed.keys():
+            raise Unsettled(
+                f"{table} has counts for policies and tasks whose rollouts are given too, and "
+                "they differ. If it sums them up, mend or hide it. If it counts others, say so.",
+                "--distinct",
+            )
+
+
+def _lined_up(rollouts: Iterable[Rollout]) -> dict[object, Rollout]:
+    """Rows that are numbered go by their numbers, however the sheet was sorted."""
+    seen: Counter[object] = Counter()
+    found: dict[object, Rollout] = {}
+    for each in sorted((each for each in rollouts if each.marks), key=attrgetter("number")):
+        scene = each.scene and folded(each.scene.label)
+        place = each.policy, each.task, scene, each.seed, each.condition, each.count_of
+        seen[place] += 1
+        found[place, seen[place]] = each
+    return found
+
+
+def _is_copy(first: Table, second: Table, matches: list[_Match]) -> bool:
+    """Any two perfect days are alike. Any others may be one sheet, sorted or saved again."""
+    ours, theirs = (
+        Counter((each.policy, each.task, _result(each)) for each in side)
+        for side in zip(*matches, strict=True)
+    )
+    numbered = any(a.number or a.scene for a, _ in matches)
+    alike = all(map(_agree, matches)) if numbered else ours == theirs
+    names = " ".join(table.sheet + table.name for table in (first, second))
+    named = _COPY.search(names) or (
+        first.path.stem == second.path.stem and first.name != second.name
+    )
+    varied = len(ours) > len({key[:2] for key in ours})
+    return alike and bool(varied or named) and not any(map(_dated_apart, matches))
+
+
+def _copied(matches: list[_Match]) -> list[_Match]:
+    """Those that agree beyond chance: all, or one policy's that were pasted in as a baseline."""
+    matches = [
+        (a, b)
+        for a, b in matches
+        if not (a.proof and b.proof and a.proof != b.proof and not a.trial_id)
+    ]
+    by_policy = defaultdict(list)
+    for match in matches:
+        by_policy[match[0].policy].append(match)
+    for part in (matches, *by_policy.values()):
+        agreeing = list(filter(_agree, part))
+        exact = len(agreeing) == len(part) and not any(map(_dated_apart, part))
+        # An export rewrites dates, and a copy may have been corrected since.
+        close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(part) and not any(
+            a.count_of for a, _ in part
+        )
+        if _log_chance(agreeing) < (_UNLIKELY if exact else _ALL_BUT_IMPOSSIBLE) and (
+            exact or close
+        ):
+            return agreeing
+    return []
+
+
+def _result(rollout: Rollout) -> tuple[object, ...]:
+    marks = rollout.marks
+    return (
+        *((marks.success, marks.goal_recall, marks.progression) if marks else [None] * 3),
+        rollout.steps,
+    )
+
+
+def _agree(match: _Match) -> bool:
+    """In all that both hold, so that a column added since makes no difference."""
+    return all(a == b or None in (a, b) for a, b in zip(*map(_result, match), strict=True))
+
+
+def _dated_apart(match: _Match) -> bool:
+    """Whether a column such as `date` tells them apart."""
+    a, b = (each.extra for each in match)
+    return any(a[title] != b[title] for title in a.keys() & b.keys())
+
+
+def _log_chance(matches: list[_Match]) -> float:
+    """For independent rollouts, each as likely to give a result as its policy and task were."""
+    cells = Counter((a.policy, a.task) for a, _ in matches)
+    results = Counter(
+        (
+            a.policy,
+            a.task,
+            tuple(x if x == y else None for x, y in zip(_result(a), _result(b), strict=True)),
+        )
+        for a, b in matches
+    )
+    return sum(count * math.log(count / cells[key[:2]]) for key, count in results.items())

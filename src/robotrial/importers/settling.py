@@ -1,0 +1,295 @@
+"""The one step from a table to rollouts: its roles, then its values."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from robotrial.errors import InputError
+from robotrial.importers import cells
+from robotrial.importers.layouts import HEADING, take_header
+from robotrial.importers.outcomes import Outcome, Outcomes
+from robotrial.importers.roles import ROLES, is_narrowed, key_of, named_in, settle_roles
+from robotrial.importers.table import (
+    SHEET,
+    Column,
+    Options,
+    Rollout,
+    Row,
+    Scene,
+    Table,
+    Unsettled,
+    at,
+    check_count,
+    read,
+)
+from robotrial.importers.totals import check_row, set_totals_aside
+from robotrial.store.records import End, Marks
+from robotrial.study.plan import STANDARD, digest
+
+_SCORES = ("goal_recall", "progression", "failure_mode", "note")
+_MEASURES = ("steps", "duration_s", "sum_reward", "max_reward")
+_MOMENT = re.compile(r"\d{4}\D.*\d:\d\d:\d\d|\d{8}[T_-]\d{6}|\d{4}(_\d\d){5}|^1\d{9}(\.|$)")
+_OUR_OWN = ("trial_id", "status", "scene_hash")
+_DROID_SCRIPT = ["success", "duration", "video_filename"]
+
+
+class NoResults(Unsettled):
+    """No column holds them."""
+
+
+def settle(table: Table, options: Options) -> None:
+    """Fills in `table.rollouts`, and notes whatever was decided on the way."""
+    if table.format == SHEET:
+        take_header(table, options)
+        _mend_droid_script(table)
+    if not table.rows:
+        raise InputError(f"{table} holds no rollouts")
+    titles = {column.title: column for column in table.columns}
+    ours = titles.keys() >= set(_OUR_OWN)
+    settle_roles(table, options)
+    lacking = [r for r in ("policy", "task") if r not in table.roles and r != table.across]
+    if HEADING in titles and lacking and titles[HEADING] not in table.having(*ROLES):
+        # With --policy they are tasks, unless the tasks have a column.
+        table.roles[lacking[-1] if options.policy else lacking[0]] = [titles[HEADING]]
+    if not table.having("success", "failures", "rate"):
+        raise NoResults(f"{table}: no column is known to hold success", *_likely_success(table))
+    if table.format == SHEET and not ours:
+        outcomes = set_totals_aside(table, options)
+        if not options.distinct:
+            _check_repeats(table, outcomes)
+    else:
+        outcomes = Outcomes(table, options)
+    reader = _Reader(table, outcomes)
+    for row in table.rows:
+        table.rollouts += reader.rollouts(row)
+        check_count(len(table.rollouts), row.place)
+    if ours:
+        _as_ours(table, {title: column.at for title, column in titles.items()})
+    table.notes[:0] = _notes(table, outcomes)
+    table.notes += _left_aside(table, reader.others) if not ours else ()
+
+
+def _mend_droid_script(table: Table) -> None:
+    """openpi's script counts its `duration` in steps. Its earlier versions divide a y by 100."""
+    if [column.title for column in table.columns[-3:]] == _DROID_SCRIPT and len(table.columns) < 5:
+        success, duration, _ = table.columns[-3:]
+        table.roles |= {"success": [success], "steps": [duration], "trial": table.columns[-1:]}
+        mended = [row for row in table.rows if cells.real(row.cells[success.at]) == 0.01]
+        for row in mended:
+            row.cells[success.at] = "1"
+        if mended:
+            table.notes.append("0.01 is read as a success, since openpi's script stored a y so.")
+
+
+def _likely_success(table: Table) -> Iterator[str]:
+    """The options for the column whose values look most like verdicts."""
+
+    def fit(column: Column) -> tuple[bool, bool, int]:
+        values = table.values(column)
+        plain = all(cells.success(cell) is not None or cells.out_of(cell) for cell in values)
+        return bool(re.search("succe|result|outcome", column.title, re.I)), plain, "S" in values
+
+    free = [c for c in table.columns if c not in table.having(*ROLES) and table.values(c)]
+    best = max(free, key=fit, default=None)
+    yield from ("--column", f"success={best.name if best and any(fit(best)) else 'HEADER'}")
+
+
+def _check_repeats(table: Table, outcomes: Outcomes) -> None:
+    """Rows may look alike, unless they have a number or a moment, or most scenes have one row."""
+    numbered = table.having("trial") or table.across in ("trial", "scene")
+    moments = _moments(table)
+    if not (numbered or moments or outcomes.counts or table.having("scene")):
+        return
+    scores = [*outcomes.columns, *table.having(*_SCORES, *_MEASURES, "failures", "rate", "checks")]
+    whole = not numbered and not table.having("scene")
+    own = [column.at for column in table.columns if whole or column not in scores]
+    plain, groups = cache(cells.plain), defaultdict(list)
+    for row in table.rows:
+        groups[tuple(plain(row.cells[index]) for index in own)].append(row)
+    repeated = [rows for rows in groups.values() if len(rows) > 1]
+    if repeated and (numbered or whole or 2 * len(repeated) <= len(groups)):
+        first, *others = repeated[0]
+        places = ", ".join(row.place.rpartition(", ")[2] for row in others[:10])
+        raise Unsettled(
+            f"{first.place}: this row is there again, in {places}. Remove the copies, or tell them "
+            "apart by a column such as trial or date. If each is a rollout of its own",
+            "--distinct",
+        )
+
+
+def _moments(table: Table) -> list[Column]:
+    first = table.rows[0].cells if table.rows and table.format == SHEET else []
+    return [c for c, cell in zip(table.columns, first, strict=False) if _MOMENT.search(cell[:200])]
+
+
+class _Reader:
+    """Each distinct cell is parsed once, and equal marks are one object."""
+
+    def __init__(self, table: Table, outcomes: Outcomes) -> None:
+        self._table, self._outcomes = table, outcomes
+        if not any(not cells.is_blank(v) for c in table.having("scene") for v in table.values(c)):
+            table.roles.pop("scene", None)
+        parsers: dict[str, Callable[[str], Any]] = {
+            **dict.fromkeys(("policy", "task", "suite"), cells.name),
+            **dict.fromkeys(("seed", "steps"), cells.whole),
+            **dict.fromkeys(("duration_s", "sum_reward", "max_reward"), _real),
+            **dict.fromkeys(("instruction", "note", "checkpoint"), str),
+            "scene": _scene,
+            "condition": lambda cell: cells.name(cell or STANDARD),
+            "failure_mode": lambda cell: (
+                None if cells.is_blank(cell) else cells.worded(cell) or None
+            ),
+        }
+        for column in table.having("policy"):
+            if "checkpoint" in named_in([column.title]) and (paths := set(table.values(column))):
+                short = cells.without_folder(paths)
+                parsers["policy"] = lambda cell: cells.name(short.get(cell, cell))  # noqa: B023
+        self._parsers = [
+            (role, column, cache(parsers.get(role) or _share(table, column)))
+            for role in (*parsers, "goal_recall", "progression")
+            for column in table.having(role)
+        ]
+        used = {column for _, column, _ in self._parsers} | set(outcomes.columns)
+        self.others = [column for column in table.columns if column not in used]
+        self._moments, self._numbers = _moments(table), table.having("trial")
+        self._checked = bool(table.across or outcomes.counts)
+        self._marks = cache(Marks)
+
+    def rollouts(self, row: Row) -> Iterator[Rollout]:
+        table, columns = self._table, self._outcomes.columns
+        fields: dict[str, Any] = {}
+        for role, column, parse in self._parsers:
+            value = read(row, column, parse)
+            joint = "/" if role in ("suite", "task") else ", "
+            fields[role] = f"{fields[role]}{joint}{value}" if role in fields else value
+        scores = {role: fields.pop(role) for role in _SCORES if role in fields}
+        extra = {_title(table, c): str(row.cells[c.at]) for c in self.others if row.cells[c.at]}
+        if "scene" in fields:
+            fields["scene"] = Scene(fields["scene"])
+        if moments := [row.cells[column.at] for column in self._moments]:
+            own = [
+                cells.plain(row.cells[c.at])
+                for c in table.having("trial", "scene", "seed", "condition")
+            ]
+            fields["proof"] = (*moments, *own) if all(moments) and not self._checked else None
+        if self._numbers and (number := row.cells[self._numbers[0].at]).isdecimal():
+            fields["number"] = int(number[:18])
+        base = replace(row.known, **fields) if row.known else Rollout(row.place, **fields)
+        base.extra |= extra
+        found = [self._outcomes.of(row, column) for column in columns]
+        if self._checked and any(found):
+            check_row(table, row, list(filter(None, found)))
+        for column, outcome in zip(columns, found, strict=True):
+            rollout = _across(table, base, column) if table.across else base
+            if outcome and outcome.counted:
+                check_count(outcome.trials, row.place)
+                for n in range(outcome.trials):
+                    marks = self._marks(success=n < outcome.successes)
+                    yield replace(rollout, marks=marks, count_of=outcome.trials, **_UNMEASURED)
+            elif outcome:
+                yield self._scored(rollout, outcome, scores)
+
+    def _scored(self, rollout: Rollout, outcome: Outcome, scores: dict[str, Any]) -> Rollout:
+        if outcome.trials and rollout.end == End.IMPORTED:
+            graded = {"progression": outcome.grade} | scores
+            rollout.marks = self._marks(success=bool(outcome.successes), **graded)
+        else:
+            # An unscored row has no verdict to hold its note and partial scores.
+            rollout.extra = rollout.extra | {k: v for k, v in scores.items() if v not in (None, "")}
+        return rollout
+
+
+_UNMEASURED: dict[str, Any] = dict.fromkeys(_MEASURES)
+"""A count's steps or reward are a mean or a sum, and no one rollout's."""
+
+
+def _across(table: Table, base: Rollout, column: Column) -> Rollout:
+    name = cells.name(column.name)
+    number = re.sub(r"\D", "", key_of(name))
+    if table.across == "trial":
+        return replace(base, number=int(number), extra=base.extra | {"trial": number})
+    if table.across == "scene":
+        return replace(base, scene=Scene(cells.label(number)))
+    return replace(base, task=name) if table.across == "task" else replace(base, policy=name)
+
+
+def _title(table: Table, column: Column) -> str:
+    first = next(each for each in table.columns if each.title == column.title)
+    return column.title if column.title and first == column else f"{column.title}#{column.at + 1}"
+
+
+def _scene(cell: str) -> str:
+    if cells.is_blank(cell):
+        raise ValueError("names no scene, though other rows do; give every row a scene, or none")
+    return cells.label(cell)
+
+
+def _real(cell: str) -> float | None:
+    if not cells.is_blank(cell) and cells.real(cell) is None:
+        raise ValueError("is not a number")
+    return cells.real(cell)
+
+
+def _share(table: Table, column: Column) -> Callable[[str], float | None]:
+    """Under a header with %, a column of noughts and ones may still be shares of 1."""
+    numbers = [cells.number(row.cells[column.at]) or 0 for row in table.rows]
+    if "%" in column.title and max(numbers) == 1:
+        raise InputError(f"{at(table.rows[numbers.index(1)], column)} {cells.TWO_SCALES}")
+    return partial(cells.share, title=cells.narrow(column.title))
+
+
+def _as_ours(table: Table, places: dict[str, int]) -> None:
+    """In trials.csv a scene's number holds only within its run, and its hash anywhere."""
+    rows = [defaultdict(str, {t: row.cells[i] for t, i in places.items()}) for row in table.rows]
+    hashes = {(r["run"], r["task"], r["scene"]): r["scene_hash"] for r in rows if r["scene_hash"]}
+    for row, rollout in zip(rows, table.rollouts, strict=True):
+        if rollout.scene:
+            label = row["scene_label"] or rollout.scene.label
+            # A scene that nobody has met yet has no hash, and pairs only within its table.
+            unmet = digest(rows[0]["trial_id"], row["run"], label)
+            rollout.scene = Scene(label, hashes.get((row["run"], row["task"], row["scene"]), unmet))
+        if re.fullmatch("[0-9a-f]{16}", row["trial_id"]):
+            rollout.trial_id, rollout.proof = row["trial_id"], (row["trial_id"], row["attempt"])
+        rollout.count_of = cells.whole(row["count_of"]) or 0
+        if row["status"] == "pending":
+            rollout.end = rollout.marks = None
+
+
+def _notes(table: Table, outcomes: Outcomes) -> Iterator[str]:
+    titles = [column.name for column in outcomes.columns]
+    if table.across:
+        yield f"Each column from {titles[0]!r} to {titles[-1]!r} is a {table.across}."
+    if reworded := [
+        f"{column.name!r} as {role}"
+        for role in ROLES
+        for column in table.having(role)
+        if role not in ("trial", "trials", "other") and not (table.across and role == "success")
+        if key_of(role) not in key_of(column.title) or is_narrowed(column.title)
+    ]:
+        yield f"Read {', '.join(reworded)}."
+    if outcomes.counts:
+        yield "These are counts, which do not say which rollout was which."
+    elif outcomes.graded:
+        yield "Partial credit is kept as progression, and only full credit is a success."
+    marks = Counter(each.marks and each.marks.success for each in table.rollouts)
+    if marks[None] and not marks[False] and table.format == SHEET:
+        yield "No failure is written down. If the empty cells are failures, give --blank failure."
+
+
+def _left_aside(table: Table, others: list[Column]) -> Iterator[str]:
+    checks = table.having("checks", "trials", "rate", "failures")
+    values = {c: table.values(c) for c in others if c not in checks}
+    if kept := [column.name for column in values if values[column]]:
+        yield f"Columns kept but not analysed: {', '.join(kept)}."
+    if dividing := [
+        f"{column.name} ({len(found)} values)"
+        for column, found in values.items()
+        if 1 < len(found) < len(table.rows) and column not in table.having("trial")
+    ]:
+        yield (
+            f"The rows are pooled over {', '.join(dividing)}. To tell them apart, give "
+            "--column ROLE=HEADER with the role policy, task, condition or scene."
+        )

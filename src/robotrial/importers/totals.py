@@ -1,0 +1,132 @@
+"""Totals check the rows that they sum up, and are never rollouts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from robotrial.errors import InputError
+from robotrial.importers import cells
+from robotrial.importers.layouts import fill_down
+from robotrial.importers.outcomes import Outcome, Outcomes
+from robotrial.importers.roles import NAMES
+from robotrial.importers.table import Column, Options, Row, Table, Unsettled, at
+
+
+def set_totals_aside(table: Table, options: Options) -> Outcomes:
+    """A total shows by its label, formula or missing identifier. Returns how the rest read."""
+    rows = table.rows
+    results = table.having("success", "failures", "rate", "checks")
+    naming = table.having(*NAMES, "scene", "trial")
+    labels = {}
+    for column in dict.fromkeys([*table.columns[:1], *naming]):
+        if column not in results and len(values := table.values(column)) > (column in naming):
+            words = set(filter(cells.is_total, values))
+            labels |= {n: column for n, row in enumerate(rows) if row.cells[column.at] in words}
+    for column in results:
+        summed = (n for n, row in enumerate(rows) if isinstance(row.cells[column.at], cells.Summed))
+        labels = dict.fromkeys(summed, column) | labels
+    rest = [row for n, row in enumerate(rows) if n not in labels]
+    typed_once = fill_down(table, rest)
+    naming = [c for c in naming if c not in table.having("condition", "checkpoint")]
+    naming = [c for c in naming if 2 * sum(bool(row.cells[c.at]) for row in rest) > len(rest)]
+    lacking = {
+        n: gaps
+        for n, row in enumerate(rows)
+        if "" in row.cells
+        and n not in labels
+        and (gaps := [c for c in naming if not row.cells[c.at]])
+    }
+    table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in lacking]
+    outcomes = Outcomes(table, options)
+    sums = _Sums(table, rows, {*labels, *lacking}, outcomes)
+    for n, column in sorted(labels.items()):
+        if wrong := sums.unconfirmed(n, rows[n].cells[column.at]):
+            raise InputError(
+                f"{at(rows[n], wrong)} is in a row that looks like a total, and is not the sum or "
+                "rate of the rows. Mend whichever is wrong, or rename the row if it is a rollout"
+            )
+    stated = [n for n in lacking if any(rows[n].cells[c.at] for c in outcomes.columns)]
+    totals = {n for n in stated if not sums.unconfirmed(n, "")}
+    for n in totals:
+        verdict = all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
+        if verdict and len({*lacking[n]} - typed_once) < 2 and len(totals) < 2:
+            raise InputError(
+                f"{at(rows[n], lacking[n][-1])} is empty, so this row may be a rollout or a total "
+                "of the rows above. Fill the cell in, or write Total there"
+            )
+    table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in totals]
+    if labels or totals:
+        table.notes.append(f"{len(labels) + len(totals):,} row(s) of totals are not counted.")
+    return outcomes
+
+
+class _Sums:
+    def __init__(self, table: Table, rows: list[Row], aside: set[int], outcomes: Outcomes) -> None:
+        self._table, self._rows, self._aside, self._outcomes = table, rows, aside, outcomes
+        self._groups: dict[tuple[Column, ...], dict[tuple[str, ...], list[int]]] = {}
+
+    def unconfirmed(self, n: int, label: str) -> Column | None:
+        """The first result in row `n` that no likely set of rows adds up to."""
+        for column in self._outcomes.columns:
+            cell = self._rows[n].cells[column.at]
+            if not cells.is_blank(cell) and not cell.startswith("="):
+                scopes = (
+                    [self._rows[i] for i in s if i not in self._aside] for s in self._scopes(n)
+                )
+                found = (
+                    [o for r in rows if (o := self._outcomes.of(r, column))] for rows in scopes
+                )
+                if not any(each and _adds_up(cell, label, each) for each in found):
+                    return column
+        return None
+
+    def _scopes(self, n: int) -> Iterator[Sequence[int]]:
+        """The block above, rows of the same names, the last policy or task, and all of them."""
+        rows, names = self._rows, self._table.having(*NAMES)
+        yield list(takewhile(lambda i: i not in self._aside, range(n - 1, -1, -1)))
+        own = tuple(
+            c for c in names if rows[n].cells[c.at] and not cells.is_total(rows[n].cells[c.at])
+        )
+        if own not in self._groups:
+            self._groups[own] = defaultdict(list)
+            for i, row in enumerate(rows):
+                self._groups[own][tuple(row.cells[c.at] for c in own)].append(i)
+        yield self._groups[own][tuple(rows[n].cells[c.at] for c in own)]
+        above = [i for i in range(n - 1, -1, -1) if i not in self._aside]
+        for column in names if above else ():
+            yield [i for i in above if rows[i].cells[column.at] == rows[above[0]].cells[column.at]]
+        yield above
+        yield list(takewhile(lambda i: i not in self._aside, range(n + 1, len(rows))))
+
+
+def _adds_up(cell: str, label: str, outcomes: Sequence[Outcome]) -> bool:
+    successes, trials = sum(o.successes for o in outcomes), sum(o.trials for o in outcomes)
+    if re.search("fail", label, re.I):
+        return cells.states(cell, trials - successes, trials)
+    if re.search("trials|total|count", label, re.I) and cells.number(cell) == trials:
+        return True
+    # Grades are summed as they are, and rates may be averaged whatever their numbers of trials.
+    points = sum(o.grade or o.successes / o.trials for o in outcomes if o.trials)
+    scored = sum(bool(o.trials) for o in outcomes)
+    readings = (successes, trials), (successes, max(trials, len(outcomes))), (points, scored)
+    return any(cells.states(cell, *reading) for reading in readings)
+
+
+def check_row(table: Table, row: Row, outcomes: Sequence[Outcome]) -> None:
+    """A count or rate beside a row's results must be theirs."""
+    numbered = table.across in ("trial", "scene")
+    for column in table.having("checks", *["trials"] * numbered, *["rate"] * outcomes[0].counted):
+        cell = row.cells[column.at]
+        skipped = cells.is_blank(cell) or cell.startswith("=") or column in table.having("success")
+        label = "trials" if column in table.having("trials") else column.title
+        if (
+            not skipped
+            and not _adds_up(cell, label, outcomes)
+            and cells.number(cell) != len(outcomes) > 1
+        ):
+            raise Unsettled(
+                f"{at(row, column)} is not the sum or rate of this row's results. Mend whichever "
+                "is wrong or, if the column holds something else, leave it aside",
+                *("--column", f"other={column.title}"),
+            )

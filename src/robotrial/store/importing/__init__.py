@@ -1,1 +1,0 @@
-"""Results that were gathered elsewhere, turned into an ordinary run."""
