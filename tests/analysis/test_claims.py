@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.stats import binomtest
 
 from robotrial.analysis.results import analyse
+from robotrial.importers.build import import_run
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
@@ -16,7 +17,6 @@ from robotrial.reporting.tables import success
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex
 from robotrial.store import files
-from robotrial.store.importing.build import import_run
 from robotrial.store.records import Amendment
 from robotrial.store.run import MANIFEST, read_run
 from robotrial.study.plan import Analysis, Hold
