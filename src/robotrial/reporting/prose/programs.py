@@ -95,6 +95,8 @@ def methods(results: Results) -> Iterator[str]:
 def _practice(teaching: Teaching) -> str:
     used = [each for each in teaching.practised.values() if each.rollouts]
     budget = f"a budget of {count(teaching.budget, 'rollout')} a task"
+    if not used and teaching.skills:
+        return "No practice is on record for its skills, which came from elsewhere."
     if not used:
         return f"It had no practice{f', under {budget}' if teaching.budget else ''}."
     corrections = count(sum(each.corrections for each in used), "correction")
