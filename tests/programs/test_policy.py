@@ -124,6 +124,22 @@ def test_an_outage_of_perception_is_void_even_if_the_program_catches_errors(tmp_
     assert [each.purpose for each in transcripts(run)[0].exchanges] == ["write", "perceive"]
 
 
+@pytest.mark.parametrize("status", [400, 500])
+@pytest.mark.parametrize("purpose", ["write", "perceive"])
+def test_an_error_from_a_model_that_still_greets_is_a_counted_failure(tmp_path, status, purpose):
+    asks = fenced("ask_image('On?')")
+    with Scripted(lambda sent: Fault(status) if sent.purpose == purpose else asks) as model:
+        (attempt,) = sit(study(model), tmp_path).attempts
+    assert attempt.end == "policy_fault" and attempt.result.server_error
+    assert not evidence.audit(tmp_path).failures
+
+
+def test_an_error_from_a_model_that_has_stopped_greeting_too_is_void(tmp_path):
+    with Scripted([Fault(500)]) as model:
+        model.greeting = lambda _: Fault(500) if 1 < len(model.greetings) <= 5 else "OK"
+        assert ends(sit(study(model), tmp_path)) == ["outage", "policy_fault"]
+
+
 def test_an_answer_about_an_image_that_was_cut_off_never_reaches_the_program(tmp_path):
     with Scripted([fenced("ask_image('Where?')"), completion("At 3, or no,", "length")]) as model:
         run = sit(study(model), tmp_path)
@@ -170,8 +186,8 @@ def test_a_key_that_the_server_echoes_is_never_stored_or_shown(tmp_path, monkeyp
     operator = sittings.Scripted(stop_at=None)
     with Scripted([Fault(400, f"Bearer {KEY}"), echo], key=KEY) as endpoint:
         endpoint.greeting = echo
-        run = sit(study(endpoint, api_key_env="LAB_KEY"), tmp_path, operator)
-    assert ends(run) == ["outage", "finished"] and transcripts(run)[1].printed == "***\n"
+        run = sit(study(endpoint, api_key_env="LAB_KEY") | {"scenes": 2}, tmp_path, operator)
+    assert ends(run) == ["policy_fault", "finished"] and transcripts(run)[1].printed == "***\n"
     stored = b"".join(snapshot(tmp_path).values())
     assert KEY.encode() not in stored and b"127.0.0.1" not in stored
     assert KEY not in str(operator.shown)

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import numpy as np
 
 from robotrial.errors import InputError, Outage
+from robotrial.policies.client import Erred
 from robotrial.policies.endpoint import Endpoint
 from robotrial.programs import completions, transport
 from robotrial.programs.completions import Completion
@@ -32,7 +33,7 @@ _SHORTEST_KEY = 8
 """Local servers take placeholders such as `x`, and blanking those out would corrupt a program."""
 
 
-class Refused(Outage):
+class Refused(Erred):
     """The server understood the request and declined it, so another try would do no better."""
 
     def __init__(self, status: int, words: str) -> None:
@@ -133,7 +134,7 @@ class Chat:
         wire[-1]["content"] = completions.content(messages[-1].text, images)
         waits = iter(WAITS_S)
         while True:
-            asked_s = None
+            asked_s, kind = None, Outage
             try:
                 response = self._post(wire)
             except Dropped as error:
@@ -155,11 +156,11 @@ class Chat:
                 if 300 <= response.status < 500 and response.status not in (408, 409, 429):
                     raise Refused(response.status, words)
                 what = "no completion" if response.status == 200 else f"HTTP {response.status}"
-                problem = f"{what}: {words}"
+                problem, kind = f"{what}: {words}", Erred if response.status == 500 else Outage
             if asked_s and asked_s > MOST_WAIT_S:
                 raise Outage(f"{problem} (it asks for a wait of {asked_s:.0f} s)")
             if (wait_s := next(waits, None)) is None:
-                raise Outage(problem)
+                raise kind(problem)
             transport.pause(wait_s if asked_s is None else asked_s, self.stopped)
 
     def _post(self, messages: list[dict[str, Any]]) -> Response:

@@ -20,6 +20,7 @@ from robotrial.store.program import Call, Exchange, Message, Purpose, Transcript
 from robotrial.study.withheld import withhold_real_paths, withhold_text
 
 if TYPE_CHECKING:
+    from robotrial_hosts.actions import ActionMeaning
     from robotrial_hosts.api import Floats, Image
 
 _Record = TypeVar("_Record", Call, Transcript)
@@ -73,6 +74,14 @@ class ProgramPolicy(Policy):
 
     def connect(self) -> Mapping[str, str]:
         return self.chat.greet(with_image=self._sends_images)
+
+    def is_up(self, meaning: ActionMeaning) -> bool:
+        """Whether the model still answers its greeting."""
+        try:
+            self.connect()
+        except (InputError, Outage):
+            return False
+        return True
 
     def warm_up(self, query: Query) -> None:
         """An interpreter that cannot start here must not be counted against the model."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,6 @@ import numpy as np
 
 from robotrial.errors import Finished, PolicyFailure, Stopped
 from robotrial.policies.client import Client, Erred
-from robotrial.policy import Query
 from robotrial.running import holding
 from robotrial.running.entrant import Entrant, make_query
 from robotrial.running.guard import Guard
@@ -56,7 +56,8 @@ class Rollout:
         try:
             if self.entrant.program:
                 self.entrant.keep_transcript(self.recorder.folder)
-                self.entrant.write(self.instruction, lambda: self._meanwhile(stopped))
+                with self._errors_counted():
+                    self.entrant.write(self.instruction, lambda: self._meanwhile(stopped))
                 # Now, so that a killed run keeps the program that moved the arm.
                 self.entrant.keep_transcript(self.recorder.folder)
                 self._look_again((*self.watched, *self.entrant.policy.needs().cameras))
@@ -80,7 +81,8 @@ class Rollout:
             frozen = False
             if fresh and not rows:
                 query = make_query(needs, self.instruction, now, past)
-                reply, latency_s = self._ask(query)
+                with self._errors_counted():
+                    reply, latency_s = self.entrant.ask(query)
                 if self._fault:
                     raise self._fault
                 rows.extend(guard.admit(reply)[: hold.rows(needs.rows)])
@@ -111,17 +113,17 @@ class Rollout:
             return End.ATTAINED if self.task.pair else End.SUCCESS
         return End.STEP_LIMIT if step + 1 == self.task.max_steps else End.EPISODE_END
 
-    def _ask(self, query: Query) -> tuple[object, float]:
+    @contextmanager
+    def _errors_counted(self) -> Iterator[None]:
         """A server's error is its policy's failure, unless it now errs on its warm-up too."""
         try:
-            return self.entrant.ask(query)
+            yield
         except Erred as error:
             if stop := self.rig.hold():
                 raise stop from None
-            client = self.entrant.policy
-            if not (
-                isinstance(client, Client) and client.is_up(self.entrant.meaning(self.rig.offer()))
-            ):
+            policy = self.entrant.policy
+            asker = policy if isinstance(policy, Client) else self.entrant.program
+            if not (asker and asker.is_up(self.entrant.meaning(self.rig.offer()))):
                 raise
             self.recorder.server_error = True
             raise PolicyFailure(str(error)) from None
