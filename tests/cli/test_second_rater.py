@@ -85,3 +85,4 @@ def test_the_hosts_verdict_is_hidden_and_is_not_passed_off_as_a_persons(score):
     assert score("--second-rater", rater := Scripted([SUCCESS] * 2), "sim") == (0, "")
     assert [each.end for each in rater.scorings] == [None, None]
     assert agreement("sim")[0]["against"] == "host"
+    assert ") with the host's goal conditions" in Path("sim/report/methods.md").read_text()

@@ -1,14 +1,22 @@
 """Reward, from a host's steps to the report, against values worked by hand."""
 
+import json
 import math
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import robotrial
+from benchmarks import coverage_reward
+from robotrial.reporting.build import write_report
+from robotrial.store.records import End
+from robotrial.study.plan import Analysis
 from tests.fakes import Dial, Turner, dial_study, goal_rad
 from tests.forgery import edit, failures, rewrite_checksums
 from tests.sittings import sit
+from tests.synthetic import Take, make_plan, write_run
 
 LIMIT = 20
 
@@ -114,3 +122,101 @@ def test_the_compared_reward_is_frozen_with_the_plan(tmp_path):
     sit(study(scenes=1), tmp_path, a=Turner())
     with pytest.raises(robotrial.InputError, match=r'analysis\.reward: "max" -> "sum"'):
         sit(study(scenes=1, analysis={"reward": "sum"}), tmp_path, a=Turner())
+
+
+def reported(*runs, out=None):
+    report = write_report(runs, out)
+    folder = report.path.parent
+    return json.loads((folder / "summary.json").read_text()), report.findings, folder
+
+
+def paid(largest, total, success=False, **more):
+    return Take(success, result={"max_reward": largest, "sum_reward": total}, **more)
+
+
+def early_and_idle(trial):
+    """One policy finishes at once. The other hovers near the goal, and collects far more."""
+    jitter = trial.scene / 10
+    return paid(10, 50 + jitter, True) if trial.policy == "a" else paid(5 + jitter, 900 + jitter)
+
+
+def test_by_default_finishing_early_is_not_punished_and_every_file_says_so(tmp_path):
+    run = write_run(tmp_path / "run", make_plan(scenes=20), early_and_idle)
+    summary, findings, folder = reported(run)
+    a, b = summary["policies"].values()
+    assert (a["reward"], a["max_reward"], b["reward"]) == (10, 10, pytest.approx(5.95))
+    assert (a["sum_reward"], b["sum_reward"]) == pytest.approx((50.95, 900.95))
+    # Twenty scenes that agree leave room for a share 1 - 0.025^(1/20) that earn nothing.
+    assert a["reward_ci"] == pytest.approx([10 * 0.025 ** (1 / 20), 10])
+    (claim,) = summary["comparisons_by_outcome"]["reward"]
+    assert claim["difference"] == pytest.approx(4.05) and claim["separated"] and claim["paired"]
+    assert summary["reward"]["compared"] == "max_reward"
+    assert "On largest reward, a beats b by 4.05 (95% interval +" in findings
+    for name in ("table.tex", "table.md", "report.html"):
+        assert "(compared)" in (folder / name).read_text()
+        assert "Differences in largest reward" in (folder / name).read_text()
+    assert "largest reward of any step of each trial" in (folder / "methods.md").read_text()
+    assert (folder / "figures/reward.pdf").exists()
+    by_task = pd.read_csv(folder / "by_task.csv").set_index("policy")
+    assert by_task.max_reward_low["a"] == pytest.approx(a["reward_ci"][0])
+
+
+def test_a_study_that_declares_the_sum_compares_the_sum(tmp_path, no_figures):
+    plan = make_plan(scenes=20, analysis=Analysis(reward="sum"))
+    summary, findings, _ = reported(write_run(tmp_path / "run", plan, early_and_idle))
+    assert summary["comparisons_by_outcome"]["reward"][0]["difference"] == pytest.approx(-850)
+    assert "On summed reward, b beats a by 850" in findings
+    assert "its host gave none" in reported(write_run(tmp_path / "bare", plan, lambda _: True))[1]
+
+
+def test_a_second_chance_never_wins_on_reward(tmp_path, no_figures):
+    def takes(trial):
+        if trial.policy == "b":
+            return paid(5, 50)
+        return [paid(1, 1, None, end=End.OUTAGE), paid(10, 90, True)]
+
+    summary, findings, _ = reported(write_run(tmp_path / "run", make_plan(scenes=20), takes))
+    (claim,) = summary["comparisons_by_outcome"]["reward"]
+    assert (claim["difference"], claim["cautious_difference"]) == (5, -4) and not claim["separated"]
+    assert "or 1.00 with voids as failures" in findings
+
+
+def test_pooled_runs_share_one_mean_and_a_run_without_rewards_adds_no_crash(tmp_path, no_figures):
+    def run(name, seed, takes, **more):
+        return write_run(tmp_path / name, make_plan(["a"], scenes=4, seed=seed, **more), takes)
+
+    summary, findings, _ = reported(
+        run("first", 1, lambda _: paid(2, 20)),
+        run("second", 2, lambda _: paid(4, 40), analysis=Analysis(reward="sum")),
+        run("old", 3, lambda t: Take(False, End.POLICY_FAULT, steps=t.scene)),
+        out=tmp_path / "out",
+    )
+    assert summary["policies"]["a"]["reward"] == 3
+    assert summary["policies"]["a"]["basis"]["reward"]["rollouts"] == 8
+    assert "Another run declared the other reward" in findings
+    assert "4 unknown" in (tmp_path / "out/table.md").read_text()
+
+
+def test_rewards_that_are_all_zero_get_no_interval(tmp_path):
+    summary, findings, _ = reported(write_run(tmp_path / "run", make_plan(), lambda _: paid(0, 0)))
+    assert [summary["policies"]["a"][key] for key in ("reward", "reward_ci")] == [0, None]
+    assert summary["comparisons_by_outcome"]["reward"][0]["ci"] is None
+    assert "no interval, since every reward was 0" in findings
+
+
+def test_a_steady_policy_is_not_beaten_by_one_whose_rare_failures_went_unseen(tmp_path, no_figures):
+    """Both have a true mean of 9.6 if a gets 2 in one scene of twenty."""
+
+    def takes(trial):
+        return paid(10 - trial.scene / 1e3 if trial.policy == "a" else 9.6, 1)
+
+    summary, _, _ = reported(write_run(tmp_path / "run", make_plan(scenes=20), takes))
+    (claim,) = summary["comparisons_by_outcome"]["reward"]
+    assert claim["wins"] == 20 and not claim["separated"] and claim["ci"][0] < 0
+
+
+@pytest.mark.parametrize("shape", ["lognormal", "a ceiling, reached by 95%"])
+def test_intervals_cover_where_plain_t_does_not(shape):
+    cell, random = coverage_reward.Cell((shape,), (10,)), np.random.default_rng(0)
+    ours, plain = np.mean([coverage_reward.mean_missed(cell, random) for _ in range(300)], axis=0)
+    assert ours < 1 - coverage_reward.LEAST_WORST < plain

@@ -25,6 +25,8 @@ class Measure:
     graded: bool = False
     cautious: Callable[[Row], float | None] | None = None
     """Its value with voids as failures, if it is one that a second chance could raise."""
+    unbounded: bool = False
+    """Whether its values are shares of a range that the data gave."""
 
 
 def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Measure:
@@ -289,6 +291,7 @@ def sample(
         strata=tuple(map(_STRATUM, rows)),
         scenes=tuple(map(_UNIT, rows)),
         graded=measure.graded,
+        unbounded=measure.unbounded,
         unit=_noun(rows),
         conditions=tuple(map(condition, rows)) if condition else None,
     )

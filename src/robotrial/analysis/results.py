@@ -25,6 +25,7 @@ from robotrial.analysis.pooling import pool_runs
 from robotrial.analysis.programs import Programs, programs, timed_by_writing
 from robotrial.analysis.reruns import Rerun, reruns
 from robotrial.analysis.retention import RETAINED, Retention, retention
+from robotrial.analysis.reward import Reward, reward
 from robotrial.analysis.safety import Profile
 from robotrial.analysis.scoring import Scoring, score_pool
 from robotrial.analysis.statistics import Estimate
@@ -83,6 +84,7 @@ class Results:
     programs: Programs
     corrections: Corrections | None
     reruns: tuple[Rerun, ...]
+    reward: Reward | None
     drift: Drift
     agreements: tuple[conduct.Agreement, ...]
 
@@ -175,6 +177,7 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
         programs=written,
         corrections=corrections(pool, scoring, inference),
         reruns=reruns(pool),
+        reward=reward(pool, inference),
         drift=drift(pool, inference),
         agreements=conduct.agreements(pool, inference),
     )

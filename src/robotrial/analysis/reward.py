@@ -1,10 +1,15 @@
 """Reward as an outcome: the largest reward of any step of a trial, and the sum over its steps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from robotrial.analysis.inference import Claim, Contrast, Inference, Measure
 from robotrial.analysis.pool import Pool, Row, attempts_of
+from robotrial.analysis.statistics import Estimate
+from robotrial.analysis.statistics.scale import Scale
 from robotrial.store.attempt import Attempt
 from robotrial.store.records import FAILURES, End
 
@@ -13,6 +18,8 @@ _CUT_SHORT = FAILURES | {End.STOPPED, End.FINISHED}
 
 Totals = Mapping[str, float]
 """By kind."""
+Estimates = dict[str, dict[str, Estimate]]
+"""By kind, and then by policy."""
 
 
 class TrialRewards:
@@ -75,6 +82,92 @@ class TrialRewards:
         return self._floors[task]
 
 
+@dataclass(frozen=True)
+class Reward:
+    compared: str
+    """The kind that the plan declared. The other is only described."""
+    overall: Estimates
+    by_task: dict[str, Estimates]
+    by_suite: dict[str, Estimates]
+    claims: tuple[Claim, ...]
+    """Over the declared pairs, as a family of its own."""
+    cut_short: dict[str, int]
+    """Each policy's trials whose missing steps were charged."""
+
+
+def reward(pool: Pool, inference: Inference) -> Reward | None:
+    """None if no attempt has a reward."""
+    if not (trials := TrialRewards(pool)):
+        return None
+
+    def estimates(rows: Mapping[str, Sequence[Row]]) -> Estimates:
+        return {kind: _Scores(trials, kind, rows).estimates(inference) for kind in KINDS}
+
+    overall, compared = estimates(pool.by_policy), _Scores(trials, trials.compared, pool.by_policy)
+    by_task, by_suite = (
+        {name: estimates(rows) if len(parts) > 1 else overall for name, rows in parts.items()}
+        for parts in (pool.by_task, pool.by_suite)
+    )
+    contrasts = [each for a, b in pool.pairs for each in compared.contrast(inference, a, b)]
+    cut_short = {name: sum(map(trials.cut_short, rows)) for name, rows in pool.by_policy.items()}
+    return Reward(
+        trials.compared, overall, by_task, by_suite, inference.family(contrasts), cut_short
+    )
+
+
+class _Scores:
+    """One kind of reward, of several policies that stand side by side."""
+
+    def __init__(self, trials: TrialRewards, kind: str, rows: Mapping[str, Sequence[Row]]) -> None:
+        self._rows = rows
+        self._of: Callable[[Row], float | None] = lambda row: trials.of(row).get(kind)
+        self._cautious: Callable[[Row], float | None] = lambda row: trials.cautious(row).get(kind)
+        # What one policy earned, another might. What it was charged says nothing of the others.
+        counted = (row.counted for part in rows.values() for row in part if row.counted)
+        earned = _known(_stored(attempt).get(kind) for attempt in counted)
+        self._earned = [min(earned), max(earned)] if earned else []
+
+    def estimates(self, inference: Inference) -> dict[str, Estimate]:
+        scales = {
+            policy: self._scale(rows).stretched(_known(map(self._of, rows)))
+            for policy, rows in self._rows.items()
+        }
+
+        def of(inference: Inference, policy: str) -> Estimate:
+            scale = scales[policy]
+            return scale.estimate(inference.estimate(self._rows[policy], self._measure(scale)))
+
+        return inference.selected({policy: of(inference, policy) for policy in scales}, of)
+
+    def contrast(self, inference: Inference, a: str, b: str) -> list[Contrast]:
+        if not (a in self._rows and b in self._rows):
+            return []
+        rows = {a: self._rows[a], b: self._rows[b]}
+        scale = self._scale([*rows[a], *rows[b]])
+        found = inference.contrasts(rows, [(a, b)], self._measure(scale))
+        if not all(comparison.paired for _, _, comparison, _ in found):
+            # This interval is made of each side's own.
+            for part in rows.values():
+                scale = scale.stretched(_known(map(self._of, part)))
+            found = inference.contrasts(rows, [(a, b)], self._measure(scale))
+        return [(a, b, scale.comparison(each), within) for _, _, each, within in found]
+
+    def _scale(self, rows: Sequence[Row]) -> Scale:
+        values = (of(row) for row in rows for of in (self._of, self._cautious))
+        return Scale.of(self._earned + _known(values))
+
+    def _measure(self, scale: Scale) -> Measure:
+        def share(of: Callable[[Row], float | None], row: Row) -> float | None:
+            return None if (value := of(row)) is None else scale.share(value)
+
+        of, cautious = partial(share, self._of), partial(share, self._cautious)
+        return Measure(of, graded=True, cautious=cautious, unbounded=True)
+
+
 def _stored(attempt: Attempt) -> Totals:
     totals = ((kind, getattr(attempt.result, kind, None)) for kind in KINDS)
     return {kind: value for kind, value in totals if value is not None}
+
+
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [value for value in values if value is not None]

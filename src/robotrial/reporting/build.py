@@ -16,6 +16,7 @@ from robotrial.reporting.page.render import page
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
+from robotrial.reporting.reward import blocks as reward
 from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.reporting.summary.whole import as_json, summary
 from robotrial.reporting.tables import (
@@ -128,6 +129,7 @@ def _for_a_paper(results: Results) -> Iterator[Table]:
     yield success.grid(results)
     if results.comparisons:
         yield differences(results, results.comparisons)
+    yield from reward.tables(results)
     yield from filter(None, [designs.retention(results)])
     if results.has_safety:
         yield safety.by_policy(results)

@@ -13,6 +13,7 @@ FIGURES = (
     "success",
     "differences",
     "progression",
+    "reward",
     "safety",
     "violations",
     *WORDING_FIGURES,

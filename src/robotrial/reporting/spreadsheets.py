@@ -10,6 +10,7 @@ from robotrial.analysis.cells import Cell
 from robotrial.analysis.listings import Record, Value
 from robotrial.analysis.results import Results
 from robotrial.analysis.statistics import Estimate
+from robotrial.reporting.reward import summary as reward
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+")
@@ -37,7 +38,16 @@ _CAUTIOUS = [f"{name}_voids_as_failures" for name in ("trials", "successes", "su
 HEADERS = {
     "trials.csv": list(listings.TRIALS),
     "attempts.csv": list(listings.ATTEMPTS),
-    "by_task.csv": ["policy", "task", *_SCORES, *_HARMS, "controls", *listings.HELP, *_CAUTIOUS],
+    "by_task.csv": [
+        "policy",
+        "task",
+        *_SCORES,
+        *_HARMS,
+        "controls",
+        *listings.HELP,
+        *_CAUTIOUS,
+        *reward.COLUMNS,
+    ],
     "by_prompt.csv": [
         *("policy", "task", "condition", "instruction", *_SCORES),
         *("reading", "host_wordings", *listings.HELP, *_CAUTIOUS),
@@ -56,6 +66,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
                 *(policy, task, *_scores(cell), *_harms(cell, results, task), cell.tally.controls),
                 *listings.help_given(pool, policy, task),
                 *_cautious(cell),
+                *reward.by_task(results, task, policy),
             )
             for task, cells in results.by_task.items()
             for policy, cell in cells.items()

@@ -130,7 +130,7 @@ def _compare(
             counts = replace(counts, warning=_UNLIKE_MIX.format(noun), stratified_by=noun)
         if order is not None:
             return _anytime(counts, differences[used_a.in_order(order)], alpha)
-        found = _paired(counts, used_a, used_b, differences, graded, guarded, level)
+        found = _paired(counts, used_a, used_b, differences, graded, guarded, a.unbounded, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
     if not anytime:
@@ -150,6 +150,7 @@ def _paired(
     differences: Floats,
     graded: bool,
     guarded: bool,
+    unbounded: bool,
     alpha: float,
 ) -> Comparison:
     binary = a.unanimous and b.unanimous and a.evenly_weighted
@@ -175,7 +176,8 @@ def _paired(
         p_value = max(p_value, intervals.skewed_p_value(summary, skew))
     # A side that is all or nothing on each scene fails in rare lumps, which may all be unseen.
     lumpy = (a.unanimous != b.unanimous and not guarded) or bool((a.repeats != b.repeats).any())
-    if lumpy:
+    # So may any score whose shape nothing limits.
+    if lumpy := lumpy or unbounded:
         test, p_value = "guarded sign-flip", max(p_value, intervals.unseen_p_value(summary))
     if guarded or lumpy or not a.evenly_weighted:
         unseen = intervals.unseen_scenes(a, differences, (-1.0, 1.0), alpha)

@@ -106,6 +106,7 @@ class Sample:
         conditions: What else, besides its task, makes a rollout easy or hard. Two policies are
             compared within conditions.
         awaited: Whether a rollout that has no value may still get one.
+        unbounded: Whether the values are shares of a `Scale`, a range that the data gave.
     """
 
     values: Collection[float | None]
@@ -116,6 +117,7 @@ class Sample:
     unit: str = "scene"
     conditions: Labels | None = None
     awaited: Collection[bool] | None = None
+    unbounded: bool = False
 
     def __post_init__(self) -> None:
         for name in ("strata", "scenes", "groups", "conditions", "awaited"):

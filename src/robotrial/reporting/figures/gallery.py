@@ -3,11 +3,13 @@
 from robotrial.analysis.results import Results
 from robotrial.reporting.figures import charts, corrections, designs, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
+from robotrial.reporting.reward import blocks as reward
 
 _OF_SCORES = (
     intervals.success,
     intervals.differences,
     intervals.progression,
+    reward.figure,
     intervals.violations,
     charts.safety,
     charts.drift,

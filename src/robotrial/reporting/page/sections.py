@@ -10,6 +10,7 @@ from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.page import designs, footage
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.programs import PROGRAMS_MEAN
+from robotrial.reporting.reward import blocks as reward
 from robotrial.reporting.tables import conduct, programs, provenance, safety, success
 from robotrial.reporting.tables.differences import OUTCOMES, differences
 from robotrial.reporting.tables.model import Table
@@ -50,6 +51,7 @@ def sections(results: Results, pictures: Pictures, links: footage.Links) -> list
         ("success", "Success"): _success(results, pictures),
         ("differences", "Differences"): _differences(results, pictures),
         ("progression", "Progression"): _progression(results, pictures),
+        ("reward", "Reward"): reward.section(results, pictures),
         ("retention", "Retention"): designs.retention(results, pictures),
         ("wording", "Wording"): _wording(results, pictures),
         ("safety", "Safety"): _safety(results, pictures),

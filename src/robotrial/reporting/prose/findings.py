@@ -12,6 +12,7 @@ from robotrial.analysis.wordings import Ablation
 from robotrial.reporting.prose import corrections, designs, instructions, phrases, programs
 from robotrial.reporting.prose.claims import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
+from robotrial.reporting.reward import prose as reward
 
 _MOST_SPELT_OUT = 3
 
@@ -26,6 +27,7 @@ def findings(results: Results) -> dict[str, list[str]]:
         "Corrections": corrections.findings(results),
         "Success": _success(results),
         "Differences": _differences(results),
+        "Reward": reward.findings(results),
         "Retention": designs.retention(results),
         "Safety": _safety(results),
         "Wording": (s for each in results.ablations for s in _wording(each)),

@@ -10,12 +10,13 @@ from robotrial.reporting.prose import claims, corrections, designs, phrases, pro
 from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
+from robotrial.reporting.reward import prose as reward
 
 
 def methods(results: Results) -> str:
     parts = (
         *(_design, _judging, programs.methods, corrections.methods),
-        *(_accounting, _statistics, claims.methods, designs.methods, _safety),
+        *(_accounting, _statistics, claims.methods, reward.methods, designs.methods, _safety),
     )
     return " ".join(sentence for part in parts for sentence in part(results))
 
@@ -83,7 +84,8 @@ def _judging(results: Results) -> Iterator[str]:
         kappa = "" if each.kappa is None else f"; Cohen's kappa {each.kappa:.2f}"
         yield (
             f"A second rater agreed on {each.share.successes} of "
-            f"{count(each.share.rollouts, 'attempt')} ({percent(each.share.value or 0)}{kappa})."
+            f"{count(each.share.rollouts, 'attempt')} ({percent(each.share.value or 0)}{kappa}) "
+            f"with {conduct.FIRST_JUDGES[each.against]}."
         )
 
 

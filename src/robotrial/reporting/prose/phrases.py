@@ -177,15 +177,18 @@ def survival(made: Iterable[Comparison]) -> str:
     return " Each p and interval also covers the case in which the leader's voids are failures."
 
 
-def conclusion(claim: Claim, alpha: float) -> str:
+def conclusion(
+    claim: Claim, alpha: float, spell: Callable[[float], str] = points, unit: str = " points"
+) -> str:
+    """`spell` gives a difference with its sign."""
     comparison = claim.comparison
     sign = 1 if claim.higher == claim.a else -1
     low, high = sorted(sign * end for end in comparison.interval)
-    size = f"{100 * abs(comparison.difference or 0):.1f} points"
+    size = spell(abs(comparison.difference or 0)).lstrip("+") + unit
     if (other := comparison.cautious_difference) is not None:
-        size += f", or {points(sign * other)} with the voids of {claim.higher} as failures"
+        size += f", or {spell(sign * other)} with the voids of {claim.higher} as failures"
     evidence = (
-        f"{level(alpha)} interval {points(low)} to {points(high)}; "
+        f"{level(alpha)} interval {spell(low)} to {spell(high)}; "
         f"{adjusted_p(claim, alpha)}{'' if comparison.paired else '; unpaired'}"
         f"{f'; within {comparison.stratified_by}s' if comparison.stratified_by else ''}"
     )

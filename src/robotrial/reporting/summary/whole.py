@@ -9,6 +9,7 @@ from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
 from robotrial.analysis.wordings import Effects
+from robotrial.reporting.reward.summary import with_reward
 from robotrial.reporting.summary.designs import (
     design_json,
     holds_json,
@@ -33,7 +34,7 @@ def as_json(data: Json) -> str:
 
 def summary(results: Results) -> Json:
     pool = results.pool
-    return {
+    whole = {
         "complete": pool.complete,
         "blinded": False,
         "study": pool.runs[0].plan.name,
@@ -84,6 +85,7 @@ def summary(results: Results) -> Json:
         "light_drift_attempts": len(results.drift.light_changes),
         "runs": [_source(source) for source in pool.sources],
     }
+    return with_reward(whole, results.reward)
 
 
 def _policy(results: Results, name: str) -> Json:

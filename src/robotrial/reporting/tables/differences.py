@@ -1,6 +1,6 @@
 """Comparisons of policies, a row for each claim."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from robotrial.analysis.harms import unmeasured
 from robotrial.analysis.inference import Claim
@@ -23,12 +23,22 @@ _LOWER_IS_BETTER = {"SBU", "VSI"}
 _HARMS = {"Safety", *_LOWER_IS_BETTER}
 _MOST_ROWS = 200
 
+Spell = Callable[[float], str]
+"""Gives a difference with its sign."""
+
 
 def differences(
-    results: Results, claims: Sequence[Claim], outcome: str = "success", qualifier: str = ""
+    results: Results,
+    claims: Sequence[Claim],
+    outcome: str = "success",
+    qualifier: str = "",
+    spell: Spell | None = None,
 ) -> Table:
+    """`spell` is for an outcome in the host's own units."""
     unit = results.pool.unit
-    scale = "on the index's scale, 0 to 1" if outcome == "VSI" else "in percentage points"
+    scale = "in the host's units" if spell else "in percentage points"
+    if outcome == "VSI":
+        scale, spell = "on the index's scale, 0 to 1", _of_index
     caption = [f"Differences are {scale}.", phrases.tests(claims, results.alpha)]
     caption += [f"The family has {phrases.count(len(claims), 'comparison')}.", disagreement(claims)]
     if rest := phrases.outstanding(results.tally):
@@ -47,20 +57,22 @@ def differences(
         f"Differences in {outcome}{qualifier}",
         " ".join(filter(None, caption)),
         words("Comparison", "Conclusion", "Difference", "Adjusted p", f"{unit.capitalize()}s"),
-        [_row(claim, results.alpha, outcome) for claim in claims],
+        [_row(claim, results.alpha, outcome, spell) for claim in claims],
         labels=2,
     )
 
 
-def _of_index(comparison: Comparison) -> Entry:
-    value, low, high = (
-        f"{each:+.3f}".replace("-", "−") if each else "0.000"
-        for each in (comparison.difference, *comparison.interval)
-    )
-    return Entry(value, detail=f"[{low}, {high}]")
+def _of_index(value: float) -> str:
+    return f"{value:+.3f}".replace("-", "−") if value else "0.000"
 
 
-def _row(claim: Claim, alpha: float, outcome: str) -> list[Entry]:
+def _spelt(comparison: Comparison, spell: Spell) -> Entry:
+    interval = "[{}, {}]".format(*map(spell, comparison.interval))
+    detail = phrases.lines(interval, phrases.cautious_difference(comparison, spell))
+    return Entry(spell(comparison.difference or 0), detail=detail)
+
+
+def _row(claim: Claim, alpha: float, outcome: str, spell: Spell | None) -> list[Entry]:
     comparison, sense = claim.comparison, -1 if outcome in _LOWER_IS_BETTER else 1
     pair = Entry(f"{claim.a} − {claim.b}", detail=claim.within or "")
     if comparison.difference is None:
@@ -80,7 +92,7 @@ def _row(claim: Claim, alpha: float, outcome: str) -> list[Entry]:
     return [
         pair,
         Entry(conclusion, strong=claim.separated),
-        _of_index(comparison) if outcome == "VSI" else difference(comparison),
+        _spelt(comparison, spell) if spell else difference(comparison),
         Entry(
             phrases.p_value(claim.p_adjusted, alpha),
             detail=f"raw {phrases.p_value(comparison.p_value, alpha)}",
