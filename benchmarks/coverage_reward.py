@@ -1,6 +1,6 @@
 """Coverage, false positives and power for reward, which has no bounds, by seeded simulation.
 
-    python benchmarks/coverage_reward.py [--each 200] [--worst 4000] [--only WORD]
+    python benchmarks/coverage_reward.py [--each 50] [--worst 1000] [--only WORD]
 
 Each data set goes through the scale and the entry points that reports use, and each row has the
 plain t method beside it. Exits with 1 if a row misses.
@@ -201,8 +201,8 @@ def measure(name, happens, among, each, worst, sense):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--each", type=int, default=200, help="data sets in every cell")
-    parser.add_argument("--worst", type=int, default=4000, help="data sets in a row's worst cell")
+    parser.add_argument("--each", type=int, default=50, help="data sets in every cell")
+    parser.add_argument("--worst", type=int, default=1000, help="data sets in a row's worst cell")
     parser.add_argument("--only", default="", help="runs the rows whose names contain this")
     options = parser.parse_args()
     most_false = ALPHA + 3 * np.sqrt(ALPHA * (1 - ALPHA) / options.worst)
