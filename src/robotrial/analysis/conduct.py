@@ -12,6 +12,7 @@ from robotrial.analysis.inference import SUCCESS, Inference, Measure, sample
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.statistics import Estimate
 from robotrial.store.records import Marks, Verdict
+from robotrial.study.withheld import is_withheld
 
 FIRST_JUDGES = {
     "operator": "the operator's first verdict",
@@ -145,5 +146,8 @@ def checkpoints_verified(pool: Pool) -> dict[str, bool]:
                 reported[name].add(str(server["checkpoint"]))
         for name, checkpoints in reported.items():
             if (stated := pool.policies[name].checkpoint) is not None:
-                verified[name] = verified.get(name, True) and checkpoints == {stated}
+                # A rerun never knew the real name, so two that are withheld only look alike.
+                unknown = source.run.manifest.rerun_of and is_withheld(stated)
+                confirmed = checkpoints == {stated} and not unknown
+                verified[name] = verified.get(name, True) and confirmed
     return verified

@@ -9,7 +9,8 @@ from typing import Literal
 
 from robotrial.api import teaching
 from robotrial.policy import Policy
-from robotrial.running.addresses import addresses_of, models_met
+from robotrial.running import sharing
+from robotrial.running.addresses import addresses_of
 from robotrial.running.attempt import Runner
 from robotrial.running.operator import Operator, Quit
 from robotrial.running.rig import Rig
@@ -21,6 +22,7 @@ from robotrial.running.workers.coordinator import share_out
 from robotrial.running.workers.crew import Crew, Staffing
 from robotrial.store.access import start_run
 from robotrial.store.attempt import Attempt
+from robotrial.store.greetings import greetings
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_ledger
@@ -79,7 +81,7 @@ def conduct(
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
             setup = teaching.taught(setup, out, shared, author)
             plan, facts = plan_of(setup, attended), (setup.host_facts(), setup.policy_facts())
-            with start_run(out, plan, *facts, author=author) as writer:
+            with start_run(out, plan, *facts, author=author, identity=setup.identity()) as writer:
                 run = sit(setup, writer, shared, crew=crew)
     return conclude(run)
 
@@ -114,27 +116,43 @@ def sit(
     plan = writer.manifest.plan
     entrants = {n: each.as_planned(plan.policies[n]) for n, each in setup.entrants.items()}
     setup, workers = replace(setup, entrants=entrants), {"workers": crew.label} if crew else {}
+    writer.public = setup.study.file.public
     writer.log("opened", python=platform.python_version(), **software(), **workers)
     if not writer.run().complete or (plan.attended and writer.run().awaiting()):
         with console.operator(plan.attended, plan.name) as operator, suppress(Quit):
-            for caution in (*cautions, *setup.cautions()):
-                operator.notify(caution)
-                writer.log("caution", text=caution)
+            pending = {o.trial.policy for o in writer.run().outcomes() if not o.counted}
+            shared = sharing.at_once(entrants.values(), pending)
+            _caution(writer, operator, *cautions, *setup.cautions(), *shared)
+            _caution(writer, operator, *_unchecked(setup, writer))
             if crew:
                 share_out(setup, writer, crew, operator, _stop(plan))
             else:
                 _sit_alone(setup, writer, operator)
+            _caution(writer, operator, *sharing.in_turn(entrants.values(), pending, writer.run()))
         # Its count of attempts is what shows an audit that the last of them is missing.
         writer.log("closed")
     writer.unblind_if_complete()
     return read_run(writer.folder)
 
 
+def _caution(writer: Writer, operator: Operator, *cautions: str) -> None:
+    for caution in cautions:
+        operator.notify(caution)
+        writer.log("caution", text=caution)
+
+
+def _unchecked(setup: Setup, writer: Writer) -> list[str]:
+    """Only the settings' own names, since a policy's would break a blind."""
+    names = dict.fromkeys(name.rpartition(".")[2] for name in setup.study.file.may_change)
+    caution = f"The run was resumed without comparing these, which may change: {', '.join(names)}."
+    return [caution] if names and writer.run().attempts else []
+
+
 def _sit_alone(setup: Setup, writer: Writer, operator: Operator) -> None:
     plan = writer.manifest.plan
     runner = runner_for(setup, operator, plan.attended)
     settled = teaching.following(setup, writer, runner, _stop(plan))
-    met = models_met(writer.run())
+    met = greetings(writer.run(), setup.study.file.may_change)
     with addresses_of(setup.study, setup.entrants.values(), met) as addresses:
         Sitting(writer, runner, addresses, setup.study.file.video, settled).run()
 

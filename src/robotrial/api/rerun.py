@@ -14,7 +14,9 @@ from robotrial.store.access import start_run
 from robotrial.store.bundle.opening import as_folder
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, read_manifest, was_conducted
+from robotrial.store.seal import same
 from robotrial.study.amend import differences
+from robotrial.study.identity import CONTENT
 
 
 def rerun(
@@ -47,10 +49,12 @@ def rerun(
         facts = setup.host_facts(), setup.policy_facts()
         with (
             crew_for(setup, plan.attended, staffing) as crew,
-            start_run(out, plan, *facts, original.id, here.options, author) as writer,
+            start_run(
+                out, plan, *facts, original.id, here.options, author, here.identity
+            ) as writer,
             Console(console, port) as opened,
         ):
-            run = sit(setup, writer, opened, list(_unlike(original, setup)), crew)
+            run = sit(setup, writer, opened, list(_unlike(original, setup, writer.manifest)), crew)
     return conclude(run)
 
 
@@ -64,11 +68,16 @@ def _frozen(source: Path) -> Manifest:
     return manifest
 
 
-def _unlike(original: Manifest, setup: Setup) -> Iterator[str]:
+def _unlike(original: Manifest, setup: Setup, own: Manifest) -> Iterator[str]:
     """Allowed, since finding out whether it matters is what a rerun is for."""
     before, now = original.host.versions, setup.host_facts().versions
     for line in differences(before, now, "versions"):
         yield f"The host differs from the original's, in {line}"
+    for place, given in own.fingerprints.items():
+        was = original.fingerprints.get(place)
+        if was and given.startswith(CONTENT) and not (alike := same(place, was, given)):
+            how = "differ from" if alike is False else "cannot be compared with"
+            yield f"The files given as {place.rpartition('.')[2]!r} {how} the original's."
     ours = setup.policy_facts()
     if any(ours[name] != facts for name, facts in original.policies.items()):
         yield "A policy's source or rows differ from the original's. The manifests say whose."

@@ -30,6 +30,7 @@ def check(
     """Validate a study and query each policy once. No action is sent."""
     from robotrial.api.conduct import plan_of
     from robotrial.errors import InputError
+    from robotrial.running import sharing
     from robotrial.running.check import check as check_policies
     from robotrial.running.setup import set_up
     from robotrial.study.study import read_study
@@ -41,7 +42,10 @@ def check(
             raise InputError(setup.lacking)
         plan = plan_of(setup, attended=False)
         print(f"ok      {study}: {len(plan.trials):,} trials on {plan.host.type}", flush=True)
-        for caution in setup.cautions():
+        for caution in (
+            *setup.cautions(),
+            *sharing.at_once(setup.entrants.values(), setup.entrants),
+        ):
             print(f"caution {caution}")
         if setup.offer.physical and not no_robot:
             print(_CONNECTING, flush=True)

@@ -35,7 +35,11 @@ def record(
     out: Annotated[Path, typer.Option(metavar="RUN", help="The new run's folder.")],
     policy: Annotated[
         str | None,
-        typer.Option(metavar="NAME", show_default="the folder's", help="The policy's name."),
+        typer.Option(
+            metavar="NAME",
+            show_default="the folder's",
+            help="The policy's name, by which recordings pool.",
+        ),
     ] = None,
     settle: Annotated[
         int,
@@ -50,7 +54,7 @@ def record(
     name = (out.resolve().name if policy is None else policy).strip()
     if not 0 < len(name) <= 200 or not name.isprintable():
         raise InputError("--policy must be a name of 1 to 200 printable characters")
-    recording = record_script(python, script, out, name, settle)
+    recording = record_script(python, script, out, name, settle, named=policy is not None)
     # Standard output is the script's alone.
     with redirect_stdout(sys.stderr):
         for note in recording.notes:

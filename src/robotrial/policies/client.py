@@ -20,7 +20,7 @@ from robotrial import catalog
 from robotrial.errors import InputError, Outage, PolicyFailure
 from robotrial.policies.arrays import as_numbers
 from robotrial.policies.declared import hold_against, session_key
-from robotrial.policies.description import described
+from robotrial.policies.description import described, of_the_model
 from robotrial.policies.endpoint import Endpoint
 from robotrial.policies.images import prepare
 from robotrial.policies.line import Mismatch, Reported, ServerError, WireError
@@ -68,6 +68,8 @@ class Client(Policy):
         self._parts = preset.parts
         self.notify: Callable[[str], None] = partial(print, file=sys.stderr)
         """Tells the user of a long wait."""
+        self.heeded: Callable[[Mapping[str, str]], Mapping[str, str]] = of_the_model
+        """The part of what the server says of itself that may not change."""
         self._said: Mapping[Any, Any] = {}
         self._warm_up: Query | None = None
         """The warm-up that the server last answered."""

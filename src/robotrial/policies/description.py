@@ -15,7 +15,6 @@ _OF_THE_MACHINE = re.compile(
     re.I,
 )
 WEIGHTS = "weights_sha256"
-_NAMES = ("checkpoint", "checkpoint_digest", "model_server", "policy")
 
 
 def described(said: Mapping[Any, Any], quote: Callable[[str, int], str]) -> dict[str, str]:
@@ -46,16 +45,19 @@ def difference(one: Mapping[str, str], other: Mapping[str, str]) -> str | None:
 
 
 def replacement(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
-    """What shows that a server now holds another model.
+    """What shows that a server may now hold another model."""
+    changed = (key for key in telling(before, now) if before.get(key) != now.get(key))
+    key = next(changed, None)
+    return None if key is None else f"{key!r} was {before.get(key)!r} and is now {now.get(key)!r}"
 
-    Only what names a model counts: a server may be upgraded in the weeks that a study takes, and
-    weights with a checksum may be moved.
-    """
-    shared = before.keys() & now.keys()
-    for key in (WEIGHTS,) if WEIGHTS in shared else _NAMES:
-        if key in shared and before[key] != now[key]:
-            return f"{key!r} was {before[key]!r} and is now {now[key]!r}"
-    return None
+
+def telling(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The keys to compare over time, which are all but two kinds. Weights with a checksum may be
+    moved, and a server may start to give its version."""
+    keys = before.keys() | {key for key in now if not key.endswith("version")}
+    if WEIGHTS in before and WEIGHTS in now:
+        keys.discard("checkpoint")
+    return sorted(keys, key=lambda key: (key != WEIGHTS, key))
 
 
 def _is_blank(value: Any) -> bool:

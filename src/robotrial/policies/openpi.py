@@ -46,7 +46,8 @@ class OpenpiClient(Client):
             socket, metadata = self._open(deadline)
             # A restart between two attempts causes no outage.
             said = described(metadata, self.endpoint.quote)
-            if change := replacement(self._greeted or {}, said):
+            before = said if self._greeted is None else self._greeted
+            if change := replacement(self.heeded(before), self.heeded(said)):
                 raise ServerError(f"the server holds another model than when greeted: {change}")
         socket.send(self._packer.pack(self.shown(query) | self.constants), deadline)
         return reply_map(unpack(socket.receive(deadline)))

@@ -9,17 +9,16 @@ from multiprocessing.pool import ThreadPool
 
 from robotrial.errors import InputError, Outage
 from robotrial.policies.client import Client
-from robotrial.policies.description import difference, replacement
+from robotrial.policies.description import difference
 from robotrial.policies.preset import Preset
 from robotrial.running.building import build_entrants, served
 from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
-from robotrial.store.run import Run
+from robotrial.store.greetings import Greeting
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial.study.study import Study
 from robotrial.study.task import Frozen
-from robotrial.study.withheld import withhold
 
 Ready = Callable[[Entrant], dict[str, str]]
 """Connects and warms up, and returns what the server says of itself."""
@@ -36,12 +35,15 @@ class Found(Frozen):
 
 
 class Addresses:
-    def __init__(self, entrants: Sequence[Entrant], met: Mapping[str, str] | None) -> None:
+    def __init__(self, entrants: Sequence[Entrant], met: Greeting) -> None:
         """`met` is what the server said in the run's earlier invocations."""
         self.entrants, self._met = entrants, met
         self.found: Found | None = None
         self._order = deque(range(len(entrants)))
         self._adopted = False
+        for entrant in entrants:
+            if isinstance(entrant.policy, Client):
+                entrant.policy.heeded = met.heeded
 
     @property
     def current(self) -> Entrant:
@@ -68,7 +70,7 @@ class Addresses:
         for _ in range(len(self._order)):
             try:
                 said = ready(self.current)
-                if compared and (unlike := difference(self.found.said, said)):
+                if compared and (unlike := self._difference(self.found.said, said)):
                     raise InputError(f"a server is not the model that the others are: {unlike}")
                 return said
             except (InputError, Outage) as error:
@@ -78,14 +80,18 @@ class Addresses:
 
     def _unreplaced(self, ready: Ready, entrant: Entrant) -> dict[str, str]:
         said = ready(entrant)
-        for before in (self._met or {}, self.found.said if self.found else {}):
-            # As the run stores them, which is without their paths.
-            if change := replacement(withhold(dict(before)), withhold(said)):
+        first = Greeting(policy=entrant.name, said=self.found.said if self.found else None)
+        for before in (self._met, first.model_copy(update={"may_change": self._met.may_change})):
+            if change := before.change(said):
                 raise InputError(
                     f"the server of {entrant.name} holds another model than earlier in this run: "
-                    f"{change}. Serve the earlier one, or add this one as another policy"
+                    f"{change[1]}. Serve the earlier one, or add this one as another policy. If "
+                    f"the model is the same, add 'may_change: [server.{change[0]}]' to the study"
                 )
         return said
+
+    def _difference(self, one: Mapping[str, str], other: Mapping[str, str]) -> str | None:
+        return difference(self._met.heeded(one), self._met.heeded(other))
 
     def _survey(self, ready: Ready, notify: Callable[[str], None]) -> dict[str, str]:
         def ask(entrant: Entrant) -> dict[str, str] | Outage:
@@ -106,7 +112,7 @@ class Addresses:
             raise outages[0]
         first = min(live)
         for at, said in live.items():
-            if unlike := difference(live[first], said):
+            if unlike := self._difference(live[first], said):
                 raise InputError(
                     f"addresses {first + 1} and {at + 1} of {self.current.name} are not one model: "
                     f"{unlike}. Start both alike, or make them two policies"
@@ -116,21 +122,6 @@ class Addresses:
         self.found = Found(said=live[first], live=tuple(live))
         self._order.rotate(-self._order.index(first))
         return live[first]
-
-
-def models_met(run: Run) -> dict[str, dict[str, str]]:
-    """What each policy's server had said of itself when its last attempt that counts was made."""
-    last: dict[str, int] = {}
-    for outcome in run.outcomes():
-        if outcome.counted:
-            name = outcome.trial.policy
-            last[name] = max(last.get(name, 0), outcome.counted.number)
-    met = {}
-    for event in run.events:
-        name, said = str(event.details.get("policy")), event.details.get("server")
-        if isinstance(said, dict) and event.attempts < last.get(name, 0):
-            met[name] = {key: str(value) for key, value in said.items()}
-    return met
 
 
 def rebuilt(
@@ -157,7 +148,7 @@ def preset_of(entrant: Entrant) -> Preset | None:
 
 @contextmanager
 def addresses_of(
-    study: Study, entrants: Iterable[Entrant], met: Mapping[str, Mapping[str, str]]
+    study: Study, entrants: Iterable[Entrant], met: Mapping[str, Greeting]
 ) -> Iterator[dict[str, Addresses]]:
     """Each entrant has its first address, and is built again for every further one."""
     with ExitStack() as stack:
@@ -171,5 +162,6 @@ def addresses_of(
                     rebuilt(study, entrant.name, there, preset_of(entrant), entrant.planned)
                 )
                 stack.callback(each[-1].policy.close)
-            everyone[entrant.name] = Addresses(each, met.get(entrant.name))
+            unmet = Greeting(policy=entrant.name, may_change=study.file.may_change)
+            everyone[entrant.name] = Addresses(each, met.get(entrant.name, unmet))
         yield everyone

@@ -18,6 +18,7 @@ from robotrial.policy import Policy
 from robotrial.running.building import built, given, programmed, served
 from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
+from robotrial.study.identity import Identity, settings_of
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.settings import (
@@ -54,6 +55,8 @@ class _LocalFile(Model):
     host: Options = Field(default_factory=dict)
     policies: dict[Name, _LocalPolicy] = Field(default_factory=dict)
     video: bool = True
+    public: Annotated[tuple[Name, ...], OneOrMore] = ()
+    may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Local:
     entrants: dict[str, Entrant]
     options: dict[str, JsonValue]
     """Those that stand in for the plan's, to be recorded."""
+    identity: Identity
 
 
 def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Local:
@@ -81,12 +85,18 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         n for n in objects if n not in plan.policies or plan.policies[n].kind != "python"
     ]:
         raise InputError(f"{strangers[0]!r} is not one of the plan's Python policies")
+    _ask_for_withheld(plan, file.host, entries, objects, document)
     host, stand_ins = _host(plan.host, file.host, document)
     options: dict[str, JsonValue] = {"host": stand_ins} if stand_ins else {}
     settings = StudyFile(
-        host={}, tasks=tuple(plan.tasks), video=file.video, retention=plan.retention
+        host={},
+        tasks=tuple(plan.tasks),
+        video=file.video,
+        retention=plan.retention,
+        public=file.public,
+        may_change=file.may_change,
     )
-    study, entrants = Study(document, settings, plan.name, host), {}
+    study, entrants, real = Study(document, settings, plan.name, host), {}, {}
     for name, planned in plan.policies.items():
         entry = entries.get(name, _LocalPolicy())
         entrant = (
@@ -94,6 +104,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         )
         if entrant.planned.privileged != planned.privileged:
             raise InputError(f"{name} differs from the original in whether it is privileged")
+        real[name] = entrant.planned
         # The original's checkpoint may have been a path there, which no server here will name.
         checkpoint = None if is_withheld(planned.checkpoint) else planned.checkpoint
         entrants[name] = replace(
@@ -103,7 +114,38 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         if entry.model and is_withheld(planned.settings.get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
-    return Local(study, entrants, options)
+    return Local(study, entrants, options, Identity.of(study, real))
+
+
+def _ask_for_withheld(
+    plan: Plan,
+    host: Mapping[str, JsonValue],
+    entries: Mapping[str, _LocalPolicy],
+    objects: Mapping[str, Policy],
+    document: Document,
+) -> None:
+    """Names all that is lacking at once, each by its place in the local file."""
+    own = {name: entry.model_dump(exclude_none=True) for name, entry in entries.items()}
+    missing = []
+    for place, value in settings_of(plan.host, plan.policies).items():
+        if place[0] == "policies":
+            if place[1] in objects or place[2:] == ("checkpoint",):
+                continue
+            place = (*place[:2], "options" if place[2] == "constants" else place[2], *place[3:])
+        found: Any = {"host": host, "policies": own}
+        for key in place:
+            spelt = {fold(k): v for k, v in found.items()} if isinstance(found, dict) else {}
+            found = spelt.get(fold(key))
+        if is_withheld(value) and (found is None or is_withheld(found)):
+            missing.append(place)
+    if missing:
+        keys = ", ".join(repr(place[-1]) for place in missing)
+        lines = "".join(f"\n  {'.'.join(place)}" for place in missing)
+        raise document.error(
+            missing[0][:2],
+            f"{keys} belonged to the original's machine or author, and a rerun must be given "
+            f"yours. In the file for --local, set:{lines}",
+        )
 
 
 def _host(
@@ -228,7 +270,9 @@ def _merged(
     for word, value in own.items():
         key = spelt.get(fold(word), word)
         was = frozen.get(key)
-        if value != was and not (is_withheld(was) or _OF_THE_MACHINE.search(fold(key))):
+        if isinstance(was, dict) and isinstance(value, dict):
+            value = _merged(was, value, document, (*place, word))
+        elif value != was and not (is_withheld(was) or _OF_THE_MACHINE.search(fold(key))):
             problem = f"{key!r} would change the frozen plan, which " + (
                 f"has it as {was!r}" if key in frozen else "does not set it"
             )

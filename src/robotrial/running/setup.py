@@ -1,14 +1,11 @@
 """A study with its host opened, its tasks found and its policies matched. Nothing has moved."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from urllib.parse import urlsplit
 
 from robotrial.errors import InputError
-from robotrial.policies.client import Client, check_url
 from robotrial.policy import Policy
 from robotrial.running import holding, paper
 from robotrial.running.building import build_entrants
@@ -18,6 +15,7 @@ from robotrial.running.hosts import open_host
 from robotrial.running.ignored import refuse_ignored
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
+from robotrial.study.identity import Identity
 from robotrial.study.plan import Defaults, Plan
 from robotrial.study.schedule import freeze
 from robotrial.study.study import Study
@@ -49,29 +47,17 @@ class Setup:
     """Why the simulator could not be opened, if the study is set up on paper."""
 
     def plan(self, attended: bool) -> Plan:
-        policies = {name: entrant.planned for name, entrant in self.entrants.items()}
+        policies = self.identity().policies
         attended = attended or self.offer.physical
         return freeze(self.study, policies, self.tasks, attended, self.defaults)
 
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
-        models = defaultdict(set)
-        for entrant in self.entrants.values():
-            if not (isinstance(entrant.policy, Client) and entrant.entry):
-                continue
-            for each in entrant.entry.url:
-                planned, url = entrant.planned, urlsplit(check_url(entrant.policy.preset, each))
-                machine = "127.0.0.1" if url.hostname in ("localhost", "::1") else url.hostname
-                models[machine, url.port, url.path.rstrip("/"), url.query].add(
-                    (planned.source, planned.checkpoint)
-                )
         clients = filter(None, (entrant.checkpoint for entrant in self.entrants.values()))
-        found = list(dict.fromkeys(c for each in (self.offer, *clients) for c in each.cautions))
-        if any(len(declared) > 1 for declared in models.values()):
-            found += [
-                "Policies declared as different models have one url, so one model answers all."
-            ]
-        return found
+        return list(dict.fromkeys(c for each in (self.offer, *clients) for c in each.cautions))
+
+    def identity(self) -> Identity:
+        return Identity.of(self.study, {name: each.planned for name, each in self.entrants.items()})
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
         return {name: entrant.facts() for name, entrant in self.entrants.items()}

@@ -29,7 +29,7 @@ from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
 from robotrial.study.identity import CONTENT, Identity, settings_of, trial_ids
 from robotrial.study.plan import Plan
-from robotrial.study.public import changed, local_place, stored_at
+from robotrial.study.public import Change, changed, local_place, published_at, stored_at
 from robotrial.study.withheld import withhold
 
 LOCK = ".lock"
@@ -64,7 +64,7 @@ def start_run(
         created_at=now(),
         host=host,
         policies=dict(policies or {}),
-        local={k: changed(v, local_place(k), stored_at) for k, v in (local or {}).items()},
+        local=_local(local or {}, stored_at),
         plan=plan,
     )
     with locked(folder):
@@ -73,9 +73,7 @@ def start_run(
         if identity:
             wanted = _identified(folder, wanted, frozen, identity)
         if frozen:
-            if frozen.format == 1:
-                wanted = wanted.model_copy(update={"local": withhold(dict(local or {}))})
-            _check_agreement(folder, frozen, wanted)
+            _check_agreement(folder, frozen, wanted, local or {})
         else:
             (folder / ledger.LEDGER).unlink(missing_ok=True)
             ledger.write(folder, folder / MANIFEST, files.as_line(wanted))
@@ -127,6 +125,10 @@ def _check_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds other files and is not a run; choose a new folder")
 
 
+def _local(options: Mapping[str, JsonValue], change: Change) -> dict[str, JsonValue]:
+    return {name: changed(value, local_place(name), change) for name, value in options.items()}
+
+
 def _identified(
     folder: Path, wanted: Manifest, frozen: Manifest | None, identity: Identity
 ) -> Manifest:
@@ -159,7 +161,9 @@ def _hidden_changes(frozen: Manifest, wanted: Manifest) -> Iterator[str]:
             yield f"{place}: {what}. If the model is the same, add 'may_change: [{name}]'"
 
 
-def _check_agreement(folder: Path, frozen: Manifest, wanted: Manifest) -> None:
+def _check_agreement(
+    folder: Path, frozen: Manifest, wanted: Manifest, local: Mapping[str, JsonValue]
+) -> None:
     if frozen.rerun_of != wanted.rerun_of:
         what = f"a rerun of {frozen.rerun_of}" if frozen.rerun_of else "an original run"
         raise InputError(
@@ -167,8 +171,11 @@ def _check_agreement(folder: Path, frozen: Manifest, wanted: Manifest) -> None:
             "started it, or give a new --out."
         )
     wanted = wanted.model_copy(update={"host": wanted.host.as_stored_by(frozen.host)})
-    parts = {"host": True, "local": True, "policies": frozen.policies.keys() & wanted.policies}
+    parts = {"host": True, "policies": frozen.policies.keys() & wanted.policies}
     before, after = (each.model_dump(mode="json", include=parts) for each in (frozen, wanted))  # type: ignore[arg-type]
+    for each, own in ((before, frozen.local), (after, withhold(dict(local)))):
+        # Format 1 has no fingerprints, which otherwise speak for whatever is withheld.
+        each["local"] = own if frozen.format == 1 else _local(own, published_at)
     found = [*conflicts(frozen.plan, wanted.plan), *differences(before, after, "")]
     found += _hidden_changes(frozen, wanted)
     if found:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from pydantic import JsonValue
 
-from robotrial.policies.description import WEIGHTS, of_the_model
+from robotrial.policies.description import of_the_model, telling
 from robotrial.store.records import Manifest
 from robotrial.store.run import Run
 from robotrial.study.identity import fingerprint
@@ -37,10 +37,7 @@ class Greeting(Frozen):
         if self.said is None:
             return None
         before, now = self.heeded(self.said), self.heeded(said)
-        keys = before.keys() | now.keys() if self.whole else set(before)
-        if WEIGHTS in before and WEIGHTS in now:
-            keys.discard("checkpoint")  # Weights with a checksum may be moved.
-        for key in sorted(keys, key=lambda key: (key != WEIGHTS, key)):
+        for key in (key for key in telling(before, now) if self.whole or key in before):
             was, value = before.get(key), now.get(key)
             if value is not None and key in self.fingerprints:
                 same = fingerprint(value) == self.fingerprints[key]

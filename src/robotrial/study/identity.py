@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from robotrial.documents.names import pick
 from robotrial.errors import InputError
@@ -27,6 +27,7 @@ from robotrial.study.public import (
     published_at,
 )
 from robotrial.study.schedule import TrialIds
+from robotrial.study.study import Study
 from robotrial.study.withheld import snake, withhold, without_machine
 
 VALUE, CONTENT = "value:", "content:"
@@ -91,7 +92,17 @@ class Identity:
     """The study's."""
     may_change: Collection[str] = ()
 
-    def check_names(self, names: Collection[str], to_change: bool) -> None:
+    @classmethod
+    def of(cls, study: Study, policies: Mapping[str, PlannedPolicy]) -> Self:
+        file, document = study.file, study.document
+        identity = cls(study.host.planned, policies, document.folder, file.may_change)
+        with document.at("public"):
+            identity._check_names(file.public, to_change=False)
+        with document.at("may_change"):
+            identity._check_names(file.may_change, to_change=True)
+        return identity
+
+    def _check_names(self, names: Collection[str], to_change: bool) -> None:
         """Of `public` or `may_change`. What a server will say is not known yet."""
         settings = settings_of(self.host, self.policies)
         for name in names:

@@ -1,6 +1,7 @@
 """From a study to its scenes and trials, in the order that they run."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from robotrial.study.conditions import Conditions
 from robotrial.study.defaults import defaults_of
@@ -15,10 +16,10 @@ from robotrial.study.plan import (
     derive_seed,
     digest,
 )
+from robotrial.study.public import changed_host, changed_policy, stored_at
 from robotrial.study.sides import laid_out
 from robotrial.study.study import Study
 from robotrial.study.task import Task
-from robotrial.study.withheld import public_host, public_policy
 
 MAX_TRIALS = 250_000
 
@@ -73,8 +74,9 @@ def freeze(
         scenes, key=lambda scene: scene_rank(file.seed, tasks[scene.task], scene.index)
     )
     order = file.order or ("random" if file.analysis.stop_early else "by_task")
-    host = public_host(study.host.planned)
-    policies = {name: public_policy(policy) for name, policy in policies.items()}
+    as_stored = partial(stored_at, public=file.public)
+    host = changed_host(study.host.planned, as_stored)
+    policies = {name: changed_policy(name, each, as_stored) for name, each in policies.items()}
     ids = TrialIds(host, policies, tasks, file.retains)
     trials = [
         trial

@@ -142,6 +142,10 @@ class StudyFile(Model):
     blind: bool = True
     order: Annotated[Literal["by_task", "random"], _AnyCase] | None = None
     analysis: AnalysisEntry = AnalysisEntry()
+    public: Annotated[tuple[Name, ...], OneOrMore] = ()
+    """Settings that reports and bundles may show, though they are not known to be harmless."""
+    may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
+    """Withheld settings, files and words of a server that say nothing of the model."""
 
     @property
     def retains(self) -> bool:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from robotrial.study.plan import PlannedHost, PlannedPolicy, digest
+from robotrial.study.plan import digest
 
 ADDRESS, SECRET, WITHHELD, LOCAL = "<address>", "<secret>", "<withheld>", "<path>"
 PATH = re.compile(r"""(?<![\w/>.<*-])(?:file://)?(?:~\w*|/[\w.@+-]+)(?:/+[^\s/'"`,;:()<>\\]+)+/?""")
@@ -149,20 +149,6 @@ def without_machine(text: str, key: str) -> str:
     if _FIXED_PLACE.fullmatch(text) and not _SERVER_KEY.search(snake(key)):
         return text
     return _MACHINE.sub(ADDRESS, re.sub(r"\b(https?|wss?|tcp|grpcs?)://[^\s/?]+", ADDRESS, text))
-
-
-def public_host(host: PlannedHost) -> PlannedHost:
-    return host.model_copy(update={"options": withhold(host.options)})
-
-
-def public_policy(policy: PlannedPolicy) -> PlannedPolicy:
-    settings = policy.settings
-    if policy.kind != "server":
-        settings = withhold(settings)
-    elif "constants" in settings:
-        settings = settings | {"constants": withhold(settings["constants"])}
-    checkpoint = withhold(policy.checkpoint)
-    return policy.model_copy(update={"settings": settings, "checkpoint": checkpoint})
 
 
 def _path(path: str) -> str:

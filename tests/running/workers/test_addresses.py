@@ -123,9 +123,10 @@ def test_all_that_servers_say_is_compared_but_where_they_run(one, other, alike):
     assert (difference(*facts) is None) == alike
 
 
-def test_moved_weights_and_an_upgraded_server_are_the_same_model():
+def test_weights_with_a_checksum_may_move_and_nothing_else_may_change():
     before = {"checkpoint": "a", "weights_sha256": "1", "torch": "2.7"}
-    assert not replacement(before, before | {"checkpoint": "b", "torch": "2.8"})
+    assert not replacement(before, before | {"checkpoint": "b"})
+    assert "'torch' was '2.7'" in replacement(before, before | {"torch": "2.8"})
     assert "'weights_sha256' was '1'" in replacement(before, before | {"weights_sha256": "2"})
 
 

@@ -25,11 +25,11 @@ class Recording:
 
 
 def record_script(
-    python: str, arguments: Sequence[str], out: Path, policy: str, settle: int
+    python: str, arguments: Sequence[str], out: Path, policy: str, settle: int, named: bool = True
 ) -> Recording:
     # Only we can enter the temporary folder, so only our own processes can reach the socket.
     with (
-        start_recording(out, policy) as register,
+        start_recording(out, policy, named) as register,
         TemporaryDirectory(prefix="robotrial-") as private,
     ):
         address = Path(private, "link")

@@ -1,11 +1,12 @@
 """Whether a study can be shared out among workers, and what they are told of it."""
 
 from robotrial.errors import InputError
-from robotrial.running.addresses import models_met, preset_of
+from robotrial.running.addresses import preset_of
 from robotrial.running.child_host import DEADLINES_S
 from robotrial.running.setup import Setup, software
 from robotrial.running.warm_up import spares
 from robotrial.running.workers.messages import Assignment, Travelling
+from robotrial.store.greetings import greetings
 from robotrial.store.writer import Writer
 
 RESET_S = DEADLINES_S["open"] + DEADLINES_S["reset"]
@@ -59,7 +60,7 @@ def assignment(setup: Setup, writer: Writer) -> Assignment:
         python=study.host.python,
         host_facts=writer.manifest.host,
         policies=policies,
-        met=models_met(writer.run()),
+        met=greetings(writer.run(), study.file.may_change),
         tasks=plan.tasks,
         spares=spares(plan),
         retention=study.file.retains,

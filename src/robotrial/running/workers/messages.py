@@ -3,6 +3,7 @@
 from pydantic import JsonValue
 
 from robotrial.running.addresses import Found
+from robotrial.store.greetings import Greeting
 from robotrial.store.records import HostFacts, PolicyFacts
 from robotrial.study.plan import PlannedHost, PlannedPolicy, PlannedScene, Trial
 from robotrial.study.task import Frozen, Task
@@ -31,7 +32,7 @@ class Assignment(Frozen):
     python: str | None
     host_facts: HostFacts
     policies: dict[str, Travelling]
-    met: dict[str, dict[str, str]]
+    met: dict[str, Greeting]
     """What their servers said of themselves in earlier invocations."""
     tasks: dict[str, Task]
     spares: tuple[tuple[str, PlannedScene], ...]

@@ -72,11 +72,11 @@ class Entry:
 class Register:
     """For one thread at a time. Get one from `start_recording`."""
 
-    def __init__(self, folder: Path, policy: str) -> None:
+    def __init__(self, folder: Path, policy: str, named: bool) -> None:
         self.folder = folder
         self.trials: list[Trial] = []
         self.host: HostFacts | None = None
-        self._policy = policy
+        self._policy, self._named = policy, named
         self._id, self._created_at = secrets.token_hex(8), now()
         self._tasks: dict[str, Task] = {}
         self._scenes: dict[tuple[str, str], PlannedScene] = {}
@@ -133,7 +133,9 @@ class Register:
             trials=tuple(self.trials),
             defaults=Defaults(safety_version=SAFETY_VERSION),
         )
-        manifest = Manifest(id=self._id, created_at=self._created_at, host=self.host, plan=plan)
+        manifest = Manifest(
+            id=self._id, created_at=self._created_at, host=self.host, named=self._named, plan=plan
+        )
         files.write_atomically(self.folder / MANIFEST, files.as_line(manifest))
         self._published = len(self.trials)
         self._due_s = began_s + _REST_A_WRITE * (time.monotonic() - began_s)
@@ -180,7 +182,7 @@ class Register:
 
 
 @contextmanager
-def start_recording(folder: Path, policy: str) -> Iterator[Register]:
+def start_recording(folder: Path, policy: str, named: bool = True) -> Iterator[Register]:
     """Holds a new run's lock. If no episode comes, nothing is left behind."""
     existed, lock = folder.exists(), filelock.FileLock(folder / LOCK, timeout=0)
     try:
@@ -196,7 +198,7 @@ def start_recording(folder: Path, policy: str) -> Iterator[Register]:
         raise InputError(f"another robotrial is writing to {folder}; choose a new --out") from None
     except OSError as error:
         raise InputError(f"cannot make a run in {folder}: {error.strerror}") from error
-    register = Register(folder, policy)
+    register = Register(folder, policy, named)
     try:
         yield register
     finally:
