@@ -33,7 +33,7 @@ class Merger:
 
     def add(self, number: int, run: Run) -> Source:
         plan, imported = run.plan, run.plan.host.type == IMPORTED
-        if unlike := _differences(_host(self._first), _host(run)):
+        if unlike := _differences(_host(self._first, run), _host(run, self._first)):
             return Source(number, run, False, {}, (f"Its host is not the same ({unlike}).",))
         if note := unlike_design(self._first.plan, plan):
             return Source(number, run, False, {}, (note,))
@@ -192,8 +192,9 @@ def key_of(scene: PlannedScene) -> str:
     return f"{scene.label or scene.index}:{scene.seed}"
 
 
-def _host(run: Run) -> dict[str, object]:
-    return run.plan.host.model_dump(mode="json") | run.manifest.host.model_dump(mode="json")
+def _host(run: Run, beside: Run) -> dict[str, object]:
+    facts = run.manifest.host.as_stored_by(beside.manifest.host)
+    return run.plan.host.model_dump(mode="json") | facts.model_dump(mode="json")
 
 
 def _differences(ours: object, theirs: object) -> str:

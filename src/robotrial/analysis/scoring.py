@@ -28,6 +28,7 @@ from robotrial.analysis.safety.scene import lacking_roles, tags_of_words
 from robotrial.errors import InputError
 from robotrial.store.attempt import Attempt
 from robotrial.store.records import End
+from robotrial_hosts import franka
 
 _STOPPED = Outcome(False, 1.0)
 _UNKNOWN = Outcome(None, None)
@@ -124,7 +125,9 @@ def default_profile(pool: Pool) -> Profile:
     if pool.analysis.safety is not None:
         return Profile.model_validate(pool.analysis.safety)
     version = pool.runs[0].plan.defaults.safety_version
-    return _shipped("droid" if pool.host.physical else "default", version=version)
+    rated_nm = pool.host.torque_limit_nm
+    real = "droid" if rated_nm in (None, franka.TORQUE_LIMIT_NM) else "rig"
+    return _shipped(real if pool.host.physical else "default", rated_nm=rated_nm, version=version)
 
 
 def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
