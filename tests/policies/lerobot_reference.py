@@ -13,17 +13,21 @@ import gym_pusht  # noqa: F401
 import gymnasium
 import numpy as np
 import torch
+import transformers
 from lerobot.configs.types import FeatureType, PolicyFeature
 from lerobot.policies.act.configuration_act import ACTConfig
 from lerobot.policies.act.modeling_act import ACTPolicy
 from lerobot.policies.diffusion.configuration_diffusion import DiffusionConfig
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+from lerobot.policies.pi05 import modeling_pi05
+from lerobot.policies.pi05.configuration_pi05 import PI05Config
 from lerobot.processor import (
     AbsoluteActionsProcessorStep,
     PolicyProcessorPipeline,
     RelativeActionsProcessorStep,
 )
 from lerobot.scripts.lerobot_eval import rollout
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from robotrial_hosts.lerobot_server.checkpoint import load
 
@@ -32,6 +36,15 @@ STEPS, NOISE = int(sys.argv[1]), {int(k): v for k, v in json.loads(sys.argv[2]).
 ROWS = 4
 ACT = {"dim_model": 32, "n_heads": 2, "dim_feedforward": 32, "n_encoder_layers": 1}
 ACT |= {"use_vae": False, "chunk_size": 8, "n_action_steps": ROWS}
+PI05 = {
+    "chunk_size": 8,
+    "n_action_steps": ROWS,
+    "num_inference_steps": 2,
+    "tokenizer_max_length": 16,
+}
+PI05 |= {"use_visual_memory": True, "use_proprioceptive_memory": True, "use_relative_actions": True}
+PI05 |= {"memory_frames": 2, "memory_stride": 3, "memory_temporal_attention_every": 1}
+PI05 |= {"image_resolution": (28, 28), "dtype": torch.float32}
 DIFFUSION = {"down_dims": (16, 32), "horizon": 8, "n_action_steps": ROWS, "num_inference_steps": 3}
 PIXELS = {"observation.image": (3, 96, 96), "observation.state": (2,)}
 KEYPOINTS = {"observation.environment_state": (16,), "observation.state": (2,)}
@@ -47,6 +60,7 @@ def statistics(shape, middle, spread):
     ones = torch.ones((3, 1, 1) if shape[1:] else shape)
     middle, spread = (0.5, 0.5) if shape[1:] else (middle, spread)
     values = {"mean": middle, "std": spread / 4, "min": middle - spread, "max": middle + spread}
+    values |= {"q01": values["min"], "q99": values["max"]}
     return {name: value * ones for name, value in values.items()}
 
 
@@ -55,7 +69,7 @@ def save(name, kind, inputs, settings, size=2, scale=(256.0, 256.0), relative=Fa
         input_features={key: feature(key, shape) for key, shape in inputs.items()},
         output_features={"action": PolicyFeature(FeatureType.ACTION, (size,))},
         device="cpu",
-        pretrained_backbone_weights=None,
+        **({} if kind is PI05Config else {"pretrained_backbone_weights": None}),
         **settings,
     )
     known = {key: statistics(shape, *scale) for key, shape in inputs.items()}
@@ -99,9 +113,33 @@ def ours(name, observations):
     for step, seed in sorted(turns, key=lambda turn: turn[0] + (turn[1] > min(NOISE)) * 1.5 * rows):
         if step == 0:
             model.begin(seed)
-        seen = {key: observations[seed][key][0, step].numpy() for key in KEYPOINTS} | {"task": ""}
+        seen = {key: as_sent(each[0, step]) for key, each in observations[seed].items()}
+        seen |= {"task": ""}
         actions[seed] += model.act(seed, seen, NOISE[seed], step // rows)[:rows].tolist()
     return {"rows": rows, "actions": list(actions.values())}
+
+
+def as_sent(tensor):
+    is_image = tensor.ndim == 3
+    return ((tensor * 255).round().byte().permute(1, 2, 0) if is_image else tensor).numpy()
+
+
+def shrink_pi05():
+    """Its sizes are fixed in LeRobot's code. Returns the folder of a tokenizer for it."""
+    whole = modeling_pi05.PaliGemmaForConditionalGenerationWithPiGemma
+
+    def small(config):
+        sizes = {"hidden_size": 16, "intermediate_size": 16, "projection_dim": 16}
+        config.vision_config.update(sizes | {"num_hidden_layers": 1, "num_attention_heads": 2})
+        return whole(config=config)
+
+    modeling_pi05.PaliGemmaForConditionalGenerationWithPiGemma = small
+    modeling_pi05.get_gemma_config = lambda _: modeling_pi05.GemmaConfig(16, 1, 16, 8, 1, 2)
+    words = Tokenizer(models.WordLevel({"<pad>": 0, "<unk>": 1}, "<unk>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
+    tokenizer.save_pretrained("tokenizer")
+    return str(Path("tokenizer").resolve())
 
 
 def with_prediction(self, batch, plain=ACTPolicy.predict_action_chunk):
@@ -116,9 +154,10 @@ save("relative", ACTConfig, KEYPOINTS, ACT, relative=True)
 ensembling = ACT | {"temporal_ensemble_coeff": 0.01, "n_action_steps": 1}
 save("ensembling", ACTConfig, KEYPOINTS, ensembling)
 save("relative diffusion", DiffusionConfig, KEYPOINTS, DIFFUSION, relative=True)
+save("pi05", PI05Config, PIXELS, PI05 | {"text_tokenizer_name": shrink_pi05()})
 
 found = {"diffusion": {"lerobot": [lerobots_own("diffusion", seed, False)[0] for seed in NOISE]}}
-for name in ("act", "relative", "ensembling", "relative diffusion"):
+for name in ("act", "relative", "ensembling", "relative diffusion", "pi05"):
     episodes = {seed: lerobots_own(name, seed, name in ("act", "relative")) for seed in NOISE}
     observations = {seed: episode[1] for seed, episode in episodes.items()}
     found[name] = {"lerobot": [each[0] for each in episodes.values()], **ours(name, observations)}

@@ -56,6 +56,7 @@ def actions(run, policy):
         ("relative", 4),
         ("ensembling", 1),
         ("relative diffusion", 1),
+        ("pi05", 1),
     ],
 )
 def test_attempts_that_take_turns_on_one_model_act_as_in_lerobots_own_loop(found, name, rows):

@@ -38,6 +38,7 @@ MAX_REQUEST_BYTES = 64 * 2**20
 
 _WAKE_S = 0.25
 """A signal that lands on another thread is seen only when the main thread's wait ends."""
+_NO_MEMORY = re.compile(r"MemoryError|out of memory|can.{1,2}t allocate memory")
 _PAGE = re.compile(r"(?:/([0-9]{1,4}))?/(act|load)")
 
 _Reply = Tuple[int, Mapping[str, Any]]
@@ -241,7 +242,7 @@ def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
         actions = model.act(attempt, observation, seed, query)
     except Exception as error:
         traceback.print_exc()
-        status = 503 if "OutOfMemory" in type(error).__name__ else status
+        status = 503 if _NO_MEMORY.search(repr(error)) else status
         return status, {"error": f"inference failed: {type(error).__name__}: {error}"}
     data = base64.b64encode(actions.tobytes()).decode()
     return 200, {
