@@ -74,8 +74,9 @@ class Physics:
                 for _ in range(nstep):
                     real(m, d)
                     if d is self._data and self._parts:
-                        self._contacts.sample(d)
                         self._substeps += 1
+                        if self._parts.any_counts(d.contact):
+                            self._contacts.sample(d)
 
             return call
 
@@ -105,10 +106,9 @@ class Physics:
         if not self._parts or (stepped and not self._substeps):
             return {name: "" if name.endswith(BODIES) else math.nan for name in self.units()}
         touches, parts = self._contacts.drain(), self._parts
-        counts = parts.counts[touches.one, touches.other]
 
         def peak(bit: int) -> tuple[float, str]:
-            rows = np.flatnonzero(counts & bit)
+            rows = (parts.counts[touches.one, touches.other] & bit).nonzero()[0]
             if not len(rows):
                 return 0.0, ""
             row = rows[touches.force_n[rows].argmax()]

@@ -31,6 +31,7 @@ class RobotParts:
         self.counts = np.zeros((len(self.all),) * 2, np.uint8)
         for (i, one), (j, other) in combinations(enumerate(self._bodies), 2):
             self.counts[i, j] = self.counts[j, i] = self._counts(one, other)
+        self._as_lists = self.counts.tolist(), of_geom.tolist()
 
         ours = np.flatnonzero((self.counts & SELF).max(axis=1)[of_geom])
         one, other = np.nonzero(model.geom_contype[ours, None] & model.geom_conaffinity[ours])
@@ -47,6 +48,12 @@ class RobotParts:
         bases = [j for j in range(model.njnt) if model.jnt_bodyid[j] in arms]
         fixed = all(model.jnt_type[joint] == hinge or joint in driven for joint in bases)
         return cls(model, arms) if arms and fixed else None
+
+    def any_counts(self, contact: Any) -> bool:
+        """Whether a substep's contacts are worth reading. Mostly objects just lie on the table."""
+        counts, part = self._as_lists
+        pairs = zip(contact.geom1.tolist(), contact.geom2.tolist())
+        return any(counts[part[one]][part[other]] for one, other in pairs)
 
     def _counts(self, one: int, other: int) -> int:
         model = self._model
