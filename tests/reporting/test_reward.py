@@ -197,6 +197,15 @@ def test_pooled_runs_share_one_mean_and_a_run_without_rewards_adds_no_crash(tmp_
     assert "4 unknown" in (tmp_path / "out/table.md").read_text()
 
 
+def test_a_crash_pays_for_its_missing_steps_even_if_no_trace_is_kept(tmp_path, no_figures):
+    def takes(trial):
+        return paid(-1, -20) if trial.policy == "a" else Take(False, End.POLICY_FAULT, steps=0)
+
+    summary, findings, _ = reported(write_run(tmp_path / "run", make_plan(scenes=2), takes))
+    assert summary["policies"]["b"]["sum_reward"] == 900 * -20 / 10
+    assert summary["reward"]["cut_short"] == {"a": 0, "b": 2} and "cut short: b 2" in findings
+
+
 def test_rewards_that_are_all_zero_get_no_interval(tmp_path):
     summary, findings, _ = reported(write_run(tmp_path / "run", make_plan(), lambda _: paid(0, 0)))
     assert [summary["policies"]["a"][key] for key in ("reward", "reward_ci")] == [0, None]

@@ -77,8 +77,7 @@ class TrialRewards:
 
     def _floor(self, task: str) -> float:
         if task not in self._floors:
-            columns = (each.trace(["reward"]).get("reward", ()) for each in self._rewarded[task])
-            self._floors[task] = min(float(np.fmin.reduce(each, initial=0.0)) for each in columns)
+            self._floors[task] = min(map(_lowest, self._rewarded[task]))
         return self._floors[task]
 
 
@@ -167,6 +166,13 @@ class _Scores:
 def _stored(attempt: Attempt) -> Totals:
     totals = ((kind, getattr(attempt.result, kind, None)) for kind in KINDS)
     return {kind: value for kind, value in totals if value is not None}
+
+
+def _lowest(attempt: Attempt) -> float:
+    """Of its steps' rewards and 0. Without a trace, their mean is the nearest that is known."""
+    steps = attempt.result and attempt.result.steps
+    mean = _stored(attempt).get(SUM, 0.0) / steps if steps else 0.0
+    return float(np.fmin.reduce(attempt.trace(["reward"]).get("reward", [mean]), initial=0.0))
 
 
 def _known(values: Iterable[float | None]) -> list[float]:

@@ -51,7 +51,7 @@ def sections(results: Results, pictures: Pictures, links: footage.Links) -> list
         ("success", "Success"): _success(results, pictures),
         ("differences", "Differences"): _differences(results, pictures),
         ("progression", "Progression"): _progression(results, pictures),
-        ("reward", "Reward"): reward.section(results, pictures),
+        ("reward", "Reward"): _reward(results, pictures),
         ("retention", "Retention"): designs.retention(results, pictures),
         ("wording", "Wording"): _wording(results, pictures),
         ("safety", "Safety"): _safety(results, pictures),
@@ -106,6 +106,11 @@ def _progression(results: Results, pictures: Pictures) -> Blocks:
     )
     yield pictures.get("progression")
     yield from (Fold(success.grid(results, outcome)) for outcome in graded)
+
+
+def _reward(results: Results, pictures: Pictures) -> Blocks:
+    for block in reward.section(results, pictures):
+        yield _short(block) if isinstance(block, Table) else block
 
 
 def _wording(results: Results, pictures: Pictures) -> Blocks:
