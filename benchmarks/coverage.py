@@ -217,6 +217,7 @@ SOME_SHARED = varied(some(NULLS, [1, 3], layouts=[(50,)]), shared=[1, 24, 25])
 CONDITIONS = varied(some(NULLS, [1], layouts=[(22,), (100,), (20,) * 4]), easy=[0.9, 0.55])
 CROSSED = varied(some(NULLS, [6], layouts=[(20,), (50,)]), easy=[0.8, 0.5])
 within_scenes = partial(designs.unequal_conditions, paired=True)
+DROPS = varied(grid(NULLS, [1], layouts=[(50,), (500,)]), drop=[0.03, 0.3, 0.6])
 BOTH_TESTS = ALPHA * (1 + LATER_SHARE)
 
 COVERAGE = [
@@ -295,6 +296,7 @@ FALSE_POSITIVES = [
     Row("Some scenes shared", designs.few_shared, SOME_SHARED),
     Row("Unequal conditions, unpaired", designs.unequal_conditions, CONDITIONS),
     Row("Unequal conditions, within scenes", within_scenes, CROSSED),
+    Row("A server that drops", designs.dropping, DROPS),
     *(
         Row(f"Five looks: {name}", partial(designs.ever_separated, **design), cells, BOTH_TESTS)
         for name, design, cells in [
@@ -349,6 +351,14 @@ REMEDIES = {
     "Conditions drawn evenly, 80% and 50%, 50 scenes": (
         designs.unequal_conditions,
         one((0.8, 0.5), 50),
+    ),
+    "A server that drops 21% of its rollouts, both 50%, 500 scenes": (
+        designs.dropping,
+        one((0.5, 0.5), 500, drop=0.32),
+    ),
+    "A leader that drops 4% of its rollouts, 80% and 50%, 50 scenes": (
+        designs.dropping,
+        one((0.8, 0.5), 50, drop=0.09),
     ),
     "Width of the top of ten's interval, all 50%, 50 scenes": (
         designs.top_width,

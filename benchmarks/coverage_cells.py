@@ -26,6 +26,7 @@ class Cell:
         all_or_nothing: Whether the first policy's scores are 0 or 1, whatever the shape.
         shared: How many scenes the policies share, in a design where that is not all or none.
         easy: The first policy's share of the easy condition, in a design that has conditions.
+        drop: The chance that the first policy's server drops a rollout that runs to its limit.
     """
 
     layout: tuple
@@ -38,6 +39,7 @@ class Cell:
     all_or_nothing: bool = False
     shared: int = 0
     easy: float = 0.5
+    drop: float = 0.0
 
     @cached_property
     def tasks(self):

@@ -7,6 +7,7 @@ a plain one, which shows what the remedy is for and what power it costs.
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from robotrial.analysis.statistics import (
     ALPHA,
@@ -19,6 +20,7 @@ from robotrial.analysis.statistics import (
 )
 from robotrial.analysis.statistics.betting import betting_p_value
 from robotrial.analysis.statistics.sign_flip import sign_flip
+from robotrial.analysis.voids import surviving
 
 LOOKS = 5
 _KNOWN = {}
@@ -181,3 +183,24 @@ def unequal_conditions(cell, random, remedy=True, interval=False, paired=False):
         sample = cell.sample(values, cell.kept(random), 0 if paired else 1000 * index)
         samples.append(replace(sample, conditions=easy.ravel().tolist() if remedy else None))
     return judged(cell, compare(*samples), interval)
+
+
+def dropping(cell, random, remedy=True):
+    """The first policy's server drops at a constant rate a step, and each trial runs until it does
+    not. A success takes three tenths of the step limit, so failures are voided most."""
+    common, own, kept = *random.normal(size=(2, sum(cell.layout), 1)), cell.kept(random)
+
+    def rollouts():
+        noise = random.normal(size=cell.latent_shape) * np.sqrt(1 - cell.correlation)
+        uniform = special.ndtr(np.sqrt(cell.correlation / 2) * (common + own) + noise)
+        success = cell.values(uniform, cell.means[0])
+        return success, random.random(success.shape) > (1 - cell.drop) ** (1 - 0.7 * success)
+
+    success, void = rollouts()
+    cautious = np.where(void, 0.0, success)
+    while void.any():
+        again, dropped = rollouts()
+        success, void = np.where(void, again, success), void & dropped
+    other = cell.sample(cell.values(cell.latent(random, common), cell.means[1]), kept)
+    counted, lowest = (compare(cell.sample(each, kept), other) for each in (success, cautious))
+    return (surviving(counted, lowest, counted) if remedy else counted).p_value <= ALPHA

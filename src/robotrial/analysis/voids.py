@@ -39,10 +39,10 @@ def surviving(counted: Comparison, lowest: Comparison, highest: Comparison) -> C
     on the side that makes the difference `lowest`, and on that which makes it `highest`."""
     if counted.difference is None or counted == lowest == highest:
         return counted
+    worst = lowest if counted.difference >= 0 else highest
     counted = replace(
         counted, interval=hull(counted.interval, hull(lowest.interval, highest.interval))
     )
-    worst = lowest if counted.difference >= 0 else highest
     if (worst.difference, worst.p_value) == (counted.difference, counted.p_value):
         return counted
     holds = (worst.difference or 0) * (counted.difference or 0) > 0

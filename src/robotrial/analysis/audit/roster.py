@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from robotrial.analysis.audit.evidence import where
 from robotrial.analysis.audit.findings import Check, Findings
+from robotrial.analysis.voids import charged_voids
 from robotrial.store.attempt import OPENING, RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.records import FAILURES, VOIDS, End
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, Run, was_conducted
@@ -57,6 +58,11 @@ def check_voids(run: Run, findings: Findings) -> None:
     for event in run.events:
         after[event.attempts].append(event.kind)
     of_workers = worker_faults(run)
+    if charged := sum(len(charged_voids(each.attempts, run.plan)) for each in run.outcomes()):
+        findings.notes.append(
+            f"{charged:,} void attempt(s) could have depended on how the rollout was going. A "
+            "report claims only what also holds with the leader's as failures."
+        )
     for attempt in run.attempts:
         for problem in _ruling_problems(attempt):
             findings.fail(Check.REPLACEMENT, where(attempt, RULINGS), problem)
