@@ -75,7 +75,7 @@ def test_it_holds_no_path_address_secret_or_login(run, archive):
         everything = b"".join(map(file.read, file.namelist())).decode("latin-1")
     for private in ("/home/", "gpu.lab", "10.1.2.3", "hunter2", LOGIN, str(run.folder.parent)):
         assert private not in everything
-    assert "dropped the connection" in everything and "zed.log" in everything
+    assert "dropped the connection" in everything and "zed.log" not in everything
 
 
 def test_each_start_image_is_there_once_and_is_still_found(run, archive, tmp_path):

@@ -30,7 +30,8 @@ _DESCRIPTIVE = re.compile(
     r"(^|_)(checkpoint|model|model_(name|id|server)|repo_id|revision|commit|sha256|policy|variant"
     r"|architecture|backend|tokenizer|perception|embodiment(_tag)?|robot|dataset|suite|split|tasks?"
     r"|env|env_id|type|mode|method|sampler|scheduler|device|dtype|precision|version|cameras?"
-    r"|camera_names?|units?|space|(unnorm|norm|state|image|obs|action|success|reward)_key|norm_tag)$"
+    r"|(camera|env|task|robot|suite)_names?|units?|space|norm_tag"
+    r"|(unnorm|norm|state|image|obs|action|success|reward)_key)$"
 )
 """Settings whose value is a name for something."""
 _OF_A_GREETING = re.compile(
@@ -141,6 +142,8 @@ def _is_harmless(place: Place, value: Any, host: str) -> bool:
         return bool(_STUMP.fullmatch(text)) or (text.startswith(LOCAL) and _is_stump_of_path(text))
     shipped = place[0] == "host" and len(place) == 2 and host in catalog.HOSTS
     greeted = keys_of(place)[0] == SERVER
+    if shipped and key == "instruction":
+        return True  # It is in every trial.
     described = place[0] != COLUMNS and (
         shipped or _DESCRIPTIVE.search(key) or (greeted and _OF_A_GREETING.fullmatch(key))
     )
