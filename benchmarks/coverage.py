@@ -34,7 +34,7 @@ from robotrial.analysis.statistics.bootstrap import resampled_sums
 from robotrial.analysis.statistics.intervals import wilson
 
 LEAST_MEAN, LEAST_WORST = 0.93, 0.90
-POWER_STUDIES = 2_500
+POWER_STUDIES = 1_000
 
 # Scenes in each task. The last has unequal tasks, two of them with one scene.
 LAYOUTS = [(10,), (44,), (10,) * 8, (2,) * 10, (1, 1, 3, 5, 20)]

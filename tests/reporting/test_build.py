@@ -57,7 +57,8 @@ def test_the_files_and_keys_that_scripts_depend_on(tmp_path, no_figures):
     data = summary(out)
     expected = {"trials": 2, "successes": 1, "success_rate": 0.5, "safety_rate": 0.5, "sbu": 0.5}
     assert data["policies"]["a"].items() >= (expected | {"vsi": 0.25}).items()
-    assert data["policies"]["a"]["success_ci"] == pytest.approx([0.094531, 0.905469], abs=1e-6)
+    # Wilson's interval at z² = 3.5 ln(1.4 / 0.05²), since the run is unfinished.
+    assert data["policies"]["a"]["success_ci"] == pytest.approx([0.021153, 0.978847], abs=1e-6)
     assert data["complete"] is False
     assert {*data["comparisons"][0]} >= {"a", "b", "difference", "ci", "p_value", "p_adjusted"}
     assert data["instructions"]["b"] == {"swap_contrast": None, "swap_contrast_ci": None}
