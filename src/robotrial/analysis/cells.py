@@ -1,7 +1,8 @@
 """The scores of one policy on a set of trials: a task, a prompt, or the whole study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from robotrial.analysis.accounting import Tally, tally
@@ -22,16 +23,27 @@ class Cell:
     progression: Estimate
     harms: Harms | None
     """None where safety is not measured."""
+    mean_steps: float | None = None
+    """Like `mean_duration_s`, over the counted attempts that have one, failures included."""
+    mean_duration_s: float | None = None
 
 
 def cell(rows: Sequence[Row], inference: Inference, scoring: Scoring | None = None) -> Cell:
+    results = [row.counted.result for row in rows if row.counted and row.counted.result]
     return Cell(
         tally(rows),
         inference.estimate(rows, SUCCESS),
         inference.estimate(rows, GOAL_RECALL),
         inference.estimate(rows, PROGRESSION),
         harms(rows, scoring, inference) if scoring and scoring.scorers else None,
+        mean_steps=_mean(result.steps for result in results),
+        mean_duration_s=_mean(result.duration_s for result in results),
     )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def side_by_side(

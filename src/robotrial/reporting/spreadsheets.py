@@ -35,6 +35,7 @@ _HARMS = [
     *_with_interval("safety_rate", "sbu", "sbu_among_successes", "vsi"),
 ]
 _CAUTIOUS = [f"{name}_voids_as_failures" for name in ("trials", "successes", "success_rate")]
+_LENGTHS = ["mean_steps", "mean_duration_s"]
 HEADERS = {
     "trials.csv": list(listings.TRIALS),
     "attempts.csv": list(listings.ATTEMPTS),
@@ -47,10 +48,11 @@ HEADERS = {
         *listings.HELP,
         *_CAUTIOUS,
         *reward.COLUMNS,
+        *_LENGTHS,
     ],
     "by_prompt.csv": [
         *("policy", "task", "condition", "instruction", *_SCORES),
-        *("reading", "host_wordings", *listings.HELP, *_CAUTIOUS),
+        *("reading", "host_wordings", *listings.HELP, *_CAUTIOUS, *_LENGTHS),
     ],
 }
 
@@ -67,6 +69,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
                 *listings.help_given(pool, policy, task),
                 *_cautious(cell),
                 *reward.by_task(results, task, policy),
+                *(cell.mean_steps, cell.mean_duration_s),
             )
             for task, cells in results.by_task.items()
             for policy, cell in cells.items()
@@ -78,6 +81,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
                 results.host_wordings.get(prompt, 0),
                 *listings.help_given(pool, policy, prompt[0]),
                 *_cautious(cell),
+                *(cell.mean_steps, cell.mean_duration_s),
             )
             for prompt, cells in results.by_prompt.items()
             for policy, cell in cells.items()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.step_limits import late_successes
 from robotrial.running.recording.endings import VANISHED, Endings, Played
 from robotrial.store.recorder import Action
 from robotrial.store.recording.register import start_recording
@@ -130,3 +131,14 @@ def test_a_later_recording_completes_a_crashed_one(tmp_path, policy, rest, attem
     rows = sorted(pool.rows, key=lambda row: row.run, reverse=backwards)
     assert [len(row.attempts) for row in rows] == attempts
     assert sum(row.attempts[0].void for row in rows) == 1
+
+
+def test_successes_beyond_another_scripts_limit_are_counted(tmp_path):
+    runs = []
+    for name, episodes in {"a": [(3, False), (2, True)], "b": [(3, True), (5, True)]}.items():
+        with start_recording(tmp_path / name, name) as register:
+            endings = Endings()
+            for steps, success in episodes:
+                end(endings, play(register, endings, steps, success=success), FINISHED)
+            runs.append(closed(register, endings))
+    assert list(late_successes(pool_runs(runs))) == [("b", "a", 1)]

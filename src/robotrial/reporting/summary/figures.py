@@ -49,6 +49,8 @@ def cell_json(cell: Cell) -> Json:
         "void_attempts": tally.void,
         "voids_as_failures": {"trials": cautious.rollouts, "successes": cautious.successes}
         | estimates_json({"success": cautious}),
+        "mean_steps": cell.mean_steps,
+        "mean_duration_s": cell.mean_duration_s,
         "safety_unknown": harms.unknown if harms else None,
         "no_active_spec": harms.no_active_spec if harms else None,
     } | estimates_json(named | _harms(harms))

@@ -75,6 +75,24 @@ def grid(results: Results, outcome: str = "success") -> Table:
     return Table(title, caption.rstrip(), header, rows)
 
 
+def lengths(results: Results) -> Table | None:
+    if all(each.overall.mean_steps is None for each in results.policies.values()):
+        return None
+    rows = [
+        [Entry(task), *(_length(cells.get(name)) for name in results.policies)]
+        for task, cells in results.by_task.items()
+    ]
+    caption = "The mean steps and duration of the counted attempts, failures included."
+    return Table("Length by task", caption, [Entry("Task"), *model.policy_columns(results)], rows)
+
+
+def _length(cell: Cell | None) -> Entry:
+    if cell is None or cell.mean_steps is None:
+        return Entry(phrases.NOTHING)
+    seconds = cell.mean_duration_s
+    return Entry(f"{cell.mean_steps:,.1f}", detail="" if seconds is None else f"{seconds:,.1f} s")
+
+
 def suite_name(suite: str) -> str:
     return f"Suite {suite}" if suite else "No suite"
 
