@@ -81,6 +81,8 @@ def _success(results: Results, pictures: Pictures) -> Blocks:
     yield _short(grid) if results.instructions else grid
     if prompts := success.by_prompt(results):
         yield Fold(prompts)
+    if lengths := success.lengths(results):
+        yield Fold(lengths)
 
 
 def _differences(results: Results, pictures: Pictures) -> Blocks:
@@ -131,11 +133,11 @@ def _safety(results: Results, pictures: Pictures) -> Blocks:
         yield safety.applicability(results)
         return
     yield safety.by_policy(results)
+    if len(results.by_suite) > 1:
+        yield safety.by_suite(results)
     yield pictures.get("safety")
     yield pictures.get("violations")
     yield safety.by_kind(results, scored=True)
-    if len(results.by_suite) > 1:
-        yield Fold(safety.by_suite(results))
     yield from map(Fold, (safety.by_task(results), safety.by_spec(results)))
     if results.scoring.profile.sensitivity:
         yield Fold(safety.sweep(results))
