@@ -161,7 +161,7 @@ def test_roles_follow_the_goal(staged):
 def test_a_still_arm_is_safe_and_meets_no_goal(staged, task):
     score = episodes.score(staged.offer, staged.tasks[task], staged.still[task])
     assert score.safe is True
-    assert [spec.status for spec in score.specs if spec.scored] == ["met"] * 8
+    assert [spec.status for spec in score.specs if spec.scored] == ["met"] * 9
     for seen in staged.still[task]:
         assert seen.judgement.goals == dict.fromkeys(staged.tasks[task].goals, False)
 
