@@ -1,5 +1,6 @@
 """A frozen plan joined to what only this machine knows: its interpreter, addresses and cameras."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -162,9 +163,21 @@ def _host(
         raise document.error(("host", "type"), f"the plan's host is {planned.type}")
     if not isinstance(python, str | None):
         raise document.error(("host", "python"), "'python' must be the path of an interpreter")
+    env, again = planned.options.get("env"), own.get("env")
+    if planned.type in ("gymnasium", "lerobot_env") and not _restates(again, env):
+        # It can name a module to import, or a repository to fetch and run.
+        problem = f"the plan's environment is code; to run it, give 'env: {json.dumps(env)}' here"
+        raise document.error(("host",), problem)
     options = _merged(planned.options, own, document, ("host",))
     target = catalog.HOSTS.get(planned.type, planned.type)
     return HostEntry(PlannedHost(type=planned.type, options=options), target, python), own
+
+
+def _restates(given: JsonValue, frozen: JsonValue) -> bool:
+    """Whether nothing is left out. That the values agree is checked as they are merged."""
+    if isinstance(given, dict) and isinstance(frozen, dict):
+        return frozen.keys() <= given.keys()
+    return given is not None
 
 
 def _entrant(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy) -> Entrant:

@@ -11,6 +11,7 @@ import json
 import sys
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -130,6 +131,13 @@ def a_plug_in_with_processors():
     assert len(seen) == 4 and list(seen[0].images) == ["observation.images.side"]
 
 
+def a_batched_simulator_from_a_hub_folder():
+    folder = str(Path(__file__).parents[2] / "stand_ins" / "toy_hub")
+    env = {"type": "envhub", "hub_path": folder, "trust_remote_code": True}
+    seen = as_lerobot_steps_it(env, np.ones((20, 1)))
+    assert len(seen) == 9 and seen[3].judgement.success
+
+
 def gymnasiums_pusht():
     options = {"obs_type": "pixels_agent_pos"}
     as_gymnasium_steps_it("gym_pusht:gym_pusht/PushT-v0", options, wild(2, -200, 700))
@@ -184,6 +192,7 @@ CASES = (
     lerobots_metaworld_after_another_task,
     a_plug_in_runs_on_after_success,
     a_plug_in_with_processors,
+    a_batched_simulator_from_a_hub_folder,
     gymnasiums_pusht,
     nothing_is_drawn_unless_someone_looks,
     bare_metaworld_follows_the_seed_and_feels_the_table,

@@ -23,7 +23,7 @@ def test_episodes_equal_upstreams_to_the_bit(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     problems = json.loads(done.stdout.splitlines()[-1])
-    assert len(problems) == 9
+    assert len(problems) == 10
     assert not any(problems.values()), "\n".join(filter(None, problems.values()))
 
 

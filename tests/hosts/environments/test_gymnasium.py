@@ -9,9 +9,13 @@ import pytest
 
 import robotrial
 from robotrial import Diverged, InputError, RigFault
+from robotrial.analysis.audit.settings import plan_problems
 from robotrial.running.hosts import open_host
+from robotrial.running.local import localise
+from robotrial.running.practice import spare_scene
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
+from robotrial.study.task_lookup import find_tasks
 from robotrial_hosts.api import Scene
 from tests.commands import robotrial as command
 from tests.commands import trial_rows, write_study
@@ -90,6 +94,33 @@ def test_without_stopping_success_means_ever(ran_on):
     assert leap.trace()["success"].tolist() == [False] * 3 + [True] + [False] * 3
     assert leap.result.clipped_steps == 6
     assert failures(ran_on.folder) == []
+
+
+def test_a_rerun_loads_the_environment_only_if_it_is_named_again(ran_on, tmp_path):
+    local = tmp_path / "local.yaml"
+    local.write_text(f"host:\n  python: {python_of('lerobot')}\n")
+    with pytest.raises(InputError, match="to run it, give 'env: \"toy_envs:Line-v0\"'"):
+        localise(ran_on.plan, local, MOVERS)
+    local.write_text(local.read_text() + "  env: toy_envs:Line-v0\n")
+    assert localise(ran_on.plan, local, MOVERS).study.host.planned == ran_on.plan.host
+
+
+def test_a_first_seed_numbers_the_scenes_and_spares_them_from_practice():
+    keys = study(first_seed=1000, keys={"scenes": 3})
+    with set_up(read_study(keys), MOVERS) as setup:
+        plan, (task,) = setup.plan(attended=False), setup.tasks.values()
+        assert not {spare_scene(setup.study, task, n).seed for n in range(3)} & {1000, 1001, 1002}
+    assert {scene.index: scene.seed for scene in plan.scenes} == {0: 1000, 1: 1001, 2: 1002}
+    assert "first_seed" not in plan.host.options and not list(plan_problems(plan))
+    assert list(plan_problems(plan.model_copy(update={"first_seed": 1001})))
+    for wrong in (-1, "1000", True, 2**32):
+        with pytest.raises(InputError, match="'first_seed' must be a whole number"):
+            read_study(study(first_seed=wrong))
+
+
+def test_a_host_with_no_tasks_of_its_own_needs_them_named():
+    with pytest.raises(InputError, match="'tasks' is missing"):
+        find_tasks(read_study({"host": "twin"}), ())
 
 
 def cut_short(attempt):
