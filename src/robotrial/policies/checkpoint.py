@@ -46,7 +46,9 @@ class CheckpointClient(LeRobotClient):
         choices: Choices,
         endpoint: Endpoint,
     ) -> None:
-        rows = 1 if checkpoint.remembers else checkpoint.config.get("n_action_steps", 1)
+        config = checkpoint.config
+        rows = config.get("n_action_steps", config.get("chunk_size", 1))
+        rows = 1 if checkpoint.remembers or rows is None else rows
         if type(rows) is not int or rows < 1:
             raise InputError(f"n_action_steps must be a whole number from 1, not {rows!r}")
         preset = Preset(protocol="lerobot", action="host", rows=1, text="task")
