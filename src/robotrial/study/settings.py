@@ -186,8 +186,8 @@ class StudyFile(Model):
         if re.fullmatch(r"\+?0*([2-9]|[1-9][0-9]+)(\.0*)?", text):
             several = "[0, 1, 2]" if info.field_name == "seeds" else "[P1, P2, P3]"
             raise ValueError(
-                f"{text} could be how many there are, or the only one. List them, as in {several}, "
-                f"or write [{text}] for that one"
+                f"'{info.field_name}: {text}' could be how many there are, or the only one. "
+                f"List them, as in {several}, or write [{text}] for that one"
             )
         return value
 
