@@ -54,7 +54,8 @@ class Setup:
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
         clients = filter(None, (entrant.checkpoint for entrant in self.entrants.values()))
-        return list(dict.fromkeys(c for each in (self.offer, *clients) for c in each.cautions))
+        of_clients = (caution for each in clients for caution in each.cautions)
+        return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
 
     def identity(self) -> Identity:
         return Identity.of(self.study, {name: each.planned for name, each in self.entrants.items()})

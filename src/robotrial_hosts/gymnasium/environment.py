@@ -1,4 +1,4 @@
-"""One task's environment, as `episodes.EpisodeHost` drives it."""
+"""One task's environment, as an `EpisodeHost` drives it."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ from robotrial_hosts.gymnasium.environment import (
     is_picture,
     layers,
 )
-from robotrial_hosts.gymnasium.episodes import EpisodeHost, check_setting
+from robotrial_hosts.gymnasium.episode_host import EpisodeHost, check_setting
 from robotrial_hosts.gymnasium.simulators import known_groups, unbounded
 
 if TYPE_CHECKING:

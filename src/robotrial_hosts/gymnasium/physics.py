@@ -14,9 +14,9 @@ import mujoco
 import numpy as np
 
 from robotrial_hosts.errors import Diverged
-from robotrial_hosts.gymnasium.robot import RobotParts
 from robotrial_hosts.probe.contacts import ContactLog
 from robotrial_hosts.probe.parts import ARM, SELF
+from robotrial_hosts.probe.robot import RobotParts
 from robotrial_hosts.signals import BODIES, UNITS
 
 if TYPE_CHECKING:
@@ -106,19 +106,13 @@ class Physics:
         if not self._parts or (stepped and not self._substeps):
             return {name: "" if name.endswith(BODIES) else math.nan for name in self.units()}
         touches, parts = self._contacts.drain(), self._parts
-
-        def peak(bit: int) -> tuple[float, str]:
-            rows = (parts.counts[touches.one, touches.other] & bit).nonzero()[0]
-            if not len(rows):
-                return 0.0, ""
-            row = rows[touches.force_n[rows].argmax()]
-            bodies = f"{parts.all[touches.one[row]]} + {parts.all[touches.other[row]]}"
-            return float(touches.force_n[row]), bodies
-
-        force_n, bodies = peak(ARM)
-        signals: dict[str, Signal] = {"arm_force_n": force_n, "arm_force_n" + BODIES: bodies}
+        force_n, pair = touches.peak(parts.counts, ARM)
+        signals: dict[str, Signal] = {
+            "arm_force_n": force_n,
+            "arm_force_n" + BODIES: parts.named(pair),
+        }
         if parts.can_touch_itself:
-            links = peak(SELF)[1]
+            links = parts.named(touches.peak(parts.counts, SELF)[1])
             signals.update({"self_contact": bool(links), "self_contact" + BODIES: links})
         return signals
 

@@ -11,7 +11,7 @@ from robotrial_hosts.action_groups import ActionGroup
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.gymnasium.environment import SUCCESS_KEYS, Environment, Step, attribute
-from robotrial_hosts.gymnasium.episodes import EpisodeHost, check_setting
+from robotrial_hosts.gymnasium.episode_host import EpisodeHost, check_setting
 from robotrial_hosts.gymnasium.simulators import known_groups, unbounded
 from robotrial_hosts.lerobot_env.config import configure
 

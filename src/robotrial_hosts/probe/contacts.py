@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from robotrial_hosts.api import Floats
+    from robotrial_hosts.probe.robot import RobotParts
 
     Indices = NDArray[np.int64]
 
@@ -32,11 +33,19 @@ class Touches:
     force_n: Floats
     """The magnitude of the vector sum of the pair's contacts."""
 
+    def peak(self, counts: Any, bit: int) -> tuple[float, tuple[int, ...]]:
+        """The largest force among the pairs that count towards a signal, and that pair, if any."""
+        rows = (counts[self.one, self.other] & bit).nonzero()[0]
+        if not len(rows):
+            return 0.0, ()
+        row = rows[self.force_n[rows].argmax()]
+        return float(self.force_n[row]), (self.one[row], self.other[row])
+
 
 class ContactLog:
     """The contacts of the substeps since it was last drained."""
 
-    def __init__(self, model: Any, parts: Parts) -> None:
+    def __init__(self, model: Any, parts: Parts | RobotParts) -> None:
         self._parts = parts
         self._pyramidal = model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL
         self._fields = ["geom1", "geom2", "efc_address", "dim", "frame"]

@@ -133,15 +133,10 @@ class Probe:
 
     def _forces(self, touches: Touches) -> dict[str, tuple[Signal, str]]:
         parts = self._parts
-        counts = parts.counts[touches.one, touches.other]
 
         def peak(bit: int) -> tuple[float, str]:
-            rows = np.flatnonzero(counts & bit)
-            if not len(rows):
-                return 0.0, ""
-            row = rows[touches.force_n[rows].argmax()]
-            names = (parts.all[side[row]].name for side in (touches.one, touches.other))
-            return float(touches.force_n[row]), " + ".join(names)
+            force_n, pair = touches.peak(parts.counts, bit)
+            return force_n, " + ".join(parts.all[part].name for part in pair)
 
         links = peak(SELF)[1]
         forces = {name: peak(bit) for name, bit in _FORCES.items()}

@@ -55,6 +55,9 @@ class RobotParts:
         pairs = zip(contact.geom1.tolist(), contact.geom2.tolist())
         return any(counts[part[one]][part[other]] for one, other in pairs)
 
+    def named(self, pair: tuple[int, ...]) -> str:
+        return " + ".join(self.all[part] for part in pair)
+
     def _counts(self, one: int, other: int) -> int:
         model = self._model
         if self._roots[one] not in self._arms:
