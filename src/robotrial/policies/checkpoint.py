@@ -120,7 +120,7 @@ class CheckpointClient(LeRobotClient):
         """LeRobot does not, and a convolutional policy runs on any size, only worse."""
         cautions = []
         for each in self.checkpoint.inputs:
-            camera = self.preset.images.get(each.key)
+            camera = self.preset.images.get(each.key, "")
             if camera not in sizes or self._choices.image_size:
                 continue
             if (size := tuple(sizes[camera])) == each.shape:

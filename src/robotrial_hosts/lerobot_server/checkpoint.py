@@ -71,7 +71,7 @@ def configured(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Any:
         config = PreTrainedConfig.from_pretrained(str(checkpoint.folder), cli_overrides=overrides)
     except SystemExit:
         raise InputError(
-            f"{checkpoint.policy} does not take all of {', '.join(options)}; "
+            f"the config of {checkpoint.policy} lacks a setting among: {', '.join(options)}; "
             "correct 'options' or 'rows'"
         ) from None
     if options.get("device", config.device) != config.device:

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import queue
 import re
 import signal
@@ -79,6 +80,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         self.server.jobs.put((self._attempt, "end", b""))
 
+    def finish(self) -> None:
+        with suppress(OSError):
+            super().finish()
+
     def do_GET(self) -> None:
         if self._page():
             self._reply(503 if "error" in self.server.facts else 200, self.server.facts)
@@ -136,8 +141,9 @@ def main(listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | Non
             print(f"Serving {checkpoints[0]['source']} at {url}", file=announcements, flush=True)
         _work(loaded, server.jobs)
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        # At an ordinary exit torch's libraries print pages, which would bury this line.
+        os._exit(2)
     except KeyboardInterrupt:
         return 130
 
@@ -184,8 +190,10 @@ def _explained(source: str) -> Iterator[None]:
         raise
     except Exception as error:
         traceback.print_exc()
+        # The config's parser wraps what the config itself objects to.
+        cause = error.__cause__ or error
         raise InputError(
-            f"LeRobot cannot load {source}: {type(error).__name__}: {error}. "
+            f"LeRobot cannot load {source}: {type(cause).__name__}: {str(cause).rstrip('.')}. "
             "Use the version of LeRobot that it was trained with, and check any 'options'"
         ) from error
 
