@@ -147,7 +147,7 @@ def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
 
     tags = {name: frozenset(task.tags) for name, task in pool.tasks.items()}
     # A run of the first version keeps the standings that it was reported with.
-    by_scene = given or pool.runs[0].plan.defaults.safety_version > 1
+    by_scene = pool.runs[0].plan.defaults.safety_version > 1 or profile != default_profile(pool)
     # What holds in every attempt of a task: its tags, and the roles that its scenes lack.
     common: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
     scores, unreadable = {}, 0
