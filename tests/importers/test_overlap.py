@@ -1,10 +1,9 @@
-import random
 from datetime import datetime
 
 import pytest
 
-from robotrial.analysis.overlap import Scored, overlap, overlap_of_runs
 from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.vouching import Vouched
 from robotrial.errors import InputError
 from robotrial.importers.build import import_run
 from robotrial.reporting.build import write_report
@@ -35,9 +34,18 @@ def tally(*given):
     return sum(marks), len(marks)
 
 
+def doubted(*given):
+    """How many results the pool is refused for."""
+    with pytest.raises(InputError, match="--distinct") as refusal:
+        tally(*given)
+    return int(str(refusal.value).split()[0])
+
+
 @KINDS
-def test_a_sheet_sorted_otherwise_counts_once(tmp_path, column):
-    assert tally(*runs(tmp_path, sheet(BASE, column), sheet(BASE, column, reversed))) == (7, 10)
+def test_a_sheet_sorted_otherwise_may_be_a_copy(tmp_path, column):
+    given = runs(tmp_path, sheet(BASE, column), sheet(BASE, column, reversed))
+    assert doubted(*given) == 20
+    assert tally(*(Vouched(distinct=True).of(run) for run in given)) == (14, 20)
 
 
 @KINDS
@@ -57,16 +65,15 @@ def test_a_run_and_its_own_trials_count_once(tmp_path, column):
 @pytest.mark.parametrize(
     ("column", "order"), [("scene", reversed), ("trial", reversed), (None, list)]
 )
-def test_a_grown_sheet_repeats_all_but_its_new_rows(tmp_path, column, order):
+def test_a_grown_sheet_may_repeat_all_but_its_new_rows(tmp_path, column, order):
     base, grown = runs(tmp_path, sheet(BASE, column), sheet(GROWN, column, order, date="May"))
-    assert len(overlap_of_runs(base, grown).same) == len(overlap_of_runs(grown, base).same) == 20
+    assert doubted(base, grown) == doubted(grown, base) == 20
 
 
-def test_a_pasted_baseline_is_found_and_a_corrected_copy_is_suspect(tmp_path):
+def test_a_pasted_baseline_and_a_corrected_copy_are_doubted(tmp_path):
     pasted, corrected = OTHER | {"A": BASE["A"]}, {"A": "0101101101", "B": BASE["B"]}
     base, *later = runs(tmp_path, *(sheet(each, "scene") for each in (BASE, pasted, corrected)))
-    found = [overlap_of_runs(base, run) for run in later]
-    assert [(len(each.same), each.suspect) for each in found] == [(10, 0), (10, 9)]
+    assert [doubted(base, run) for run in later] == [10, 19]
 
 
 def test_a_workbook_and_its_export_are_not_counted_twice_in_silence(tmp_path):
@@ -76,8 +83,7 @@ def test_a_workbook_and_its_export_are_not_counted_twice_in_silence(tmp_path):
     book = workbook(tmp_path / "t.xlsx", data=rows)
     with pytest.raises(InputError, match="repeat the results of"):
         imported(tmp_path, book, sheet(results, date="2026-03-02"))
-    found = overlap_of_runs(*runs(tmp_path, book, sheet(results, date="03/02/26")))
-    assert (found.same, found.suspect) == ((), 40)
+    assert doubted(*runs(tmp_path, book, sheet(results, date="03/02/26"))) == 40
 
 
 @KINDS
@@ -85,7 +91,6 @@ def test_honest_sheets_pool_and_never_pair(tmp_path, column):
     first, second = sheet(BASE, column, date="May"), sheet(BASE, column, date="June")
     given = runs(tmp_path, first, second, sheet({"A": OTHER["A"] + "0"}, column))
     assert tally(*given) == (21, 31)
-    assert not any(overlap_of_runs(given[0], run).same for run in given[1:])
     assert len({row.scene for row in pool_runs(given).rows}) == (31 if column == "scene" else 1)
 
 
@@ -113,21 +118,3 @@ def test_agreement_that_could_be_chance_is_counted_with_a_note(tmp_path):
     made = import_run(paths, tmp_path / "run")
     assert tally(made.run) == (14, 14)
     assert any("6 result(s) match those of a.csv" in note for note in made.notes)
-
-
-@pytest.mark.parametrize(("size", "rate"), [(5, 0.5), (7, 0.5), (10, 0.7), (20, 0.9)])
-def test_independent_sheets_are_seldom_taken_for_copies(size, rate):
-    rng = random.Random(0)
-
-    def draw():
-        return [Scored("", "A", "t", (), (rng.random() < rate,), {}) for _ in range(size)]
-
-    assert sum(bool(overlap(draw(), draw()).same) for _ in range(1000)) <= 15
-
-
-@KINDS
-def test_a_grown_sheet_counts_its_old_rows_once_in_a_report(tmp_path, column):
-    sheets = sheet(BASE, column), sheet(GROWN, column), sheet(GROWN, column, reversed)
-    base, grown, resorted = runs(tmp_path, *sheets)
-    assert tally(base, grown) == tally(grown, base) == tally(base, grown, resorted) == (8, 11)
-    assert "20 of its results repeat those of run 1" in pool_runs([base, grown]).sources[1].notes[0]

@@ -1,9 +1,9 @@
 """Which rollouts two runs both hold. One counts once only if it is provably the same rollout."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import time
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,23 +12,35 @@ from robotrial.store.attempt import Attempt
 from robotrial.store.run import ATTEMPT_NAME, Run
 from robotrial.study.withheld import WITHHELD
 
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00:00)\d\d:\d\d:\d\d")
 _MOST_CORRECTED = 0.1
-_TELLING = 4
+_TELLING = 3
 """Sheets that agree in this many successes, and as many failures, seldom do so by chance."""
+_OVERWHELMING = 10
+"""With this many they all but never do, whatever their other columns say."""
 
 
 def refuse_forks(runs: Sequence[Run]) -> None:
     """The copy of a run that got furthest can stand for the rest only if it holds all theirs."""
-    fullest: dict[str, tuple[int, set[str]]] = {}
-    for number, run in sorted(enumerate(runs, start=1), key=lambda each: -len(each[1].attempts)):
-        names = {attempt.folder.name for attempt in run.attempts}
-        other, held = fullest.setdefault(run.manifest.id, (number, names))
+    fullest: dict[str, tuple[int, set[Hashable]]] = {}
+    ids = Counter(run.manifest.id for run in runs)
+    copies = ((n, run) for n, run in enumerate(runs, start=1) if ids[run.manifest.id] > 1)
+    written = [(set(_records(run)), number, run.manifest.id) for number, run in copies]
+    for names, number, original in sorted(written, key=lambda each: -len(each[0])):
+        other, held = fullest.setdefault(original, (number, names))
         if not names <= held:
             raise InputError(
                 f"runs {min(number, other)} and {max(number, other)} are copies of one run that "
-                "went on separately, so each holds attempts that the other lacks, and to pool "
+                "went on separately, so each has attempts or verdicts of its own, and to pool "
                 "them would be to choose among those. Report on each by itself"
             )
+
+
+def _records(run: Run) -> Iterator[Hashable]:
+    for attempt in run.attempts:
+        yield attempt.folder.name
+        yield from ((attempt.folder.name, each.at) for each in attempt.verdicts)
+        yield from ((attempt.folder.name, each.at) for each in attempt.rulings)
 
 
 def is_replay(run: Run, pairs: Sequence[tuple[Attempt, Attempt]]) -> bool:
@@ -63,7 +75,7 @@ class _Line:
 def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> tuple[set[str], int]:
     """The later import's trials that are provably the earlier's, and how many more may be."""
     same: set[str] = set()
-    doubts = []
+    doubts, bare = [], []
     for policy in policies:
         ours, theirs = (list(_lines(run, policy)) for run in (earlier, later))
         known, proved = _by_proof(ours), _by_proof(theirs)
@@ -76,8 +88,12 @@ def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> tuple[s
         ours, theirs = ([e for e in lines if e.start[0] in tasks] for lines in (ours, theirs))
         if tasks:
             doubts.append(_alike(ours, theirs))
+            # An export writes dates as they are shown, so a copy's other columns may differ.
+            bare.append(_alike(ours, [replace(line, cells={}) for line in theirs]))
     # Of several policies, one may agree by chance. Or its rows were pasted in, as a baseline.
     doubted = doubts if all(doubts) else filter(_is_telling, doubts)
+    if sum(map(_rarer, bare)) >= _OVERWHELMING:
+        doubted = bare
     return same, sum(map(len, doubted))
 
 
@@ -93,10 +109,13 @@ def _lines(run: Run, policy: str) -> Iterator[_Line]:
         cells = {k.casefold(): str(v) for k, v in attempt.opening.extra.items() if v != WITHHELD}
         cells |= {"started at": began.isoformat()} if began else {}
         proofs: list[Hashable] = [v for k, v in attempt.result.sha256.items() if k.endswith(".mp4")]
-        if ATTEMPT_NAME.fullmatch(code := cells.get("attempt", "")) and len(code) > 10:
-            proofs.append((trial.id, code))
-        if began and began.time() != time():
-            proofs.append((start, marks.success, began))
+        # A report's own trials.csv names the attempt, by a code that is random.
+        proofs += [
+            (trial.id, code)
+            for code in (attempt.folder.name, cells.get("attempt"))
+            if code and ATTEMPT_NAME.fullmatch(code)
+        ]
+        proofs += [(start, marks.success, cell) for cell in cells.values() if _MOMENT.match(cell)]
         if took_s and round(took_s, 3) != took_s and round(took_s * 600, 6) % 1:
             proofs.append((start, marks.success, took_s))  # By a clock, and no count of steps.
         result = marks.success, marks.goal_recall, marks.progression, attempt.result.steps, took_s
@@ -144,5 +163,9 @@ def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> list[_Line]:
 
 
 def _is_telling(lines: Sequence[_Line]) -> bool:
-    results = Counter(line.result for line in lines)
-    return len(lines) - max(results.values(), default=0) >= _TELLING
+    return _rarer(lines) >= _TELLING
+
+
+def _rarer(lines: Sequence[_Line]) -> int:
+    """How many have another result than the commonest."""
+    return len(lines) - max(Counter(line.result for line in lines).values(), default=0)

@@ -1,19 +1,26 @@
 """Adding a run to those before it. A host, task or policy that is not the same is set apart."""
 
-from itertools import islice
+from collections import Counter, defaultdict
+from itertools import count, islice
 
 from robotrial.analysis.batches import same_mix
-from robotrial.analysis.overlap import ADVICE, overlap_of_runs
+from robotrial.analysis.duplicates import imported_again, is_replay
 from robotrial.analysis.participants import rollouts_of, unlike_design
 from robotrial.analysis.pool import Row, Source
+from robotrial.analysis.sameness import HOST, Model, hosts
 from robotrial.analysis.voids import charged_voids
+from robotrial.analysis.vouching import vouched
+from robotrial.errors import InputError
+from robotrial.store.attempt import Attempt
 from robotrial.store.corrected import read_corrected
-from robotrial.store.run import Outcome, Run
+from robotrial.store.greetings import greetings
+from robotrial.store.run import Outcome, Run, was_conducted
 from robotrial.study.amend import differences
 from robotrial.study.plan import IMPORTED, Analysis, Plan, PlannedPolicy, PlannedScene
 from robotrial.study.task import Task
 
 _MOST_DIFFERENCES = 3
+_VOUCHED = "It is pooled all the same, on the word of whoever made this report."
 
 
 class Merger:
@@ -21,15 +28,14 @@ class Merger:
         """With `sequential`, only runs with its mix of tasks are taken."""
         self.policies: dict[str, PlannedPolicy] = {}
         self.tasks: dict[str, Task] = {}
-        self.rows: dict[tuple[str, str], Row] = {}
+        self.rows: dict[tuple[str, str, int], Row] = {}
+        """By policy, trial, and how many other rollouts of that trial count before it."""
         self._first = first
         self._sequential = sequential
-        self._code: dict[str, str] = {}
-        """The hash of each policy's own source, where a run recorded it."""
         self._paired: Analysis | None = None
-        self._names: dict[str, list[str]] = {}
-        self._imports: dict[int, Run] = {}
-        self._copies: set[str] = set()
+        self._models: dict[str, list[Model]] = {}
+        """Under each name in the pool, from each run that has it."""
+        self._imports: dict[int, tuple[Run, dict[str, str]]] = {}
 
     def add(self, number: int, run: Run) -> Source:
         plan, imported = run.plan, run.plan.host.type == IMPORTED
@@ -45,6 +51,11 @@ class Merger:
             )
             return Source(number, run, False, {}, (note,))
         notes, tasks = [], set()
+        if hidden := hosts(self._first, run)[2]:
+            if HOST not in vouched(run).same:
+                note = f"Its host has {hidden}. If it is the same host, add --same {HOST}."
+                return Source(number, run, False, {}, (note,))
+            notes.append(f"Its host has {hidden}. {_VOUCHED}")
         for name, task in plan.tasks.items():
             known = self.tasks.setdefault(name, task)
             # An imported task's wordings are merely those that its table happened to hold.
@@ -55,19 +66,23 @@ class Merger:
                 notes.append(f"Its task {name} is defined otherwise ({unlike}), and is left out.")
         if plan.tasks and not tasks:
             return Source(number, run, False, {}, tuple(notes))
-        names = {name: self._name(number, name, run) for name in plan.policies}
-        notes += [
-            f"Its policy {name} has {_unlike(self.policies[name], plan.policies[name])}, "
-            f"and is kept apart as {new}."
-            for name, new in names.items()
-            if new != name
-        ]
-        if imported:
-            notes += self._find_copies(number, run)
-        if repeated := self._add_rows(number, run, names, tasks):
+        met = greetings(run)
+        names = {
+            name: self._name(number, Model(run, name, met[name]), notes) for name in plan.policies
+        }
+        copies = self._find_copies(number, run, names, notes) if imported else set()
+        outcomes = [o for o in run.outcomes() if o.trial.task in tasks and o.trial.id not in copies]
+        held = self._add_rows(number, run, names, outcomes)
+        if held["once"]:
             notes.append(
-                f"An earlier run also holds {repeated} of its trials. Each counts once, "
-                "by its first attempt that is not void."
+                f"An earlier run also holds {held['once']} of its trials, with the same actions "
+                "or no result in one of the two. Each counts once, by its first attempt that is "
+                "not void."
+            )
+        if held["again"] and not imported:
+            notes.append(
+                f"It repeats {held['again']} trials of an earlier run. Both rollouts count, as "
+                "repeats of one scene. If the model was another, give it another name."
             )
         theirs = plan.analysis
         if _method(self._first.plan) != _method(plan):
@@ -78,56 +93,88 @@ class Merger:
                 notes.append("It declared other horizons or claims than those used.")
         return Source(number, run, True, names, tuple(notes))
 
-    def _find_copies(self, number: int, run: Run) -> list[str]:
-        """A sheet that has grown is imported under new ids, so only its results show the copy."""
-        notes = []
-        for other, earlier in self._imports.items():
-            found = overlap_of_runs(earlier, run)
-            self._copies.update(found.same)
-            if found.same:
-                notes.append(
-                    f"{len(found.same)} of its results repeat those of run {other}, row for row, "
-                    f"and count once. {ADVICE}."
+    def _find_copies(
+        self, number: int, run: Run, names: dict[str, str], notes: list[str]
+    ) -> set[str]:
+        """The trials of an import that an earlier one holds too."""
+        copies: set[str] = set()
+        for other, (earlier, its_names) in self._imports.items():
+            shared = [name for name in names if its_names.get(name) == names[name]]
+            same, doubtful = imported_again(earlier, run, shared)
+            if doubtful and not vouched(run).distinct:
+                raise InputError(
+                    f"{doubtful:,} results of run {number} ({run.plan.name}) match those of run "
+                    f"{other} ({earlier.plan.name}), and nothing shows whether they are the same "
+                    "rollouts. If one is a copy or a continuation of the other, report on the "
+                    "fuller alone. If they are other rollouts, add --distinct, or import "
+                    "both again with a column that tells them apart, such as date"
                 )
-            if found.suspect:
+            if doubtful:
                 notes.append(
-                    f"{found.suspect} of its results match those of run {other}, row for row. Both "
-                    "are counted; if one is a copy, report without it."
+                    f"{doubtful:,} of its results match those of run {other}. They count as other "
+                    "rollouts, on the word of whoever made this report."
                 )
-        self._imports[number] = run
-        return notes
+            if same - copies:
+                notes.append(
+                    f"{len(same - copies):,} of its rollouts are those of run {other}, by their "
+                    "times, videos or codes, and count once."
+                )
+            copies |= same
+        self._imports[number] = run, names
+        return copies
 
-    def _name(self, number: int, name: str, run: Run) -> str:
-        policy, facts = run.plan.policies[name], run.manifest.policies.get(name)
-        code = facts.source_sha256 if facts else None
-        known = self._names.setdefault(name, [])
-        for each in known:
-            if self.policies[each] == policy and (
-                not code or self._code.setdefault(each, code) == code
-            ):
-                return each
+    def _name(self, number: int, model: Model, notes: list[str]) -> str:
+        """Its name in the pool: that of the same model in an earlier run, if there is one."""
+        name, apart = model.name, ""
+        for known, models in self._models.items():
+            if models[0].name != name:
+                continue
+            plainly = next(filter(None, map(model.plainly_unlike, models)), None)
+            maybe = next(filter(None, map(model.maybe_unlike, models)), None)
+            if not plainly and (not maybe or name in vouched(model.run).same):
+                if maybe:
+                    notes.append(f"Its policy {name} has {maybe}. {_VOUCHED}")
+                models.append(model)
+                return known
+            remedy = "" if plainly else f" If it is the same model, add --same {name}."
+            apart = (
+                apart
+                or f"Its policy {name} has {plainly or maybe}, and is kept apart as \0.{remedy}"
+            )
         new = name
         while new in self.policies:
             new += f" (run {number})"
-        known.append(new)
-        self.policies[new] = policy
-        if code:
-            self._code[new] = code
+        if new != name:
+            notes.append((apart or f"Its policy {name} is kept apart as \0.").replace("\0", new))
+        self._models[new], self.policies[new] = [model], model.run.plan.policies[name]
         return new
 
-    def _add_rows(self, number: int, run: Run, names: dict[str, str], tasks: set[str]) -> int:
-        """Returns how many of the trials were already there."""
-        scenes = _known_scenes(run)
-        stopped, repeated, follow_ups = run.stopped_early, 0, read_corrected(run)
-        for outcome in run.outcomes():
-            trial = outcome.trial
-            if trial.task not in tasks or trial.id in self._copies:
-                continue
-            key, home = (names[trial.policy], trial.id), number
+    def _replayed(self, run: Run, names: dict[str, str], outcomes: list[Outcome]) -> set[str]:
+        """The policies whose trials in earlier runs this one only plays again."""
+        pairs: dict[str, list[tuple[Attempt, Attempt]]] = defaultdict(list)
+        for outcome in outcomes if was_conducted(run.plan) else ():
+            earlier = self.rows.get((names[outcome.trial.policy], outcome.trial.id, 0))
+            if earlier and earlier.counted and outcome.counted:
+                pairs[outcome.trial.policy].append((earlier.counted, outcome.counted))
+        return {name for name, each in pairs.items() if is_replay(run, each)}
+
+    def _add_rows(
+        self, number: int, run: Run, names: dict[str, str], outcomes: list[Outcome]
+    ) -> Counter[str]:
+        """Returns how many of the trials were already there: to count `once`, or `again`."""
+        scenes, replayed = _known_scenes(run), self._replayed(run, names, outcomes)
+        stopped, held, follow_ups = run.stopped_early, Counter[str](), read_corrected(run)
+        for outcome in outcomes:
+            trial, home = outcome.trial, number
+            key = names[trial.policy], trial.id, 0
+            first = self.rows.get(key)
+            if first and first.counted and outcome.counted and trial.policy not in replayed:
+                key = next(each for n in count(1) if (each := (*key[:2], n)) not in self.rows)
+                held["again"] += 1
             participant, follow_up = run.plan.participant(trial), follow_ups.get(trial.id)
             charged = charged_voids(outcome.attempts, run.plan)
             if earlier := self.rows.get(key):
-                repeated += 1
+                held["once"] += 1
                 home = earlier.run if earlier.counted or not outcome.counted else number
                 outcome = Outcome(trial, earlier.attempts + outcome.attempts)
                 charged = earlier.charged + (() if earlier.counted else charged)
@@ -157,23 +204,12 @@ class Merger:
                 corrected=rollouts_of(follow_up) if follow_up else (),
                 charged=charged,
             )
-        return repeated
+        return held
 
 
 def _method(plan: Plan) -> tuple[object, ...]:
     safety = plan.analysis.safety or plan.defaults.safety_version
     return plan.analysis.alpha, plan.analysis.interval, safety
-
-
-def _unlike(ours: PlannedPolicy, theirs: PlannedPolicy) -> str:
-    if ours.kind == theirs.kind == "program" and (
-        ours.settings.get("model") != theirs.settings.get("model")
-    ):
-        return "another model"
-    if ours.teaching and theirs.teaching and ours.teaching != theirs.teaching:
-        same = ours.teaching.sha256 == theirs.teaching.sha256
-        return "another record of practice" if same else "another library"
-    return "other settings or code"
 
 
 def _reworded(task: Task, like: Task) -> Task:
@@ -194,7 +230,7 @@ def key_of(scene: PlannedScene) -> str:
 
 def _host(run: Run, beside: Run) -> dict[str, object]:
     facts = run.manifest.host.as_stored_by(beside.manifest.host)
-    return run.plan.host.model_dump(mode="json") | facts.model_dump(mode="json")
+    return hosts(run, beside)[0].model_dump(mode="json") | facts.model_dump(mode="json")
 
 
 def _differences(ours: object, theirs: object) -> str:

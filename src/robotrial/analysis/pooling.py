@@ -8,6 +8,7 @@ from itertools import combinations
 
 from robotrial.analysis.batches import in_time_order, is_sequential, same_mix
 from robotrial.analysis.clusters import Planned, clustered, repeats_joined
+from robotrial.analysis.duplicates import refuse_forks
 from robotrial.analysis.merging import Merger, key_of
 from robotrial.analysis.participants import by_participant
 from robotrial.analysis.pool import Pool, Source
@@ -20,6 +21,7 @@ from robotrial.study.plan import digest
 def pool_runs(runs: Sequence[Run]) -> Pool:
     if not runs:
         raise InputError("give at least one run")
+    refuse_forks(runs)
     # Of the copies of one run, the one that got furthest stands for all.
     fullest = sorted(enumerate(runs, start=1), key=lambda each: _progress(each[1]), reverse=True)
     kept = {run.manifest.id: number for number, run in reversed(fullest)}
@@ -70,7 +72,9 @@ def _as_rerun(number: int, run: Run, earlier: Iterable[Source]) -> Source | None
             kinship = f"It is a rerun of run {source.number}"
         elif theirs.rerun_of == ours.id:
             kinship = f"Run {source.number} is a rerun of it"
-        elif (ours.rerun_of or theirs.rerun_of) and _trial_ids(run) & _trial_ids(source.run):
+        elif (ours.rerun_of and ours.rerun_of == theirs.rerun_of) or (
+            (ours.rerun_of or theirs.rerun_of) and _trial_ids(run) & _trial_ids(source.run)
+        ):
             kinship = f"It and run {source.number} repeat one plan"
         else:
             continue

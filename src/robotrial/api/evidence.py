@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from robotrial.analysis.vouching import Vouched
+from robotrial.documents.names import pick
 from robotrial.errors import InputError
 from robotrial.store import files, ledger
 from robotrial.store.access import is_being_written, locked
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from robotrial.analysis.safety import Profile
     from robotrial.reporting.build import Report
 
+_NOTHING = Vouched()
 _ANALYSIS_PACKAGES = ("robotrial", "numpy", "scipy", "pyarrow", "pydantic", "lark")
 
 
@@ -71,7 +74,11 @@ def bundle(
 
 
 def report(
-    paths: Sequence[Path], out: Path | None, profile: Path | str | None, replace: bool = False
+    paths: Sequence[Path],
+    out: Path | None,
+    profile: Path | str | None,
+    replace: bool = False,
+    vouched: Vouched = _NOTHING,
 ) -> Report:
     from robotrial.analysis.safety import load_profile
     from robotrial.reporting.build import write_report
@@ -83,6 +90,12 @@ def report(
     with read_for_report(paths, out, replace) as runs:
         rated_nm = runs[0].manifest.host.torque_limit_nm
         chosen = load_profile(profile, rated_nm=rated_nm) if profile else bundled_profile(runs[0])
+        names = ["host", *(name for run in runs for name in run.plan.policies)]
+        same = tuple(pick(name, dict.fromkeys(names), "policy") for name in vouched.same)
+        vouched = dataclasses.replace(vouched, same=same)
+        if len(runs) == 1 and vouched != _NOTHING:
+            raise InputError("--same and --distinct are for a report on several runs")
+        runs = list(map(vouched.of, runs))
         return write_report(runs, out, chosen, replace)
 
 

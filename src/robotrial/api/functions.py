@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,12 @@ def run(
 
 
 def report(
-    *runs: Where, out: Where | None = None, profile: Where | None = None, replace: bool = False
+    *runs: Where,
+    out: Where | None = None,
+    profile: Where | None = None,
+    replace: bool = False,
+    same: str | Sequence[str] = (),
+    distinct: bool = False,
 ) -> Path:
     """Rebuilds the report of runs or bundles, and returns the path of its page.
 
@@ -50,7 +55,10 @@ def report(
     That of `study.zip` goes to `study-report` beside it.
     `profile` scores safety under another profile than the study's.
     `replace` writes over files that were edited, or that belong to another report.
+    `same` names policies that are one model in all the runs, and `distinct` says that
+    imported results which look alike are other rollouts. Both settle what the records cannot.
     """
+    from robotrial.analysis.vouching import Vouched
     from robotrial.api import evidence
 
     if not runs or (len(runs) > 1 and out is None):
@@ -60,6 +68,7 @@ def report(
         None if out is None else _path(out),
         None if profile is None else _path(profile),
         replace,
+        Vouched((same,) if isinstance(same, str) else tuple(same), distinct),
     ).path
 
 

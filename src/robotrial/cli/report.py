@@ -25,12 +25,24 @@ def report(
         str | None,
         typer.Option(metavar="FILE", help="Score safety under this profile instead of the plan's."),
     ] = None,
+    same: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Pool this policy, or `host`, where the runs cannot show it is one.",
+        ),
+    ] = None,
+    distinct: Annotated[
+        bool,
+        typer.Option("--distinct", help="Count imported results that look like copies."),
+    ] = False,
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
+    from robotrial.analysis.vouching import Vouched
     from robotrial.api import evidence
 
-    written = evidence.report(runs, out, profile, replace)
+    written = evidence.report(runs, out, profile, replace, Vouched(tuple(same or ()), distinct))
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)

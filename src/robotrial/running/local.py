@@ -19,6 +19,7 @@ from robotrial.policy import Policy
 from robotrial.running.building import built, given, programmed, served
 from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
+from robotrial.running.own_code import depended_on
 from robotrial.study.identity import Identity, settings_of
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
@@ -115,7 +116,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         if entry.model and is_withheld(planned.settings.get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
-    return Local(study, entrants, options, Identity.of(study, real))
+    return Local(study, entrants, options, Identity.of(study, real, depended_on(entrants.values())))
 
 
 def _ask_for_withheld(
@@ -144,8 +145,8 @@ def _ask_for_withheld(
         lines = "".join(f"\n  {'.'.join(place)}" for place in missing)
         raise document.error(
             missing[0][:2],
-            f"{keys} belonged to the original's machine or author, and a rerun must be given "
-            f"yours. In the file for --local, set:{lines}",
+            f"{keys} belonged to the original's machine or author; give yours in the file "
+            f"for --local, under:{lines}",
         )
 
 

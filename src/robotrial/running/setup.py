@@ -13,6 +13,7 @@ from robotrial.running.checkpoints import start_servers
 from robotrial.running.entrant import Entrant
 from robotrial.running.hosts import open_host
 from robotrial.running.ignored import refuse_ignored
+from robotrial.running.own_code import depended_on
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
 from robotrial.study.identity import Identity
@@ -58,7 +59,8 @@ class Setup:
         return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
 
     def identity(self) -> Identity:
-        return Identity.of(self.study, {name: each.planned for name, each in self.entrants.items()})
+        policies = {name: each.planned for name, each in self.entrants.items()}
+        return Identity.of(self.study, policies, depended_on(self.entrants.values()))
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
         return {name: entrant.facts() for name, entrant in self.entrants.items()}

@@ -27,7 +27,7 @@ from robotrial.store.run import (
 )
 from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
-from robotrial.study.identity import CONTENT, Identity, settings_of, trial_ids
+from robotrial.study.identity import CONTENT, Identity, trial_ids
 from robotrial.study.plan import Plan
 from robotrial.study.public import Change, changed, local_place, published_at, stored_at
 from robotrial.study.withheld import withhold
@@ -146,9 +146,11 @@ def _identified(
 
 def _of_added(wanted: Manifest, frozen: Manifest | None) -> dict[str, str]:
     """A fingerprint taken now says nothing of the trials that a policy has already run."""
-    held = settings_of(frozen.plan.host, frozen.plan.policies) if frozen else {}
-    places = {".".join(place) for place in held}
-    return {place: each for place, each in wanted.fingerprints.items() if place not in places}
+    held = ("host.", *(f"policies.{name}." for name in frozen.plan.policies)) if frozen else ()
+    added = tuple(
+        f"policies.{name}." for name in wanted.plan.policies if f"policies.{name}." not in held
+    )
+    return {place: each for place, each in wanted.fingerprints.items() if place.startswith(added)}
 
 
 def _hidden_changes(frozen: Manifest, wanted: Manifest) -> Iterator[str]:

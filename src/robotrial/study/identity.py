@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -91,11 +91,15 @@ class Identity:
     folder: Path
     """The study's."""
     may_change: Collection[str] = ()
+    unplanned: Mapping[Place, Any] = field(default_factory=dict)
+    """What policies depend on besides, of which the plan holds nothing."""
 
     @classmethod
-    def of(cls, study: Study, policies: Mapping[str, PlannedPolicy]) -> Self:
+    def of(
+        cls, study: Study, policies: Mapping[str, PlannedPolicy], unplanned: Mapping[Place, Any]
+    ) -> Self:
         file, document = study.file, study.document
-        identity = cls(study.host.planned, policies, document.folder, file.may_change)
+        identity = cls(study.host.planned, policies, document.folder, file.may_change, unplanned)
         with document.at("public"):
             identity._check_names(file.public, to_change=False)
         with document.at("may_change"):
@@ -104,7 +108,7 @@ class Identity:
 
     def _check_names(self, names: Collection[str], to_change: bool) -> None:
         """Of `public` or `may_change`. What a server will say is not known yet."""
-        settings = settings_of(self.host, self.policies)
+        settings = settings_of(self.host, self.policies) | dict(self.unplanned if to_change else {})
         for name in names:
             if SERVER in name.split(".") or (name == ERRORS and not to_change):
                 continue
@@ -122,7 +126,7 @@ class Identity:
     def fingerprints(self, run: Path, frozen: Mapping[str, str]) -> dict[str, str]:
         """By each setting's dotted place. One that was no file when `frozen` is not read now."""
         found = {}
-        for place, value in settings_of(self.host, self.policies).items():
+        for place, value in (settings_of(self.host, self.policies) | dict(self.unplanned)).items():
             name = ".".join(place)
             hidden = name in frozen or self._is_hidden(place, value)
             if not hidden or is_named(place, self.may_change):
@@ -147,6 +151,8 @@ class Identity:
         return changed_plan(wanted, adopted)
 
     def _is_hidden(self, place: Place, value: Any) -> bool:
+        if place in self.unplanned:
+            return True
         shown = published_at(place, value, host=self.host.type)
         return shown != value or any(self._paths(place, value))
 

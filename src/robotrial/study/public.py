@@ -167,7 +167,7 @@ def _is_stump_of_path(text: str) -> bool:
 
 def _is_name(text: str) -> bool:
     """Words and numbers, as in `lerobot/smolvla_libero` or `PushT-v0`. A key is a jumble."""
-    if not _NAME.fullmatch(text) or re.search(r"@[\w-]+\.[a-z]", text):
+    if not _NAME.fullmatch(text) or re.search(r"@[\w-]+\.[a-z]|:.*@", text):
         return False
     for word in re.findall(r"[A-Za-z\d]+", text):
         runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", word)

@@ -1,0 +1,25 @@
+"""What whoever pools runs says of them, where their records cannot tell. It is never stored."""
+
+from dataclasses import dataclass
+
+from robotrial.store.run import Run
+
+
+@dataclass(frozen=True)
+class Vouched:
+    same: tuple[str, ...] = ()
+    """The policies that are one model in all the runs, and `host` if that is one."""
+    distinct: bool = False
+    """Whether imported results that look like another run's are other rollouts."""
+
+    def of(self, run: Run) -> Run:
+        return _VouchedRun(run.folder, run.manifest, run.attempts, run.events, self)
+
+
+@dataclass(frozen=True)
+class _VouchedRun(Run):
+    vouched: Vouched = Vouched()
+
+
+def vouched(run: Run) -> Vouched:
+    return run.vouched if isinstance(run, _VouchedRun) else Vouched()
