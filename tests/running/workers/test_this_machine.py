@@ -7,6 +7,7 @@ import pytest
 import robotrial
 from robotrial import InputError
 from robotrial.analysis.voids import could_flatter
+from robotrial.running.setup import Setup
 from robotrial.running.workers import assignment
 from robotrial.store.run import read_run
 from tests import commands
@@ -129,6 +130,12 @@ def test_a_rerun_of_the_twin_with_a_program_is_the_same_on_workers(tmp_path, mon
     programs = list(again.folder.glob("attempts/*/program.json"))
     assert len(programs) == 2 and all("Never hurry" in path.read_text() for path in programs)
     assert not any(b"a-key-of" in p.read_bytes() for p in again.folder.rglob("*") if p.is_file())
+
+
+def test_workers_take_up_a_run_that_stored_less_of_its_host(alone, desk, out, monkeypatch):
+    facts, lacking = Setup.host_facts, {"actions": None, "torque_limit_nm": None}
+    monkeypatch.setattr(Setup, "host_facts", lambda self: facts(self).model_copy(update=lacking))
+    assert outcomes(share(troubled_study(desk), out, workers=2)) == alone
 
 
 def test_a_worker_with_another_simulator_is_refused(desk, out):

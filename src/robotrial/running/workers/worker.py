@@ -176,7 +176,8 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
         set_up_with(study, entrants, given.tasks) as setup,
         addresses_of(study, entrants.values(), given.met) as addresses,
     ):
-        _refuse_unlike(given.host_facts.model_dump(), setup.host_facts().model_dump(), "host")
+        host = setup.host_facts().as_stored_by(given.host_facts)
+        _refuse_unlike(given.host_facts.model_dump(), host.model_dump(), "host")
         for name, facts in setup.policy_facts().items():
             _refuse_unlike(given.policies[name].facts.model_dump(), facts.model_dump(), name)
         yield _Worker(given, setup, addresses, pulse)
