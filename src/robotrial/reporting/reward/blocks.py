@@ -61,7 +61,7 @@ def _overall(results: Results, found: Reward) -> Table:
 
 
 def _by_task(results: Results, found: Reward) -> Table:
-    rows, every = [], []
+    rows, every = [], list[Estimate]()
     for task, kinds in found.by_task.items():
         estimates, cells = kinds[found.compared], results.by_task[task]
         digits = Digits.of(estimates)

@@ -12,9 +12,10 @@ COLUMNS = [f"{kind}{end}" for kind in KINDS for end in ("", "_low", "_high")]
 
 def with_reward(summary: Json, found: Reward | None) -> Json:
     """Adds its keys to the summary's cells, which are null if the host gave no reward."""
-    parts = [(summary["policies"], found and found.overall)]
-    parts += [(cells, found and found.by_task[task]) for task, cells in summary["tasks"].items()]
-    parts += [(cells, found and found.by_suite[name]) for name, cells in summary["suites"].items()]
+    parts = [(summary["policies"], found.overall if found else {})]
+    for key, by in (("tasks", "by_task"), ("suites", "by_suite")):
+        each: dict[str, Estimates] = getattr(found, by, {})
+        parts += [(cells, each.get(name, {})) for name, cells in summary[key].items()]
     for cells, estimates in parts:
         for policy, cell in cells.items():
             added = _cell(found, estimates, policy)
@@ -28,9 +29,9 @@ def with_reward(summary: Json, found: Reward | None) -> Json:
     return summary | {"reward": {"compared": found.compared, "cut_short": found.cut_short}}
 
 
-def _cell(found: Reward | None, estimates: Estimates | None, policy: str) -> Json:
+def _cell(found: Reward | None, estimates: Estimates, policy: str) -> Json:
     named: dict[str, Estimate | None] = dict.fromkeys(("reward", *KINDS))
-    if found and estimates:
+    if found:
         named |= {kind: estimates[kind][policy] for kind in KINDS}
         named["reward"] = named[found.compared]
     unbounded = (name for name, each in named.items() if each and not bounded(each.interval))
@@ -38,5 +39,6 @@ def _cell(found: Reward | None, estimates: Estimates | None, policy: str) -> Jso
 
 
 def by_task(results: Results, task: str, policy: str) -> Record:
-    cell = _cell(results.reward, results.reward and results.reward.by_task[task], policy)
+    found = results.reward
+    cell = _cell(found, found.by_task[task] if found else {}, policy)
     return tuple(x for kind in KINDS for x in (cell[kind], *(cell[f"{kind}_ci"] or (None, None))))
