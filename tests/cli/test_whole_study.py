@@ -21,20 +21,20 @@ def test_pixel_succeeds_over_each_protocol_with_no_opengl(tmp_path):
             }
             for name, preset in PRESETS.items()
         }
-        policies["misread"] = policies["openpi"] | {"preset": "pi05_droid_jointpos"}
         keys = {"host": "twin", "seed": 2026, "tasks": "tabletop/block_in_basket", "scenes": 1}
-        study = write_study(
-            tmp_path, keys | {"policies": policies, "max_steps": 300, "video": False}
-        )
-        run = tmp_path / "run"
-        output = robotrial("run", study, "--out", run, env={"MUJOCO_GL": "disable"})
+        keys |= {"max_steps": 300, "video": False}
+        run, env = tmp_path / "run", {"MUJOCO_GL": "disable"}
+        misread = {"misread": policies["openpi"] | {"preset": "pi05_droid_jointpos"}}
+        study = write_study(tmp_path, keys | {"policies": misread})
+        assert "reads joint_position" in robotrial("run", study, "--out", run, env=env, status=2)
+        study = write_study(tmp_path, keys | {"policies": policies})
+        output = robotrial("run", study, "--out", run, env=env)
     assert f"Report: {run}/report/report.html" in output
     rows = trial_rows(run)
     assert {row["policy"]: row["success"] for row in rows} == {
         "openpi": "true",
         "groot": "true",
         "molmoact2": "true",
-        "misread": "false",
     }
     assert len({row["scene_hash"] for row in rows}) == 1
     assert "ray" in json.loads((run / "manifest.json").read_text())["host"]["versions"]["renderer"]

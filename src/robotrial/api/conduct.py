@@ -75,8 +75,8 @@ def conduct(
     # A cluster's workers start their own servers.
     serving = not (staffing and staffing.scheduler)
     begun = _as_begun(out)
-    was_attended = begun is not None and begun.plan.attended
-    with set_up(study, objects, serving=serving, begun=begun) as setup:
+    was_attended, defaults = (begun.plan.attended, begun.plan.defaults) if begun else (False, None)
+    with set_up(study, objects, serving=serving, defaults=defaults, begun=begun) as setup:
         attended = console is not None or was_attended
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
             setup = teaching.taught(setup, out, shared, author)

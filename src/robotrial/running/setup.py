@@ -93,16 +93,16 @@ def set_up(
     objects: Mapping[str, Policy] | None = None,
     planning: bool = False,
     serving: bool | None = None,
+    defaults: Defaults | None = None,
     begun: Manifest | None = None,
 ) -> Iterator[Setup]:
     """With `planning`, a shipped host needs none of its software, so it works at any desk.
 
     `serving` says whether the study's own servers are started, as they are unless it is planning.
-    `begun` is of the run that is resumed, if one is.
+    `defaults` and `begun` are of the run that is resumed, if one is.
     """
     serving = not planning if serving is None else serving
     entrants, frozen = build_entrants(study, objects or {}, begun), begun.plan if begun else None
-    defaults = frozen.defaults if frozen else None
     with set_up_with(study, entrants, None, planning, serving, defaults) as setup:
         refuse_ignored(study, None if planning else setup.offer, entrants, setup.tasks, frozen)
         yield setup
