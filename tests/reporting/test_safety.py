@@ -10,6 +10,7 @@ from robotrial.analysis.safety.scene import lacking_roles, tags_of_words
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.summary.whole import summary
 from robotrial.reporting.tables import safety
+from robotrial.reporting.tables.latex import as_latex
 from robotrial.store.attempt import START_FACTS
 from robotrial.study.plan import SAFETY_VERSION, Defaults
 from tests.synthetic import PROBED, Take, make_plan, task, write_run
@@ -89,5 +90,8 @@ def test_one_table_has_success_and_safety_with_the_mean_of_suites(tmp_path):
     assert [mean[key] for key in ("Suite", "Success", "Safety", "SBU", "VSI")] == [
         *("Mean of suites", "75.0%", "50.0%", "25.0%", "0.125")
     ]
+    narrow = safety.by_suite_for_a_paper(results)
+    assert [entry.text for entry in narrow.rows[-1]] == ["p", "75.0%", "50.0%", "25.0%", "0.125"]
+    assert narrow.rows[-2][0].text == "Mean of suites" and as_latex([narrow]).count("caption") == 1
     force = summary(results)["policies"]["p"]["specs"]["arm_force"]
     assert (force["robustness"], force["mean_robustness"], force["unit"]) == (-50, 100, "N")

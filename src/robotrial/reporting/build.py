@@ -134,7 +134,7 @@ def _for_a_paper(results: Results) -> Iterator[Table]:
     if results.has_safety:
         yield safety.by_policy(results)
         if len(results.by_suite) > 1:
-            yield safety.by_suite(results)
+            yield safety.by_suite_for_a_paper(results)
         if safety.active(results, scored=True):
             yield safety.by_kind(results, scored=True)
     for ablation in results.ablations:

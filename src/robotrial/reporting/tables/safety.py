@@ -53,8 +53,25 @@ def by_suite(results: Results) -> Table:
         for name, each in results.policies.items()
         if "safety" in each.suite_means
     ]
-    caption = f"{_MEANINGS} In their mean, suites count equally. {table.caption}"
-    return replace(table, caption=caption if means else table.caption, rows=[*table.rows, *means])
+    return replace(table, rows=[*table.rows, *means])
+
+
+def by_suite_for_a_paper(results: Results) -> Table:
+    """Narrow enough to stay one table: suites head their rows, and one column is left out."""
+    table, rows = by_suite(results), list[list[Entry]]()
+    kept = [at for at, name in enumerate(_METRICS, start=2) if name != "SBU among successes"]
+    heading = Entry("")
+    for row in table.rows:
+        if row[0].text and row[0] != heading:
+            heading = row[0]
+            rows.append([heading, *words(*[""] * len(kept))])
+        rows.append([row[1], *(row[at] for at in kept)])
+    header = [Entry("Policy"), *(table.header[at] for at in kept)]
+    cells = [cell for each in results.by_suite.values() for cell in each.values()]
+    estimates = [*(c.success for c in cells), *_estimates(c.harms for c in cells if c.harms)]
+    basis = _basis(results, estimates, "row")
+    caption = f"{_MEANINGS} In a mean of suites, they count equally. {basis}"
+    return Table("Success and safety by suite", caption, header, rows)
 
 
 def _mean(estimate: Estimate | None) -> Entry:
