@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -11,6 +12,7 @@ from robotrial.analysis.pooling import pool_runs
 from robotrial.api import evidence
 from robotrial.errors import InputError
 from robotrial.importers import build
+from robotrial.reporting.build import write_report
 from tests.importers.tables import imported, scores
 
 TABLE = "policy,task,scene,success\n" + "".join(
@@ -97,6 +99,7 @@ KILLED = """
 import os, signal
 from pathlib import Path
 from robotrial.importers import build
+from robotrial.reporting.build import write_report
 
 def carry(rollout, folder):
     if folder.name.startswith("000005"):
@@ -125,3 +128,39 @@ def test_an_import_and_its_bundle_pass_the_audit(tmp_path):
     for found in (packed, evidence.audit(run.folder), evidence.audit(tmp_path / "run.zip")):
         assert (found.attempts, list(found.failures), list(found.unfinished)) == (12, [], [])
         assert "checksums" in found.checked
+
+
+def test_counts_reach_every_part_of_the_report_as_counts(tmp_path):
+    run = imported(tmp_path, "policy,task,success\na,t,9/10\nb,t,2/12")
+    assert "came as counts" in write_report([run]).findings
+    report = run.folder / "report"
+    summary = json.loads((report / "summary.json").read_text())
+    found = [(p["successes"], p["trials_from_counts"]) for p in summary["policies"].values()]
+    assert found == [(9, 10), (2, 12)]
+    assert not summary["comparisons"][0]["paired"]
+    assert "no order, pairing or drift is claimed" in (report / "methods.md").read_text()
+    assert "from imported counts" in (report / "table.tex").read_text()
+    assert "Rollout 1" not in (report / "report.html").read_text()
+    assert not list(report.glob("figures/drift*"))
+    again = imported(tmp_path, report / "trials.csv", out="again")
+    assert [a.opening.count_of for a in again.attempts] == [10] * 10 + [12] * 12
+
+
+def test_a_large_import_is_listed_in_one_file_that_is_audited_and_kept_private(
+    tmp_path, monkeypatch
+):
+    table = "policy,task,success,operator,note\n" + "a,t,1,Zed Q,ask Zed\nb,t,0,Zed Q,\n" * 3
+    in_folders = imported(tmp_path, table, out="folders")
+    monkeypatch.setattr(build, "MOST_FOLDERS", 5)
+    run = imported(tmp_path, table)
+    assert scores(run) == scores(in_folders)
+    assert [a.opening for a in run.attempts] == [a.opening for a in in_folders.attempts]
+    assert not list((run.folder / "attempts").iterdir())
+    evidence.bundle(run.folder, tmp_path / "run.zip")
+    for found in (evidence.audit(run.folder), evidence.audit(tmp_path / "run.zip")):
+        assert (found.attempts, list(found.failures)) == (6, [])
+    with zipfile.ZipFile(tmp_path / "run.zip") as archive:
+        assert not any(b"Zed" in archive.read(name) for name in archive.namelist())
+    listed = run.folder / "attempts.jsonl"
+    listed.write_text(listed.read_text().replace("false", "true", 1))
+    assert "attempts.jsonl" in str(evidence.audit(run.folder).failures)

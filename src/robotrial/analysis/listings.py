@@ -54,6 +54,7 @@ TRIALS: dict[str, type] = {
     "charged_voids": int,
     "reward": float,
     **dict.fromkeys(KINDS, float),
+    "count_of": int,
 }
 ATTEMPTS: dict[str, type] = {
     "attempt": str,
@@ -179,6 +180,7 @@ def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
             *help_given(pool, row.policy, row.task),
             len(row.charged),
             *map(rewards.of(row).get, (rewards.compared, *KINDS)),
+            row.count_of,
         )
 
 

@@ -1,6 +1,6 @@
 """The trials of one or more runs that can be analysed together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,6 +66,11 @@ class Row:
     def instruction(self) -> str:
         """What the policy was told. Trials are grouped by the plan's wording, and never by this."""
         return self.trial.instruction if self.host_wording is None else self.host_wording
+
+    @property
+    def count_of(self) -> int | None:
+        """The trials of the imported count that it is part of, in no known place."""
+        return self.counted.opening.count_of if self.counted else None
 
     @property
     def task(self) -> str:
@@ -148,6 +153,11 @@ class Pool:
     @property
     def imported(self) -> bool:
         return all(run.plan.imported for run in self.runs)
+
+    @cached_property
+    def from_counts(self) -> Counter[str]:
+        """How many of each policy's trials are known only from counts."""
+        return Counter(row.policy for row in self.rows if row.count_of)
 
     @property
     def complete(self) -> bool:

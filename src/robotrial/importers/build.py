@@ -6,6 +6,7 @@ import secrets
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -19,9 +20,24 @@ from robotrial.importers.spellings import unify
 from robotrial.importers.table import Options, Table, Unsettled
 from robotrial.store import files, ledger
 from robotrial.store.attempt import OPENING, RESULT, VERDICTS, Attempt
-from robotrial.store.records import Event, HostFacts, Manifest, Opening, Result, Verdict, now
-from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, Run
+from robotrial.store.bundle.layout import is_video
+from robotrial.store.records import (
+    Event,
+    HostFacts,
+    Listed,
+    Manifest,
+    Opening,
+    Result,
+    Verdict,
+    now,
+)
+from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.writer import attempt_name
+
+MOST_FOLDERS = 5_000
+"""An import of more trials lists in one file the attempts that have no video."""
+_OF_AN_OPENING = ("started_at", "extra", "count_of")
+_OF_A_RESULT = ("end", "detail", "steps", "duration_s", "sum_reward", "max_reward")
 
 
 class Imported(NamedTuple):
@@ -88,33 +104,33 @@ def _write(out: Path, manifest: Manifest, entries: list[Entry], tables: list[Tab
 
 
 def _write_attempts(aside: Path, out: Path, entries: list[Entry]) -> Iterator[Attempt]:
-    at = now()
-    made = ((entry, *pair) for entry in entries for pair in entry.rollouts)
-    for number, (entry, table, rollout) in enumerate(made, start=1):
-        folder = aside / ATTEMPTS / attempt_name(number)
-        folder.mkdir()
-        opening = Opening(
-            trial=entry.trial.id,
-            started_at=rollout.started_at,
-            scene_hash=entry.scene_hash,
-            extra=rollout.extra,
-        )
-        result = Result(
-            end=rollout.end,
-            detail=rollout.detail,
-            steps=rollout.steps,
-            duration_s=rollout.duration_s,
-            sum_reward=rollout.sum_reward,
-            max_reward=rollout.max_reward,
-            sha256={path.name: ledger.checksum(path) for path in carry(rollout, folder)},
-        )
-        verdicts = ()
-        if rollout.marks:
-            verdicts = (Verdict(by="import", author=table.name, at=at, marks=rollout.marks),)
-            (folder / VERDICTS).write_bytes(files.as_line(verdicts[0]))
-        (folder / OPENING).write_bytes(files.as_line(opening))
-        (folder / RESULT).write_bytes(files.as_line(result))
-        yield Attempt(out / ATTEMPTS / folder.name, opening, result, verdicts)
+    """Equal results and verdicts are one object, since there may be very many."""
+    result_of, verdict_of = cache(Result), cache(partial(Verdict, by="import", at=now()))
+    under, made = out / ATTEMPTS, ((e, *pair) for e in entries for pair in e.rollouts)
+    with (aside / LISTED).open("wb") as lines:
+        for number, (entry, table, rollout) in enumerate(made, start=1):
+            name = attempt_name(number)
+            known = {key: value for key in _OF_AN_OPENING if (value := getattr(rollout, key))}
+            opening = Opening(trial=entry.trial.id, scene_hash=entry.scene_hash, **known)
+            result = result_of(**{key: getattr(rollout, key) for key in _OF_A_RESULT})
+            marks = rollout.marks
+            verdicts = (verdict_of(author=table.name, marks=marks),) if marks else ()
+            if listed := len(entries) > MOST_FOLDERS and not rollout.films:
+                line = Listed(name=name, opening=opening, result=result, verdicts=verdicts)
+                lines.write(files.as_line(line))
+            else:
+                (folder := aside / ATTEMPTS / name).mkdir()
+                (folder / OPENING).write_bytes(files.as_line(opening))
+                kept = [folder / OPENING, *carry(rollout, folder)]
+                result = result.model_copy(
+                    update={"sha256": {p.name: ledger.checksum(p) for p in kept}}
+                )
+                (folder / RESULT).write_bytes(files.as_line(result))
+                for verdict in verdicts:
+                    (folder / VERDICTS).write_bytes(files.as_line(verdict))
+            yield Attempt(under / name, opening, result, verdicts, listed=listed)
+        if not lines.tell():
+            (aside / LISTED).unlink()
 
 
 def _event(table: Table, attempts: int, trials: int) -> Event:
@@ -140,7 +156,7 @@ def _remarks(run: Run, entries: list[Entry]) -> Iterator[str]:
     elif unknown:
         yield f"{unknown:,} rollout(s) name no scene, and pair with nothing."
     if listed := sum(len(rollout.films) for entry in entries for _, rollout in entry.rollouts):
-        carried = sum(len(each.result.sha256) for each in run.attempts if each.result)
+        carried = sum(is_video(n) for a in run.attempts if a.result for n in a.result.sha256)
         rest = " The rest are absent, damaged or not of their rollout's length." * (
             carried < listed
         )

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from robotrial.errors import InputError
 from robotrial.importers.cells import folded, worded
@@ -24,6 +24,9 @@ from robotrial.study.settings import MAX_POLICIES
 from robotrial.study.task import Task, Wording
 
 _CONTROLS = (STANDARD, "plain", "control", "baseline", "original")
+
+_TRIAL_FIELDS = set(Trial.model_fields)
+"""Shared, since pydantic's own set of the fields given is most of a trial's memory."""
 
 
 class Entry(NamedTuple):
@@ -48,7 +51,8 @@ def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Ent
         scene, scene_hash = scenes.of(lead)
         what = lead.trial_id or content
         alike[what] += 1
-        trial = Trial(
+        trial = Trial.model_construct(
+            _TRIAL_FIELDS,
             id=what if lead.trial_id and alike[what] == 1 else digest(origin, what, alike[what]),
             policy=lead.policy,
             task=lead.task,
@@ -149,8 +153,8 @@ class _Scenes:
             index = self._counts[task] if number is None else number
             self._counts[task] += 1
             seed = derive_seed(scene_hash or [self._origin, index], task)
-            label = name.label if name else None
-            self.planned[key] = PlannedScene(task=task, index=index, seed=seed, label=label)
+            label: dict[str, Any] = {"label": name.label} if name else {}
+            self.planned[key] = PlannedScene(task=task, index=index, seed=seed, **label)
         return self.planned[key], scene_hash
 
 

@@ -41,7 +41,9 @@ def publish(
 ) -> None:
     ids, place = {run.manifest.id for run in runs}, out.resolve()
     own = place.name == REPORT and (place.parent / MANIFEST).is_file()
-    if own and ids != {read_manifest(place.parent).id}:
+    # A large plan is not read a second time.
+    is_first = len(ids) == 1 and place.parent == runs[0].folder.resolve()
+    if own and not is_first and ids != {read_manifest(place.parent).id}:
         raise InputError(
             f"{out} is for the report of {place.parent.name} alone; choose another --out"
         )

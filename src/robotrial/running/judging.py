@@ -53,6 +53,11 @@ def to_score(writer: Writer, again: bool, second_rater: bool, code: str | None) 
         rated = person(writer.author) in attempt.judges("second_rater")
         if code:
             wanted = code.upper() in (attempt.code, attempt.folder.name)
+            if wanted and (attempt.listed or attempt.opening.count_of):
+                raise InputError(
+                    f"{attempt.folder.name} is part of a count or of a large table, and cannot be "
+                    "scored by itself; mend the source and import it again"
+                )
         elif second_rater:
             wanted = attempt.video is not None and (again or not rated)
         elif attempt.video is None:

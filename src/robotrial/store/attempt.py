@@ -32,6 +32,8 @@ class Attempt:
     result: Result | None = None
     verdicts: tuple[Verdict, ...] = ()
     rulings: tuple[Ruling, ...] = ()
+    listed: bool = False
+    """Whether it is a line of attempts.jsonl, so that its folder is only a name."""
 
     @property
     def number(self) -> int:
@@ -89,6 +91,8 @@ class Attempt:
 
     @property
     def video(self) -> Path | None:
+        if self.listed:
+            return None
         path = self.folder / VIDEO
         return path if path.exists() and path.stat().st_size else None
 
@@ -105,7 +109,7 @@ class Attempt:
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
     def trace(self, columns: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
-        return read_trace(self.folder, columns)
+        return {} if self.listed else read_trace(self.folder, columns)
 
 
 def person(author: str) -> str:

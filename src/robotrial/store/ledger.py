@@ -121,7 +121,13 @@ def enter_all(run: Path) -> None:
     """Starts the log of a run that was built whole, as an import is."""
     records = [
         path
-        for pattern in ("manifest.json", "events.jsonl", "attempts/*/*.json", "attempts/*/*.jsonl")
+        for pattern in (
+            "manifest.json",
+            "events.jsonl",
+            "attempts.jsonl",
+            "attempts/*/*.json",
+            "attempts/*/*.jsonl",
+        )
         for path in run.glob(pattern)
     ]
     lines = (f"{checksum(path)}  {path.relative_to(run).as_posix()}\n" for path in sorted(records))

@@ -4,9 +4,16 @@ import getpass
 import platform
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, JsonValue, PlainSerializer, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    Field,
+    JsonValue,
+    PlainSerializer,
+    ValidationInfo,
+)
 
 from robotrial.study.plan import REQUESTS, Plan, Trial, digest
 from robotrial.study.task import Frozen, Task
@@ -186,6 +193,8 @@ class Opening(Frozen):
     """Of the first camera's start image, 0 to 255."""
     extra: _Facts = {}
     """Further columns of an imported table. A bundle withholds the text in them."""
+    count_of: int | None = None
+    """If it stands for one rollout of an imported count such as 7/10, that count's trials."""
 
 
 class Result(Frozen):
@@ -256,3 +265,15 @@ class Ruling(Frozen):
     at: AwareDatetime
     reason: _Words
     after_unblinding: bool = False
+
+
+class Listed(Frozen):
+    """An attempt of a large import, as a line of attempts.jsonl in place of a folder."""
+
+    name: Annotated[str, Field(pattern=r"^[0-9]{1,9}-[A-Z0-9]+$")]
+    opening: Opening
+    result: Result
+    verdicts: tuple[Verdict, ...] = ()
+
+    def model_dump_json(self, **options: Any) -> str:
+        return super().model_dump_json(**options | {"exclude_defaults": True})

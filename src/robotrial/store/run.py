@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +14,13 @@ from robotrial.errors import InputError
 from robotrial.store import files
 from robotrial.store.attempt import Attempt, read_attempt
 from robotrial.store.corrected import unfinished
-from robotrial.store.records import FORMAT, Event, Manifest, Marks
+from robotrial.store.records import FORMAT, Event, Listed, Manifest, Marks
 from robotrial.study.plan import IMPORTED, RECORDED, Plan, Trial
 
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"
 ATTEMPTS = "attempts"
+LISTED = "attempts.jsonl"
 REPORT = "report"
 SUMS = "SHA256SUMS.json"
 """Only a bundle has this."""
@@ -72,6 +74,10 @@ class Run:
         return [Outcome(trial, tuple(by_trial[trial.id])) for trial in self.plan.trials]
 
     def counts(self) -> Counter[Status]:
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> Counter[Status]:
         return Counter(outcome.status for outcome in self.outcomes())
 
     def refuse_if_blinded(self, consequence: str) -> None:
@@ -84,6 +90,10 @@ class Run:
     def awaiting(self) -> list[Outcome]:
         """Those that an operator has yet to score. A fault's failure counts at once, but how far
         it got is unknown until then, and leaving that out would flatter the graded scores."""
+        if not self._counts["unscored"] and not any(
+            t.goals or t.stages for t in self.plan.tasks.values()
+        ):
+            return []
         return [
             outcome
             for outcome in self.outcomes()
@@ -161,9 +171,17 @@ def attempt_folders(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.partition("-")[0]))
 
 
+def listed_attempts(folder: Path) -> list[Attempt]:
+    lines = files.read_lines(folder / LISTED, Listed) if (folder / LISTED).exists() else ()
+    under = folder / ATTEMPTS
+    return [Attempt(under / e.name, e.opening, e.result, e.verdicts, listed=True) for e in lines]
+
+
 def read_run(folder: Path, manifest: Manifest | None = None) -> Run:
     """A writer gives the `manifest` that it has written, since a large plan is large twice over."""
     manifest = manifest or read_manifest(folder)
     attempts = tuple(filter(None, map(read_attempt, attempt_folders(folder))))
+    if listed := listed_attempts(folder):
+        attempts = tuple(sorted((*attempts, *listed), key=lambda attempt: attempt.number))
     events = files.read_lines(folder / EVENTS, Event) if (folder / EVENTS).exists() else ()
     return Run(folder, manifest, attempts, events)

@@ -19,15 +19,18 @@ from robotrial.store.run import (
     ATTEMPT_NAME,
     ATTEMPTS,
     EVENTS,
+    LISTED,
     MANIFEST,
     REPORT,
     SUMS,
+    listed_attempts,
     read_manifest,
 )
+from robotrial.study.plan import IMPORTED
 
 M = TypeVar("M", bound=BaseModel)
 _RECORDS = (OPENING, RESULT, VERDICTS, RULINGS)
-_EVIDENCE = (MANIFEST, EVENTS, ledger.LEDGER, ATTEMPTS, LOG, CORRECTED)
+_EVIDENCE = (MANIFEST, EVENTS, LISTED, ledger.LEDGER, ATTEMPTS, LOG, CORRECTED)
 
 
 def where(attempt: Attempt, name: str) -> str:
@@ -101,7 +104,7 @@ class Evidence:
             self._fail(ledger.LEDGER, f"line {damaged[0]} is damaged")
         self.compare(logged, ledger.LEDGER)
         for path in self.sha256:
-            is_record = path in (MANIFEST, EVENTS, LOG) or (
+            is_record = path in (MANIFEST, EVENTS, LISTED, LOG) or (
                 path.startswith(f"{ATTEMPTS}/") and path.endswith(_RECORDS)
             )
             if is_record and path not in logged:
@@ -124,13 +127,29 @@ class Evidence:
 
     def _read_attempts(self) -> Iterator[Attempt]:
         found = _by_folder(self.sha256, f"{ATTEMPTS}/")
-        for name in sorted(found, key=lambda name: (len(name.partition("-")[0]), name)):
-            if not ATTEMPT_NAME.fullmatch(name) or "" in found[name]:
+        lines = self._read_listed()
+        listed = {each.folder.name: each for each in lines}
+        names = [*found, *(each.folder.name for each in lines)]
+        for name in sorted(names, key=lambda name: (len(name.partition("-")[0]), name)):
+            if name in listed:
+                self.begun.append(name)
+                yield listed[name]
+            elif not ATTEMPT_NAME.fullmatch(name) or "" in found[name]:
                 self._findings.fail(Check.TRIALS, f"{ATTEMPTS}/{name}", "is not an attempt")
             elif _began(found[name]):
                 self.begun.append(name)
                 if attempt := self._read_attempt(f"{ATTEMPTS}/{name}/", found[name]):
                     yield attempt
+
+    def _read_listed(self) -> list[Attempt]:
+        try:
+            found = listed_attempts(self.folder)
+        except InputError as error:
+            self._damaged(self.folder, LISTED, error)
+            return []
+        if found and self.manifest and self.manifest.plan.host.type != IMPORTED:
+            self._fail(LISTED, "lists attempts without traces, which only an import has")
+        return found
 
     def _read_rounds(self) -> dict[str, dict[str, Attempt | None]]:
         return {

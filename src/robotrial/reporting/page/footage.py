@@ -84,6 +84,9 @@ def lines_by_task(
     seen: Counter[object] = Counter()
     repeats = any(len(run.plan.seeds) > 1 for run in results.pool.runs)
     for row in results.pool.rows:
+        # A count has no rollouts to tell apart, and a large import too many to lay out.
+        if row.counted and (row.counted.listed or row.count_of):
+            continue
         trial = row.trial
         cell = row.scene, trial.condition, trial.instruction, trial.seed
         # Rollouts that nothing tells apart get a line each, in their order.
@@ -99,7 +102,7 @@ def lines_by_task(
         if row.host_wording is not None:
             tasks[row.task][key] = replace(tasks[row.task][key], instruction=row.host_wording)
         tasks[row.task][key].chips[row.policy] = _chips(results, row, links, anchors)
-    return {task: list(lines.values()) for task, lines in tasks.items()}
+    return {task: list(lines.values()) for task, lines in tasks.items() if lines}
 
 
 def _chips(results: Results, row: Row, links: Links, anchors: Mapping[Path, str]) -> list[Chip]:

@@ -9,7 +9,15 @@ from robotrial.analysis.results import Results
 from robotrial.analysis.safety import load_profile
 from robotrial.analysis.scoring import default_profile
 from robotrial.reporting.prose import claims, corrections, designs, programs
-from robotrial.reporting.prose.phrases import count, listed, percent, place, recorded, rescored
+from robotrial.reporting.prose.phrases import (
+    count,
+    counts,
+    listed,
+    percent,
+    place,
+    recorded,
+    rescored,
+)
 from robotrial.store.records import End
 
 _NOTABLE_CLIPPING = 0.05
@@ -33,6 +41,7 @@ def _subjects(results: Results) -> Iterator[str]:
         )
     elif pool.imported:
         yield "These results were imported. robotrial did not plan, randomise or watch the trials."
+        yield from counts(pool)
     elif not pool.host.physical:
         yield f"These trials ran {place(pool)}. They are not a real robot's results."
     if names := [

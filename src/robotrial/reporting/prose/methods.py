@@ -34,6 +34,7 @@ def _design(results: Results) -> Iterator[str]:
             f"We evaluated {subject} on {tasks} {phrases.place(pool)}"
             f"{f', with {versions}' if versions else ''}, using robotrial."
         )
+    yield from phrases.counts(pool)
     if len(pool.runs) > 1:
         yield f"Results of {len(pool.runs)} runs were pooled."
     scenes = [{r.scene for rows in part.values() for r in rows} for part in pool.by_task.values()]

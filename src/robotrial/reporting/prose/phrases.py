@@ -1,6 +1,6 @@
 """Numbers in words, spelt the same way everywhere."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from robotrial.analysis.accounting import Tally
@@ -217,10 +217,22 @@ def place(pool: Pool) -> str:
     if recorded(pool):
         return "in simulation, recorded from a script"
     if pool.imported:
-        return "from imported records"
+        whole = pool.from_counts.total() == len(pool.rows)
+        return "from imported " + ("counts" if whole else "records")
     if pool.host.physical:
         return f"on a real rig ({host})"
     return "in simulation, on the twin" if host == "twin" else f"in simulation ({host})"
+
+
+def counts(pool: Pool) -> Iterator[str]:
+    if pool.from_counts:
+        paired = any(row.scene for row in pool.rows if row.count_of)
+        yield (
+            f"{count(pool.from_counts.total(), 'trial')} of {listed(pool.from_counts)} came as "
+            "counts of successes, not as single rollouts, so no order"
+            f"{' or drift, and no pairing within a scene,' if paired else ', pairing or drift'} "
+            "is claimed for them."
+        )
 
 
 def taught(teaching: Teaching) -> str:

@@ -98,6 +98,7 @@ def _policy(results: Results, name: str) -> Json:
         "averaged_over_arms": list(results.pool.arms) or None,
         "retention": retention_json(each.retention) if each.retention else None,
         "kind": planned.kind,
+        "trials_from_counts": results.pool.from_counts[name],
         "seed_is_only_a_repeat": name in results.pool.unseeded,
         "scripted": name in results.pool.scripted,
         "privileged": planned.privileged,

@@ -30,10 +30,10 @@ from robotrial.store.course import LOG
 from robotrial.store.library import PRACTICE
 from robotrial.store.outputs import Output
 from robotrial.store.records import Opening
-from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, SUMS, Run
+from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, SUMS, Run
 
 _COMPRESSED = (".mp4", ".png", ".parquet")
-_RECORDS = (MANIFEST, EVENTS, ledger.LEDGER, LOG)
+_RECORDS = (MANIFEST, EVENTS, LISTED, ledger.LEDGER, LOG)
 
 
 def pack(
@@ -53,7 +53,9 @@ def pack(
     _check_out(out, Output("bundle", run.manifest.id, replace))
     practised, members = _practice(practice)
     members |= {name: run.folder / name for name in _RECORDS if (run.folder / name).exists()}
-    rollouts = {f"{ATTEMPTS}/{each.folder.name}": each.folder for each in run.attempts}
+    rollouts = {
+        f"{ATTEMPTS}/{each.folder.name}": each.folder for each in run.attempts if not each.listed
+    }
     corrected = sorted(path.parent for path in run.folder.glob(f"{CORRECTED}/*/*/{OPENING}"))
     rollouts |= {each.relative_to(run.folder).as_posix(): each for each in corrected}
     for name, folder in (rollouts | practised).items():

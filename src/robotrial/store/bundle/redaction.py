@@ -19,8 +19,8 @@ from robotrial.store.attempt import OPENING, PROGRAM, RESULT, VERDICTS
 from robotrial.store.course import LOG, Correction, Entry, Faulted, GaveUp, Learned, Line
 from robotrial.store.program import Transcript
 from robotrial.store.publishing import Publisher
-from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
-from robotrial.store.run import EVENTS, MANIFEST, Run, was_conducted
+from robotrial.store.records import Event, Listed, Manifest, Opening, Result, Verdict
+from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run, was_conducted
 from robotrial.store.seal import sealed
 from robotrial.study.identity import trial_ids
 from robotrial.study.public import is_named
@@ -49,6 +49,7 @@ class Redaction:
         self._rewrite(PROGRAM, Transcript, self._transcript)
         self._rewrite(VERDICTS, Verdict, publisher.verdict)
         self._rewrite(RESULT, Result, publisher.result)
+        self._rewrite(LISTED, Listed, self._listed)
         self._rewrite(LOG, Line, lambda line: Line(self._entry(line.root)))
         if self.records and ledger.LEDGER in members:
             self.records[ledger.LEDGER] = self._ledger()
@@ -106,6 +107,15 @@ class Redaction:
     def _event(self, event: Event) -> Event:
         event = self.publisher.event(event)
         return event.model_copy(update={"fingerprints": _sealed(event.fingerprints)})
+
+    def _listed(self, line: Listed) -> Listed:
+        public = self.publisher
+        return Listed(
+            name=line.name,
+            opening=public.opening(line.opening),
+            result=public.result(line.result),
+            verdicts=tuple(map(public.verdict, line.verdicts)),
+        )
 
     def _transcript(self, transcript: Transcript) -> Transcript:
         exchanges = tuple(map(self.publisher.exchange, transcript.exchanges))
