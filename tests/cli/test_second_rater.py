@@ -70,6 +70,13 @@ def test_rescoring_by_either_side_leaves_agreement_as_it_was(score):
     assert agreement() == [before]
 
 
+def test_a_second_rater_meets_the_first_verdict_of_whoever_scored_last(score):
+    score("--again --author Lee", Scripted([LATER] * 4))
+    score("--again --author Lee", Scripted([Scored(Marks(success=True), "or was it")] * 4))
+    score("--second-rater --author Kim", Scripted([FAILURE] * 4))
+    assert agreement()[0]["agreement"] == 1
+
+
 def test_a_rater_who_pauses_is_shown_no_result(score, monkeypatch, capsys):
     monkeypatch.setattr(conduct, "open_operator", lambda *_: nullcontext(Pausing([SUCCESS])))
     line = "robotrial score rig --second-rater --author Kim"

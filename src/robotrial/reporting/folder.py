@@ -5,7 +5,7 @@ from pathlib import Path
 
 from robotrial.errors import InputError, StoreError
 from robotrial.store import outputs
-from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest
+from robotrial.store.run import MANIFEST, REPORT, SUMS, Run, read_manifest
 from robotrial.study.plan import digest
 
 WORDING_FIGURES = ("wordings", *(f"wordings_{number}" for number in range(2, 21)))
@@ -47,8 +47,9 @@ def publish(
         raise InputError(
             f"{out} is for the report of {place.parent.name} alone; choose another --out"
         )
-    # Format 1 kept no checksums of a run's own report.
-    adopted = NAMES if own and runs[0].manifest.format == 1 else ()
+    # Format 1 kept no checksums of a run's own report, and no true bundle comes with one.
+    unsigned = runs[0].manifest.format == 1 or (place.parent / SUMS).exists()
+    adopted = NAMES if own and unsigned else ()
     try:
         if out == runs[0].folder / REPORT:
             # Nothing further up is made, or a run that was moved would grow again in its old place.

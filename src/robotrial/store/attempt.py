@@ -66,14 +66,21 @@ class Attempt:
         return next((v for v in reversed(self.verdicts) if v.by != "second_rater"), None)
 
     def ratings(self) -> dict[str, tuple[Verdict, Verdict]]:
-        """For each second rater, the attempt's first verdict and their own first. Later ones may
-        have been swayed, and so may anyone who had scored it already."""
-        if (first := next((v for v in self.verdicts if v.by != "second_rater"), None)) is None:
-            return {}
-        own: dict[str, Verdict] = {}
-        for verdict in (first, *self.verdicts):
-            own.setdefault(person(verdict.author), verdict)
-        return {who: (first, each) for who, each in own.items() if each.by == "second_rater"}
+        """For each second rater, two first verdicts: that of whoever had scored the attempt last
+        when they rated it, and their own. Later ones may have been swayed."""
+        firsts: dict[str, Verdict] = {}
+        for verdict in self.verdicts:
+            firsts.setdefault(person(verdict.author), verdict)
+        found: dict[str, tuple[Verdict, Verdict]] = {}
+        standing = next((v for v in self.verdicts if v.by != "second_rater"), None)
+        for verdict in self.verdicts:
+            if verdict.by != "second_rater":
+                standing = verdict
+            elif standing and firsts[who := person(verdict.author)] is verdict:
+                other = firsts[person(standing.author)]
+                # Whoever rated it before scoring it has no verdict that is independent of theirs.
+                found |= {} if other.by == "second_rater" else {who: (other, verdict)}
+        return found
 
     def judges(self, by: str) -> set[str]:
         """The people who have scored it in this role."""

@@ -101,7 +101,7 @@ def _mean(estimate: Estimate, digits: Digits, alpha: float) -> str:
 
 
 def cautious(estimate: Estimate, digits: Digits) -> str:
-    other = estimate.cautious and estimate.cautious.value
+    other = estimate.cautious.value if estimate.cautious else None
     return "" if other is None else f"{digits.amount(other)} {phrases.AS_FAILURES}"
 
 

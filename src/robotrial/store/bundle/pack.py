@@ -110,7 +110,7 @@ def _checksums(archive: ZipFile) -> dict[str, str]:
     sums = {}
     for name in set(archive.namelist()) - {SUMS}:
         with archive.open(name) as member:
-            sums[name] = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[arg-type]
+            sums[name] = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[call-overload]
     return sums
 
 
