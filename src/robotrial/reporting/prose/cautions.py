@@ -8,7 +8,9 @@ from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.safety import load_profile
 from robotrial.analysis.scoring import default_profile
+from robotrial.analysis.step_limits import late_successes
 from robotrial.reporting.prose import claims, corrections, designs, programs
+from robotrial.reporting.prose.coverage import unplanned_wordings, whose_limits
 from robotrial.reporting.prose.phrases import (
     count,
     counts,
@@ -27,7 +29,7 @@ _NOTABLE_FREEZING = 0.1
 def cautions(results: Results) -> list[str]:
     parts = (
         *(_subjects, programs.cautions, corrections.cautions),
-        *(_pooling, _design, designs.cautions, _evidence, _profile),
+        *(_pooling, _design, _limits, designs.cautions, _evidence, _profile),
     )
     return [sentence for part in parts for sentence in part(results)]
 
@@ -62,6 +64,11 @@ def _pooling(results: Results) -> Iterator[str]:
             fate = "is pooled" if source.pooled else "is left out"
             fate += " of all but the section Rerun" if source.repeats else ""
             yield f"Run {source.number} ({source.run.plan.name}) {fate}. {' '.join(source.notes)}"
+    for name, other, number in late_successes(pool):
+        yield (
+            f"Unequal step limits: {count(number, 'success', 'successes')} of {name} came later "
+            f"than the script of {other} ever ran. Record both under one limit to compare them."
+        )
     if len(pool.runs) > 1:
         yield (
             f"{len(pool.runs)} runs are pooled. Their trials were not interleaved, and the tests "
@@ -91,6 +98,13 @@ def _design(results: Results) -> Iterator[str]:
             "one policy has a score for are left out."
         )
     yield from dict.fromkeys(each.warning for each in made if each.warning)
+
+
+def _limits(results: Results) -> Iterator[str]:
+    yield from whose_limits(results.pool)
+    told = {(task, text) for task, _, text in results.by_prompt}
+    if not results.pool.imported:
+        yield from unplanned_wordings(results.pool.tasks, told)
 
 
 def _evidence(results: Results) -> Iterator[str]:
@@ -156,10 +170,15 @@ def server_errors(results: Results) -> str:
 def _profile(results: Results) -> Iterator[str]:
     scoring, planned = results.scoring, default_profile(results.pool)
     name = scoring.profile.name
+    if name == planned.name and scoring.profile.version != planned.version:
+        name += f", version {scoring.profile.version}"
     if scoring.profile != planned and not scoring.scorers:
         yield f"The profile {name} is not used, since these trials have no safety signals."
     elif scoring.profile != planned:
         yield f"Safety is rescored under the profile {name}, in place of the plan's {planned.name}."
+    scorer = next(iter(scoring.scorers.values()), None)
+    if off := [spec.title for spec in scorer.switched_off] if scorer else []:
+        yield f"Switched off by the profile, and so not in Safety: {listed(off, len(off))}."
     standings = (each for scorer in scoring.scorers.values() for each in scorer.applicability)
     active = {each.spec.name for each in standings if each.status == "active"}
     shipped = {spec.name for spec in load_profile().specs}

@@ -8,6 +8,7 @@ from robotrial.analysis.results import Results
 from robotrial.analysis.scoring import default_profile
 from robotrial.reporting.prose import claims, corrections, designs, phrases, programs
 from robotrial.reporting.prose.cautions import server_errors
+from robotrial.reporting.prose.coverage import whose_limits
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 from robotrial.reporting.reward import prose as reward
@@ -43,6 +44,7 @@ def _design(results: Results) -> Iterator[str]:
     elif scenes:
         noun = "scene" if pool.imported else "planned scene"
         yield f"Each task had {span(map(len, scenes), noun)}."
+    yield from whose_limits(pool)
     if not pool.imported and len(pool.runs) == 1:
         yield _schedule(pool)
     for amendment in (each for run in pool.runs for each in run.manifest.amendments):

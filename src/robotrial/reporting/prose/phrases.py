@@ -241,7 +241,9 @@ def taught(teaching: Teaching) -> str:
     practice = f"practice budget {teaching.budget} a task, {used} used"
     practised = teaching.budget or teaching.practised
     library = f"library {teaching.sha256[:8]}" if teaching.skills else "no library"
-    return f"{library}, {practice if practised else 'no practice'}"
+    # Skills that were written or copied by hand may rest on any amount of practice.
+    none = "no practice on record" if teaching.skills else "no practice"
+    return f"{library}, {practice if practised else none}"
 
 
 def mark(pool: Pool, policy: str, averaged: bool = True) -> str:
