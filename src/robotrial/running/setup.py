@@ -54,7 +54,7 @@ class Setup:
 
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
-        clients = filter(None, (entrant.checkpoint for entrant in self.entrants.values()))
+        clients = [each.checkpoint for each in self.entrants.values() if each.checkpoint]
         of_clients = (caution for each in clients for caution in each.cautions)
         return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
 
