@@ -48,12 +48,12 @@ def test_of_two_copies_only_the_further_one_counts(run, step):
     assert "is left out. It is a copy of run" in notes(found)
 
 
-def test_a_trial_in_two_runs_counts_once_by_its_first_valid_attempt(run):
+def test_a_trial_in_two_runs_counts_each_of_its_valid_rollouts(run):
     first = run("1", takes=lambda trial: False if trial.scene < 4 else Take(None, End.OUTAGE))
     found = analyse([first, run("2", takes=lambda trial: True)])
     success, tally = found.policies["a"].overall.success, found.tally
-    assert (success.successes, success.rollouts, tally.void, tally.repeated) == (6, 10, 12, 8)
-    assert "also holds 20 of its trials" in notes(found)
+    assert (success.successes, success.rollouts, tally.void, tally.repeated) == (10, 14, 12, 0)
+    assert "also holds 12 of its trials" in notes(found) and "repeats 8 trials" in notes(found)
 
 
 def test_another_simulator_version_is_left_out_and_flagged(run):

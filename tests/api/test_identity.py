@@ -263,12 +263,17 @@ def test_three_days_sheets_lose_nothing(sheet):
     assert pooled(sheet("11011"), sheet("1011101"))[0] == {"a": (9, 12)}
 
 
-@pytest.mark.parametrize(
-    "later", ["0000011111", "101010101011", "1010101011"], ids=["sorted", "grown", "corrected"]
-)
-def test_a_sheet_that_may_be_a_copy_is_never_counted_twice_unasked(sheet, later):
-    with pytest.raises(InputError, match="report on the fuller alone"):
-        pooled(sheet("1010101010"), sheet(later))
+@pytest.mark.parametrize(("later", "once"), [("0000011111", (5, 10)), ("101010101011", (7, 12))])
+def test_a_sheet_that_may_be_a_copy_is_never_counted_twice_unasked(sheet, later, once):
+    given = sheet("1010101010"), sheet(later)
+    with pytest.raises(InputError, match="add --copies"):
+        pooled(*given)
+    assert pooled(*given, copies=True)[0] == pooled(*given[::-1], copies=True)[0] == {"a": once}
+
+
+def test_a_corrected_copy_is_never_pooled_with_its_original(sheet):
+    with pytest.raises(InputError, match="the corrected one alone"):
+        pooled(sheet("1010101010"), sheet("1010101011"), copies=True)
 
 
 def test_rollouts_with_the_same_times_count_once(sheet):

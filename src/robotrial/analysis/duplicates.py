@@ -12,7 +12,8 @@ from robotrial.store.attempt import Attempt
 from robotrial.store.run import ATTEMPT_NAME, Run
 from robotrial.study.withheld import WITHHELD
 
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00:00)\d\d:\d\d:\d\d")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00(?!:(?!00)))\d\d:\d\d")
+"""A date with a time of day."""
 _MOST_CORRECTED = 0.1
 _TELLING = 3
 """Sheets that agree in this many successes, and as many failures, seldom do so by chance."""
@@ -72,8 +73,23 @@ class _Line:
     """What no other rollout would have too."""
 
 
-def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> tuple[set[str], int]:
-    """The later import's trials that are provably the earlier's, and how many more may be."""
+@dataclass(frozen=True)
+class Overlap:
+    """Of a later import with an earlier one, by the later's trials."""
+
+    same: set[str]
+    doubtful: set[str]
+    corrected: bool
+    """Whether some rows that line up with the doubtful ones have other results."""
+
+
+@dataclass(frozen=True)
+class _Likeness:
+    lines: Sequence[_Line] = ()
+    corrected: bool = False
+
+
+def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> Overlap:
     same: set[str] = set()
     doubts, bare = [], []
     for policy in policies:
@@ -91,10 +107,12 @@ def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> tuple[s
             # An export writes dates as they are shown, so a copy's other columns may differ.
             bare.append(_alike(ours, [replace(line, cells={}) for line in theirs]))
     # Of several policies, one may agree by chance. Or its rows were pasted in, as a baseline.
-    doubted = doubts if all(doubts) else filter(_is_telling, doubts)
-    if sum(map(_rarer, bare)) >= _OVERWHELMING:
-        doubted = bare
-    return same, sum(map(len, doubted))
+    if sum(_rarer(each.lines) for each in bare) >= _OVERWHELMING:
+        doubts = bare
+    elif not all(each.lines for each in doubts):
+        doubts = [each for each in doubts if _rarer(each.lines) >= _TELLING]
+    doubtful = {line.trial for each in doubts for line in each.lines}
+    return Overlap(same, doubtful, any(each.corrected for each in doubts))
 
 
 def _lines(run: Run, policy: str) -> Iterator[_Line]:
@@ -127,8 +145,9 @@ def _by_proof(lines: Sequence[_Line]) -> dict[Hashable, str]:
     return {proof: line.trial for line in lines for proof in line.proofs if counts[proof] == 1}
 
 
-def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> list[_Line]:
-    """The lines of the shorter sheet, if the other could be it sorted, continued or corrected."""
+def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> _Likeness:
+    """The lines of `theirs` that agree, if one sheet could be the other sorted, continued or
+    corrected."""
     short, long = sorted((ours, theirs), key=len)
     # A column that was added since makes no difference.
     titles = sorted(
@@ -154,16 +173,14 @@ def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> list[_Line]:
         return found
 
     if Counter(map(row, short)) == Counter(map(row, long)):
-        return list(short)
-    first, second = lined_up(short), lined_up(long)
+        return _Likeness(theirs)
+    first, second = lined_up(ours), lined_up(theirs)
     shared = [place for place in first if place in second]
-    agreeing = [first[place][1] for place in shared if first[place][0] == second[place][0]]
-    close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(shared) and _is_telling(agreeing)
-    return agreeing if close or len(agreeing) == len(short) else []
-
-
-def _is_telling(lines: Sequence[_Line]) -> bool:
-    return _rarer(lines) >= _TELLING
+    agreeing = [second[place][1] for place in shared if first[place][0] == second[place][0]]
+    close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(shared) and _rarer(agreeing) >= _TELLING
+    if close or len(agreeing) == len(short):
+        return _Likeness(agreeing, corrected=len(agreeing) < len(shared))
+    return _Likeness()
 
 
 def _rarer(lines: Sequence[_Line]) -> int:

@@ -100,20 +100,24 @@ class Merger:
         copies: set[str] = set()
         for other, (earlier, its_names) in self._imports.items():
             shared = [name for name in names if its_names.get(name) == names[name]]
-            same, doubtful = imported_again(earlier, run, shared)
-            if doubtful and not vouched(run).distinct:
+            found, word = imported_again(earlier, run, shared), vouched(run)
+            same, doubtful = found.same, len(found.doubtful)
+            if doubtful and not (word.distinct or (word.copies and not found.corrected)):
+                if_same = "report on the corrected one alone" if found.corrected else "add --copies"
                 raise InputError(
                     f"{doubtful:,} results of run {number} ({run.plan.name}) match those of run "
                     f"{other} ({earlier.plan.name}), and nothing shows whether they are the same "
-                    "rollouts. If one is a copy or a continuation of the other, report on the "
-                    "fuller alone. If they are other rollouts, add --distinct, or import "
-                    "both again with a column that tells them apart, such as date"
+                    f"rollouts. If they are, as in a sheet that has grown, {if_same}. If they are "
+                    "not, add --distinct, or import both again with a column that tells them "
+                    "apart, such as date"
                 )
             if doubtful:
                 notes.append(
-                    f"{doubtful:,} of its results match those of run {other}. They count as other "
-                    "rollouts, on the word of whoever made this report."
+                    f"{doubtful:,} of its results match those of run {other}. They count "
+                    f"{'once' if word.copies else 'as other rollouts'}, on the word of whoever "
+                    "made this report."
                 )
+                copies |= found.doubtful if word.copies else set()
             if same - copies:
                 notes.append(
                     f"{len(same - copies):,} of its rollouts are those of run {other}, by their "

@@ -11,6 +11,8 @@ class Vouched:
     """The policies that are one model in all the runs, and `host` if that is one."""
     distinct: bool = False
     """Whether imported results that look like another run's are other rollouts."""
+    copies: bool = False
+    """Whether they are the same rollouts."""
 
     def of(self, run: Run) -> Run:
         return _VouchedRun(run.folder, run.manifest, run.attempts, run.events, self)

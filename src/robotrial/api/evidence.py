@@ -94,7 +94,9 @@ def report(
         same = tuple(pick(name, dict.fromkeys(names), "policy") for name in vouched.same)
         vouched = dataclasses.replace(vouched, same=same)
         if len(runs) == 1 and vouched != _NOTHING:
-            raise InputError("--same and --distinct are for a report on several runs")
+            raise InputError("--same, --distinct and --copies are for a report on several runs")
+        if vouched.distinct and vouched.copies:
+            raise InputError("give --distinct or --copies, and not both")
         runs = list(map(vouched.of, runs))
         return write_report(runs, out, chosen, replace)
 

@@ -48,6 +48,7 @@ def report(
     replace: bool = False,
     same: str | Sequence[str] = (),
     distinct: bool = False,
+    copies: bool = False,
 ) -> Path:
     """Rebuilds the report of runs or bundles, and returns the path of its page.
 
@@ -55,8 +56,8 @@ def report(
     That of `study.zip` goes to `study-report` beside it.
     `profile` scores safety under another profile than the study's.
     `replace` writes over files that were edited, or that belong to another report.
-    `same` names policies that are one model in all the runs, and `distinct` says that
-    imported results which look alike are other rollouts. Both settle what the records cannot.
+    `same` names policies that are one model in all the runs. Imported results that look alike are
+    other rollouts with `distinct`, and the same ones with `copies`.
     """
     from robotrial.analysis.vouching import Vouched
     from robotrial.api import evidence
@@ -68,7 +69,7 @@ def report(
         None if out is None else _path(out),
         None if profile is None else _path(profile),
         replace,
-        Vouched((same,) if isinstance(same, str) else tuple(same), distinct),
+        Vouched((same,) if isinstance(same, str) else tuple(same), distinct, copies),
     ).path
 
 

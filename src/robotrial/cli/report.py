@@ -36,13 +36,19 @@ def report(
         bool,
         typer.Option("--distinct", help="Count imported results that look like copies."),
     ] = False,
+    copies: Annotated[
+        bool,
+        typer.Option("--copies", help="Count them once instead, as in a sheet that has grown."),
+    ] = False,
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
     from robotrial.analysis.vouching import Vouched
     from robotrial.api import evidence
 
-    written = evidence.report(runs, out, profile, replace, Vouched(tuple(same or ()), distinct))
+    written = evidence.report(
+        runs, out, profile, replace, Vouched(tuple(same or ()), distinct, copies)
+    )
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)
