@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.results import analyse
 from robotrial.analysis.scoring import default_profile
-from robotrial.reporting.prose.coverage import whose_limits
+from robotrial.reporting.prose.methods import methods
 from robotrial.running import setup
 from robotrial.running.guard import Guard
 from robotrial.study.amend import amended, conflicts
@@ -52,7 +53,7 @@ def limits(plan):
 def test_all_get_the_longest_limit_of_their_own_evaluators(tmp_path, names, steps, said):
     plan = on_libero(names)
     assert limits(plan) == steps
-    assert said in " ".join(whose_limits(pool_runs([write_run(tmp_path, plan, lambda t: True)])))
+    assert said in methods(analyse([write_run(tmp_path, plan, lambda trial: True)]))
 
 
 def test_a_studys_own_limit_stands_and_is_nobodys():

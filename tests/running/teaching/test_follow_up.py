@@ -13,6 +13,7 @@ from robotrial.store import ledger
 from robotrial.store.corrected import read_corrected, unfinished
 from robotrial.store.course import LOG
 from robotrial.store.program import read_transcript
+from tests.commands import robotrial
 from tests.fakes import turners
 from tests.forgery import failures
 from tests.programs.endpoint import Fault
@@ -79,6 +80,7 @@ def test_a_participant_is_blinded_on_a_simulator_too(endpoint, tmp_path, blind):
         run = sit(study(endpoint, physical=False) | {"blind": blind}, tmp_path)
     assert not run.plan.attended and run.blinded == blind
     assert [asked.policy for asked in teacher.asked] == [None if blind else "a"]
+    assert ("\na " in robotrial("status", tmp_path, status=3)) != blind
 
 
 def test_open_corrections_keep_a_run_incomplete_and_blinded(endpoint, tmp_path):
