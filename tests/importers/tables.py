@@ -39,3 +39,12 @@ def workbook(path, edit=None, **sheets):
         edit(book)
     book.save(path)
     return path
+
+
+def tallies(run):
+    """Successes and scored trials, as "2/3", by policy and task."""
+    found = {}
+    for outcome in run.outcomes():
+        marks = found.setdefault(f"{outcome.trial.policy} {outcome.trial.task}", [])
+        marks += [outcome.marks.success] if outcome.marks else []
+    return {cell: f"{sum(marks)}/{len(marks)}" for cell, marks in found.items()}

@@ -60,13 +60,15 @@ def test_the_source_is_recorded_without_a_local_path(tmp_path):
     assert not any(str(tmp_path) in path.read_text() for path in run.folder.rglob("*.json*"))
 
 
-def test_unrelated_imports_never_pair_and_one_imported_twice_counts_once(tmp_path):
+def test_unrelated_imports_never_pair_and_one_imported_twice_is_not_counted_twice(tmp_path):
     a, b, again = (
         imported(tmp_path, f"policy,task,scene,success\n{name},t,1,1\n{name},t,2,0", out=out)
         for name, out in (("a", "a"), ("b", "b"), ("a", "again"))
     )
-    rows = pool_runs([a, b, again]).rows
+    rows = pool_runs([a, b]).rows
     assert len(rows) == len({row.scene for row in rows}) == 4
+    with pytest.raises(InputError, match="nothing shows whether they are the same"):
+        pool_runs([a, b, again])
 
 
 def test_an_existing_run_is_left_as_it_was(tmp_path):

@@ -4,8 +4,9 @@ import subprocess
 import pytest
 
 from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.results import analyse
 from robotrial.errors import InputError
-from tests.importers.tables import imported, scores
+from tests.importers.tables import imported, scores, tallies
 from tests.outside import python_of
 
 LIBERO = "vla_eval.benchmarks.libero.benchmark:LIBEROBenchmark"
@@ -108,3 +109,78 @@ def test_the_benchmark_is_the_suite_however_its_tasks_are_worded(tmp_path):
     path = saved(tmp_path / "r.json", {"benchmark": "spatial", "tasks": tasks})
     run = imported(tmp_path, path, policy=["a"])
     assert [task.suite for task in run.plan.tasks.values()] == ["spatial"] * 3
+
+
+def lerobot(folder, successes, first_seed=1000, group="push", took_s=1.0):
+    episodes = [
+        {
+            "episode_ix": n,
+            "success": s,
+            "seed": first_seed + n,
+            "sum_reward": 2.5 * s,
+            "max_reward": 1,
+        }
+        for n, s in enumerate(successes)
+    ]
+    folder.mkdir(parents=True)
+    task = {"task_group": group, "task_id": 0, "metrics": {"per_episode": episodes}}
+    saved(folder / "eval_info.json", {"per_task": [task], "overall": {"eval_s": took_s}})
+    saved(folder / "task_descriptions.json", {f"{group}_0": "push the puck"})
+    return folder
+
+
+def test_lerobots_seeds_pair_policies_and_its_rewards_and_words_are_kept(tmp_path):
+    folders = (lerobot(tmp_path / str(k), [n < k for n in range(50)]) for k in (25, 33))
+    run = imported(tmp_path, *folders, policy=["a", "b"])
+    (claim,) = analyse([run]).comparisons
+    assert claim.comparison.p_value == pytest.approx(2 * 0.5**8)
+    assert {trial.instruction for trial in run.plan.trials} == {"push the puck"}
+    assert sum(attempt.result.sum_reward for attempt in run.attempts) == 2.5 * 58
+
+
+@pytest.mark.parametrize(
+    ("group", "seed", "scenes"), [("push", 1000, 3), ("push", 2000, 6), ("libero_goal", 2000, 3)]
+)
+def test_a_rerun_from_the_same_starts_is_a_repeat(tmp_path, group, seed, scenes):
+    first = lerobot(tmp_path / "1", [True, False, True], group=group)
+    again = lerobot(tmp_path / "2", [True, False, True], seed, group, took_s=2.0)
+    run = imported(tmp_path, first, again, policy=["a"])
+    assert (len(run.plan.trials), len(run.plan.scenes)) == (6, scenes)
+
+
+def test_a_rerun_without_seeds_is_a_repeat_and_a_folder_of_policies_is_refused(tmp_path):
+    for name, successes in (("x", [True, False]), ("y", [True, True])):
+        (tmp_path / "all" / name).mkdir(parents=True)
+        task = {"task_group": "g", "task_id": 0, "metrics": {"successes": successes}}
+        saved(tmp_path / "all" / name / "eval_info.json", {"per_task": [task]})
+    with pytest.raises(InputError, match="hold the same task"):
+        imported(tmp_path, tmp_path / "all", policy=["a"])
+    run = imported(tmp_path, tmp_path / "all/x", tmp_path / "all/y", policy=["a"])
+    assert (len(run.plan.trials), len(run.plan.scenes)) == (4, 2)
+
+
+def test_a_models_own_errors_are_its_failures(tmp_path):
+    path = vla_eval(tmp_path / "r.json", {0: True, 1: "model_act", 2: "exception"})
+    assert tallies(imported(tmp_path, path, policy=["a"])) == {"a b/t": "1/3"}
+
+
+def test_two_runs_of_one_server_class_are_not_taken_for_one_model(tmp_path):
+    server = {"server_info": {"model_server": "Pi0Server"}}
+    paths = [vla_eval(tmp_path / f"{ok}.json", {0: ok}, **server) for ok in (True, False)]
+    with pytest.raises(InputError, match="perhaps with another model"):
+        imported(tmp_path, *paths)
+
+
+def test_inspect_robots_errors_go_to_whoever_raised_them(tmp_path):
+    both = {"success_at_end": 1.0, "operator": 0.0}
+    samples = [
+        {"scene_id": "a", "status": "error", "error": "PolicyError: oom", "epochs": [both, {}]},
+        {"scene_id": "b", "status": "error", "error": "EmbodimentFault: hot", "epochs": [{}]},
+    ]
+    log = {"version": 1, "status": "error", "eval": {"task": "t", "policy": "p"}}
+    path = saved(tmp_path / "log.json", log | {"samples": samples})
+    with pytest.raises(InputError, match="--column success="):
+        imported(tmp_path, path)
+    run = imported(tmp_path, path, column=["success=success_at_end"])
+    assert [attempt.end for attempt in run.attempts] == ["imported", "policy_fault", "rig_fault"]
+    assert tallies(run) == {"p t": "1/2"}

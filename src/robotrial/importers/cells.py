@@ -1,6 +1,5 @@
 """The value of one cell, however it is spelt. What could mean two things is a ValueError."""
 
-import posixpath
 import re
 import unicodedata
 from decimal import Decimal
@@ -115,12 +114,6 @@ def plain(cell: str) -> str:
     """One spelling for any cell, name or number."""
     cell = folded(cell)
     return match[1] if len(cell) <= MAX_NAME and (match := _WHOLE_LABEL.fullmatch(cell)) else cell
-
-
-def without_folder(paths: set[str]) -> dict[str, str]:
-    """Checkpoints' names, without the folder that they all lie in."""
-    shared = posixpath.commonpath([posixpath.dirname(path.strip("/")) for path in paths])
-    return {path: path.strip("/").removeprefix(shared).strip("/") for path in paths}
 
 
 def is_blank(cell: str) -> bool:

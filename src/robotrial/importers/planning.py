@@ -25,6 +25,7 @@ from robotrial.study.task import Task, Wording
 
 _CONTROLS = (STANDARD, "plain", "control", "baseline", "original")
 
+_RERUN = "Its episodes are an earlier source's again, so they are repeats and no new scenes."
 _TRIAL_FIELDS = set(Trial.model_fields)
 """Shared, since pydantic's own set of the fields given is most of a trial's memory."""
 
@@ -95,6 +96,8 @@ def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, Ro
                 f"{repeats[0][1].where} repeats {group[-len(repeats) - 1][1].where}, perhaps with "
                 "another model. Give --policy NAME for each SOURCE, the same name for a rerun"
             )
+        for table, _ in repeats:
+            table.notes += [_RERUN] * (_RERUN not in table.notes)
         for _, each in group if repeats else ():
             each.scene = each.scene or Scene(f"{each.policy}, {each.episode}")
         trials += [group[: len(group) - len(repeats)], *([pair] for pair in repeats)]

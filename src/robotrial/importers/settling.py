@@ -11,7 +11,7 @@ from robotrial.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import HEADING, take_header
 from robotrial.importers.outcomes import Outcome, Outcomes
-from robotrial.importers.roles import ROLES, is_narrowed, key_of, named_in, settle_roles
+from robotrial.importers.roles import ROLES, is_narrowed, key_of, settle_roles
 from robotrial.importers.table import (
     SHEET,
     Column,
@@ -32,6 +32,8 @@ from robotrial.study.plan import STANDARD, digest
 _SCORES = ("goal_recall", "progression", "failure_mode", "note")
 _MEASURES = ("steps", "duration_s", "sum_reward", "max_reward")
 _MOMENT = re.compile(r"\d{4}\D.*\d:\d\d:\d\d|\d{8}[T_-]\d{6}|\d{4}(_\d\d){5}|^1\d{9}(\.|$)")
+_HOME = re.compile(r"^(~|/home/[^/]+|/Users/[^/]+)?/(?=.*/)")
+"""A checkpoint's path may serve as its policy's name, which is published."""
 _OUR_OWN = ("trial_id", "status", "scene_hash")
 _DROID_SCRIPT = ["success", "duration", "video_filename"]
 
@@ -133,20 +135,18 @@ class _Reader:
         if not any(not cells.is_blank(v) for c in table.having("scene") for v in table.values(c)):
             table.roles.pop("scene", None)
         parsers: dict[str, Callable[[str], Any]] = {
-            **dict.fromkeys(("policy", "task", "suite"), cells.name),
+            "policy": lambda cell: cells.name(_HOME.sub("", cell)),
+            **dict.fromkeys(("task", "suite"), cells.name),
             **dict.fromkeys(("seed", "steps"), cells.whole),
             **dict.fromkeys(("duration_s", "sum_reward", "max_reward"), _real),
-            **dict.fromkeys(("instruction", "note", "checkpoint"), str),
+            **dict.fromkeys(("instruction", "note"), str),
+            "checkpoint": lambda cell: None if cells.is_blank(cell) else cell,
             "scene": _scene,
             "condition": lambda cell: cells.name(cell or STANDARD),
             "failure_mode": lambda cell: (
                 None if cells.is_blank(cell) else cells.worded(cell) or None
             ),
         }
-        for column in table.having("policy"):
-            if "checkpoint" in named_in([column.title]) and (paths := set(table.values(column))):
-                short = cells.without_folder(paths)
-                parsers["policy"] = lambda cell: cells.name(short.get(cell, cell))  # noqa: B023
         self._parsers = [
             (role, column, cache(parsers.get(role) or _share(table, column)))
             for role in (*parsers, "goal_recall", "progression")

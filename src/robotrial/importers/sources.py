@@ -1,6 +1,7 @@
 """Settling each source, naming what it leaves unnamed, and saying what would mend a refusal."""
 
 import os
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -181,8 +182,8 @@ def _name_in_full(tables: Sequence[Table]) -> None:
             if "checkpoint" in table.roles and each.checkpoint:
                 typed[cells.worded(each.policy)].append(each)
     for rollouts in typed.values():
-        short = cells.without_folder({each.checkpoint or "" for each in rollouts})
-        for each in rollouts:
-            if len(short) > 1:
-                each.policy = f"{each.policy} ({short[each.checkpoint or '']})"
-            each.checkpoint = None
+        paths = {each.checkpoint or "" for each in rollouts}
+        shared = posixpath.commonpath([posixpath.dirname(path.strip("/")) for path in paths])
+        for each in rollouts if len(paths) > 1 else ():
+            own = (each.checkpoint or "").strip("/").removeprefix(shared).strip("/")
+            each.policy = f"{each.policy} ({own})"

@@ -18,7 +18,7 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
     rows = table.rows
     results = table.having("success", "failures", "rate", "checks")
     naming = table.having(*NAMES, "scene", "trial")
-    labels = {}
+    labels: dict[int, Column] = {}
     for column in dict.fromkeys([*table.columns[:1], *naming]):
         if column not in results and len(values := table.values(column)) > (column in naming):
             words = set(filter(cells.is_total, values))
@@ -115,15 +115,15 @@ def _adds_up(cell: str, label: str, outcomes: Sequence[Outcome]) -> bool:
 
 def check_row(table: Table, row: Row, outcomes: Sequence[Outcome]) -> None:
     """A count or rate beside a row's results must be theirs."""
-    numbered = table.across in ("trial", "scene")
-    for column in table.having("checks", *["trials"] * numbered, *["rate"] * outcomes[0].counted):
+    checks = table.having("checks", "rate" if outcomes[0].counted else "")
+    sizes = table.having("trials") if table.across in ("trial", "scene") else []
+    for column in (*checks, *sizes):
         cell = row.cells[column.at]
-        skipped = cells.is_blank(cell) or cell.startswith("=") or column in table.having("success")
-        label = "trials" if column in table.having("trials") else column.title
-        if (
-            not skipped
-            and not _adds_up(cell, label, outcomes)
-            and cells.number(cell) != len(outcomes) > 1
+        if cells.is_blank(cell) or cell.startswith("="):
+            continue
+        is_size = column in sizes and cells.number(cell) == len(outcomes)
+        if not is_size and not _adds_up(
+            cell, "trials" if column in sizes else column.title, outcomes
         ):
             raise Unsettled(
                 f"{at(row, column)} is not the sum or rate of this row's results. Mend whichever "
