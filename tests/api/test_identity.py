@@ -11,10 +11,14 @@ from robotrial.analysis.pooling import pool_runs
 from robotrial.analysis.vouching import Vouched
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
+from robotrial.running.recording.endings import Endings
 from robotrial.store.bundle.opening import read_anywhere
 from robotrial.store.publishing import published
+from robotrial.store.recording.register import start_recording
 from robotrial.store.run import read_run
+from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study
+from tests.running.recording.test_endings import closed, end, play
 from tests.running.workers.test_addresses import Server, study_on
 from tests.sittings import Scripted, sit
 
@@ -282,3 +286,15 @@ def test_rollouts_with_the_same_times_count_once(sheet):
     )
     rates, notes = pooled(first, grown)
     assert rates == {"a": (4, 5)} and "3 of its rollouts are those of run 1" in notes
+
+
+def test_recordings_that_only_share_a_folders_name_are_kept_apart(tmp_path):
+    def recorded(folder, success, named=False):
+        with start_recording(tmp_path / folder, "lift", named) as register:
+            endings = Endings()
+            end(endings, play(register, endings, 2, success=success), FINISHED)
+            return closed(register, endings)
+
+    pi05, groot = recorded("pi05/lift", True), recorded("groot/lift", False)
+    assert pooled(pi05, groot)[0] == {"lift": (1, 1), "lift (run 2)": (0, 1)}
+    assert pooled(pi05, recorded("rest/lift", False, named=True))[0] == {"lift": (1, 2)}
