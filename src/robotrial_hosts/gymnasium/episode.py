@@ -13,7 +13,7 @@ import numpy as np
 from robotrial_hosts.api import Judgement, Observation
 from robotrial_hosts.errors import Diverged, InputError
 from robotrial_hosts.gymnasium.environment import Environment, Step, is_picture
-from robotrial_hosts.gymnasium.simulators import Shutter
+from robotrial_hosts.gymnasium.simulators import Shutter, forget_last_episode
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats, Image
@@ -80,6 +80,7 @@ class Episode:
         )
 
     def _reset(self, seed: int, index: int) -> Mapping[str, Any]:
+        forget_last_episode(self.environment.inner)
         with self.physics.resetting() if self.physics else nullcontext(), _seeded(seed):
             return self.environment.reset(seed, index)
 

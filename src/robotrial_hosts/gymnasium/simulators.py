@@ -58,6 +58,12 @@ def known_groups(env: Any, state: Mapping[str, int], position: str) -> list[Acti
     return None
 
 
+def forget_last_episode(env: Any) -> None:
+    """PushT's `render` marks the latest action, which after a reset would be another policy's."""
+    if env is not None and _name(type(env.unwrapped)) == _PUSHT:
+        env.unwrapped._last_action = None
+
+
 class Shutter:
     """Keeps an environment from drawing inside each step, and draws when someone looks.
 

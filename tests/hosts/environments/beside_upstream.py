@@ -141,6 +141,9 @@ def a_batched_simulator_from_a_hub_folder():
 def gymnasiums_pusht():
     options = {"obs_type": "pixels_agent_pos"}
     as_gymnasium_steps_it("gym_pusht:gym_pusht/PushT-v0", options, wild(2, -200, 700))
+    with closing(Gymnasium("gym_pusht:gym_pusht/PushT-v0")) as host:
+        starts = [played(host, "gym_pusht/PushT-v0", [np.full(2, x)])[1][0] for x in (99.0, 9.0)]
+    np.testing.assert_array_equal(*(start.images["render"] for start in starts))
 
 
 def nothing_is_drawn_unless_someone_looks():
