@@ -84,7 +84,8 @@ def test_diffusion_on_pusht_acts_as_in_lerobots_own_loop_with_any_workers(
     robotrial("audit", "run.zip", **here)
 
     def rerun(status, **policies):
-        local = write_study(tmp_path, {"host": {"python": python}, "policies": policies})
+        own = {"python": python, "env": host["env"]}
+        local = write_study(tmp_path, {"host": own, "policies": policies})
         return robotrial(
             "run", "run.zip", "--out", "again", "--local", local, status=status, **here
         )
