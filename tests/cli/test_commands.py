@@ -86,7 +86,7 @@ def test_check_fails_a_dead_server_and_a_wrong_meaning_and_shows_what_is_sent(tm
         output = robotrial("check", study, "--out", tmp_path / "seen", status=1)
     assert "ok      right" in output and "FAILED  ../dead" in output
     assert "have one url" in output
-    assert "FAILED  wrong: its first joint target is" in output
+    assert f"FAILED  wrong: {url}: the server declares action: droid_joint_velocity" in output
     assert len(list((tmp_path / "seen").glob("[!.]*"))) == 3
     image = np.array(Image.open(tmp_path / "seen/right/observation_exterior_image_1_left.png"))
     assert image.shape == (224, 224, 3) and not image[:49].any() and image[49:175].any()

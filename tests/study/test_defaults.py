@@ -69,7 +69,10 @@ def test_a_policy_that_is_added_later_takes_the_frozen_limit():
 
 
 @pytest.mark.parametrize("analysis", [{}, {"safety": "default"}])
-def test_a_run_resumes_under_the_profile_that_it_began_with(tmp_path, analysis):
+def test_a_run_resumes_under_the_profile_that_it_began_with(tmp_path, analysis, monkeypatch):
+    # The dial has no signals, so naming a profile for it would be refused.
+    monkeypatch.setattr(setup, "refuse_ignored", lambda *_: None)
+
     def study(scenes):
         return dial_study(policies={"still": {"builtin": "idle"}}, scenes=scenes, analysis=analysis)
 

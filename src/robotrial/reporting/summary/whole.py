@@ -115,6 +115,7 @@ def _policy(results: Results, name: str) -> Json:
         "sensitivity": {row: metrics_json(metrics) for row, metrics in each.sweep.items()} or None,
         "mean_of_suites": estimates_json(each.suite_means) if each.suite_means else None,
         "clipped_share": each.control.clipped_steps / steps if steps else None,
+        "frozen_share": each.control.frozen_share,
         "control": control,
     }
 
