@@ -37,6 +37,8 @@ def notes(folder, *paths):
         ("policy,task,scene,success a,t,1,1 a,t,1,0 a,t,2,0 a,t,2,0", {"a t": "1/4"}),
         ("policy,task,trial,success Total,,,1 a,t,1,1 a,t,2,0", {"a t": "1/2"}),
         ("task,trial,a,b t,1,1,0 t,2,1,1 Total,,2,1", {"a t": "2/2", "b t": "1/2"}),
+        ("policy,task,ok mean_flow,t,1 act,t,0", {"mean flow t": "1/1", "act t": "0/1"}),
+        ("policy,task,scene,successes,failures a,t,1,1,1 a,t,2,0,1", {"a t": "1/3"}),
         ("ckpt,task,ok /home/kim/a/m,t,1 /home/kim/b/m,t,0", {"a/m t": "1/1", "b/m t": "0/1"}),
     ],
 )
@@ -73,7 +75,9 @@ def test_a_refusal_prints_a_command_that_works(tmp_path, monkeypatch, text, said
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("policy,task,trial,success a,t,1,1 a,t,2,0 a,t,,1", {}, "may be a rollout or a total"),
+        ("policy,task,trial,success a,t,1,1 a,t,2,0 a,t,,1", {}, "may be one or a total"),
+        ("policy,task,trial,success a,t,1,1 a,t,2,0 a,t,Summe,1", {}, "may be one or a total"),
+        ("task,success,x t,1, task,success,y t,0,", {"policy": ["a"]}, "a second header"),
         ("policy,task,success a,t,11/10", {}, "is not a count of successes"),
         ("policy,task,successes,trials,rate a,t,3,10,40%", {}, "not the sum or rate"),
         ("policy,task,rate,trials a,t,33%,10", {}, "is no one count of 10 trials"),
@@ -101,6 +105,11 @@ def test_partial_credit_is_a_grade_and_the_droid_scripts_y_is_a_success(tmp_path
     run = imported(tmp_path, text.replace("-", "_"), policy=["a"], task=["t"])
     found = [(a.marks.success, a.marks.progression, a.result.steps) for a in run.attempts]
     assert found == [(True, 1, 88), (False, 0.6, 599), (True, 1, 70)]
+
+
+def test_a_blank_that_is_a_failure_earns_no_partial_credit(tmp_path):
+    run = imported(tmp_path, sheet("policy,task,trial,ok a,t,1,0.5 a,t,2,"), blank="failure")
+    assert [attempt.marks.progression for attempt in run.attempts] == [0.5, 0]
 
 
 def test_sums_summaries_and_hidden_sheets_of_a_workbook_are_no_rollouts(tmp_path):

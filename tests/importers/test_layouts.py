@@ -91,7 +91,7 @@ def test_a_header_gives_the_scale_of_its_scores(tmp_path, title):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (TYPED_ONCE + ",,,1", "row 11, column C (Trial #): the cell is empty, so this row may be"),
+        (TYPED_ONCE + ",,,1", "row 11, column C (Trial #): the cell identifies no rollout"),
         (TYPED_ONCE + ",,12,", "row 11, column A (Model): the cell is empty"),
         (TYPED_ONCE + "Total,,,5", "row 11, column D (Result): '5' is in a row that looks like"),
         (

@@ -57,7 +57,7 @@ _TYPESET = str.maketrans("‘’“”\u2010–—−", "''\"\"----")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@])")
 _TOTAL = re.compile(
-    r"(.* )?(sub-?)?totals?|(totals?|overall|mean|average|avg) .*|sum|mean|average|avg|overall"
+    r"(.* )?(sub-?)?totals?|totals? .*|sum|(overall|mean|average|avg)( (succ|rate|sr|of |over ).*)?"
     r"|success(es| rate| count)|failures|trials|count|rate|all( tasks| policies| scenes)?"
 )
 _SPREADSHEET_ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")

@@ -60,7 +60,9 @@ def _is_header(row: Row, first: dict[int, str]) -> bool:
     named = named_in(row.cells)
     if named and _titles(row) == first:
         return True
-    if len(named) > 2 and not any(cells.number(cell) is not None for cell in row.cells):
+    repeated = named_in(cell for _, cell in _titles(row).items() & first.items()) if named else ()
+    numbers = (cells.number(cell) is not None for cell in row.cells)
+    if len(repeated) > 1 or (len(named) > 2 and not any(numbers)):
         raise InputError(f"{row.place}: a second header, unlike the first; split the file")
     return False
 

@@ -61,8 +61,10 @@ class Outcomes:
         if not others or self._said or table.across in ("trial", "scene"):
             return None
         column, numbers = others[0], [cells.number(cell) for cell in table.values(others[0])]
-        if not all(map(_is_number, self.values)) or max(filter(None, numbers), default=0) <= 1:
-            return column if self._partial and all(map(_is_number, self.values)) else None
+        if not all(map(_is_number, self.values)):
+            return None
+        if max(filter(None, numbers), default=0) <= 1 and not self._is_plural():
+            return None
         said = any(each.startswith("trials") for each in self._options.column)
         if said or any((cells.number(cell) or 0) > 1 for cell in self.values):
             return column
@@ -122,7 +124,7 @@ class Outcomes:
     def _blank(self, row: Row, column: Column) -> Outcome:
         ticked = [cells.success(row.cells[c.at]) for c in self._table.having("failures")]
         if self._options.blank == "failure" or any(ticked):
-            return Outcome(0, 1)
+            return Outcome(0, 1, 0.0 if self.graded else None)
         if self._table.across and not self._options.blank:
             raise Unsettled(
                 f"{at(row, column)} is empty, which in a grid of trials may be a failure or "

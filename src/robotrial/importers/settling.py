@@ -154,7 +154,9 @@ class _Reader:
         ]
         used = {column for _, column, _ in self._parsers} | set(outcomes.columns)
         self.others = [column for column in table.columns if column not in used]
-        self._moments, self._numbers = _moments(table), table.having("trial")
+        # A time that many rows share is their session's, and proves nothing of one.
+        self._moments = [c for c in _moments(table) if 2 * len(table.values(c)) > len(table.rows)]
+        self._numbers = table.having("trial")
         self._checked = bool(table.across or outcomes.counts)
         self._marks = cache(Marks)
 

@@ -107,8 +107,7 @@ def _refusal(table: Table, paths: Sequence[Path], options: Options, error: Unset
 def _check_used(tables: Sequence[Table], options: Options) -> None:
     columns = [column for table in tables for column in table.columns]
     for said in options.column:
-        role, _, header = (part.strip() for part in said.partition("="))
-        if not any(column.is_called(header) for t in tables for column in t.having(role, "policy")):
+        if not any(column.is_called(said.partition("=")[2]) for column in columns):
             titles = list(dict.fromkeys(column.name for column in columns))
             raise InputError(f"--column {said}: there is no such column, only {some(titles, 40)}")
     values = [

@@ -28,15 +28,15 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
         labels = dict.fromkeys(summed, column) | labels
     rest = [row for n, row in enumerate(rows) if n not in labels]
     typed_once = fill_down(table, rest)
-    naming = [c for c in naming if c not in table.having("condition", "checkpoint")]
-    naming = [c for c in naming if 2 * sum(bool(row.cells[c.at]) for row in rest) > len(rest)]
-    lacking = {
-        n: gaps
-        for n, row in enumerate(rows)
-        if "" in row.cells
-        and n not in labels
-        and (gaps := [c for c in naming if not row.cells[c.at]])
-    }
+    lacking: dict[int, list[Column]] = defaultdict(list)
+    for column in table.having("policy", "suite", "task", "scene", "trial"):
+        # Words among the trials' numbers may be a label that is not known here.
+        for fits in (str.isdecimal, bool) if column in table.having("trial") else (bool,):
+            gaps = [n for n, row in enumerate(rows) if not fits(row.cells[column.at])]
+            if 2 * len(gaps := [n for n in gaps if n not in labels]) < len(rest):
+                for n in gaps:
+                    lacking[n].append(column)
+                break
     table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in lacking]
     outcomes = Outcomes(table, options)
     sums = _Sums(table, rows, {*labels, *lacking}, outcomes)
@@ -52,8 +52,8 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
         verdict = all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
         if verdict and len({*lacking[n]} - typed_once) < 2 and len(totals) < 2:
             raise InputError(
-                f"{at(rows[n], lacking[n][-1])} is empty, so this row may be a rollout or a total "
-                "of the rows above. Fill the cell in, or write Total there"
+                f"{at(rows[n], lacking[n][-1])} identifies no rollout, so this row may be one "
+                "or a total of the rows above. Fill the cell in, or write Total there"
             )
     table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in totals]
     if labels or totals:
