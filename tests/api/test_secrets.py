@@ -9,6 +9,8 @@ import yaml
 import robotrial
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
+from robotrial.store.program import Exchange, Transcript
+from robotrial.store.publishing import Publisher
 from robotrial.store.run import read_run
 from robotrial.study.public import published_at, published_error
 from robotrial_hosts.errors import HostError
@@ -194,3 +196,12 @@ def test_anything_else_is_not(key, value):
 )
 def test_of_an_error_only_our_own_words_and_its_class_are_published(error, shown):
     assert published_error(error) == shown == published_error(shown)
+
+
+def test_a_programs_own_fault_is_published_and_a_tools_or_an_endpoints_is_not(tmp_path):
+    public = Publisher(sit(study(), tmp_path)).transcript
+    asked = Exchange(purpose="write", model="gpt-4o", messages=(), error="401 for LEAKa")
+    shown = public(Transcript(exchanges=(asked,), error="a tool raised OSError: LEAKb"))
+    assert "LEAK" not in shown.model_dump_json() and shown.exchanges[0].model == "gpt-4o"
+    own = Transcript(error="the program failed at line 2: NameError: grab")
+    assert public(own) == own

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from robotrial.store.attempt import Attempt
-from robotrial.store.program import Exchange
+from robotrial.store.program import Exchange, Transcript
 from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
 from robotrial.store.run import Run
 from robotrial.study.identity import changed_plan, fingerprint, fingerprint_at
@@ -83,6 +83,14 @@ class Publisher:
             return verdict
         note = self._value((COLUMNS, "note"), verdict.marks.note)
         return verdict.model_copy(update={"marks": verdict.marks.model_copy(update={"note": note})})
+
+    def transcript(self, transcript: Transcript) -> Transcript:
+        """A program's own fault is evidence. A tool's or an endpoint's may hold anything."""
+        error = transcript.error
+        if error and not error.startswith("the program "):
+            error = self.error(error)
+        exchanges = tuple(map(self.exchange, transcript.exchanges))
+        return transcript.model_copy(update={"exchanges": exchanges, "error": error})
 
     def exchange(self, exchange: Exchange) -> Exchange:
         update = {"model": self.model(exchange.model), "error": self.error(exchange.error)}

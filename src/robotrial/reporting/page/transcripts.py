@@ -135,7 +135,7 @@ def _card(
     unsafe = results.scoring.outcome(attempt).safe is False
     rate_hz = results.pool.host.rate_hz or 1.0
     run = next(source.run for source in results.pool.sources if source.number == row.run)
-    exchanges = map(Publisher(run).exchange, transcript.exchanges[:_MOST_EXCHANGES])
+    transcript = Publisher(run).transcript(transcript)
     return Card(
         anchor=f"program-{len(found.cards) + 1}",
         policy=row.policy,
@@ -150,7 +150,7 @@ def _card(
         steps=[_step(call, rate_hz) for call in _first_and_last(transcript.calls)],
         calls=len(transcript.calls),
         printed=_clipped(transcript.printed),
-        requests=[_request(each, found) for each in exchanges],
+        requests=[_request(each, found) for each in transcript.exchanges[:_MOST_EXCHANGES]],
         exchanges=len(transcript.exchanges),
     )
 

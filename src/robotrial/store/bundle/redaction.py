@@ -46,7 +46,7 @@ class Redaction:
         # Each kind of record holds the checksums of those before it.
         self._rewrite(EVENTS, Event, self._event)
         self._rewrite(OPENING, Opening, publisher.opening)
-        self._rewrite(PROGRAM, Transcript, self._transcript)
+        self._rewrite(PROGRAM, Transcript, publisher.transcript)
         self._rewrite(VERDICTS, Verdict, publisher.verdict)
         self._rewrite(RESULT, Result, publisher.result)
         self._rewrite(LISTED, Listed, self._listed)
@@ -116,10 +116,6 @@ class Redaction:
             result=public.result(line.result),
             verdicts=tuple(map(public.verdict, line.verdicts)),
         )
-
-    def _transcript(self, transcript: Transcript) -> Transcript:
-        exchanges = tuple(map(self.publisher.exchange, transcript.exchanges))
-        return transcript.model_copy(update={"exchanges": exchanges})
 
     def _entry(self, entry: Entry) -> Entry:
         public, update = self.publisher, dict[str, object]()
