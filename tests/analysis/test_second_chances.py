@@ -6,12 +6,14 @@ import pytest
 from scipy.stats import binomtest
 
 from robotrial.analysis import listings
+from robotrial.analysis.audit.audit import audit_run
 from robotrial.analysis.early_stop import EarlyStop
 from robotrial.analysis.results import analyse
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis, Hold
 from robotrial.study.task import Wording
+from tests.importers.tables import imported
 from tests.synthetic import PROBED, Take, attains, fixture, make_plan, task, write_run
 from tests.synthetic_programs import corrected_run
 
@@ -194,3 +196,11 @@ def test_both_rates_stand_in_every_table_and_in_the_methods(tmp_path):
     assert texts["by_task.csv"].splitlines()[1].count(",20,10,0.5") == 1
     by_task = json.loads(texts["summary.json"])["tasks"]["suite/pick"]
     assert by_task["a"]["voids_as_failures"]["successes"] == 10
+
+
+def test_importing_a_reports_trials_does_not_wash_its_voids_out(tmp_path):
+    report = write_report([write_run(tmp_path / "run", make_plan(scenes=20), lucky(of_a))])
+    again = imported(tmp_path, report.path.with_name("trials.csv"), out="again")
+    found = analyse([again])
+    assert found.policies["a"].cautious.successes == 10 and not found.comparisons[0].separated
+    assert not audit_run(again.folder).failures

@@ -116,15 +116,18 @@ def test_the_remedies_work(ports, server, changes):
     assert first_row(ports[server], **changes)[3] == 71
 
 
-def test_errors_and_late_replies_void_the_attempt_and_leave_nothing_behind(ports):
+def test_an_error_is_told_from_a_late_reply_and_neither_leaves_anything(ports):
     with pytest.raises(Outage, match="no such suite"):
         first_row(ports["plain"], constants={"suite": "unknown"})
     with client_of(LIBERO, ports["plain"]) as client:
-        with pytest.raises(Outage, match="told to crash"):
+        client.warm_up(QUERY)
+        with pytest.raises(client_module.Erred, match="told to crash"):
             client.act(replace(QUERY, instruction="crash"))
+        assert client.is_up(client.preset.meaning)
         patient, client.endpoint = client.endpoint, replace(client.endpoint, timeout_s=0.2)
-        with pytest.raises(Outage, match="raise timeout_s"):
+        with pytest.raises(Outage, match="raise timeout_s") as late:
             client.act(replace(QUERY, instruction="dawdle"))
+        assert not isinstance(late.value, client_module.Erred)
         client.endpoint = patient
         assert client.act(QUERY)[0, :2].tolist() == [0, 0]
 

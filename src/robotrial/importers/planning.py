@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from robotrial.errors import InputError
 from robotrial.importers.cells import folded, worded
 from robotrial.importers.table import Options, Rollout, Scene, Table
-from robotrial.store.records import VOIDS
+from robotrial.store.records import VOIDS, End
 from robotrial.study.plan import (
     IMPORTED,
     STANDARD,
@@ -22,6 +22,9 @@ from robotrial.study.plan import (
 )
 from robotrial.study.settings import MAX_POLICIES
 from robotrial.study.task import Task, Wording
+
+_MOST_VOIDS = 10
+"""Of one trial. Any further ones change no rate."""
 
 _CONTROLS = (STANDARD, "plain", "control", "baseline", "original")
 
@@ -87,7 +90,7 @@ def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, Ro
             if each.episode:
                 episodes[each.policy, each.task, each.scene, each.episode].append((table, each))
             else:
-                trials.append([(table, each)])
+                trials.append([(table, rollout) for rollout in (*_voids_before(each), each)])
     for group in episodes.values():
         group.sort(key=lambda pair: (pair[1].end is not None, pair[1].end not in VOIDS))
         repeats = [pair for pair in group if pair[1].end and pair[1].end not in VOIDS][1:]
@@ -102,6 +105,15 @@ def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, Ro
             each.scene = each.scene or Scene(f"{each.policy}, {each.episode}")
         trials += [group[: len(group) - len(repeats)], *([pair] for pair in repeats)]
     return trials
+
+
+def _voids_before(rollout: Rollout) -> list[Rollout]:
+    """Those that our own trials.csv counts, without which a second chance would win."""
+    count = str(rollout.extra.get("charged_voids", "")) if rollout.trial_id else ""
+    if not count.isdecimal():
+        return []
+    void = Rollout(rollout.where, end=End.OUTAGE, detail="a charged void in trials.csv")
+    return [void] * min(int(count[:9]), _MOST_VOIDS)
 
 
 def _contents(rollouts: Sequence[Rollout]) -> list[str]:
