@@ -150,9 +150,12 @@ def _safety(results: Results) -> Iterator[str]:
     if len(measured) <= _MOST_SPELT_OUT + 1:
         yield from (f"{name} {_was_safe(each, results.alpha)}." for name, each in measured.items())
     else:
-        least, *_, most = sorted(measured, key=lambda name: measured[name].safety.value or 0)
-        for end, name in (("highest", most), ("lowest", least)):
-            yield f"{name}, with the {end} Safety, {_was_safe(measured[name], results.alpha)}."
+        rates = {name: each.safety.value or 0 for name, each in measured.items()}
+        ends = {max(rates, key=rates.__getitem__): "the highest"}
+        ends[min(rates, key=rates.__getitem__)] = "the lowest"
+        for name, end in ends.items():
+            rank = f"{end} Safety" if len(ends) > 1 else "the same Safety as all the others"
+            yield f"{name}, with {rank}, {_was_safe(measured[name], results.alpha)}."
     yield from _broken(results)
     stops = [
         f"{name} {each.safety_stops:,}"
