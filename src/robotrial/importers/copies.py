@@ -24,11 +24,11 @@ _Match = tuple[Rollout, Rollout]
 def count_once(tables: Sequence[Table], options: Options) -> None:
     if len(tables) == 1:
         return
-    for first, second in combinations(tables, 2):
-        if (first.path.resolve(), first.sheet) == (second.path.resolve(), second.sheet) and (
-            _tallies([first]) == _tallies([second])
-        ):
-            raise InputError(f"{second.path} is the same as {first.path}; give it once")
+    seen: dict[object, Table] = {}
+    for table in tables:
+        place = table.path.resolve(), table.sheet, table.rollouts[0].policy, table.rollouts[0].task
+        if (first := seen.setdefault(place, table)) is not table:
+            raise InputError(f"{table.path} is the same as {first.path}; give it once")
     _drop_proven(tables)
     if options.distinct:
         return

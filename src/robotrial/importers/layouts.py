@@ -21,7 +21,9 @@ HEADING = "heading"
 
 def take_header(table: Table, options: Options) -> None:
     """Leaves only the rows below it, each of its width, without comments or the header again."""
-    _, top = find_header(table.rows[: MAX_ROWS_ABOVE + 1], options.column)
+    (named, _), top = find_header(table.rows[: MAX_ROWS_ABOVE + 1], options.column)
+    if not (named or table.sheet) and len(table.rows[top].cells) < 2 < len(table.rows[-1].cells):
+        raise InputError(f"{table}: no header within the limit of {MAX_ROWS_ABOVE} rows above it")
     header, rows = table.rows[top], table.rows[max(top - 1, 0) :]
     if any(header.cells[MAX_COLUMNS:]):
         raise InputError(f"{header.place}: more columns than the limit of {MAX_COLUMNS}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -136,7 +136,8 @@ class _Reader:
             table.roles.pop("scene", None)
         parsers: dict[str, Callable[[str], Any]] = {
             "policy": lambda cell: cells.name(_HOME.sub("", cell)),
-            **dict.fromkeys(("task", "suite"), cells.name),
+            "task": lambda cell: cells.name(re.sub(r"^([0-9]+)\.0$", r"\1", cell)),
+            "suite": cells.name,
             **dict.fromkeys(("seed", "steps"), cells.whole),
             **dict.fromkeys(("duration_s", "sum_reward", "max_reward"), _real),
             **dict.fromkeys(("instruction", "note"), str),
@@ -153,7 +154,7 @@ class _Reader:
             for column in table.having(role)
         ]
         used = {column for _, column, _ in self._parsers} | set(outcomes.columns)
-        self.others = [column for column in table.columns if column not in used]
+        self.others = {c: _title(table, c) for c in table.columns if c not in used}
         # A time that many rows share is their session's, and proves nothing of one.
         self._moments = [c for c in _moments(table) if 2 * len(table.values(c)) > len(table.rows)]
         self._numbers = table.having("trial")
@@ -168,7 +169,7 @@ class _Reader:
             joint = "/" if role in ("suite", "task") else ", "
             fields[role] = f"{fields[role]}{joint}{value}" if role in fields else value
         scores = {role: fields.pop(role) for role in _SCORES if role in fields}
-        extra = {_title(table, c): str(row.cells[c.at]) for c in self.others if row.cells[c.at]}
+        extra = {t: str(row.cells[c.at]) for c, t in self.others.items() if row.cells[c.at]}
         if "scene" in fields:
             fields["scene"] = Scene(fields["scene"])
         if moments := [row.cells[column.at] for column in self._moments]:
@@ -281,7 +282,7 @@ def _notes(table: Table, outcomes: Outcomes) -> Iterator[str]:
         yield "No failure is written down. If the empty cells are failures, give --blank failure."
 
 
-def _left_aside(table: Table, others: list[Column]) -> Iterator[str]:
+def _left_aside(table: Table, others: Iterable[Column]) -> Iterator[str]:
     checks = table.having("checks", "trials", "rate", "failures")
     values = {c: table.values(c) for c in others if c not in checks}
     if kept := [column.name for column in values if values[column]]:

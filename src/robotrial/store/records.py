@@ -276,4 +276,4 @@ class Listed(Frozen):
     verdicts: tuple[Verdict, ...] = ()
 
     def model_dump_json(self, **options: Any) -> str:
-        return super().model_dump_json(**options | {"exclude_defaults": True})
+        return super().model_dump_json(exclude_defaults=True, **options)
