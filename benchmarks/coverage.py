@@ -306,7 +306,12 @@ FALSE_POSITIVES = [
             ("scenes added", {"betting": True}, BATCHES[:2] + BATCHES[-1:]),
         ]
     ),
-    Row("Five policies, added in turn", designs.policies_added, some([(0.5,) * 5], [1], **GROWING)),
+    Row(
+        "Five policies, added in turn",
+        designs.policies_added,
+        some([(0.5,) * 5], [1], **GROWING),
+        BOTH_TESTS,
+    ),
 ]
 
 
@@ -342,6 +347,10 @@ REMEDIES = {
     "One trial of each unscored, 80% and 50%, 50 scenes": (
         partial(pooled, missing=1),
         one((0.8, 0.5), 50),
+    ),
+    "A third policy added, 80% against two of 50%, 50 scenes": (
+        designs.policies_added,
+        one((0.5, 0.5, 0.8), 50),
     ),
     "One scene of 50 shared, 80% and 50%": (designs.few_shared, one((0.8, 0.5), 50, shared=1)),
     "24 scenes of 50 shared, 80% and 50%": (

@@ -148,11 +148,13 @@ def ever_missed(cell, random, **design):
     )
 
 
-def policies_added(cell, random):
+def policies_added(cell, random, remedy=True):
     """A report after each new policy, on all pairs so far."""
     samples, p_values = cell.samples(random), []
     for count in range(1, len(samples)):
-        p_values += [analysed(cell, [each, samples[count]]).charged_p for each in samples[:count]]
+        share = LATER_SHARE if remedy and count > 1 else 1
+        for each in samples[:count]:
+            p_values.append(analysed(cell, [each, samples[count]]).p_value / share)
         if min(holm(p_values)) <= ALPHA:
             return True
     return False

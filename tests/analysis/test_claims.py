@@ -80,6 +80,21 @@ def test_a_run_for_each_policy_is_one_look(run):
     assert (found.comparisons[0].p_adjusted, found.looks.anytime) == (approx(2 / 2**8), False)
 
 
+@pytest.mark.parametrize("amended", [False, True])
+def test_a_policy_added_in_sight_of_a_comparison_gets_a_fifth_of_alpha(run, amended):
+    runs = [run(make_plan([p], scenes=20), a_leads, day) for day, p in enumerate("abc")]
+    if amended:
+        plan, at = make_plan("abc", scenes=20), START + timedelta(days=1)
+        trials = tuple(sorted(plan.trials, key=lambda trial: trial.policy == "c"))
+        added = Amendment(
+            at=at, changes=("c",), after_results=True, scenes_before=20, trials_before=40
+        )
+        runs = [run(plan.model_copy(update={"trials": trials}), a_leads, amendments=(added,))]
+    found = analyse(runs)
+    assert [claim.p_adjusted for claim in found.comparisons] == approx([3 / 2**7, 10 / 2**7, 1])
+    assert "A policy was added when" in methods(found)
+
+
 def test_a_later_run_of_another_task_is_pooled_and_leaves_each_task_its_planned_test(run):
     plans = [make_plan(tasks=[f"{suite}/t"], scenes=20) for suite in "xy"]
     found = analyse([run(plan, a_leads, day) for day, plan in enumerate(plans)])

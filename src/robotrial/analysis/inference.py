@@ -207,7 +207,14 @@ class Inference:
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
-        return [(a, b, compared(a, b), None) for a, b in pairs if a in samples and b in samples]
+        def charged(a: str, b: str) -> Comparison:
+            """Adding policies until one wins is a further chance too."""
+            policies = {row.policy for name in (a, b) for row in rows[name][:1]}
+            if len(policies) == 1 or policies.isdisjoint(self.looks.latecomers):
+                return compared(a, b)
+            return replace(compared(a, b), alpha_share=statistics.LATER_SHARE, added_later=True)
+
+        return [(a, b, charged(a, b), None) for a, b in pairs if a in samples and b in samples]
 
     def matched(
         self,

@@ -35,6 +35,8 @@ class Looks:
             for name in pool.policies
         )
         """Whether a run added to a policy's results after they could be seen."""
+        self.latecomers = _latecomers(pool)
+        """The policies that were added when two others could already be compared."""
 
     @property
     def anytime(self) -> bool:
@@ -85,6 +87,25 @@ def _seen_before(pool: Pool) -> Iterator[tuple[Counter[_Part], set[_Part]]]:
                 if other is not run and other.manifest.created_at >= since
             )
             yield trials, set().union(*later)
+
+
+def _latecomers(pool: Pool) -> set[str]:
+    added: dict[str, datetime] = {}
+    visible: dict[str, datetime] = {}
+    for source in (source for source in pool.sources if source.pooled):
+        manifest, trials, since = (
+            source.run.manifest,
+            source.run.plan.trials,
+            _visible_since(source.run),
+        )
+        steps = [(0, manifest.created_at), *((a.trials_before, a.at) for a in manifest.amendments)]
+        for start, at in steps:
+            ends = (later for later, _ in steps if later > start)
+            for name in {source.names[t.policy] for t in trials[start : min(ends, default=None)]}:
+                added[name] = min(at, added.get(name, at))
+                if since:
+                    visible[name] = min(max(at, since), visible.get(name, max(at, since)))
+    return {name for name, at in added.items() if sum(each < at for each in visible.values()) > 1}
 
 
 def _trials(source: Source) -> Counter[_Part]:

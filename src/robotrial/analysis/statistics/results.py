@@ -51,6 +51,7 @@ class Comparison:
         stratified_by: "task" or "condition", if the policies met those in unlike proportions and
             so are compared within each.
         alpha_share: The share of alpha that `p_value` must reach: less at an unplanned look.
+        added_later: Whether it is less because one policy was added in sight of others' results.
         cautious_difference: With the leader's voids as failures, where that changes anything. The
             interval and `p_value` then hold for both.
     """
@@ -72,6 +73,7 @@ class Comparison:
     unit: str = "scene"
     stratified_by: str | None = None
     alpha_share: float = 1.0
+    added_later: bool = False
     cautious_difference: float | None = None
 
     @property

@@ -160,9 +160,14 @@ def tests(claims: Iterable[Claim], alpha: float) -> str:
 
 def spent(made: Iterable[Comparison], alpha: float) -> str:
     """The true level, if one of them is an unplanned look."""
-    share = min((each.alpha_share for each in made), default=1.0)
-    if share == 1:
+    if not (charged := [each for each in made if each.alpha_share < 1]):
         return ""
+    share = charged[0].alpha_share
+    if any(each.added_later for each in charged):
+        return (
+            "A policy was added when others could already be compared. Its pairs, like any "
+            f"unplanned look, get an alpha of {share * alpha:.3g}, which the adjusted p allows for."
+        )
     return (
         f"Unplanned looks share an alpha of {share * alpha:.3g}, which the adjusted p allows for; "
         "with the planned test, the chance of a false claim in a family is at most "
