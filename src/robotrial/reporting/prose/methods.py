@@ -12,6 +12,7 @@ from robotrial.reporting.prose.coverage import whose_limits
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 from robotrial.reporting.reward import prose as reward
+from robotrial.study.withheld import LOCAL, is_withheld
 
 
 def methods(results: Results) -> str:
@@ -56,6 +57,8 @@ def _described(results: Results, name: str) -> str:
     facts = [phrases.mark(results.pool, name, averaged=False)]
     if checkpoint := results.pool.policies[name].checkpoint:
         verified = results.policies[name].checkpoint_verified
+        if is_withheld(checkpoint) and not checkpoint.startswith(f"{LOCAL}/"):
+            checkpoint = "not disclosed"
         facts.append(f"{'' if verified else 'unverified '}checkpoint {checkpoint}")
     return f"{name} ({text})" if (text := "; ".join(filter(None, facts))) else name
 
