@@ -86,7 +86,8 @@ def test_what_a_server_says_of_itself_is_bounded_text():
     with fakes.openpi(None, encode("openpi", about)) as port, client_of("openpi", port) as client:
         facts = client.connect()
     assert facts["checkpoint"] == "run-7"
-    assert len(facts) == 20 + 1 and "further_keys_digest" in facts
+    # Twenty keys, a digest beside each of the eighteen that are cut short, and one of the rest.
+    assert len(facts) == 20 + 18 + 1 and "further_keys_digest" in facts
     assert all(isinstance(value, str) and len(value) < 310 for value in facts.values())
 
 

@@ -43,7 +43,7 @@ def conversation(protocol):
     }
     parts = {"gripper_position": rows[None, :, -1:], "joint_position": rows[None, :, :-1]}
     return {
-        "openpi": [{"name": "m"}, {}, {"actions": rows, "error": None}],
+        "openpi": [{"name": "m"}, {"name": "m"}, {"actions": rows, "error": None}],
         "groot": [
             {"status": "ok", "error": None},
             msgpack.unpackb(fakes.modality()),

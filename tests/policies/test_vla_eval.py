@@ -121,6 +121,7 @@ def test_an_error_is_told_from_a_late_reply_and_neither_leaves_anything(ports):
         first_row(ports["plain"], constants={"suite": "unknown"})
     with client_of(LIBERO, ports["plain"]) as client:
         client.warm_up(QUERY)
+        begin(client)
         with pytest.raises(client_module.Erred, match="told to crash"):
             client.act(replace(QUERY, instruction="crash"))
         assert client.is_up(client.preset.meaning)
