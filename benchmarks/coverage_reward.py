@@ -66,9 +66,9 @@ class Cell:
             means.append(mean + shift)
         return drawn, means
 
-    def samples(self, rewards, paired=True):
+    def samples(self, rewards, paired=True, betting=False):
         scale = Scale.of(np.ravel(rewards).tolist())
-        for each in () if paired and rewards[1:] else rewards:
+        for each in () if paired and rewards[1:] and not betting else rewards:
             scale = scale.stretched(each.ravel().tolist())
         tasks = np.repeat(np.arange(len(self.layout)), self.layout)[: len(rewards[0])]
         scenes = np.arange(len(tasks)).repeat(self.repeats)
@@ -105,7 +105,7 @@ def mean_missed(cell, random):
 
 
 def compared(cell, rewards, paired, **how):
-    scale, samples = cell.samples(rewards, paired)
+    scale, samples = cell.samples(rewards, paired, betting="order" in how)
     plain = plain_t(np.subtract(*rewards)) if paired else plain_t(*rewards)
     return scale.comparison(compare(*samples, **how)), plain
 
@@ -149,7 +149,11 @@ _LIKE_SIZED += [name for name in SHAPES if "ceiling" in name]
 UNLIKE = list(itertools.combinations(_LIKE_SIZED, 2))
 UNLIKE += [("normal, below zero", "exponential cost"), ("normal, below zero", "a fall in 10%")]
 FEW = [(10,), (50,)]
-_LEVEL = cells(UNLIKE, [(50,)], level=True)
+# Moved down to another's mean, this one's rare failures lie far below zero and all else. So it
+# stays where it is in the rows that are promised, and has a row of its own below them.
+_RARE = "a ceiling, reached by 95%"
+_SAME_MEAN = [pair[::-1] if pair[1] == _RARE else pair for pair in UNLIKE]
+_LEVEL = cells(_SAME_MEAN, [(50,)], level=True)
 
 COVERAGE = {
     "Mean": (mean_missed, cells(ONE, repeats=(1, 3))),
@@ -161,8 +165,11 @@ COVERAGE = {
 }
 FALSE_POSITIVES = {
     "Paired, one shape": (separated, cells(ALIKE)),
-    "Paired, two shapes with one mean": (separated, cells(UNLIKE, level=True)),
-    "Unpaired, either": (partial(separated, paired=False), cells(ALIKE + UNLIKE, FEW, level=True)),
+    "Paired, two shapes with one mean": (separated, cells(_SAME_MEAN, level=True)),
+    "Unpaired, either": (
+        partial(separated, paired=False),
+        cells(ALIKE + _SAME_MEAN, FEW, level=True),
+    ),
     "Five unplanned looks": (ever_separated, _LEVEL),
     "Five looks, by betting": (partial(ever_separated, betting=True), _LEVEL),
 }
@@ -173,6 +180,9 @@ TABLES = {
     "Not promised: coverage": {
         f"A rare bonus, {scenes} scenes": (mean_missed, cells([tuple(BEYOND)], [(scenes,)]))
         for scenes in (20, 100)
+    },
+    "Not promised: false positives": {
+        "A rare loss, 20 scenes": (separated, cells([("sparse, 20%", _RARE)], [(20,)], level=True))
     },
     "Power": {
         f"A gain of {gain} interquartile ranges, {scenes} scenes": (

@@ -144,8 +144,8 @@ class _Scores:
         rows = {a: self._rows[a], b: self._rows[b]}
         scale = self._scale([*rows[a], *rows[b]])
         found = inference.contrasts(rows, [(a, b)], self._measure(scale))
-        if not all(comparison.paired for _, _, comparison, _ in found):
-            # This interval is made of each side's own.
+        if inference.orders or not all(comparison.paired for _, _, comparison, _ in found):
+            # Neither betting nor an unpaired interval has any other allowance for a long tail.
             for part in rows.values():
                 scale = scale.stretched(_known(map(self._of, part)))
             found = inference.contrasts(rows, [(a, b)], self._measure(scale))
