@@ -1,6 +1,5 @@
 """Writing an imported run: built aside, and renamed into place once it is whole."""
 
-import getpass
 import os
 import secrets
 import shlex
@@ -29,6 +28,7 @@ from robotrial.store.records import (
     Opening,
     Result,
     Verdict,
+    alias,
     now,
 )
 from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, Run
@@ -137,7 +137,7 @@ def _event(table: Table, attempts: int, trials: int) -> Event:
     return Event(
         kind="imported",
         at=now(),
-        author=getpass.getuser(),
+        author=alias(),
         attempts=attempts,
         trials=trials,
         details={
