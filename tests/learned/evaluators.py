@@ -12,6 +12,7 @@ from tests.outside import ROOT
 EXAMPLE = ROOT / "examples" / "learned"
 PICK_PLACE = {"type": "pick_place", "discover_packages_path": "pick_place"}
 FIRST_SEED = 1000
+_OUTCOMES = ("success", "sum_reward", "max_reward")
 # lerobot-eval has no option for leaving out its videos, which robotrial is not asked to make.
 _WITHOUT_VIDEO = """
 from lerobot.scripts import lerobot_eval as script
@@ -35,7 +36,7 @@ def theirs(python, checkpoint, env, episodes, folder, *flags, max_steps=None):
     in_lerobot(python, "-c", _WITHOUT_VIDEO, *flags, f"--eval.n_episodes={episodes}")
     (task,) = json.loads((folder / "eval_info.json").read_bytes())["per_task"]
     found = sorted(task["metrics"]["per_episode"], key=lambda episode: episode["seed"])
-    return np.array([[each["success"], each["sum_reward"], each["max_reward"]] for each in found])
+    return np.array([[each[name] for name in _OUTCOMES] for each in found])
 
 
 def ours(python, checkpoint, env, episodes, folder, workers=1, max_steps=None):
@@ -47,9 +48,7 @@ def ours(python, checkpoint, env, episodes, folder, workers=1, max_steps=None):
     variables = {"PYTHONPATH": str(EXAMPLE)}
     robotrial("run", study, "--out", folder / "run", "--workers", workers, env=variables)
     rows = sorted(trial_rows(folder / "run"), key=lambda row: int(row["scene"]))
-    return np.array(
-        [[float(row[k]) for k in ("success", "sum_reward", "max_reward")] for row in rows]
-    )
+    return np.array([[json.loads(row[name]) for name in _OUTCOMES] for row in rows])
 
 
 def agreeing(first, second):
