@@ -29,7 +29,7 @@ from robotrial.running.local import _LocalFile
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
-from tests.outside import python_of, shared
+from tests.outside import ROOT, python_of, shared
 from tests.policies.test_checkpoint import save
 
 STUDY = {
@@ -102,6 +102,8 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
         assert load_preset(path.name, folder).rows == keys["rows"]
     elif block.page == "audit.md":
         assert set(read_document(path).validate(_LocalFile).policies) == set(keys["policies"])
+    elif block.page == "trained-policy.md":
+        assert block.text in (ROOT / "examples/learned/study.yaml").read_text(encoding="utf-8")
     elif block.page == "lerobot.md" and "lerobot:" in block.text:
         for run in ("act", "run7"):
             save(folder / f"outputs/{run}/checkpoints/000500/pretrained_model", size=8)

@@ -210,6 +210,8 @@ def test_a_later_default_profile_changes_no_bundles_safety(tmp_path):
     stored = write_run(tmp_path / "run", make_plan(["a"], scenes=1), lambda _: hard, PROBED)
     evidence.bundle(stored.folder, tmp_path / "run.zip")
     (tmp_path / "lax.yaml").write_text("specs: {arm_force: {limit: 900 N}}")
-    with mock.patch.object(scoring, "_shipped", lambda _: load_profile(tmp_path / "lax.yaml")):
+    with mock.patch.object(
+        scoring, "_shipped", lambda _, **robot: load_profile(tmp_path / "lax.yaml")
+    ):
         assert robotrial.load_run(stored.folder).trials["safe"].tolist() == [True]
         assert robotrial.load_run(tmp_path / "run.zip").trials["safe"].tolist() == [False]
