@@ -1,5 +1,6 @@
 """Writing an imported run: built aside, and renamed into place once it is whole."""
 
+import gc
 import os
 import secrets
 import shlex
@@ -36,7 +37,7 @@ from robotrial.store.writer import attempt_name
 
 MOST_FOLDERS = 5_000
 """An import of more trials lists in one file the attempts that have no video."""
-_OF_AN_OPENING = ("started_at", "extra", "count_of")
+_OF_AN_OPENING = ("started_at", "count_of")
 _OF_A_RESULT = ("end", "detail", "steps", "duration_s", "sum_reward", "max_reward")
 
 
@@ -49,6 +50,9 @@ class Imported(NamedTuple):
 def import_run(paths: Sequence[Path], out: Path, options: Options | None = None) -> Imported:
     """Makes a new run in `out`, or raises and leaves nothing there."""
     options = options or Options()
+    # The collector would search a large table's records for cycles, over and over.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         _check_new(out)
         tables = read_sources(paths, options)
@@ -65,6 +69,9 @@ def import_run(paths: Sequence[Path], out: Path, options: Options | None = None)
         raise InputError(
             f"cannot make a run in {out}: {error.strerror or error}. Nothing was imported."
         ) from error
+    finally:
+        if collecting:
+            gc.enable()
     read = [" ".join([f"{t}: {len(t.rollouts):,} rollout(s).", *t.notes]) for t in tables]
     return Imported(run, (*read, *spelt, *_remarks(run, entries)))
 
@@ -111,7 +118,13 @@ def _write_attempts(aside: Path, out: Path, entries: list[Entry]) -> Iterator[At
         for number, (entry, table, rollout) in enumerate(made, start=1):
             name = attempt_name(number)
             known = {key: value for key in _OF_AN_OPENING if (value := getattr(rollout, key))}
-            opening = Opening(trial=entry.trial.id, scene_hash=entry.scene_hash, **known)
+            opening = Opening(
+                trial=entry.trial.id,
+                scene_hash=entry.scene_hash,
+                extra=rollout.extra,
+                start_columns={},
+                **known,
+            )
             result = result_of(**{key: getattr(rollout, key) for key in _OF_A_RESULT})
             marks = rollout.marks
             verdicts = (verdict_of(author=table.name, marks=marks),) if marks else ()

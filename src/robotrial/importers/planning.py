@@ -169,7 +169,9 @@ class _Scenes:
             self._counts[task] += 1
             seed = derive_seed(scene_hash or [self._origin, index], task)
             label: dict[str, Any] = {"label": name.label} if name else {}
-            self.planned[key] = PlannedScene(task=task, index=index, seed=seed, **label)
+            self.planned[key] = PlannedScene(
+                task=task, index=index, seed=seed, placements={}, **label
+            )
         return self.planned[key], scene_hash
 
 
