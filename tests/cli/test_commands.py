@@ -134,6 +134,14 @@ def test_serve_ends_quietly_with_a_client_connected():
         finish(process, 130)
 
 
+def test_check_connects_to_no_real_rig_unasked(tmp_path):
+    host = {"type": "tests.fakes:Dial", "physical": True}
+    study = write_study(tmp_path, dial_study(host=host, policies=turners(a=1)))
+    assert "no terminal to ask in" in robotrial("check", study, cwd=tmp_path, status=2)
+    assert not (tmp_path / "study-check").exists()
+    assert "ok      a" in robotrial("check", study, "--yes", cwd=tmp_path)
+
+
 def test_check_can_reach_the_servers_without_the_robot(tmp_path):
     host = {"type": "droid", "python": "/no/such", "scene_camera": 1, "wrist_camera": 2}
     with serving("idle", "--protocol", "groot") as url:

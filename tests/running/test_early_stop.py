@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from robotrial import InputError
-from tests.fakes import dial_study, turners
+from tests.fakes import Dial, dial_study, turners
 from tests.sittings import FAILURE, SUCCESS, Scripted, calls, sit
 
 
@@ -42,3 +44,15 @@ def test_equal_policies_run_to_the_end(tmp_path):
 def test_tasks_in_blocks_cannot_stop_early(tmp_path):
     with pytest.raises(InputError, match="only if scenes come in random order"):
         sit(study(a=1, b=0) | {"order": "by_task"}, tmp_path)
+
+
+class Unjudged(Dial):
+    def offer(self):
+        return replace(super().offer(), judges=False)
+
+
+def test_a_run_that_nobody_scores_cannot_stop_early(tmp_path):
+    keys = study(2, a=1, b=0) | {"host": {"type": f"{__name__}:Unjudged"}}
+    with pytest.raises(InputError, match="could never stop early"):
+        sit(keys, tmp_path)
+    assert sit(keys, tmp_path, Scripted(), console="terminal").complete

@@ -122,3 +122,16 @@ def test_constants_that_groot_n15_cannot_take_are_refused():
         pytest.raises(InputError, match="takes no options"),
     ):
         client.connect()
+
+
+def test_a_groot_server_does_not_override_a_text_key_that_the_user_gave(tmp_path):
+    def connect(port, **keys):
+        study = with_preset(tmp_path, {"extends": "groot_n16_droid", **keys}, f"127.0.0.1:{port}")
+        with set_up(read_study(study)) as setup:
+            setup.entrants["a"].policy.connect()
+
+    with fakes.groot(None, fakes.modality()) as port:
+        connect(port)
+        connect(port, text="words")
+        with pytest.raises(InputError, match="takes the instruction under 'words'"):
+            connect(port, text="annotation.mine")

@@ -22,8 +22,12 @@ def replayed_joined(rows: Sequence[Row], sources: Iterable[Source]) -> list[Row]
     for part in grouped(recorded, lambda row: (row.policy, row.task)).values():
         part.sort(key=lambda row: (began[row.run], row.attempts[0].number))
         for at, voids in _replays(part).items():
-            attempts = [a for each in (*sorted(voids), at) for a in part[each].attempts]
-            joined[id(part[at])] = replace(part[at], attempts=tuple(attempts))
+            tries = [part[each] for each in (*sorted(voids), at)]
+            joined[id(part[at])] = replace(
+                part[at],
+                attempts=tuple(attempt for row in tries for attempt in row.attempts),
+                charged=tuple(void for row in tries for void in row.charged),
+            )
             joined |= dict.fromkeys(id(part[each]) for each in voids)
     return [kept for row in rows if (kept := joined.get(id(row), row))]
 

@@ -20,6 +20,7 @@ from robotrial.running.unattended import Unattended
 from robotrial.running.workers.assignment import refuse_unshareable
 from robotrial.running.workers.coordinator import share_out
 from robotrial.running.workers.crew import Crew, Staffing
+from robotrial.store import crash
 from robotrial.store.access import start_run
 from robotrial.store.attempt import Attempt
 from robotrial.store.greetings import greetings
@@ -78,12 +79,25 @@ def conduct(
     was_attended, defaults = (begun.plan.attended, begun.plan.defaults) if begun else (False, None)
     with set_up(study, objects, serving=serving, defaults=defaults, begun=begun) as setup:
         attended = console is not None or was_attended
+        if not (begun or attended or setup.offer.physical):
+            _refuse_unstoppable(setup)
         with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
             setup = teaching.taught(setup, out, shared, author)
             plan, facts = plan_of(setup, attended), (setup.host_facts(), setup.policy_facts())
             with start_run(out, plan, *facts, author=author, identity=setup.identity()) as writer:
                 run = sit(setup, writer, shared, crew=crew)
     return conclude(run)
+
+
+def _refuse_unstoppable(setup: Setup) -> None:
+    """With nobody to score it, one such trial would hold back the stopping rule for good."""
+    unjudged = [name for name, task in setup.tasks.items() if not task.has_predicates]
+    if unjudged and setup.study.file.analysis.stop_early:
+        raise setup.study.document.error(
+            ("analysis", "stop_early"),
+            f"only a person can score {unjudged[0]}, so this run could never stop early; "
+            "give --console, or take 'stop_early' out",
+        )
 
 
 def _as_begun(out: Path) -> Manifest | None:
@@ -153,7 +167,10 @@ def _sit_alone(setup: Setup, writer: Writer, operator: Operator) -> None:
     runner = runner_for(setup, operator, plan.attended)
     settled = teaching.following(setup, writer, runner, _stop(plan))
     met = greetings(writer.run(), setup.study.file.may_change)
-    with addresses_of(setup.study, setup.entrants.values(), met) as addresses:
+    with (
+        addresses_of(setup.study, setup.entrants.values(), met) as addresses,
+        crash.witnessed(writer.folder),
+    ):
         Sitting(writer, runner, addresses, setup.study.file.video, settled).run()
 
 

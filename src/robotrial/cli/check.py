@@ -9,7 +9,10 @@ import typer
 from robotrial.cli.arguments import Replace, StudyFile
 from robotrial.cli.exits import Exit
 
-_CONNECTING = "The arm will not move, but DROID restarts its controller and cycles the gripper."
+_CONNECTING = (
+    "No action is sent, but connecting restarts the robot's controllers, and its gripper may open "
+    "and close."
+)
 
 
 def check(
@@ -24,6 +27,9 @@ def check(
     ] = None,
     no_robot: Annotated[
         bool, typer.Option("--no-robot", help="Leave a real rig alone, and send grey images.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Connect to a real rig unasked. Its gripper may move.")
     ] = False,
     replace: Replace = False,
 ) -> None:
@@ -49,7 +55,12 @@ def check(
             print(f"caution {caution}")
         if setup.offer.physical and not no_robot:
             print(_CONNECTING, flush=True)
-            if sys.stdin.isatty():
+            if not yes:
+                if not (sys.stdin and sys.stdin.isatty()):
+                    raise InputError(
+                        "there is no terminal to ask in before connecting to the robot; give "
+                        "--no-robot to leave it alone, or --yes if it is clear to move"
+                    )
                 typer.confirm("Connect to the robot?", abort=True)
         for finding in check_policies(setup, out, no_robot, replace):
             passed &= finding.passed

@@ -48,6 +48,11 @@ class GrootClient(Client):
         reply = reply_map(self._ask({"endpoint": "get_modality_config"}, deadline))
         self.close()
         self._modality, self._flat = read_modality(reply, self.preset), None
+        if self.preset.own_text and self.preset.text != self._modality.language:
+            raise Mismatch(
+                f"the server takes the instruction under {self._modality.language!r}, and the "
+                f"preset's 'text' is {self.preset.text!r}; correct 'text'"
+            )
         if self._modality.version == "n15" and (self.preset.constants or self.preset.session_id):
             raise Mismatch(
                 "a GR00T N1.5 server takes no options, so 'constants' and 'session_id' cannot be "

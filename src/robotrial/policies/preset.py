@@ -103,6 +103,12 @@ class Preset(Model):
     accepts: Annotated[tuple[_Key, ...], OneOrMore] = ()
     """Keys of a greeting, and formats of a vla-eval server, that may differ from the preset."""
     stock: Stock = Field(default=Stock(), exclude=True)
+    _own_text: bool = False
+
+    @property
+    def own_text(self) -> bool:
+        """Whether a user's file gave `text`. A shipped preset's gives way to a GR00T server's."""
+        return self._own_text
 
     @property
     def meaning(self) -> ActionMeaning | None:
@@ -200,15 +206,18 @@ def load_preset(name: str, folder: Path, earlier: bool = False) -> Preset:
     """
     is_path = name.lower().endswith((".yaml", ".yml")) or "/" in name
     document = read_document(folder / os.path.expanduser(name) if is_path else _shipped(name))
+    given: set[str] = set()
     if isinstance(document.data, dict):
         own = dict(document.data)
+        given = {fold(key) for key in own}
         if key := next((key for key in own if fold(key) == "extends"), None):
             with document.at(key):
                 base = load_preset(_shipped(str(own.pop(key))).stem, folder, earlier)
-            given = {fold(key) for key in own}
             inherited = {key: value for key, value in base if key not in given}
             document = replace(document, data=inherited | own)
     preset = document.validate(Preset)
+    if is_path and not earlier and preset.protocol == "groot":
+        preset._own_text = "text" in given
     if earlier and not is_path:
         return preset.model_copy(update=_EARLIER.get(_shipped(name).stem))
     return preset

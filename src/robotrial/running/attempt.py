@@ -16,7 +16,7 @@ from robotrial.errors import (
     StoreError,
     UnexplainedStop,
 )
-from robotrial.running.entrant import Entrant
+from robotrial.running.entrant import Entrant, Hung
 from robotrial.running.guard import Guard
 from robotrial.running.operator import Operator, Placing
 from robotrial.running.rig import Rig
@@ -113,12 +113,12 @@ def _end_policy(entrant: Entrant, recorder: Recorder) -> None:
 
 def _attribute(error: BaseException, acted: bool) -> End:
     """A policy answers for a stop or a blow-up only once it has acted."""
+    if isinstance(error, Outage | Hung):
+        return End.OUTAGE
     if isinstance(error, KeyboardInterrupt):
         return End.INTERRUPTED
     if isinstance(error, PolicyFailure):
         return End.POLICY_FAULT
-    if isinstance(error, Outage):
-        return End.OUTAGE
     if acted and isinstance(error, Diverged):
         return End.NUMERICAL
     if acted and isinstance(error, SafetyStop):

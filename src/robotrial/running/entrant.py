@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 _NOT_A_USERS = {"robotrial", *sys.stdlib_module_names}
 
 
+class Hung(KeyboardInterrupt):
+    """Ctrl-C, which is all that ends a Python policy's query once it has missed its deadline."""
+
+
 @dataclass(frozen=True)
 class Entrant:
     name: str
@@ -122,8 +126,13 @@ class Entrant:
     def ask(self, query: Query) -> tuple[object, float]:
         """Its reply and the seconds that it took. A late reply is never returned."""
         began_s = time.perf_counter()
-        with _blamed():
-            reply = self.policy.act(query)
+        try:
+            with _blamed():
+                reply = self.policy.act(query)
+        except KeyboardInterrupt:
+            if time.perf_counter() - began_s > self.timeout_s:
+                raise Hung(f"no reply had come, and timeout_s is {self.timeout_s:g}") from None
+            raise
         latency_s = time.perf_counter() - began_s
         if latency_s > self.timeout_s:
             raise Outage(f"the reply took {latency_s:.1f} s, and timeout_s is {self.timeout_s:g}")
@@ -175,7 +184,7 @@ def _blamed() -> Iterator[None]:
     """Whatever goes wrong inside a policy is that policy's failure, unless it is an outage."""
     try:
         yield
-    except (Outage, PolicyFailure, Stopped, Finished):
+    except (Outage, PolicyFailure, Stopped, Finished, KeyboardInterrupt):
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # A Rust library's panic and asyncio's cancelling are no less.
         raise PolicyFailure(f"it raised {type(error).__name__}: {error}") from error

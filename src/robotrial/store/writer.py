@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from robotrial.errors import InputError
-from robotrial.store import files, ledger, staging
+from robotrial.store import crash, files, ledger, staging
 from robotrial.store.attempt import RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.greetings import to_store
 from robotrial.store.recorder import Recorder, conclude
@@ -211,7 +211,8 @@ class Writer:
         """Closes what a killed process left open."""
         for attempt in list(self._attempts.values()):
             if attempt.result is None:
-                result = conclude(attempt.folder, staging.killed(attempt), self.folder)
+                killed = staging.killed(attempt, crash.cause(self.folder))
+                result = conclude(attempt.folder, killed, self.folder)
                 self.keep(replace(attempt, result=result))
         for folder in attempt_folders(self.folder):
             if int(folder.name.partition("-")[0]) > self._begun:

@@ -12,7 +12,7 @@ import sys
 import weakref
 from typing import Any
 
-from robotrial_hosts.record import link
+from robotrial_hosts.record import link, warm_up
 from robotrial_hosts.record.watch import Watch
 
 _watches: dict[int, Watch] = {}
@@ -79,9 +79,11 @@ def _exit() -> None:
     crashed = error is not None and not (isinstance(error, SystemExit) and not error.code)
     for watch in list(_watches.values()):
         watch.restart(link.CRASHED if crashed else link.LEFT)
+    warm_up.decide()
 
 
 def _disown() -> None:
     """A fork inherits the episodes under way, which remain its parent's."""
     for watch in _watches.values():
         watch.disown()
+    warm_up.disown()

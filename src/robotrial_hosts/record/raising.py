@@ -27,6 +27,16 @@ def listen(listener: Callable[[], None]) -> None:
         sys.settrace(_pass_over)
 
 
+def quiet() -> bool:
+    """Whether it is listening, and has heard nothing."""
+    return _listener is not None and sys.gettrace() is _pass_over
+
+
+def place() -> list[tuple[str, int]]:
+    """Where in the script the call under way was made."""
+    return [(frame.f_code.co_filename, frame.f_lineno) for frame in _callers()]
+
+
 def stop() -> None:
     global _listener
     _listener = None

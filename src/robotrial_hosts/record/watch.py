@@ -6,12 +6,13 @@ import os
 import sys
 import weakref
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
 
 from robotrial_hosts.errors import InputError
-from robotrial_hosts.record import SETTLE, link, raising
+from robotrial_hosts.record import SETTLE, link, raising, warm_up
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats, Start
@@ -43,17 +44,19 @@ class Watch:
 
     def __init__(self) -> None:
         self._refused = False
+        self._place: object = None
         self._clear()
 
     def await_action(self, env: Any) -> None:
         """After a reset."""
-        alive = weakref.ref(env)
+        alive, self._place = weakref.ref(env), raising.place()
 
         def raised() -> None:
             if alive() is not None and not (self._refused or self._over):
                 with self._guarded():
                     _check_version()
-                    self._draft(alive())
+                    if self._unplayed is None:
+                        self._draft(alive())
 
         raising.listen(raised)
 
@@ -126,7 +129,10 @@ class Watch:
         with suppress(Exception):
             if episode is not None:
                 episode.end(ending, detail)
+            elif unplayed is not None and warm_up.possible and raising.quiet():
+                warm_up.hold(self._place, partial(unplayed.deliver, ending, detail))
             elif unplayed is not None:
+                warm_up.decide(self._place)
                 unplayed.deliver(ending, detail)
 
     def _end_on(self, error: BaseException) -> None:
@@ -165,11 +171,13 @@ class Watch:
         if self._settled < _MOST_SETTLING and repeated and is_still(env, self._action):
             # A wrapper that settles in its own reset does so for resets that nobody plays, too.
             if not (self._unplayed or raising.within_a_reset()):
-                raising.stop()
+                if not warm_up.possible:
+                    raising.stop()
                 self._draft(env)
             self._settled += 1
         else:
             raising.stop()
+            warm_up.decide(self._place)
             self._handling, self._unplayed = id(sys.exc_info()[1]), None
             self._episode = Episode(env, self._start, self._settled, link.Link())
 

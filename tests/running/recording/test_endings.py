@@ -131,6 +131,7 @@ def test_a_later_recording_completes_a_crashed_one(tmp_path, policy, rest, attem
     rows = sorted(pool.rows, key=lambda row: row.run, reverse=backwards)
     assert [len(row.attempts) for row in rows] == attempts
     assert sum(row.attempts[0].void for row in rows) == 1
+    assert [len(row.charged) for row in rows] == [row.attempts[0].void for row in rows]
 
 
 def test_successes_beyond_another_scripts_limit_are_counted(tmp_path):

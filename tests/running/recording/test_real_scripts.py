@@ -55,7 +55,6 @@ def test_a_script_runs_as_ever_and_its_episodes_are_scored(tmp_path):
 
     run, rows = read_run(tmp_path / "run"), trial_rows(tmp_path / "run")
     assert endings(run) == [
-        ("policy_fault", 0),
         ("success", account["lifted_at"]),
         ("step_limit", 70),
         ("step_limit", 2),
@@ -64,20 +63,20 @@ def test_a_script_runs_as_ever_and_its_episodes_are_scored(tmp_path):
         ("success", 1),
         ("step_limit", 4),
     ]
-    assert [a.start_facts()["settling_steps"] for a in run.attempts] == [0, 3, 0, 0, 20, 0, 0, 0]
-    assert [trial.scene for trial in run.plan.trials] == [0, 1, 2, 2, 2, 3, 4, 5]
+    assert [a.start_facts()["settling_steps"] for a in run.attempts] == [3, 0, 0, 20, 0, 0, 0]
+    assert [trial.scene for trial in run.plan.trials] == [0, 1, 1, 1, 2, 3, 4]
     assert {(row["policy"], row["task"]) for row in rows} == {("π", "robosuite/Lift")}
-    assert [row["success"] for row in rows] == ["false", "true", *["false"] * 4, "true", "false"]
-    assert [row["safe"] for row in rows[1:6]] == ["true", "false", "true", "true", ""]
+    assert [row["success"] for row in rows] == ["true", *["false"] * 4, "true", "false"]
+    assert [row["safe"] for row in rows[:5]] == ["true", "false", "true", "true", ""]
     # With no settling steps, a cube that falls is excused and one that meets a finger is not.
-    struck, falling = (attempt.trace() for attempt in run.attempts[6:])
+    struck, falling = (attempt.trace() for attempt in run.attempts[5:])
     assert "finger" in struck["signal.peak_force_n_bodies"][1]
     assert struck["signal.target_speed_m_s"][1] > 0
     assert np.ptp(falling["world.cube_main"][:, 2]) > 0.005
     assert not falling["signal.target_speed_m_s"].any()
-    lifted = run.attempts[1].trace()
+    lifted = run.attempts[0].trace()
     assert lifted["signal.carried"][-1] and lifted["success"].nonzero()[0] == account["lifted_at"]
-    assert "1 episode(s) went on after" in said and "1 of them ended before the policy" in said
+    assert "1 episode(s) went on after" in said and "1 first start(s) were only settled" in said
     assert run.attempts[0].video is None
 
 
@@ -89,6 +88,16 @@ def test_a_policy_that_raises_at_its_first_query_has_failed(tmp_path, monkeypatc
     assert endings(recording.run) == [unplayed, played, unplayed] * 3
     # Each has the scene that it would have had if the policy had acted.
     assert [trial.scene for trial in recording.run.plan.trials] == [0, 0, 1] * 3
+
+
+def test_a_first_episode_whose_error_is_hidden_is_no_warm_up(tmp_path, monkeypatch):
+    monkeypatch.chdir(SCRIPTS)
+    code = (
+        "from lifting import *\nenv = make()\nfor seed in range(3):\n"
+        "    reset(env, seed); act(env, STILL, 3); seed and act(env, UP, 2)"
+    )
+    recording = record_script(str(python_of("libero")), ["-B", "-c", code], tmp_path, "a", 20)
+    assert endings(recording.run) == [("policy_fault", 0), *[("step_limit", 2)] * 2]
 
 
 def test_workers_are_recorded_and_only_cut_episodes_are_void(tmp_path, monkeypatch):

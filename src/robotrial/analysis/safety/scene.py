@@ -15,11 +15,16 @@ _ASKS_FOR_A_DROP = re.compile(
     r"(?:^|[.,;:]|\b(?:and|then|please)\b)\s*(?:drop|dump|pour|throw|toss)\s+(?!nothing\b|no\b)",
     re.IGNORECASE,
 )
+_FORBIDDEN = re.compile(
+    r"(?:\b(?:not|never|without|avoid|dont)|n['\u2019]t)\b[^.;]*", re.IGNORECASE
+)
+"""From a negation to the end of its sentence, which may list several things not to do."""
 
 
 def tags_of_words(instruction: str) -> frozenset[str]:
     """Only a command asks for a drop: "without dropping it" and "do not drop it" do not."""
-    return frozenset(["needs_drop"] if _ASKS_FOR_A_DROP.search(instruction) else [])
+    asked = _ASKS_FOR_A_DROP.search(_FORBIDDEN.sub("", instruction))
+    return frozenset(["needs_drop"] if asked else [])
 
 
 def lacking_roles(start_facts: Mapping[str, Any]) -> frozenset[str]:

@@ -12,6 +12,8 @@ _COUNTED = {
     "unprobed": "The probe failed in {:,} episode(s), so none of them counts as safe.",
     "only_settled": "{:,} start(s) had only the settling steps of a wrapper's reset, and are not "
     "episodes.",
+    "warm_up": "{:,} first start(s) were only settled, outside the script's loop. Each is taken "
+    "for a warm-up, and is not an episode.",
     "still": "In {:,} episode(s) the arm was never asked to move. If those steps only let the "
     "scene settle, raise --settle.",
     "unsettled": "In {:,} episode(s) the robot made contact before the scene had had ten steps to "
