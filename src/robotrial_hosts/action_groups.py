@@ -142,8 +142,8 @@ class ActionGroup:
             raise self._wrong("needs at least one column, and a name for each state field")
         if not all(a <= b for a, b in zip(self.low + self.state_low, self.high + self.state_high)):
             raise self._wrong("has a low bound that is not below its high one")
-        if not all(value > 0 for value in self.scale + self.max_step):
-            raise self._wrong("needs 'scale' and 'max_step' above 0")
+        if math.inf in self.scale or not all(value > 0 for value in self.scale + self.max_step):
+            raise self._wrong("needs a finite 'scale' and a 'max_step' above 0")
         if [self.open, self.closed].count(None) != (0 if self.kind == "gripper" else 2):
             raise self._wrong("needs 'open' and 'closed' if it is a gripper, and only then")
         if not self.relative and (self.scale or self.state_low or self.state_high):

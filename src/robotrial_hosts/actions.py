@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Iterable, Mapping
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from robotrial_hosts.api import Floats
 
 _JOINTS = ("joint_position", "joint_velocity")
+_RAD_A_SECOND = re.compile(r"rad(ians?)? *((/|per|a) *s(ec(ond)?)?|s\^?-1)")
+_LIKE_A_CHANGE = re.compile(
+    r"(?i)(?<![a-z])(d?q?vel|rel|diff|dq|speed|twist)|delta|velocit|relative|incr|change|offset"
+)
 _SUMMARY = ("space", "frame", "units", "low", "high", "gripper_open", "gripper_closed")
 
 
@@ -138,12 +143,13 @@ def guarded(
     if limits:
         joints = [at for at, group in enumerate(groups) if group.kind in _JOINTS]
         count = sum(groups[at].size for at in joints)
-        if not count == len(limits.low_rad) == len(limits.high_rad):
+        sized = count == len(limits.low_rad) == len(limits.high_rad)
+        if not (sized and all(_in_radians(groups[at]) for at in joints)):
             raise InputError(
                 f"the host's joint_limits are for {len(limits.low_rad)} joints, and cannot be "
-                f"enforced on {meaning}, which commands {count}. Describe the action with "
-                "ActionMeaning.of: give its joints their kind, or, in place of joint_limits, "
-                "give each group its own bounds and max_step"
+                f"enforced on {meaning}, which does not command so many in radians. Describe the "
+                "action with ActionMeaning.of: give its joints their kind, or, in place of "
+                "joint_limits, give each group its own bounds and max_step"
             )
         for at, end in zip(joints, accumulate(groups[at].size for at in joints)):
             groups[at] = _limited(groups[at], limits, slice(end - groups[at].size, end), sample)
@@ -158,11 +164,21 @@ def guarded(
     return ActionMeaning.of(groups, meaning.rate_hz)
 
 
+def _in_radians(group: ActionGroup) -> bool:
+    """A change needs none of its own, as its scale turns it into the state's."""
+    units = group.units.lower()
+    if group.relative:
+        return bool(group.scale) or not ("deg" in units or "°" in units)
+    return not units or "rad" in units
+
+
 def _limited(
     group: ActionGroup, limits: JointLimits, span: slice, sample: Mapping[str, Floats]
 ) -> ActionGroup:
     changes: dict[str, Any] = {"max_step": np.minimum(group.max_step or np.inf, limits.jump_rad)}
-    if group.measured(sample) is None:
+    # In a longer field, as one with grippers, nothing says where the joints lie.
+    shared = len(sample.get("joint_position", ())) == len(limits.low_rad)
+    if shared and group.measured(sample) is None:
         changes["state"] = f"joint_position[{span.start}:{span.stop}]"
     low, high = ("state_low", "state_high") if group.relative else ("low", "high")
     least, most = ((), ()) if limits.own_range else (getattr(group, low), getattr(group, high))
@@ -194,22 +210,31 @@ def _arm_and_gripper(short: ActionMeaning) -> tuple[ActionGroup, ...]:
     """The groups that the short form stands for. Only here does a name say anything."""
     if short.gripper_open is None or short.gripper_closed is None:
         raise InputError("describe an action with no gripper with ActionMeaning.of")
+    bounded = replace(_arm(short), low=short.low, high=short.high)
+    return bounded, ActionGroup.gripper(short.gripper_open, short.gripper_closed)
+
+
+def _arm(short: ActionMeaning) -> ActionGroup:
+    said = (short.space, short.frame, short.units, len(short.low))
+    for shipped in (meaning.groups[0] for meaning in MEANINGS.values()):
+        if said == (shipped.name, shipped.frame, shipped.units, shipped.size):
+            return shipped
     space, units = short.space, short.units.strip().lower()
     radians = units in ("rad", "radian", "radians")
     details: dict[str, Any] = {}
     if space.endswith(("_delta", "_velocity")):
-        scale = 1.0 if radians else 1 / short.rate_hz if units == "rad/s" else ()
+        scale = 1.0 if radians else 1 / short.rate_hz if _RAD_A_SECOND.fullmatch(units) else ()
         of_joints = "joint" in f"{space} {short.frame}".lower()
         # The size of a change in other units is unknown, unless JointLimits gives it.
         known = of_joints and (scale or space.endswith("_velocity"))
         kind = "joint_velocity" if known else "pose_change"
         details = {"state": "joint_position", "scale": scale} if known else {}
     else:
-        of_joints = radians or space == "joint_position"
+        # Were a change guarded as a target, a small one would be sent as the arm's whole angle.
+        of_joints = (radians or space == "joint_position") and not _LIKE_A_CHANGE.search(space)
         kind = "joint_position" if of_joints else "pose" if space.endswith("_pose") else "other"
         details = {"state": space or (), "rest": f"{space}_at_rest"}
-    arm = ActionGroup(space, kind, short.low, short.high, short.units, short.frame, **details)
-    return arm, ActionGroup.gripper(short.gripper_open, short.gripper_closed)
+    return ActionGroup(space, kind, short.low, short.high, short.units, short.frame, **details)
 
 
 def _one_arm(rate_hz: float, gripper: tuple[float, float], **arm: Any) -> ActionMeaning:

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import robotrial
-from robotrial import DROID_JOINT_VELOCITY, ActionGroup, ActionMeaning, InputError
+from robotrial import DROID_JOINT_VELOCITY, ActionGroup, ActionMeaning, InputError, JointLimits
 from robotrial.api import evidence
 from robotrial.policies.preset import load_preset
 from robotrial.store.action_words import meaning_of
@@ -52,6 +52,7 @@ def test_joint_limits_hold_whatever_the_space_is_called(space, tmp_path):
     [
         ("joint_delta", "rad", [0.1, 0.1, 0.05, 0]),
         ("arm_velocity", "rad/s", [1, 1, 0.5, 0]),
+        ("arm_velocity", "radians / sec", [1, 1, 0.5, 0]),
         ("arm_velocity", "1 = the largest jump", [1, 1, 0.5, 0]),
     ],
 )
@@ -67,12 +68,40 @@ def test_joint_limits_hold_for_changes_too(space, units, commands, tmp_path):
         {"kind": "ee_pose", "frame": "base", "units": "m"},
         {"kind": "servos", "units": "deg"},
         {"kind": "joint_delta", "units": "ticks"},
+        {"kind": "delta_joints"},
+        {"kind": "joint_position_relative"},
+        {"kind": "JointIncrement"},
+        {"kind": "joint_position", "units": "deg"},
+        {"kind": "joint_position", "units": "-100 to 100"},
+        {"kind": "joint_velocity", "units": "deg/s"},
     ],
 )
 def test_limits_that_cannot_be_enforced_refuse_the_study(host, tmp_path):
     with pytest.raises(InputError, match="joint_limits are for 2 joints, and cannot be enforced"):
         sit(study([3, 0, 0], host=host), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_speed_in_radians_is_read_however_it_is_spelt():
+    limits = JointLimits((-1, -1), (1, 1), 0.01)
+    for units in ("rad/s", "rad/sec", "Radians per second", "rad s^-1"):
+        meaning = guarded(one_arm("joint_velocity", units=units), limits, {"joint_position": 2})
+        assert meaning.groups[0].scale == (0.1, 0.1)
+
+
+def test_joints_are_not_measured_by_a_share_of_a_field_that_holds_more():
+    arms = [replace(group, state=(), units="rad") for group in TWO_ARMS.groups]
+    meaning, limits = ActionMeaning.of(arms, 30), JointLimits((-1,) * 4, (1,) * 4, 0.1)
+    right = guarded(meaning, limits, {"joint_position": 4}).groups[2]
+    assert right.state == ("joint_position[2:4]",)
+    with pytest.raises(InputError, match="'left' cannot be enforced"):
+        guarded(meaning, limits, {"joint_position": 6})
+
+
+def test_a_jump_without_limit_cannot_be_the_size_of_a_velocity():
+    limits = JointLimits((-1, -1), (1, 1), math.inf)
+    with pytest.raises(InputError, match="finite 'scale'"):
+        guarded(one_arm("joint_velocity", units=""), limits, {"joint_position": 2})
 
 
 def test_a_largest_step_needs_the_state_that_measures_it():
@@ -177,12 +206,14 @@ def test_unbounded_columns_are_stored():
 @pytest.mark.parametrize("meaning", MEANINGS.values())
 def test_the_short_form_of_a_shipped_action_is_that_action(meaning):
     names = ["space", "frame", "units", "low", "high", "gripper_open", "gripper_closed", "rate_hz"]
-    assert ActionMeaning(*(getattr(meaning, name) for name in names)) == meaning
+    short = ActionMeaning(*(getattr(meaning, name) for name in names))
+    assert short == meaning and repr(short.groups) == repr(meaning.groups)
 
 
 def test_replacing_a_field_changes_the_groups_and_never_drops_a_limit():
     narrow = replace(DROID_JOINT_VELOCITY, low=(-0.5,) * 7, rate_hz=30)
     assert narrow.groups[0].low == (-0.5,) * 7 and narrow.relative
+    assert narrow.groups[0].scale == (0.2,) * 7
     assert replace(TWO_ARMS, rate_hz=50).groups[0].max_step == (5, 10)
     with pytest.raises(InputError, match="change its groups"):
         replace(TWO_ARMS, low=(0,) * 4)
