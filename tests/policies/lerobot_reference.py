@@ -5,6 +5,7 @@ Importing LeRobot is slow, so it also gets what our model makes of the same obse
 """
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from unittest import mock
@@ -27,8 +28,10 @@ from lerobot.processor import (
     RelativeActionsProcessorStep,
 )
 from lerobot.scripts.lerobot_eval import rollout
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.checkpoint import load
 
 STEPS, NOISE = int(sys.argv[1]), {int(k): v for k, v in json.loads(sys.argv[2]).items()}
@@ -164,4 +167,12 @@ for name in ("act", "relative", "ensembling", "relative diffusion", "pi05"):
     if name == "act":
         with mock.patch.object(ACTPolicy, "predict_action_chunk", with_prediction):
             found["policy output"] = found[name] | ours(name, observations)
+shutil.copytree("pi05", "partial")
+weights = load_file("pi05/model.safetensors")
+del weights["model.action_out_proj.weight"]
+save_file(weights, "partial/model.safetensors")
+try:
+    found["partial"] = load("partial", {}).facts
+except InputError as error:
+    found["partial"] = str(error)
 Path("found.json").write_text(json.dumps(found))

@@ -65,6 +65,11 @@ def test_attempts_that_take_turns_on_one_model_act_as_in_lerobots_own_loop(found
     assert [each[:STEPS] for each in found[name]["actions"]] == found[name]["lerobot"]
 
 
+def test_one_missing_tensor_is_refused_though_its_loader_logs_nothing(found):
+    assert "untrained weights" in found["partial"]
+    assert "model.action_out_proj.weight" in found["partial"]
+
+
 def test_diffusion_on_pusht_acts_as_in_lerobots_own_loop_with_any_workers(
     folder, found, python, tmp_path
 ):

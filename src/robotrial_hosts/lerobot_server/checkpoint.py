@@ -22,6 +22,7 @@ from robotrial_hosts.lerobot_server.imports import is_plain
 from robotrial_hosts.lerobot_server.model import Model
 
 _ROOM_WITHOUT_CUDA = 4 * 2**30
+_SAMPLED = 256
 _SMALL_BYTES = 4 * 2**20
 """Of weights. Below it, a model without cameras loses more by waking threads than it gains."""
 
@@ -120,8 +121,8 @@ def _policy(checkpoint: Checkpoint, config: Any) -> Any:
         policy = kind.from_pretrained(str(checkpoint.folder), config=config)
     finally:
         logging.getLogger().removeFilter(note)
-    if not complaints and not _holds(policy, checkpoint):
-        complaints.append("its parameters are not those of model.safetensors")
+    for name in _unloaded(policy, checkpoint):
+        complaints.append(f"its parameters are not all those saved, such as {name}")
     if complaints:
         raise InputError(
             f"{checkpoint.folder} would run with untrained weights ({complaints[0]}); "
@@ -134,16 +135,20 @@ def _policy(checkpoint: Checkpoint, config: Any) -> Any:
     return policy
 
 
-def _holds(policy: Any, checkpoint: Checkpoint) -> bool:
-    """Whether most of the file is in the policy. π0's loader renames some, and logs nothing."""
-    own, equal, count = policy.state_dict(), 0, 0
+def _unloaded(policy: Any, checkpoint: Checkpoint) -> list[str]:
+    """The parameters that are not in its files. Loaders rename and tie them, and π0's logs nothing
+    of those that it misses, so they are sought by their values."""
+    own = dict(policy.named_parameters())
+    kinds, saved = {parameter.dtype for parameter in own.values()}, set()
     for path in checkpoint.weights:
         with safe_open(path, "pt") as file:
             for name in file.keys():  # noqa: SIM118
-                # LeRobot drops this level from names that were saved before transformers 5.6.
-                plain = name.replace("vision_tower.vision_model.", "vision_tower.")
-                names = (name, f"model.{name}", plain, f"model.{plain}")
-                mine = next((own[each] for each in names if each in own), None)
-                equal += mine is not None and torch.equal(mine, file.get_tensor(name).to(mine))
-                count += 1
-    return equal > 0.9 * count
+                tensor = file.get_tensor(name)
+                saved.update(_sample(tensor, kind) for kind in kinds)
+    return [name for name, each in own.items() if _sample(each, each.dtype) not in saved]
+
+
+def _sample(tensor: Any, kind: Any) -> tuple[int, bytes]:
+    values = tensor.detach().flatten()
+    some = values[:: len(values) // _SAMPLED + 1].to(kind)
+    return len(values), some.cpu().double().numpy().tobytes()
