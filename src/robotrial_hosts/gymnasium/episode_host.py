@@ -186,7 +186,9 @@ def _words(error: Exception) -> str:
 
 def check_setting(name: str, value: Any, kind: Any, example: str) -> None:
     """None stands for a setting that was left out."""
-    if value is not None and (not isinstance(value, kind) or (value is True and kind is not bool)):
+    if value is not None and (
+        not isinstance(value, kind) or (type(value) is bool) != (kind is bool)
+    ):
         raise InputError(
             f"the host's {name!r} cannot be {value!r}; write it as `{name}: {example}`"
         )
