@@ -207,10 +207,26 @@ def test_a_crash_pays_for_its_missing_steps_even_if_no_trace_is_kept(tmp_path, n
 
 
 def test_rewards_that_are_all_zero_get_no_interval(tmp_path):
-    summary, findings, _ = reported(write_run(tmp_path / "run", make_plan(), lambda _: paid(0, 0)))
+    run = write_run(tmp_path / "run", make_plan(scenes=10), lambda _: paid(0, 0))
+    summary, findings, _ = reported(run)
     assert [summary["policies"]["a"][key] for key in ("reward", "reward_ci")] == [0, None]
     assert summary["comparisons_by_outcome"]["reward"][0]["ci"] is None
     assert "no interval, since every reward was 0" in findings
+
+
+@pytest.mark.parametrize("scenes", [1, 9, 10])
+def test_too_few_scenes_to_show_a_range_get_no_interval_and_no_claim(tmp_path, no_figures, scenes):
+    def takes(trial):
+        return paid(0.4857, 9) if trial.policy == "a" else paid(0.001, 1)
+
+    run = write_run(tmp_path / "run", make_plan(scenes=scenes), takes)
+    summary, findings, folder = reported(run)
+    a, (claim,) = summary["policies"]["a"], summary["comparisons_by_outcome"]["reward"]
+    assert (a["reward"], claim["difference"]) == pytest.approx((0.4857, 0.4847))
+    given = [a["reward_ci"], a["sum_reward_ci"], claim["ci"], claim["separated"]]
+    assert list(map(bool, given)) == [scenes == 10] * 4
+    assert ("no interval on fewer than 10 scenes" in findings) == (scenes < 10)
+    assert ("get no interval and no test" in (folder / "table.md").read_text()) == (scenes < 10)
 
 
 def test_a_steady_policy_is_not_beaten_by_one_whose_rare_failures_went_unseen(tmp_path, no_figures):

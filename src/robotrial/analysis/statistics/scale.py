@@ -12,6 +12,8 @@ from statistics import median
 
 from robotrial.analysis.statistics.results import Comparison, Estimate, Interval
 
+LEAST_SCENES = 10
+"""Fewer do not show the range: an interval for a skewed score then misses far too often."""
 _DIGITS = 13
 UNKNOWN: Interval = (-math.inf, math.inf)
 
@@ -43,12 +45,15 @@ class Scale:
 
     def estimate(self, of_shares: Estimate) -> Estimate:
         value, interval = self._restored(of_shares.value, of_shares.interval, self.low)
+        interval = interval if of_shares.scenes >= LEAST_SCENES else UNKNOWN
         cautious = of_shares.cautious and self.estimate(of_shares.cautious)
         return replace(of_shares, value=value, interval=interval, cautious=cautious)
 
     def comparison(self, of_shares: Comparison) -> Comparison:
         difference, interval = self._restored(of_shares.difference, of_shares.interval, 0.0)
         cautious, _ = self._restored(of_shares.cautious_difference, of_shares.interval, 0.0)
+        if min(of_shares.scenes) < LEAST_SCENES:
+            of_shares, interval = replace(of_shares, p_value=1.0), UNKNOWN
         return replace(
             of_shares, difference=difference, interval=interval, cautious_difference=cautious
         )

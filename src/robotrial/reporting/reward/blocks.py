@@ -7,6 +7,7 @@ from robotrial.analysis.accounting import Tally
 from robotrial.analysis.results import Results
 from robotrial.analysis.reward import KINDS, Reward
 from robotrial.analysis.statistics import Estimate
+from robotrial.analysis.statistics.scale import LEAST_SCENES
 from robotrial.reporting.figures.intervals import footnote, point
 from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import Picture, shortened
@@ -51,7 +52,7 @@ def _overall(results: Results, found: Reward) -> Table:
         rows.append([model.policy(results, name), replace(first, strong=True), second])
     every = [each for estimates in found.overall.values() for each in estimates.values()]
     caption = [f"Means over {results.pool.unit}s.", prose.meaning(found)]
-    caption.append(phrases.basis(every, results.alpha))
+    caption.append(_basis(results, every))
     if cut := sum(found.cut_short.values()):
         caption.append(f"In a trial that was cut short ({cut:,} in all), {prose.CHARGE}.")
     if len(found.by_task) > 1:
@@ -75,17 +76,25 @@ def _by_task(results: Results, found: Reward) -> Table:
         every += estimates.values()
     title = f"{NOUNS[found.compared].capitalize()} by task"
     header = [Entry("Task"), *model.policy_columns(results)]
-    return Table(title, phrases.basis(every, results.alpha, "cell"), header, rows)
+    return Table(title, _basis(results, every, "cell"), header, rows)
+
+
+def _basis(results: Results, every: list[Estimate], *each: str) -> str:
+    words = phrases.basis(every, results.alpha, *each)
+    if any(0 < estimate.scenes < LEAST_SCENES for estimate in every):
+        words += f" Fewer than {LEAST_SCENES} {results.pool.unit}s get no interval and no test."
+    return words
 
 
 def _entry(estimate: Estimate, digits: Digits, tally: Tally) -> Entry:
     caveat = model.score(replace(estimate, value=None), tally).caveat
     if estimate.value is None:
         return Entry(phrases.NOTHING, detail=prose.cautious(estimate, digits), caveat=caveat)
-    interval = "no interval"
+    spread = ["no interval"]
     if prose.bounded(estimate.interval):
-        interval = "[{}, {}]".format(*map(digits.amount, estimate.interval))
-    detail = phrases.lines(interval, phrases.selected(estimate), prose.cautious(estimate, digits))
+        spread = ["[{}, {}]".format(*map(digits.amount, estimate.interval))]
+        spread.append(phrases.selected(estimate))
+    detail = phrases.lines(*spread, prose.cautious(estimate, digits))
     return Entry(digits.amount(estimate.value), detail=detail, caveat=caveat)
 
 

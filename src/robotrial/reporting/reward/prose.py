@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from robotrial.analysis.results import Results
 from robotrial.analysis.reward import MAX, SUM, Reward
 from robotrial.analysis.statistics import Estimate
+from robotrial.analysis.statistics.scale import LEAST_SCENES
 from robotrial.reporting.prose import phrases, programs
 from robotrial.reporting.prose.phrases import count, level, listed
 
@@ -30,7 +31,9 @@ class Digits:
 
     @classmethod
     def of(cls, estimates: Mapping[str, Estimate]) -> "Digits":
-        ends = (abs(end) for each in estimates.values() for end in each.interval)
+        ends = (
+            abs(end or 0) for each in estimates.values() for end in (each.value, *each.interval)
+        )
         largest = max(filter(math.isfinite, ends), default=0) or 1
         return cls(max(0, 3 - math.floor(math.log10(largest * 2))))
 
@@ -43,7 +46,7 @@ class Digits:
 
 
 def bounded(interval: tuple[float, float]) -> bool:
-    """False where every reward was 0, which shows nothing of how large one can be."""
+    """False where the scenes were too few to show how large a reward can be, or all were 0."""
     return all(map(math.isfinite, interval))
 
 
@@ -74,12 +77,12 @@ def findings(results: Results) -> Iterator[str]:
     for name, what in shown.items():
         mean = _mean(estimates[name], digits, results.alpha)
         yield f"{programs.beside(results, name)} had {what} {mean}."
-    claims = [claim for claim in found.claims if claim.comparison.difference is not None]
+    claims = [claim for claim in found.claims if bounded(claim.comparison.interval)]
     if len(claims) > _MOST_SPELT_OUT:
         apart = sum(claim.separated for claim in claims)
         yield f"On {noun}, {apart} of the {len(claims)} pairs compared are separated."
     else:
-        for claim in (claim for claim in claims if bounded(claim.comparison.interval)):
+        for claim in claims:
             yield f"On {noun}, {phrases.conclusion(claim, results.alpha, digits.signed, '')}"
     if cut := [f"{name} {number:,}" for name, number in found.cut_short.items() if number]:
         yield f"Trials that a fault or a stop cut short: {listed(cut, len(cut))}."
@@ -92,9 +95,11 @@ def _declared_by_all(results: Results) -> bool:
 
 def _mean(estimate: Estimate, digits: Digits, alpha: float) -> str:
     spread = "no interval, since every reward was 0"
+    if estimate.scenes < LEAST_SCENES:
+        spread = f"no interval on fewer than {LEAST_SCENES} {estimate.unit}s"
     if bounded(estimate.interval):
         spread = "{} interval {} to {}".format(level(alpha), *map(digits.amount, estimate.interval))
-    if estimate.selected_among:
+    if estimate.selected_among and bounded(estimate.interval):
         spread += f", widened as {phrases.selected(estimate)}"
     text = f"{digits.amount(estimate.value or 0)} in {count(estimate.rollouts, 'trial')} ({spread})"
     return f"{text}, or {other}" if (other := cautious(estimate, digits)) else text
@@ -113,12 +118,13 @@ def methods(results: Results) -> Iterator[str]:
         return
     declared = ", as planned" if _declared_by_all(results) and not results.pool.imported else ""
     scope = "largest reward of any step" if found.compared == MAX else "sum of the rewards"
-    yield (
-        f"The reward outcome was the {scope} of each trial{declared}. Its means have "
-        f"{level(results.alpha)} {listed(dict.fromkeys(each.method for each in known))} intervals, "
-        "on a range taken from the observed rewards."
-    )
-    if made := [c.comparison for c in found.claims if c.comparison.difference is not None]:
+    yield f"The reward outcome was the {scope} of each trial{declared}."
+    if used := dict.fromkeys(each.method for each in known if bounded(each.interval)):
+        yield (
+            f"Its means have {level(results.alpha)} {listed(used)} intervals, on a range taken "
+            "from the observed rewards."
+        )
+    if made := [c.comparison for c in found.claims if bounded(c.comparison.interval)]:
         tests = listed(dict.fromkeys(map(phrases.test_name, made)))
         family = ", with Holm's correction as a family of its own" if len(found.claims) > 1 else ""
         yield f"Rewards were compared by the {tests} test{family}."

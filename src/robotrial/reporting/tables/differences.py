@@ -1,5 +1,6 @@
 """Comparisons of policies, a row for each claim."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from robotrial.analysis.harms import unmeasured
@@ -67,7 +68,9 @@ def _of_index(value: float) -> str:
 
 
 def _spelt(comparison: Comparison, spell: Spell) -> Entry:
-    interval = "[{}, {}]".format(*map(spell, comparison.interval))
+    interval = "no interval"
+    if all(map(math.isfinite, comparison.interval)):
+        interval = "[{}, {}]".format(*map(spell, comparison.interval))
     detail = phrases.lines(interval, phrases.cautious_difference(comparison, spell))
     return Entry(spell(comparison.difference or 0), detail=detail)
 
