@@ -36,6 +36,17 @@ class Loaded(Turner):
         super().__init__(options.get("speed", 1.0))
 
 
+class Opaque(Turner):
+    """Nothing that it holds shows which model it is."""
+
+    def __init__(self, speed):
+        super().__init__()
+        self.ask = lambda: speed
+
+    def act(self, query):
+        return self.ask() * super().act(query)
+
+
 def study(checkpoint=None, keys=(), **options):
     policy = {"builtin": f"{__name__}:Loaded", "options": options}
     policy |= {"checkpoint": checkpoint} if checkpoint else {}
@@ -184,7 +195,8 @@ def test_one_authors_bundles_pool_and_those_of_two_are_kept_apart(tmp_path, monk
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "stranger"))
     assert pooled(a, b, c)[0] == {"mine": (4, 4), "mine (run 3)": (2, 2)}
     _, d = bundled("d", 1, "A")
-    assert not {*a.manifest.fingerprints.values()} & {*d.manifest.fingerprints.values()}
+    place = "policies.mine.options.token"
+    assert a.manifest.fingerprints[place] != d.manifest.fingerprints[place]
     rates, notes = pooled(b, d)
     assert len(rates) == 2 and "cannot be compared" in notes and "--same mine" in notes
 
@@ -223,7 +235,7 @@ def test_one_url_is_remarked_on_unless_its_model_was_swapped(tmp_path):
 def test_a_repeated_study_counts_twice_unless_a_simulator_only_played_it_again(tmp_path):
     def ran(name, speed, physical=False):
         host = {"type": "tests.fakes:Dial", "physical": physical}
-        return sit(dial_study(host=host, video=False), tmp_path / name, mine=Turner(speed))
+        return sit(dial_study(host=host, video=False), tmp_path / name, mine=Opaque(speed))
 
     first = ran("first", 1)
     assert pooled(first, ran("again", 1))[0] == {"mine": (2, 2)}

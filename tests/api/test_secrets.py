@@ -9,10 +9,12 @@ import yaml
 import robotrial
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
+from robotrial.running.setup import set_up
 from robotrial.store.program import Exchange, Transcript
 from robotrial.store.publishing import Publisher
 from robotrial.store.run import read_run
 from robotrial.study.public import published_at, published_error
+from robotrial.study.study import read_study
 from robotrial_hosts.errors import HostError
 from tests.api.test_identity import study
 from tests.api.test_rerun import repeat
@@ -111,6 +113,36 @@ def test_what_is_marked_public_is_published_even_after_the_trials(tmp_path):
     )
 
 
+def test_to_mark_a_whole_policy_public_is_not_to_mark_its_key(tmp_path):
+    for name, shown in (("mine.options", {"LEAKa"}), ("mine.api_key", {"LEAKb"})):
+        run = sit(study(keys={"public": name}, flavour="LEAKa", api_key="LEAKb"), tmp_path / name)
+        evidence.bundle(run.folder, archive := tmp_path / f"{name}.zip")
+        assert leaks(archive) == shown
+
+
+def test_a_folders_report_holds_no_id_to_test_a_guess_against(tmp_path):
+    run = sit(study(flavour="mint"), tmp_path / "run")
+    evidence.bundle(run.folder, archive := tmp_path / "run.zip")
+    own, packed = (robotrial.report(each).parent for each in (run.folder, archive))
+    text = b"".join(path.read_bytes() for path in own.glob("*.*")).decode()
+    hashes = [trial.id for trial in run.plan.trials]
+    hashes += [each.rpartition(":")[2] for each in run.manifest.fingerprints.values()]
+    assert not any(each in text for each in hashes)
+    assert (own / "trials.csv").read_bytes() == (packed / "trials.csv").read_bytes()
+
+
+def test_participants_have_codes_unless_their_names_are_marked_public():
+    def begin(*names, **keys):
+        agent = {"program": "agent", "model": "m", "url": "http://127.0.0.1:9/v1"}
+        keys |= {"host": "twin", "tasks": ["tabletop"], "policies": {"a": agent}}
+        with set_up(read_study(keys | {"participants": names}), planning=True) as setup:
+            return setup.plan(attended=False).participants
+
+    with pytest.raises(robotrial.InputError, match="'Ann Other' may be a person's name"):
+        begin("P1", "Ann Other")
+    assert begin("P1", "B", "subject 12") and begin("Ann Other", public="participants")
+
+
 def test_a_study_without_secrets_keeps_its_trial_ids_and_its_bundle_is_its_own_files(tmp_path):
     plain = sit(study("lerobot/smolvla_libero", gain=0.5, mode="greedy"), tmp_path / "plain")
     odd = sit(study(flavour="mint", url="http://127.0.0.1:9000/act"), tmp_path / "odd")
@@ -172,6 +204,10 @@ def test_ordinary_settings_are_published_as_they_are(place, value):
         ("door_code", 4821),
         ("anything", "swordfish"),
         ("model", "x9Kq2ZpT7vLm4RwB8nYc"),
+        ("pin2", 4821),
+        ("password_for_rig", 4821),
+        ("model", "123e4567-e89b-42d3-a456-426614174000"),
+        ("model", "llama, password swordfish"),
         ("model", "someone@lab.example"),
         ("model", "gs://bucket/a?token=abc"),
         ("model", "user:swordfish@box"),

@@ -50,7 +50,7 @@ def rerun(
         with (
             crew_for(setup, plan.attended, staffing) as crew,
             start_run(
-                out, plan, *facts, original.id, here.options, author, here.identity
+                out, plan, *facts, original.id, here.options, author, setup.identity(here.real)
             ) as writer,
             Console(console, port) as opened,
         ):

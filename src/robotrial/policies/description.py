@@ -11,9 +11,17 @@ _MOST_FACTS = 20
 _MOST_TEXT = 300
 _DEEPEST = 8
 _OF_THE_MACHINE = re.compile(
-    r"(^|_)(device|gpu|host|hostname|node|pid|port|session|started|time|timestamp|uptime)($|_)",
-    re.I,
+    r"(^|_)(devices?|gpus?|host|hostname|ip|node|pid|port|session|uptime|(load|loading)_time"
+    r"|(boot|client|connection|container|instance|job|process|request|server|worker)_(uu)?id)($|_)"
 )
+_PASSING = re.compile(
+    r"(^|_)(time|timestamp|date|now|started|at|since|elapsed|url|address|requests|served"
+    r"|connections)(_(s|ms|ns|sec|seconds|utc|iso|unix))?$"
+)
+"""Of the machine too, unless it is said of the model."""
+_OF_A_MODEL = re.compile(r"checkpoint|ckpt|weights|model(?!_load)|train")
+_NEVER_IN_A_DIGEST = re.compile(r"(^|_)time($|_)", re.I)
+"""Format 1's digests left these out, and its runs resume only while theirs come out the same."""
 WEIGHTS = "weights_sha256"
 
 
@@ -33,13 +41,13 @@ def described(said: Mapping[Any, Any], quote: Callable[[str, int], str]) -> dict
 
 def of_the_model(said: Mapping[str, str]) -> dict[str, str]:
     """Without where and since when it runs."""
-    return {key: value for key, value in said.items() if not _OF_THE_MACHINE.search(key)}
+    return {key: value for key, value in said.items() if not _is_of_the_machine(key)}
 
 
 def difference(one: Mapping[str, str], other: Mapping[str, str]) -> str | None:
     """The first thing that two servers say differently, apart from where they run."""
     for key in sorted(one.keys() | other.keys()):
-        if one.get(key) != other.get(key) and not _OF_THE_MACHINE.search(key):
+        if one.get(key) != other.get(key) and not _is_of_the_machine(key):
             return f"{key!r} is {one.get(key)!r} at one and {other.get(key)!r} at the other"
     return None
 
@@ -60,6 +68,12 @@ def telling(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     return sorted(keys, key=lambda key: (key != WEIGHTS, key))
 
 
+def _is_of_the_machine(key: str) -> bool:
+    key = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", key.removesuffix("_digest")).lower()
+    passing = _PASSING.search(key) and not _OF_A_MODEL.search(key)
+    return bool(passing or _OF_THE_MACHINE.search(key))
+
+
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value)
 
@@ -71,7 +85,7 @@ def _digest(value: Any, depth: int = 0) -> str:
         value = sorted(
             (str(key), _digest(item, depth + 1))
             for key, item in value.items()
-            if not _OF_THE_MACHINE.search(str(key))
+            if not (_is_of_the_machine(str(key)) or _NEVER_IN_A_DIGEST.search(str(key)))
         )
     elif isinstance(value, list | tuple):
         nested = any(isinstance(item, dict | list | tuple | np.ndarray) for item in value)

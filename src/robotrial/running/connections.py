@@ -38,7 +38,7 @@ def make_ready(
     if client and notify:
         client.notify = notify
     try:
-        said = dict(entrant.policy.connect())
+        said = {str(key): str(value) for key, value in dict(entrant.policy.connect()).items()}
         needs = entrant.policy.needs()
         guard = Guard(offer.guarded(entrant.meaning(offer)), needs)
         if client:

@@ -19,8 +19,7 @@ from robotrial.policy import Policy
 from robotrial.running.building import built, given, programmed, served
 from robotrial.running.checkpoints import checkpointed
 from robotrial.running.entrant import Entrant
-from robotrial.running.own_code import depended_on
-from robotrial.study.identity import Identity, settings_of
+from robotrial.study.identity import settings_of
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.settings import (
@@ -67,7 +66,8 @@ class Local:
     entrants: dict[str, Entrant]
     options: dict[str, JsonValue]
     """Those that stand in for the plan's, to be recorded."""
-    identity: Identity
+    real: dict[str, PlannedPolicy]
+    """The policies, with this machine's settings."""
 
 
 def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Local:
@@ -116,7 +116,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         if entry.model and is_withheld(planned.settings.get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
-    return Local(study, entrants, options, Identity.of(study, real, depended_on(entrants.values())))
+    return Local(study, entrants, options, real)
 
 
 def _ask_for_withheld(

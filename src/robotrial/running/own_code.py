@@ -1,42 +1,140 @@
-"""What a user's own policy depends on, beyond its options and the text of its class."""
+"""What a user's own policy or host depends on, of which the plan holds nothing."""
 
+import dataclasses
+import dis
+import hashlib
 import inspect
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from robotrial.running.entrant import Entrant
+from robotrial.study.identity import names_weights
 from robotrial.study.public import Place
+from robotrial.study.study import Study
 from robotrial.study.withheld import snake
+from robotrial_hosts.api import Host
 
 _MOST = 200
+_DEEPEST = 6
+_SAMPLED = 4096
+"""Numbers of each tensor. Training moves nearly all, and a large model takes minutes to read."""
 _NOT_A_USERS = {"robotrial", "robotrial_hosts", *sys.stdlib_module_names}
-_WEIGHTS = re.compile(r"checkpoint|ckpt|weights|model")
-_FILE = re.compile(r"\.(pt|pth|ckpt|safetensors|npz|onnx|gguf)$")
+_CONFIG = re.compile(r"config|cfg|stats")
 _OF_THE_MACHINE = re.compile(r"(^|_)(debug|device|gpu|port|timeout|verbose|workers)(_|$)")
 
 
-def depended_on(entrants: Iterable[Entrant]) -> dict[Place, Any]:
-    """The text of the functions that each class calls, its constants, and an object's files."""
-    found: dict[Place, Any] = {}
+def depended_on(study: Study, host: Host, entrants: Iterable[Entrant]) -> dict[Place, Any]:
+    """The code and constants that each class uses, and what each policy holds."""
+    found: dict[Place, Any] = {("host", "code", k): v for k, v in _of_host(study, host).items()}
     for entrant in (each for each in entrants if each.planned.kind == "python"):
-        place = "policies", entrant.name
-        found |= {(*place, "code", k): v for k, v in _reached(type(entrant.policy)).items()}
-        # It has no options. Its other attributes change as it runs.
-        for name, value in vars(entrant.policy).items() if entrant.entry is None else ():
-            if isinstance(value, str | os.PathLike) and _holds_weights(
-                name, path := os.fsdecode(value)
-            ):
-                found[*place, "attributes", name] = path
+        place, policy = ("policies", entrant.name), entrant.policy
+        found |= {(*place, "code", k): v for k, v in _reached(type(policy)).items()}
+        held = _held(policy, given=entrant.entry is None)
+        found |= {(*place, "attributes", k): v for k, v in held}
     return found
 
 
-def _holds_weights(name: str, path: str) -> bool:
-    return os.path.exists(path) and bool(_WEIGHTS.search(snake(name)) or _FILE.search(path))
+def _of_host(study: Study, host: Host) -> dict[str, Any]:
+    """One that lives in another Python cannot be looked into, so its file stands for it."""
+    if study.host.python is None:
+        own = [each for each in type(host).__mro__ if _is_own(each)]
+        texts = {each.__name__: _source(each) for each in own}
+        return {name: text for name, text in texts.items() if text} | _reached(type(host))
+    module = study.document.folder.joinpath(*study.host.target.partition(":")[0].split("."))
+    files = (module.with_suffix(".py"), module / "__init__.py")
+    file = next(filter(os.path.isfile, files), None)
+    return {"file": _number(file.read_bytes().replace(b"\r\n", b"\n"))} if file else {}
+
+
+def _held(policy: object, given: bool) -> Iterator[tuple[str, Any]]:
+    """Its networks. One that was `given` has no options, so its weights and arguments too."""
+    arguments = _arguments(type(policy)) if given else set()
+    for name, value in {"self": policy, **vars(policy)}.items():
+        path = os.fsdecode(value) if isinstance(value, str | os.PathLike) else ""
+        with suppress(TypeError):
+            if name in arguments:
+                yield name, _setting(name, value)
+            elif _is_network(value):
+                yield name, _data(value)
+            elif given and os.path.exists(path) and names_weights(name, path):
+                yield name, path
+
+
+def _arguments(kind: type) -> set[str]:
+    """The attributes that are named as its constructor's parameters, and that nothing else sets."""
+    named, changing = set[str](), set[str]()
+    for function in (each for base in kind.__mro__ for each in _functions(base)):
+        if function.__name__ in ("__init__", "__post_init__"):
+            named |= inspect.signature(function).parameters.keys() - {"self"}
+        else:
+            steps = dis.get_instructions(function)
+            changing |= {step.argval for step in steps if step.opname == "STORE_ATTR"}
+    return {each for name in named for each in (name, f"_{name}")} - changing
+
+
+def _setting(name: str, value: Any) -> Any:
+    """As JSON data. Raises TypeError if it cannot be told, or says nothing of the model."""
+    data = _data(value)
+    # Any other path may be the project's own folder, or one that it writes to.
+    is_path = isinstance(data, str) and os.path.exists(data)
+    if is_path and (names_weights(name, data) or _CONFIG.search(snake(name))):
+        return data
+    # An empty list is there to be filled.
+    if is_path or data in ([], {}) or _OF_THE_MACHINE.search(snake(name)):
+        raise TypeError
+    return data
+
+
+def _data(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        return _number(value.tobytes())
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if _is_network(value):
+        return _number(b"".join(map(_sample, value.parameters())))
+    if dataclasses.is_dataclass(value) and _is_own(type(value)):
+        value = {each.name: getattr(value, each.name, None) for each in dataclasses.fields(value)}
+    if depth < _DEEPEST and isinstance(value, list | tuple):
+        return [_data(item, depth + 1) for item in value]
+    if depth < _DEEPEST and isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        kept = (key for key in value if not _OF_THE_MACHINE.search(snake(key)))
+        return {key: _data(value[key], depth + 1) for key in kept}
+    raise TypeError
+
+
+def _is_network(value: Any) -> bool:
+    """PyTorch is loaded already if anything is one."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.nn.Module)
+
+
+def _sample(tensor: Any) -> bytes:
+    try:
+        flat = tensor.detach().reshape(-1)
+        return bytes(flat[:: len(flat) // _SAMPLED + 1].float().cpu().numpy().tobytes())
+    except (RuntimeError, ValueError):  # It is not loaded yet, or lies on disk.
+        raise TypeError from None
+
+
+def _number(content: bytes) -> int:
+    """A checksum, as the kind of value that is known to hide no secret."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:16])
+
+
+def _source(thing: Any) -> int | None:
+    try:
+        return _number(inspect.getsource(thing).encode())
+    except (OSError, TypeError):
+        return None  # As for one that was typed at a prompt.
 
 
 def _reached(kind: type) -> dict[str, Any]:
@@ -46,35 +144,29 @@ def _reached(kind: type) -> dict[str, Any]:
     seen = set(map(id, waiting))
     while waiting and len(found) < _MOST:
         for name, value in _named_by(waiting.pop(0)):
-            if isinstance(value, os.PathLike):
-                value = os.fsdecode(value)
-            if isinstance(value, str | int | float):
-                # Any other path may be the project's own folder, or one that it writes to.
-                path = isinstance(value, str) and os.path.exists(value)
-                kept = (
-                    _holds_weights(name, str(value))
-                    if path
-                    else not _OF_THE_MACHINE.search(snake(name))
-                )
-                if name.isupper() and kept:
-                    found.setdefault(name, value)
+            if _is_network(value) or (name.isupper() and not callable(value)):
+                with suppress(TypeError):
+                    if value is not None:  # As it is until something is loaded into it.
+                        found.setdefault(name, _setting(name, value))
             elif callable(value) and id(value) not in seen and _is_own(value):
                 seen.add(id(value))
-                with suppress(OSError, TypeError):  # As for one that was typed at a prompt.
-                    found.setdefault(name, inspect.getsource(value))
+                if source := _source(value):
+                    found.setdefault(name, source)
                     waiting.append(value)
     return found
 
 
-def _named_by(own: Any) -> Iterator[tuple[str, Any]]:
-    """The globals that a function or a class's methods use, those of the user's modules too."""
+def _functions(own: Any) -> Iterator[FunctionType]:
+    """A class's methods, or the function itself."""
     for member in vars(own).values() if isinstance(own, type) else [own]:
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-        if not (
-            inspect.isfunction(function)
-            and inspect.isfunction(function := inspect.unwrap(function))
-        ):
-            continue
+        if inspect.isfunction(function) and inspect.isfunction(inner := inspect.unwrap(function)):
+            yield inner
+
+
+def _named_by(own: Any) -> Iterator[tuple[str, Any]]:
+    """The globals that a function or a class's methods use, those of the user's modules too."""
+    for function in _functions(own):
         names = sorted(_names(function.__code__))
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         yield from used.items()

@@ -17,7 +17,7 @@ from robotrial.running.own_code import depended_on
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
 from robotrial.study.identity import Identity
-from robotrial.study.plan import Defaults, Plan
+from robotrial.study.plan import Defaults, Plan, PlannedPolicy
 from robotrial.study.schedule import freeze
 from robotrial.study.study import Study
 from robotrial.study.task import Task
@@ -58,9 +58,11 @@ class Setup:
         of_clients = (caution for each in clients for caution in each.cautions)
         return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
 
-    def identity(self) -> Identity:
-        policies = {name: each.planned for name, each in self.entrants.items()}
-        return Identity.of(self.study, policies, depended_on(self.entrants.values()))
+    def identity(self, policies: Mapping[str, PlannedPolicy] | None = None) -> Identity:
+        """A rerun gives its `policies`, as its entrants hold the original's withheld settings."""
+        policies = policies or {name: each.planned for name, each in self.entrants.items()}
+        unplanned = depended_on(self.study, self.host, self.entrants.values())
+        return Identity.of(self.study, policies, unplanned)
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
         return {name: entrant.facts() for name, entrant in self.entrants.items()}
@@ -101,6 +103,8 @@ def set_up(
     `serving` says whether the study's own servers are started, as they are unless it is planning.
     `defaults` and `begun` are of the run that is resumed, if one is.
     """
+    if not begun:
+        study.refuse_named_participants()
     serving = not planning if serving is None else serving
     entrants, frozen = build_entrants(study, objects or {}, begun), begun.plan if begun else None
     with set_up_with(study, entrants, None, planning, serving, defaults) as setup:

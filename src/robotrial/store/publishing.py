@@ -4,14 +4,15 @@ Each value that is withheld leaves a fingerprint, so that two models never come 
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from robotrial.store.attempt import Attempt
 from robotrial.store.program import Exchange, Transcript
 from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
-from robotrial.store.run import Run
-from robotrial.study.identity import changed_plan, fingerprint, fingerprint_at
+from robotrial.store.run import Run, was_conducted
+from robotrial.study.identity import changed_plan, fingerprint, fingerprint_at, trial_ids
 from robotrial.study.public import (
     COLUMNS,
     ERRORS,
@@ -28,14 +29,21 @@ from robotrial.study.withheld import WITHHELD, is_stored_as
 def published(run: Run) -> Run:
     """For a report. It shows no imported column, so those stay, to tell rollouts apart."""
     public = Publisher(run)
+    ids, plan = public.trial_ids(), public.manifest.plan
 
     def attempt(each: Attempt) -> Attempt:
+        if new := ids.get(each.opening.trial):
+            each = replace(each, opening=each.opening.model_copy(update={"trial": new}))
         detail = each.result and each.result.detail
         return replace(each, result=public.result(each.result)) if each.result and detail else each
 
+    trials = tuple(
+        t.model_copy(update={"id": ids[t.id]}) if t.id in ids else t for t in plan.trials
+    )
+    plan = plan.model_copy(update={"trials": trials})
     return replace(
         run,
-        manifest=public.manifest,
+        manifest=public.manifest.model_copy(update={"plan": plan}),
         attempts=tuple(map(attempt, run.attempts)),
         events=tuple(map(public.event, run.events)),
     )
@@ -52,6 +60,15 @@ class Publisher:
         self.withheld: set[Place] = set()
         """Both are of the records given so far."""
         self.manifest = self._manifest()
+
+    def trial_ids(self) -> dict[str, str]:
+        """The new by the old, where the old hash a withheld setting and would confirm a guess."""
+        before, after = self._stored.plan, self.manifest.plan
+        if was_conducted(before) and (before.host, before.policies) != (after.host, after.policies):
+            with suppress(KeyError):  # A plan that lacks a scene fails its audit either way.
+                pairs = zip(trial_ids(before), trial_ids(after), strict=True)
+                return {old: new for old, new in pairs if old != new}
+        return {}
 
     def event(self, event: Event) -> Event:
         details, private = dict(event.details), dict(event.fingerprints)

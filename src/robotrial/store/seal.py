@@ -9,11 +9,13 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
+from robotrial.study.identity import OPEN
+
 _SEALED = "sealed:"
 
 
 def sealed(place: str, fingerprint: str) -> str:
-    if fingerprint.startswith(_SEALED):
+    if fingerprint.startswith((_SEALED, OPEN)):
         return fingerprint
     return _under(_key() or _new_key(), place, fingerprint)
 
@@ -37,8 +39,11 @@ def _under(key: bytes, place: str, fingerprint: str) -> str:
 
 
 def _path() -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return Path(state, "robotrial", "bundle.key")
+    """Never a relative one, which would put the key beside files that may be published."""
+    for state in (os.environ.get("XDG_STATE_HOME", ""), os.path.expanduser("~/.local/state")):
+        if os.path.isabs(state):
+            return Path(state, "robotrial", "bundle.key")
+    raise FileNotFoundError("there is no home folder")
 
 
 def _key() -> bytes | None:

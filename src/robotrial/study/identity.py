@@ -18,6 +18,7 @@ from robotrial.errors import InputError
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.public import (
     ERRORS,
+    PARTICIPANTS,
     SERVER,
     Change,
     Place,
@@ -31,12 +32,25 @@ from robotrial.study.study import Study
 from robotrial.study.withheld import snake, withhold, without_machine
 
 VALUE, CONTENT = "value:", "content:"
+OPEN = "open:"
+"""Of a value that hides no secret, so a bundle need not seal it and anyone can compare it."""
+_OF_WEIGHTS = f"{CONTENT}weights:"
+"""Of the weights alone, in a folder that holds the run or its study and changes with them."""
 MAX_FILES = 20_000
 MAX_BYTES = 256 << 30
 
-_WRITTEN = re.compile(r"(^|_)(logs?|logdir|out|outputs?|cache|te?mp|save|dump|debug|results?)(_|$)")
+_WRITTEN = re.compile(
+    r"(^|_)(logs?|logdir|out|outputs?|cache|te?mp|save|dump|debug|results?|export|plots?"
+    r"|record(ings?)?|traces?|videos?|frames)(_|$)"
+)
 """A setting with such a name says where to write, and what lies there changes as trials run."""
 _READ = re.compile(r"(^|_)(checkpoint|ckpt|weights|model|path|dir|folder|file)s?$")
+_WEIGHTS = re.compile(r"checkpoint|ckpt|weights|model")
+_WEIGHTS_FILE = re.compile(r"\.(pt|pth|ckpt|safetensors|onnx|gguf)$")
+
+
+def names_weights(key: str, path: str) -> bool:
+    return bool(_WEIGHTS.search(snake(key)) or _WEIGHTS_FILE.search(path) or path.endswith(".npz"))
 
 
 def fingerprint(value: Any) -> str:
@@ -110,7 +124,7 @@ class Identity:
         """Of `public` or `may_change`. What a server will say is not known yet."""
         settings = settings_of(self.host, self.policies) | dict(self.unplanned if to_change else {})
         for name in names:
-            if SERVER in name.split(".") or (name == ERRORS and not to_change):
+            if SERVER in name.split(".") or (name in (ERRORS, PARTICIPANTS) and not to_change):
                 continue
             named = [place for place in settings if is_named(place, [name])]
             if not named:
@@ -131,9 +145,12 @@ class Identity:
             hidden = name in frozen or self._is_hidden(place, value)
             if not hidden or is_named(place, self.may_change):
                 continue
-            by_value = frozen.get(name, "").startswith(VALUE)
-            content = None if by_value else self._content(place, value, run)
+            was = frozen.get(name, "")
+            by_value = was.startswith((VALUE, OPEN))
+            content = None if by_value else self._content(place, value, run, was)
             found[name] = content or fingerprint_at(place, value)
+            if was.startswith(OPEN) or not (was or content or self._is_withheld(place, value)):
+                found[name] = OPEN + found[name].removeprefix(VALUE)
         return found
 
     def as_frozen(self, wanted: Plan, frozen: Plan, checked: Collection[str], old: bool) -> Plan:
@@ -151,16 +168,18 @@ class Identity:
         return changed_plan(wanted, adopted)
 
     def _is_hidden(self, place: Place, value: Any) -> bool:
-        if place in self.unplanned:
-            return True
-        shown = published_at(place, value, host=self.host.type)
-        return shown != value or any(self._paths(place, value))
+        hidden = place in self.unplanned or self._is_withheld(place, value)
+        return hidden or any(self._paths(place, value))
+
+    def _is_withheld(self, place: Place, value: Any) -> bool:
+        return bool(published_at(place, value, host=self.host.type) != value)
 
     def _paths(self, place: Place, value: Any) -> Iterator[Path | None]:
         """For each item of the value, the file or folder that it names."""
         key = snake(place[-1])
         for item in value if isinstance(value, list) else [value]:
-            if not isinstance(item, str) or not item or _WRITTEN.search(key):
+            text = item if isinstance(item, str) else ""
+            if not text or (_WRITTEN.search(key) and not _WEIGHTS_FILE.search(text)):
                 yield None
                 continue
             given = os.path.expanduser(item.removeprefix("file://"))
@@ -175,15 +194,15 @@ class Identity:
                 None,
             )
 
-    def _content(self, place: Place, value: Any, run: Path) -> str | None:
-        items, parts = value if isinstance(value, list) else [value], []
+    def _content(self, place: Place, value: Any, run: Path, was: str) -> str | None:
+        items, paths = value if isinstance(value, list) else [value], [*self._paths(place, value)]
+        ours = run.resolve(), self.folder.resolve()
+        holds_us = any(each.is_relative_to(p.resolve()) for p in paths if p for each in ours)
+        narrow = was.startswith(_OF_WEIGHTS) if was else holds_us
+        if narrow and not _WEIGHTS.search(snake(place[-1])):
+            return None
         try:
-            for path in self._paths(place, value):
-                # A folder that holds the run or its study changes with them.
-                holds_us = path and any(
-                    each.resolve().is_relative_to(path.resolve()) for each in (run, self.folder)
-                )
-                parts.append(_checksums(path) if path and not holds_us else [])
+            parts = [_checksums(path, narrow) if path else [] for path in paths]
         except (OSError, InputError) as error:
             raise InputError(
                 f"{'.'.join(place)} names files that cannot be fingerprinted ({error}). Name the "
@@ -192,13 +211,17 @@ class Identity:
         if not any(parts):
             return None
         whole = [part or item for part, item in zip(parts, items, strict=True)]
-        return CONTENT + fingerprint(whole).removeprefix(VALUE)
+        return (_OF_WEIGHTS if narrow else CONTENT) + fingerprint(whole).removeprefix(VALUE)
 
 
-def _checksums(top: Path) -> list[tuple[str, str]]:
+def _checksums(top: Path, only_weights: bool) -> list[tuple[str, str]]:
     """Of each file that holds anything, by its path from `top`, so that `top` may move."""
     paths, size = [], 0
     for path in _files(top):
+        # Orbax's files have no suffix, and lie under params.
+        is_weights = _WEIGHTS_FILE.search(path.name) or "params" in path.relative_to(top).parts
+        if only_weights and not is_weights:
+            continue
         if length := path.stat().st_size:
             paths.append(path)
         size += length
@@ -213,12 +236,14 @@ def _checksums(top: Path) -> list[tuple[str, str]]:
 
 
 def _files(top: Path) -> Iterator[Path]:
-    """Links are followed, as the Hub's cache is made of them. Hidden files are tools' own."""
+    """Links are followed, as the Hub's cache is made of them. Hidden files are tools' own, and
+    so are runs, which are often put beside the weights that they test."""
     if top.is_file():
         yield top
     seen = set()
     for folder, below, names in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
+        is_run = {"manifest.json", "checksums.log"} <= {*names}
+        if (real := os.path.realpath(folder)) in seen or is_run:
             below.clear()
             continue
         seen.add(real)

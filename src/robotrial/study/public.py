@@ -22,7 +22,7 @@ Place = tuple[str, ...]
 """Where a value stands, as `("policies", "mine", "options", "gain")` or `("host", "env")`."""
 Change = Callable[[Place, Any], Any]
 
-ERRORS, SERVER, COLUMNS = "errors", "server", "columns"
+ERRORS, SERVER, COLUMNS, PARTICIPANTS = "errors", "server", "columns", "participants"
 
 _FREE_PART = {"server": "constants", "lerobot": "options"}
 """The rest of these kinds' settings is numbers and wire keys, which may look like paths."""
@@ -37,7 +37,10 @@ _DESCRIPTIVE = re.compile(
 _OF_A_GREETING = re.compile(
     r"server|protocol|action|action_spec|clients|status|lerobot|torch|video_steps_back"
 )
-_SENSITIVE = re.compile(r"(^|_)(key|code|id|account|user|login|phone|tel|mobile|zip|salt)$")
+_SENSITIVE = re.compile(
+    r"(^|_)(key|code|id|account|user|login|phone|tel|mobile|zip|salt|token|pin|pass|license)_?\d*$"
+    r"|(^|_)(pass(word|wd|phrase|code)|secret|otp)"
+)
 """A number under one of these is more likely to identify or admit someone than to measure."""
 _EVERYDAY = re.compile(
     r"cpu|mps|cuda(:\d)?|b?float(16|32|64)|[bf][fp](16|32)|true|false|yes|no|on|off|none|auto"
@@ -45,6 +48,11 @@ _EVERYDAY = re.compile(
     re.I,
 )
 _NAME = re.compile(r"(?:(?:gs|s3|hf)://)?[\w .,:/+()@-]{1,200}", re.A)
+_NO_NAME = re.compile(
+    r"@[\w-]+\.[a-z]|:.*@|passw|secret|(?<![a-z])(token|key|pin)[: ]|[\da-f]{8}(-[\da-f]{4}){3}-",
+    re.I,
+)
+"""A mail address, a login, a word that a credential follows, or a UUID, as some keys are."""
 _STUMP = re.compile(
     rf"{SECRET}|{WITHHELD}|{ADDRESS}(/(act|api|chat|completions|infer|predict|ws|v\d|(?=$)))*"
 )
@@ -112,9 +120,11 @@ def keys_of(place: Place) -> Place:
 
 def stored_at(place: Place, value: Any, public: Collection[str] = ()) -> Any:
     """As the run's folder holds it."""
-    if is_named(place, public) and not any(map(is_local, _texts(value))):
-        return value
-    return stored(value, keys_of(place))
+    kept = stored(value, keys_of(place))
+    if SECRET in str(kept):
+        # To name a whole policy or its options is not to mean the key among them.
+        public = [name for name in public if is_named(place[-1:], [name.rpartition(".")[2]])]
+    return value if is_named(place, public) and not any(map(is_local, _texts(value))) else kept
 
 
 def published_at(place: Place, value: Any, public: Collection[str] = (), host: str = "") -> Any:
@@ -170,7 +180,7 @@ def _is_stump_of_path(text: str) -> bool:
 
 def _is_name(text: str) -> bool:
     """Words and numbers, as in `lerobot/smolvla_libero` or `PushT-v0`. A key is a jumble."""
-    if not _NAME.fullmatch(text) or re.search(r"@[\w-]+\.[a-z]|:.*@", text):
+    if not _NAME.fullmatch(text) or _NO_NAME.search(text):
         return False
     for word in re.findall(r"[A-Za-z\d]+", text):
         runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", word)

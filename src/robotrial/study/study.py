@@ -1,5 +1,6 @@
 """A study file, validated as far as it can be without its host."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -13,11 +14,13 @@ from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
+from robotrial.study.public import PARTICIPANTS
 from robotrial.study.settings import PolicyEntry, StudyFile
 from robotrial.study.task import Task
 
 _LAST_FIRST_SEED = 4_000_000_000
 """A scene's seed stays below 2**32, which is all that NumPy's older generator takes."""
+_CODE = re.compile(r"[A-Z]|[A-Za-z]*[ _-]?\d{1,4}")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class Study:
 
     def skills_folder(self, entry: PolicyEntry) -> Path | None:
         return self.document.folder / Path(entry.skills).expanduser() if entry.skills else None
+
+    def refuse_named_participants(self) -> None:
+        """Before a run begins, as nothing can take a name out of its evidence afterwards."""
+        named = [each for each in self.file.participants if not _CODE.fullmatch(each)]
+        if named and PARTICIPANTS not in self.file.public:
+            raise self.document.error(
+                (PARTICIPANTS,),
+                f"{named[0]!r} may be a person's name, and would be published with their results. "
+                f"Give codes such as P1, or add 'public: [{PARTICIPANTS}]' if they have agreed",
+            )
 
     def analysis(self, policies: Mapping[str, object]) -> Analysis:
         """What is declared about these policies, apart from the safety profile."""

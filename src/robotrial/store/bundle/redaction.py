@@ -7,7 +7,6 @@ stays wrong. So a bundle passes its audit exactly if the run does.
 import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,9 +19,8 @@ from robotrial.store.course import LOG, Correction, Entry, Faulted, GaveUp, Lear
 from robotrial.store.program import Transcript
 from robotrial.store.publishing import Publisher
 from robotrial.store.records import Event, Listed, Manifest, Opening, Result, Verdict
-from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run, was_conducted
+from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.seal import sealed
-from robotrial.study.identity import trial_ids
 from robotrial.study.public import is_named
 
 M = TypeVar("M", bound=BaseModel)
@@ -35,9 +33,8 @@ class Redaction:
         self.records: dict[str, bytes] = {}
         self.publisher = publisher = Publisher(run, public)
         self._run, self._members, self._public = run, members, public
-        self._renamed: dict[bytes, bytes] = {}
+        self._renamed = {old.encode(): new.encode() for old, new in publisher.trial_ids().items()}
         """The new checksums and ids, by the old. The old would confirm a guess at a secret."""
-        self._rename_trials()
         self._rewrite(MANIFEST, Manifest, self._manifest)
         if MANIFEST in self.records:
             now = hashlib.sha256(self.records[MANIFEST]).hexdigest().encode()
@@ -67,13 +64,6 @@ class Redaction:
         if any(trial.id.encode() in self._renamed for trial in self._run.plan.trials):
             notes.append("Its trials have other ids than the run's, which hash withheld settings.")
         return notes
-
-    def _rename_trials(self) -> None:
-        before, after = self._run.plan, self.publisher.manifest.plan
-        if was_conducted(before) and (before.host, before.policies) != (after.host, after.policies):
-            with suppress(KeyError):  # A plan that lacks a scene fails its audit either way.
-                pairs = zip(trial_ids(before), trial_ids(after), strict=True)
-                self._renamed |= {old.encode(): new.encode() for old, new in pairs if old != new}
 
     def _rewrite(self, kind: str, model: type[M], change: Callable[[M], M]) -> None:
         for name, path in self._members.items():
