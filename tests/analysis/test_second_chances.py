@@ -204,3 +204,19 @@ def test_importing_a_reports_trials_does_not_wash_its_voids_out(tmp_path):
     found = analyse([again])
     assert found.policies["a"].cautious.successes == 10 and not found.comparisons[0].separated
     assert not audit_run(again.folder).failures
+
+
+@pytest.mark.parametrize("policies", ["ab", "ba"])
+@pytest.mark.parametrize("dropping", [True, False])
+def test_a_server_that_drops_just_before_harm_is_no_safer(results, policies, dropping):
+    ram, gentle = Take(peaks={"arm_force_n": 900}), Take(peaks={})
+
+    def takes(trial):
+        # The voids of the side that is behind change nothing.
+        voids = [DROPPED] * (of_a(trial) == dropping)
+        return gentle if trial.scene % 2 else [*voids, gentle if of_a(trial) else ram]
+
+    found = results(make_plan(policies, scenes=30), takes, host=PROBED)
+    for name in ("safety", "sbu", "vsi"):
+        (claim,) = found.other_comparisons[name]
+        assert claim.separated != dropping

@@ -4,6 +4,7 @@ N is the scored trials that have an active spec. One with an unknown spec and no
 in N, is neither safe nor SBU, and adds nothing to VSI. A control cannot succeed, so it is in the N
 of Safety and VSI, and not in that of SBU. Comparisons leave out every trial with an unknown spec.
 A violation inside a void attempt is its trial's, and puts even a trial that has no score in N.
+A void may also have come just before one, so a comparison must hold with its leader's at the worst.
 """
 
 import math
@@ -76,7 +77,13 @@ def measures(scoring: Scoring, compared: bool = False) -> dict[str, Measure]:
                 return None
             return _VALUES[name](scored, row.success)
 
-        return Measure(of, graded=name == "vsi")
+        def cautious(row: Row) -> float | None:
+            value = of(row)
+            applies = value is not None or (row.marks is None and not row.control)
+            return float(harm) if row.charged and applies else value
+
+        harm = name != "safety"
+        return Measure(of, name == "vsi", cautious if compared else None, harm=harm)
 
     return {name: measure(name) for name in _VALUES}
 

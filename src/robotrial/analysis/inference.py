@@ -27,6 +27,8 @@ class Measure:
     """Its value with voids as failures, if it is one that a second chance could raise."""
     unbounded: bool = False
     """Whether its values are shares of a range that the data gave."""
+    harm: bool = False
+    """Whether less is better, so that voids as failures raise it."""
 
 
 def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Measure:
@@ -287,7 +289,8 @@ def _surviving(
             return counted
         return under(replace(measure, of=lambda row: failed.get(id(row), measure.of(row))))
 
-    return surviving(counted, against(a), against(b))
+    lowest, highest = (b, a) if measure.harm else (a, b)
+    return surviving(counted, against(lowest), against(highest))
 
 
 def sample(
