@@ -73,6 +73,19 @@ def test_a_host_that_keeps_failing_ends_the_invocation_with_trials_pending(tmp_p
     assert ends(run) == ["rig_fault"] * 6 and run.counts() == {"pending": 30}
 
 
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_scene_that_always_raises_holds_up_no_other(tmp_path, monkeypatch, step):
+    def fail(host):
+        scene = next(call for call in reversed(host.log) if call[0] == "reset")[2]
+        if (scene, host.steps) == (0, step):
+            raise ValueError("a bug in this scene")
+
+    monkeypatch.setattr(Dial, "_fail", fail)
+    run = sit(dial_study(scenes=3), tmp_path, a=Turner(), b=Turner(), c=Turner())
+    statuses = {(outcome.trial.scene, outcome.status) for outcome in run.outcomes()}
+    assert statuses == {(0, "pending"), (1, "scored"), (2, "scored")}
+
+
 def test_an_outage_voids_the_attempt_holds_the_arm_and_warms_up_again(tmp_path):
     policy = Served(refusals=[2, 3], speed=0.2, replies={2: Outage("dropped")})
     run = sit(dial_study(scenes=1, max_steps=40), tmp_path, served=policy)

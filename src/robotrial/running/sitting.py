@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +25,14 @@ MOST_VOIDS = 3
 MOST_RIG_FAULTS = 6
 """In a row, after which an unattended invocation ends."""
 
+Where = tuple[str, int] | None
+"""The task and scene of a fault, if it had one."""
+
+
+def is_broken(faults: Sequence[Where]) -> bool:
+    """Of faults in a row. Those of a single scene may be its own, and must not hold up the rest."""
+    return len(faults) >= MOST_RIG_FAULTS and (None in faults or len(set(faults)) > 1)
+
 
 class Sitting:
     def __init__(
@@ -45,7 +53,7 @@ class Sitting:
         self._brightness: float | None = None
         self._voids: Counter[str] = Counter()
         self._unstable: set[tuple[str, int]] = set()
-        self._rig_faults = 0
+        self._rig_faults: list[Where] = []
         self._decided = False
         self._connections = Connections(
             self._connect,
@@ -92,8 +100,9 @@ class Sitting:
     def _warm_up(self, pending: list[Trial]) -> bool:
         rig, trials = self._runner.rig, iter(pending)
         first: Trial | None = next(trials)
-        while first and self._rig_faults < MOST_RIG_FAULTS:
-            scene = self._scenes[first.task, first.scene].for_host(self._plan.tasks[first.task])
+        while first and not is_broken(self._rig_faults):
+            where = first.task, first.scene
+            scene = self._scenes[where].for_host(self._plan.tasks[first.task])
             meaning = self._addresses[first.policy].current.meaning(rig.offer())
             try:
                 sample = first.instruction, rig.first_look(scene, meaning)
@@ -102,8 +111,11 @@ class Sitting:
                 first = next((each for each in trials if self._may_start(each)), None)
                 continue
             except HostError as error:
-                self._rig_failed(error)
+                self._rig_failed(first, error)
+                if self._rig_faults.count(where) >= MOST_VOIDS:
+                    first = next((t for t in trials if (t.task, t.scene) != where), None)
                 continue
+            self._rig_faults.clear()
             tasks = self._plan.tasks
             others = [(words, at.for_host(tasks[at.task])) for words, at in spares(self._plan)]
             self._samples = Samples(rig, sample, others)
@@ -127,7 +139,7 @@ class Sitting:
         """Returns those that are still pending."""
         left = []
         for trial in trials:
-            if self._decided or self._rig_faults >= MOST_RIG_FAULTS:
+            if self._decided or is_broken(self._rig_faults):
                 return []
             self._show_progress()
             if self._complete(trial):
@@ -177,24 +189,24 @@ class Sitting:
             self._cannot_start(trial, error)
             return None
         except HostError as error:
-            self._rig_failed(error)
+            self._rig_failed(trial, error)
             return None
-        self._account(entrant, attempt)
+        self._account(trial, entrant, attempt)
         if self._runner.attended:
             attempt = judge(self._writer, self._operator, trial, attempt)
         self._remember(trial, attempt)
         return attempt
 
-    def _account(self, entrant: Entrant, attempt: Attempt) -> None:
+    def _account(self, trial: Trial, entrant: Entrant, attempt: Attempt) -> None:
         assert attempt.result
         if attempt.end == End.RIG_FAULT:
-            self._rig_failed(attempt.result.detail)
+            self._rig_failed(trial, attempt.result.detail)
             return
         if attempt.end == End.OUTAGE:
             self._connections.lost(entrant)
             self._addresses[entrant.name].move_on()
         else:
-            self._rig_faults = 0
+            self._rig_faults.clear()
             self._connections.lasted(entrant)
         if words := remark(attempt, None if self._plan.blind else entrant.name):
             self._operator.notify(words)
@@ -203,9 +215,10 @@ class Sitting:
             if change := light.drift(self._brightness, now):
                 self._operator.notify(f"The light has changed by {change:+.0%} since the start.")
 
-    def _rig_failed(self, problem: object) -> None:
+    def _rig_failed(self, trial: Trial, problem: object) -> None:
         self._runner.rig.hold()
-        self._rig_faults += not self._runner.attended
+        if not self._runner.attended:
+            self._rig_faults.append((trial.task, trial.scene))
         self._writer.log("rig_fault", problem=str(problem))
         self._operator.notify(f"The rig has a fault: {problem}")
 

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from robotrial.errors import InputError
-from robotrial.running.sitting import MOST_RIG_FAULTS
+from robotrial.running.sitting import Where, is_broken
 from robotrial.running.workers.crew import STOP_S, Crew, Files, Worker
 from robotrial.running.workers.messages import Job, Reply
 from robotrial.store import staging
@@ -26,7 +26,9 @@ class Post:
     number: int
     task: str | None = None
     """The one that its host has built."""
-    faults: int = 0
+    where: Where = None
+    """Of its errand."""
+    faults: list[Where] = field(default_factory=list)
     """In a row."""
 
 
@@ -79,6 +81,7 @@ class Posts:
         self.free.remove(post)
         self.busy += 1
         post.task, job = errand.job.trial.task, errand.job.model_dump_json()
+        post.where = post.task, errand.job.trial.scene
         self._call(post, errand, lambda: post.worker.work(job, errand.folder))
 
     def hear(self) -> tuple[Post, Errand, Reply] | None:
@@ -99,7 +102,7 @@ class Posts:
         """Frees it, replaces its process or retires it. `failed` is None if nothing was run."""
         worker = post.worker
         if reply.lost or failed is not None:
-            post.faults = post.faults + 1 if reply.lost or failed else 0
+            post.faults = [*post.faults, post.where] if reply.lost or failed else []
         if reply.refusal or reply.lost:
             what = "refused" if reply.refusal else "lost"
             self._problem = f"{worker.name} is {what}: {reply.refusal or reply.lost}"
@@ -108,9 +111,10 @@ class Posts:
             self._left_s = time.monotonic()
         elif reply.refusal:
             worker.retired = True
-        elif post.faults >= MOST_RIG_FAULTS:
+        elif is_broken(post.faults):
             worker.retired = True
-            self._notify(f"{worker.name} gets no more trials, after {post.faults} faults in a row.")
+            count = len(post.faults)
+            self._notify(f"{worker.name} gets no more trials, after {count} faults in a row.")
         elif reply.lost:
             self._open(post)
         else:
@@ -134,7 +138,7 @@ class Posts:
 
     def _open(self, post: Post) -> None:
         self._opening += 1
-        post.task = None
+        post.task = post.where = None
         self._call(post, None, lambda: (post.worker.open(self._assignment), None))
 
     def _call(
