@@ -223,6 +223,16 @@ def test_an_arm_that_only_one_policy_ran_is_not_held_against_it(run):
     assert (comparison.pairs, comparison.difference) == (10, 0)
 
 
+def test_a_task_whose_scenes_are_not_shared_is_not_discarded(sheet):
+    cells = ("a", "cup", 0, 27), ("b", "cup", 0, 12), ("a", "box", 0, 3), ("b", "box", 100, 27)
+    rows = [
+        (p, task, first + at, int(at < won)) for p, task, first, won in cells for at in range(30)
+    ]
+    (claim,) = analyse([sheet("half", "policy,task,scene,success", rows)]).comparisons
+    assert (claim.higher, claim.separated, claim.comparison.scenes) == ("b", False, (60, 60))
+    assert abs(claim.comparison.difference) == pytest.approx((39 - 30) / 60)
+
+
 def test_a_sheet_with_one_shared_scene_uses_all_its_rows(sheet):
     rows = [("a", "cup", at, int(at < 45)) for at in range(50)]
     rows += [("b", "cup", at and 100 + at, int(at < 15)) for at in range(50)]

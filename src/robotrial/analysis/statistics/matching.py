@@ -5,12 +5,15 @@ A policy that is worse under every condition must not win by having met the easy
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from robotrial.analysis.statistics.sample import ByCondition, Sample, Scenes, codes
+
+_MOST_LOST = 0.1
+"""The share of scenes that may lie in tasks with few pairs, as a stray void leaves them."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Match:
 
 
 def matched(a: Sample, b: Sample) -> Match:
-    """Pairs, unless they would discard most scenes of both sides."""
+    """Pairs, unless they would discard most scenes of both sides, in all or in some tasks."""
     if a.conditions is not None and b.conditions is not None and not _alike(a, b):
         return _by_condition(a, b)
     all_a, all_b = a.by_scene, b.by_scene
@@ -37,7 +40,7 @@ def matched(a: Sample, b: Sample) -> Match:
         return Match(all_a, all_b, paired=True)
     shared = [key for key in all_a.rows if key in all_b.rows]
     apart = _in_shared_strata(all_a, all_b)
-    if not _enough(len(shared), *apart):
+    if not _enough(len(shared), *apart) or _loses_tasks(shared, all_a, all_b):
         return Match(*apart, paired=False)
     first, second = (side.take([side.rows[key] for key in shared]) for side in (all_a, all_b))
     return Match(first, second, paired=True)
@@ -52,6 +55,14 @@ def mix_gap(a: Scenes, b: Scenes) -> float:
 
 def _enough(pairs: int, a: Scenes, b: Scenes) -> bool:
     return pairs > 0 and 2 * pairs >= min(len(a), len(b))
+
+
+def _loses_tasks(pairs: Iterable[tuple[str, str | None]], a: Scenes, b: Scenes) -> bool:
+    """Whether pairs would speak for some tasks only, though both policies met the others too."""
+    in_a, in_b, paired = (Counter(key[0] for key in keys) for keys in (a.keys, b.keys, pairs))
+    met = in_a & in_b
+    lost = sum(scenes for stratum, scenes in met.items() if 2 * paired[stratum] < scenes)
+    return lost > _MOST_LOST * met.total()
 
 
 def _in_shared_strata(a: Scenes, b: Scenes) -> tuple[Scenes, Scenes]:
@@ -79,7 +90,7 @@ def _by_condition(a: Sample, b: Sample) -> Match:
         for key in sorted(key for key in ours if key[1] is not None and key in theirs)
         if (common := ours[key].keys() & theirs[key].keys())
     }
-    if not _enough(len(both), *apart):
+    if not _enough(len(both), *apart) or _loses_tasks(both, a.by_scene, b.by_scene):
         if not _unlike_within_tasks(a, b):
             return Match(*_in_shared_strata(a.by_scene, b.by_scene), paired=False)
         return Match(*apart, paired=False, by_condition=True)
