@@ -12,6 +12,7 @@ import robotrial
 from robotrial import DROID_JOINT_VELOCITY, ActionGroup, ActionMeaning, InputError, JointLimits
 from robotrial.api import evidence
 from robotrial.policies.preset import load_preset
+from robotrial.running.holding import check_repeatable, check_retainable
 from robotrial.store.action_words import meaning_of
 from robotrial.store.records import HostFacts
 from robotrial_hosts.actions import MEANINGS, guarded
@@ -87,6 +88,17 @@ def test_a_speed_in_radians_is_read_however_it_is_spelt():
     for units in ("rad/s", "rad/sec", "Radians per second", "rad s^-1"):
         meaning = guarded(one_arm("joint_velocity", units=units), limits, {"joint_position": 2})
         assert meaning.groups[0].scale == (0.1, 0.1)
+
+
+@pytest.mark.parametrize(("space", "units"), [("delta_joints", "rad"), ("wheels", "m/s")])
+def test_what_nothing_measures_is_not_sent_again_as_a_target(space, units):
+    meaning = one_arm(space, units=units)
+    check_retainable(meaning, {space: 2})
+    check_repeatable(meaning, {space: 2})
+    with pytest.raises(InputError, match="'retention' needs"):
+        check_retainable(meaning, {"joint_position": 2})
+    with pytest.raises(InputError, match="'command_hold' cannot"):
+        check_repeatable(meaning, {"joint_position": 2})
 
 
 def test_joints_are_not_measured_by_a_share_of_a_field_that_holds_more():

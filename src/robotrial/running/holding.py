@@ -18,20 +18,20 @@ if TYPE_CHECKING:
 
 def check_repeatable(meaning: ActionMeaning, state: Mapping[str, int]) -> None:
     """`state` has the length of each of the host's state fields."""
-    sample = {name: np.zeros(size) for name, size in state.items()}
+    sample = _sample(state)
     for group in meaning.groups:
         if group.relative:
             shaped = group.kind == "joint_velocity" or group.size in (1, 2, 3, 6)
             known = bool(shaped and group.scale and group.measured(sample) is not None)
         else:
-            known = group.kind != "other" or bool(group.state)
+            known = group.kind != "other" or group.measured(sample) is not None
         if not known:
             raise InputError(f"'command_hold' cannot work out the target of an action in {meaning}")
 
 
-def check_retainable(meaning: ActionMeaning) -> None:
+def check_retainable(meaning: ActionMeaning, state: Mapping[str, int]) -> None:
     for group in meaning.groups:
-        if group.kind == "other" and not group.state and group.rest is None:
+        if group.kind == "other" and group.still(_sample(state)) is None:
             raise InputError(
                 f"'retention' needs a command that keeps the robot still, and the host names "
                 f"none for {meaning}; set 'retention: false'"
@@ -57,6 +57,10 @@ def stay(meaning: ActionMeaning, last: Floats, now: State) -> Floats:
         if group.kind != "gripper" and (still := group.still(now)) is not None:
             action[span] = still
     return action
+
+
+def _sample(sizes: Mapping[str, int]) -> State:
+    return {name: np.zeros(size) for name, size in sizes.items()}
 
 
 def _remaining(group: ActionGroup, change: Floats, then: State, now: State) -> Floats:

@@ -183,7 +183,7 @@ def _open(
 def _check_holds(study: Study, entrant: Entrant, offer: Offer) -> None:
     rows, meaning = entrant.policy.needs().rows, offer.guarded(entrant.meaning(offer))
     if study.file.retains:
-        holding.check_retainable(meaning)
+        holding.check_retainable(meaning, offer.state)
     for hold in study.file.holds:
         if hold.steps > 1:
             holding.check_repeatable(meaning, offer.state)
