@@ -139,7 +139,8 @@ def _unloaded(policy: Any, checkpoint: Checkpoint) -> list[str]:
     """The parameters that are not in its files. Loaders rename and tie them, and π0's logs nothing
     of those that it misses, so they are sought by their values."""
     own = dict(policy.named_parameters())
-    kinds, saved = {parameter.dtype for parameter in own.values()}, set()
+    kinds = {parameter.dtype for parameter in own.values()}
+    saved: set[tuple[int, bytes]] = set()
     for path in checkpoint.weights:
         with safe_open(path, "pt") as file:
             for name in file.keys():  # noqa: SIM118
