@@ -227,6 +227,8 @@ def test_anything_else_is_not(key, value):
             "<address> the server reports: Traceback abc ValueError: abc",
             "<address> the server reports ValueError: <withheld>",
         ),
+        ("the process crashed: os._exit(9)", "the process crashed: os._exit(9)"),
+        ("the process crashed: abc", "the process crashed: <withheld>"),
         ("abc", "<withheld>"),
     ],
 )

@@ -66,6 +66,8 @@ _OUR_WORDS = re.compile(
     r"|the server (dropped the connection|(reports|refuses with) HTTP \d{3}|reports)"
     r"|the server (holds another model|now holds other weights|now declares another model)"
     r"|(it|a tool|connecting) raised"
+    r"|the process crashed"
+    r"(: (os\._exit\(-?\d+\)|Fatal Python error: (Segmentation fault|Aborted)))?"
     r"|its actions (have shape \([\d, ]*\), not \(rows, \d+\)|hold -?(nan|inf) at \[\d+, \d+\]"
     r"|are not numbers|do not form an array)"
     r"|the reply holds no program(: it has no fenced Python block)?"
