@@ -65,6 +65,7 @@ class Robot(robotrial.Host):
             {self.field: self.joints.copy()},
             signals={"joint_torque_nm": np.array([2.5, 1.0])},
             judgement=robotrial.Judgement(bool(self.joints[0] > self.goal)),
+            reward=float(self.joints[0]),
         )
 
     def step(self, action, cameras):

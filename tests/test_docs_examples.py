@@ -47,6 +47,10 @@ def folder(tmp_path, monkeypatch):
     saved = [block for block in blocks("yaml") + blocks("python") if block.file_name]
     for block in saved:
         (tmp_path / block.file_name).write_text(block.text, encoding="utf-8")
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/policy.py").write_text(
+        "from my_policy import Wave\nclass Mine(Wave):\n    def __init__(self, **options): pass\n"
+    )
     (tmp_path / "skills").mkdir()
     (tmp_path / "skills/lower.md").write_text(blocks("markdown", "programs.md")[0].text)
     (tmp_path / "envs/rig/bin").mkdir(parents=True)

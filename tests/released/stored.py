@@ -11,14 +11,16 @@ import json
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import robotrial
 from robotrial.api import evidence
+from robotrial.importers import build
 from robotrial.importers.build import import_run
 from robotrial.running.operator import Retake
 from robotrial.store.access import open_run
 from robotrial.store.records import FORMAT, Marks
-from tests import sittings
+from tests import robots, sittings
 from tests.programs import endpoint
 from tests.running.teaching import classroom
 
@@ -64,6 +66,19 @@ def imported(out):
     import_run([table], out)
 
 
+def two_arms(out):
+    """With groups of columns, rewards, a first seed, command hold and retention."""
+    study = robots.study(scenes=2, retention=True, command_hold=[1, 2], host={"first_seed": 1000})
+    sittings.sit(study, out)
+
+
+def counts(out):
+    """As a large import is stored: in one list, with no folder for each attempt."""
+    (table := out.with_name("counts.csv")).write_text("policy,cup,bowl\na,3/4,1/2\nb,0/4,2/2\n")
+    with mock.patch.object(build, "MOST_FOLDERS", 5):
+        import_run([table], out)
+
+
 def reported(source, out):
     """The files of its report, each table's columns, its summary and its trials."""
     robotrial.report(source, out=out)
@@ -84,7 +99,7 @@ def reported(source, out):
 def make():
     (kept := HERE / f"format{FORMAT}").mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (rehearsal, paired, corrections, imported):
+        for job in (rehearsal, paired, corrections, imported, two_arms, counts):
             job(run := Path(scratch, job.__name__))
             if job is rehearsal:
                 source = shutil.copytree(run, kept / run.name, ignore=shutil.ignore_patterns(".*"))

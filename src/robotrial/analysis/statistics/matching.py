@@ -57,7 +57,7 @@ def _enough(pairs: int, a: Scenes, b: Scenes) -> bool:
     return pairs > 0 and 2 * pairs >= min(len(a), len(b))
 
 
-def _loses_tasks(pairs: Iterable[tuple[str, str | None]], a: Scenes, b: Scenes) -> bool:
+def _loses_tasks(pairs: Iterable[tuple[str, *tuple[object, ...]]], a: Scenes, b: Scenes) -> bool:
     """Whether pairs would speak for some tasks only, though both policies met the others too."""
     in_a, in_b, paired = (Counter(key[0] for key in keys) for keys in (a.keys, b.keys, pairs))
     met = in_a & in_b
