@@ -73,8 +73,8 @@ def test_episodes_pair_only_where_the_benchmark_fixes_their_start(
 def test_a_second_file_completes_an_unfinished_one(tmp_path):
     server = {"server_info": {"model_server": "Pi0Server"}}
     first = vla_eval(tmp_path / "a.json", {0: True, 1: "env_step"}, partial=True, **server)
-    run = imported(tmp_path, first, vla_eval(tmp_path / "b.json", {1: True}, **server))
-    assert list(run.plan.policies) == ["Pi0Server"]
+    assert list(imported(tmp_path, first, out="alone").plan.policies) == ["Pi0Server"]
+    run = imported(tmp_path, first, vla_eval(tmp_path / "b.json", {1: True}), policy=["a"])
     assert [(o.status, len(o.attempts)) for o in run.outcomes()] == [
         ("scored", 1),
         ("scored", 2),
@@ -166,8 +166,8 @@ def test_a_models_own_errors_are_its_failures(tmp_path):
 
 def test_two_runs_of_one_server_class_are_not_taken_for_one_model(tmp_path):
     server = {"server_info": {"model_server": "Pi0Server"}}
-    paths = [vla_eval(tmp_path / f"{ok}.json", {0: ok}, **server) for ok in (True, False)]
-    with pytest.raises(InputError, match="perhaps with another model"):
+    paths = [vla_eval(tmp_path / f"{n}.json", {n: n == 1}, **server) for n in (0, 1)]
+    with pytest.raises(InputError, match="--policy 0 --policy 1"):
         imported(tmp_path, *paths)
 
 

@@ -72,7 +72,7 @@ def test_a_doubtful_row_is_refused_by_its_place_and_leaves_nothing(tmp_path, row
     [
         ("policy,task,sucess\na,b,1", "--column success=sucess"),
         ("task,success\nb,1", "names no policy"),
-        ("policy,task,success,Success\na,b,1,0", "and column D (Success) could each be"),
+        ("policy,task,success,Success\na,b,1,0", "and column D (Success) have the same header"),
         ("policy,task,success,trial\na,b,1,1\na,b,1,1", "is there again, in row 3"),
         ("policy,task,success\n", "holds no rollouts"),
         ("policy,task,success\ncafé,b,1".encode("cp1252"), "line 2: not UTF-8"),

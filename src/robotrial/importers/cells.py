@@ -10,35 +10,10 @@ TWO_SCALES = (
 )
 
 # With the words that spreadsheets in other languages save for TRUE and FALSE.
-_YES = {"true", "t", "yes", "y", "success", "succeeded", "pass", "passed", "✓", "✔", "✅"}
-_YES |= {
-    "successful",
-    "ok",
-    "☑",
-    "√",
-    "成功",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "verdadeiro",
-    "vero",
-    "waar",
-}
-_NO = {"false", "f", "no", "n", "failure", "fail", "failed", "✗", "✘", "❌"}
-_NO |= {
-    "unsuccessful",
-    "ng",
-    "timeout",
-    "✕",
-    "✖",
-    "×",
-    "失败",
-    "失敗",
-    "falsch",
-    "faux",
-    "falso",
-    "onwaar",
-}
+_YES = re.compile("true|t|yes|y|wahr|vrai|verdadero|verdadeiro|vero|waar|[✓✔✅☑√]")
+_NO = re.compile("false|f|no|n|falsch|faux|falso|onwaar")
+_SUCCEEDED = re.compile("success(ful)?|succeeded|pass(ed)?|ok|成功")
+_FAILED = re.compile("fail(ure|ed)?|unsuccessful|ng|timeout|失败|失敗|[✗✘❌✕✖×]")
 _UNKNOWN = {"", "n/a", "#n/a", "na", "<na>", "nan", "null", "none", "unscored"}
 _DASHES = {"-", "–", "—"}
 _DECIMAL = re.compile(r"\+?([0-9]{1,20}([.,][0-9]{0,30})?|[.,][0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
@@ -50,6 +25,7 @@ _OUT_OF = re.compile(
 _SCALE = re.compile(
     r"[(\[] ?(?:([0-9]) ?(?:[-–]|to|\.\.) ?|/ ?|out of |max\.? ?)([1-9][0-9]{0,5}) ?[)\]]"
 )
+_DATE = re.compile(r"\d+([-/.])\d+\1\d+|\d\d?[-. ]+[^\W\d]{3}|[^\W\d]{3}[- ]\d\d?|\d+月\d+日")
 _WHOLE_LABEL = re.compile(r"0*([0-9]+?)([.,]0+)?")
 _INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b\u200e\u200f\u2060\ufe0f")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
@@ -143,12 +119,28 @@ def is_unknown(cell: str) -> bool:
     return folded(cell) in _UNKNOWN
 
 
-def success(cell: str) -> bool | None:
-    """None unless it says so on its own."""
+def success(cell: str, inverted: bool = False) -> bool | None:
+    """None unless it says so on its own. Under `Failed`, a yes is a failure, but so is the word."""
     word = folded(cell)
-    if word in _YES or word in _NO:
-        return word in _YES
-    return number(word) == 1 if number(word) in (0, 1) else None
+    if _YES.fullmatch(word) or number(word) == 1:
+        return not inverted
+    if _NO.fullmatch(word) or number(word) == 0:
+        return inverted
+    return True if _SUCCEEDED.fullmatch(word) else False if _FAILED.fullmatch(word) else None
+
+
+def is_date(cell: str) -> bool:
+    """As a spreadsheet makes one of 7/10."""
+    return bool(_DATE.fullmatch(cell))
+
+
+def has_scale(title: str) -> bool:
+    """Whether a 1 under it is less than full marks."""
+    return "%" in title or bool((scale := _scale(title)) and scale[2] != "1")
+
+
+def _scale(title: str) -> re.Match[str] | None:
+    return _SCALE.search(narrow(title[:MAX_NAME]).casefold())
 
 
 def states(cell: str, successes: float, trials: int) -> bool:
@@ -169,8 +161,7 @@ def share(cell: str, title: str = "") -> float | None:
     """The column's title may give the scale of a bare number, as `%` or `(0-5)` do."""
     if is_blank(cell):
         return None
-    cell, in_percent = narrow(cell), "%" in title
-    scale = _SCALE.search(title[:MAX_NAME].casefold())
+    cell, in_percent, scale = narrow(cell), "%" in narrow(title), _scale(title)
     if scale and not in_percent and (points := number(cell)) is not None:
         if scale[1] not in (None, "0"):
             raise ValueError("is on a scale that does not start at 0; write it as 0.6, 60% or 3/5")

@@ -5,7 +5,6 @@ judged by how unlikely it is that they should agree as they do.
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -17,7 +16,6 @@ from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled
 
 _UNLIKELY, _ALL_BUT_IMPOSSIBLE = math.log(0.01), math.log(1e-6)
 _MOST_CORRECTED = 0.1
-_COPY = re.compile(r"copy|backup|\([0-9]+\)", re.IGNORECASE)
 _Match = tuple[Rollout, Rollout]
 
 
@@ -36,7 +34,7 @@ def count_once(tables: Sequence[Table], options: Options) -> None:
     sheets = [(t, _lined_up(t.rollouts)) for t in tables if t.format == SHEET and t.rollouts]
     for (first, ours), (second, theirs) in combinations(sheets, 2):
         matches = [(ours[place], each) for place, each in theirs.items() if place in ours]
-        whole = 0 < len(matches) == len(ours) == len(theirs) and _is_copy(first, second, matches)
+        whole = 0 < len(matches) == len(ours) == len(theirs) and _is_copy(matches)
         if copied := matches if whole else _copied(matches):
             raise Unsettled(
                 f"{copied[0][1].where}: this and {len(copied) - 1:,} more repeat the results of "
@@ -107,20 +105,13 @@ def _lined_up(rollouts: Iterable[Rollout]) -> dict[object, Rollout]:
     return found
 
 
-def _is_copy(first: Table, second: Table, matches: list[_Match]) -> bool:
-    """Any two perfect days are alike. Any others may be one sheet, sorted or saved again."""
-    ours, theirs = (
-        Counter((each.policy, each.task, _result(each)) for each in side)
-        for side in zip(*matches, strict=True)
-    )
+def _is_copy(matches: list[_Match]) -> bool:
+    """Whether they may be one sheet, sorted or saved again. Two perfect days may be, too."""
+    unmatched = Counter((a.policy, a.task, _result(a)) for a, _ in matches)
+    unmatched.subtract((b.policy, b.task, _result(b)) for _, b in matches)
     numbered = any(a.number or a.scene for a, _ in matches)
-    alike = all(map(_agree, matches)) if numbered else ours == theirs
-    names = " ".join(table.sheet + table.name for table in (first, second))
-    named = _COPY.search(names) or (
-        first.path.stem == second.path.stem and first.name != second.name
-    )
-    varied = len(ours) > len({key[:2] for key in ours})
-    return alike and bool(varied or named) and not any(map(_dated_apart, matches))
+    alike = all(map(_agree, matches)) if numbered else not any(unmatched.values())
+    return alike and not any(map(_dated_apart, matches))
 
 
 def _copied(matches: list[_Match]) -> list[_Match]:
@@ -140,19 +131,17 @@ def _copied(matches: list[_Match]) -> list[_Match]:
         close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(part) and not any(
             a.count_of for a, _ in part
         )
-        if _log_chance(agreeing) < (_UNLIKELY if exact else _ALL_BUT_IMPOSSIBLE) and (
-            exact or close
-        ):
+        bound = _UNLIKELY if exact else _ALL_BUT_IMPOSSIBLE
+        if (exact or close) and _log_chance(agreeing) < bound:
             return agreeing
     return []
 
 
 def _result(rollout: Rollout) -> tuple[object, ...]:
-    marks = rollout.marks
-    return (
-        *((marks.success, marks.goal_recall, marks.progression) if marks else [None] * 3),
-        rollout.steps,
+    scores = (
+        getattr(rollout.marks, each, None) for each in ("success", "goal_recall", "progression")
     )
+    return *scores, rollout.steps
 
 
 def _agree(match: _Match) -> bool:
@@ -168,13 +157,9 @@ def _dated_apart(match: _Match) -> bool:
 
 def _log_chance(matches: list[_Match]) -> float:
     """For independent rollouts, each as likely to give a result as its policy and task were."""
-    cells = Counter((a.policy, a.task) for a, _ in matches)
-    results = Counter(
-        (
-            a.policy,
-            a.task,
-            tuple(x if x == y else None for x, y in zip(_result(a), _result(b), strict=True)),
-        )
-        for a, b in matches
-    )
+    cells: Counter[tuple[object, ...]] = Counter((a.policy, a.task) for a, _ in matches)
+    results: Counter[tuple[object, ...]] = Counter()
+    for a, b in matches:
+        shared = (x if x == y else None for x, y in zip(_result(a), _result(b), strict=True))
+        results[a.policy, a.task, *shared] += 1
     return sum(count * math.log(count / cells[key[:2]]) for key, count in results.items())

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Rollout, Scene, Table
+from robotrial.importers.table import Rollout, Scene, Scored, Table
 from robotrial.store.records import End
 from robotrial.study.settings import Name
 
@@ -54,9 +54,7 @@ def read_inspect_robots(document: Document, sha256: str) -> Table:
     return table
 
 
-def _epochs(
-    document: Document, sha256: str, log: _Log, sample: _Sample
-) -> Iterator[tuple[Rollout, dict[str, object]]]:
+def _epochs(document: Document, sha256: str, log: _Log, sample: _Sample) -> Iterator[Scored]:
     for number, found in enumerate(sample.epochs):
         scores: dict[str, object] = {
             **found,

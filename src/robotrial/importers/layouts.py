@@ -1,22 +1,18 @@
 """The short cuts of a hand-kept sheet: titles, headings over blocks, and names typed once."""
 
+from collections import Counter
 from itertools import pairwise
 
 from robotrial.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.roles import ROLES, find_header, named_in
-from robotrial.importers.table import (
-    MAX_COLUMNS,
-    MAX_ROWS_ABOVE,
-    Column,
-    Options,
-    Row,
-    Table,
-    at,
-)
+from robotrial.importers.roles import find_header, named_in
+from robotrial.importers.table import MAX_COLUMNS, MAX_ROWS_ABOVE, Column, Options, Row, Table, at
 
-HEADING = "heading"
-"""The title of the column that is made of the headings over blocks of rows."""
+HEADINGS = ("block heading", "block subheading")
+"""The titles of the columns that are made of the headings over blocks of rows."""
+_PLAIN = 7
+_Block = dict[tuple[int, int], str]
+"""The headings that a row lies under, by level."""
 
 
 def take_header(table: Table, options: Options) -> None:
@@ -24,34 +20,54 @@ def take_header(table: Table, options: Options) -> None:
     (named, _), top = find_header(table.rows[: MAX_ROWS_ABOVE + 1], options.column)
     if not (named or table.sheet) and len(table.rows[top].cells) < 2 < len(table.rows[-1].cells):
         raise InputError(f"{table}: no header within the limit of {MAX_ROWS_ABOVE} rows above it")
-    header, rows = table.rows[top], table.rows[max(top - 1, 0) :]
+    header = table.rows[top]
     if any(header.cells[MAX_COLUMNS:]):
         raise InputError(f"{header.place}: more columns than the limit of {MAX_COLUMNS}")
     titles, same = header.cells[:MAX_COLUMNS], _titles(header)
-    width, heading = len(titles), ""
-    table.rows, headings = [], []
-    is_header = [len(same) > 1 and _is_header(row, same) for row in rows]
-    for n, (row, again) in enumerate(zip(rows, is_header, strict=True)):
-        if again or row is header:
-            continue
-        lone = row.cells.count("") == len(row.cells) - 1 and len(same) > 1
-        if lone and (any(is_header[n + 1 : n + 2]) or max(row.cells).startswith(("#", "```"))):
-            heading = max(row.cells).strip("#`: ")
-        elif n or not top:
-            if any(row.cells[width:]):
-                index = next(i for i in range(width, len(row.cells)) if row.cells[i])
-                raise InputError(
-                    f"{at(row, Column(index, ''))} lies beyond the header; name that column, or "
-                    "put quotes round a cell that holds the separator"
-                )
-            row.cells[width:] = [""] * (width - len(row.cells))
-            table.rows.append(row)
-            headings.append(heading)
-    if len(set(headings)) > 1:
-        titles.append(HEADING)
-        for row, heading in zip(table.rows, headings, strict=True):
-            row.cells.append(heading)
-    table.columns = [Column(*each) for each in enumerate(titles)]
+    width, rows = len(titles), []
+    block: _Block = {}
+    lone: list[Row] = []
+    for n, row in enumerate(table.rows):
+        if row is header or (n > top and len(same) > 1 and _is_header(row, same)):
+            block = _headed(block, lone)
+            lone = []
+        elif row.cells.count("") == len(row.cells) - 1 and len(same) > 1:
+            lone.append(row)
+        elif n > top:
+            rows += [(each, block) for each in lone if not _is_marked(each)]
+            block = _headed(block, list(filter(_is_marked, lone))) if lone else block
+            rows.append((row, block))
+            lone = []
+    rows += [(each, block) for each in lone if not _is_marked(each)]
+    used = list({id(block): block for _, block in rows}.values())
+    levels = sorted(k for k in set().union(*used) if len({b.get(k) for b in used}) > 1)
+    # A plain line below a marked heading is only its subtitle.
+    levels = [level for level in levels if level[0] < _PLAIN] or levels
+    for row, block in rows:
+        if beyond := [i for i in range(width, len(row.cells)) if row.cells[i]]:
+            raise InputError(
+                f"{at(row, Column(beyond[0], ''))} lies beyond the header; name that column, or "
+                "put quotes round a cell that holds the separator"
+            )
+        row.cells[width:] = [""] * (width - len(row.cells)) + [block.get(k, "") for k in levels[:2]]
+    table.rows = [row for row, _ in rows]
+    table.columns = [Column(*each) for each in enumerate([*titles, *HEADINGS[: len(levels)]])]
+
+
+def _is_marked(row: Row) -> bool:
+    return max(row.cells).startswith(("#", "```"))
+
+
+def _headed(before: _Block, rows: list[Row]) -> _Block:
+    """A heading's level is its number of #, and then how many of that number follow it."""
+    found: _Block = {}
+    following: Counter[int] = Counter()
+    for line in (max(row.cells) for row in reversed(rows)):
+        if not line.startswith("```"):
+            depth = len(line) - len(line.lstrip("#")) or _PLAIN
+            found[depth, -following[depth]] = line.strip("#: ")
+            following[depth] += 1
+    return {k: line for k, line in before.items() if not found or k < min(found)} | found
 
 
 def _titles(row: Row) -> dict[int, str]:
@@ -83,15 +99,13 @@ def fill_down(table: Table, rows: list[Row]) -> set[Column]:
         return set()
     starts = [any(row.cells[column.at] for column in headings) for row in rows]
     beside = []
-    scores = set(table.having(*ROLES, "checks")) - set(
-        table.having("condition", "instruction", "seed", "checkpoint")
-    )
-    for column in (column for column in table.columns if column not in scores):
+    settings = table.having("condition", "instruction", "seed", "checkpoint")
+    for column in (*settings, *table.free()):
         typed = [bool(row.cells[column.at]) for row in rows]
         if any(typed) and not all(typed):
             if all(start for start, here in zip(starts, typed, strict=True) if here):
                 beside.append(column)
-            elif column in table.having("condition", "instruction", "seed", "checkpoint"):
+            elif column in settings:
                 raise InputError(
                     f"{at(rows[typed.index(False)], column)} is empty, which may or may not mean "
                     "'as above'; fill in that column on every row"

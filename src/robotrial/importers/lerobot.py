@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, RootModel
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Film, Rollout, Scene, Table
+from robotrial.importers.table import Film, Rollout, Scene, Scored, Table
 from robotrial.study.plan import digest
 from robotrial.study.settings import Name, Seed
 
@@ -60,7 +60,7 @@ def read_lerobot(document: Document, sha256: str, descriptions: Document | None)
 
 def _rollouts(
     document: Document, sha256: str, words: dict[str, str], group: str, task: str, found: _Metrics
-) -> Iterator[tuple[Rollout, dict[str, Any]]]:
+) -> Iterator[Scored]:
     sums, peaks = iter(found.sum_rewards), iter(found.max_rewards)
     episodes = found.per_episode or [
         _Episode(success=success, sum_reward=next(sums, None), max_reward=next(peaks, None))
@@ -71,15 +71,14 @@ def _rollouts(
     for number, episode in enumerate(episodes):
         seed = episode.seed
         start = number % _LIBERO_STARTS if group in _LIBERO else seed
+        scene = Scene(str(start), digest("LeRobot", group, task, start))
         rollout = Rollout(
             where=f"{document.name}, {f'{group}/{task}, ' if group else ''}episode {number}",
             task=task or None,
             suite=group,
             episode=f"episode {number}" if seed is None else f"seed {seed}",
             proof=(sha256, number),
-            scene=None
-            if seed is None
-            else Scene(str(start), digest("LeRobot", group, task, start)),
+            scene=None if seed is None else scene,
             instruction=words.get(f"{group}_{task}", ""),
             sum_reward=episode.sum_reward,
             max_reward=episode.max_reward,

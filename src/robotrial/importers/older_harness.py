@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from robotrial.documents.document import Document, read_document
-from robotrial.importers.table import Film, Rollout, Table, check_count, read_bytes
+from robotrial.importers.table import Film, Rollout, Scored, Table, check_count, read_bytes
 from robotrial.store.records import End
 from robotrial.study.older_harness.tasks import MaxScore, older_task
 from robotrial.study.schedule import MAX_TRIALS
@@ -51,7 +52,7 @@ class _Episode(BaseModel):
 
 def read_results(root: Path, paths: Sequence[Path]) -> Table:
     """It never recorded where objects stood, so rollout 3 of two policies is not one scene."""
-    rollouts: list[tuple[Rollout, dict[str, object]]] = []
+    rollouts: list[Scored] = []
     tasks: dict[str, Task] = {}
     notes = []
     checksum = hashlib.sha256()
@@ -74,18 +75,10 @@ def read_results(root: Path, paths: Sequence[Path]) -> Table:
         rollouts += _rollouts(document, episode, task)
         check_count(len(rollouts), root)
     table = Table.of(root, "VLA_benchmarking", rollouts)
-    table.sha256, table.tasks, table.physical, table.notes = (
-        checksum.hexdigest(),
-        tasks,
-        True,
-        notes,
-    )
-    return table
+    return replace(table, sha256=checksum.hexdigest(), tasks=tasks, physical=True, notes=notes)
 
 
-def _rollouts(
-    document: Document, episode: _Episode, task: Task
-) -> Iterator[tuple[Rollout, dict[str, object]]]:
+def _rollouts(document: Document, episode: _Episode, task: Task) -> Iterator[Scored]:
     folder, entries = document.folder, episode.rollouts or {}
     for number in sorted({*range(episode.num_rollouts), *map(int, entries)}):
         entry = entries.get(str(number)) or _Entry()

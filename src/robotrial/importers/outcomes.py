@@ -1,6 +1,7 @@
 """Settling what a table's results are: verdicts, partial credit or counts."""
 
 import re
+import shlex
 from typing import NamedTuple
 
 from robotrial.errors import InputError
@@ -26,7 +27,7 @@ class Outcome(NamedTuple):
     counted: bool = False
 
 
-class OnlyRates(Unsettled):
+class OnlyRates(InputError):
     """A rate says nothing without its number of trials."""
 
 
@@ -41,7 +42,6 @@ class Outcomes:
         self._marks = set(map(cells.folded, self.values))
         self._known: dict[tuple[Column, str], Outcome] = {}
         own = [] if self._said else self.values
-        self._partial = [cell for cell in own if cells.success(cell) is None and _is_number(cell)]
         self._rates = self.columns == table.having("rate") or any(
             "%" in cell + self.columns[0].title or (cells.number(cell) or 0) % 1 for cell in own
         )
@@ -50,7 +50,10 @@ class Outcomes:
         is_grade = bool(set(self.columns) & set(table.having("progression")))
         self._fractions = not is_grade and any(map(cells.out_of, own))
         self.counts = self._fractions or self._of is not None
-        self.graded = not self.counts and (bool(self._partial) or self._rates)
+        scaled = self._rates or cells.has_scale(self.columns[0].title)
+        self.graded = not (self.counts or self._inverted) and any(
+            _is_number(cell) and (scaled or cells.success(cell) is None) for cell in own
+        )
         if table.format == SHEET and not is_grade:
             self._check_kind()
 
@@ -61,34 +64,50 @@ class Outcomes:
         if not others or self._said or table.across in ("trial", "scene"):
             return None
         column, numbers = others[0], [cells.number(cell) for cell in table.values(others[0])]
-        if not all(map(_is_number, self.values)):
-            return None
         if max(filter(None, numbers), default=0) <= 1 and not self._is_plural():
             return None
         said = any(each.startswith("trials") for each in self._options.column)
-        if said or any((cells.number(cell) or 0) > 1 for cell in self.values):
+        numeric = all(map(_is_number, self.values))
+        if numeric and (said or any((cells.number(cell) or 0) > 1 for cell in self.values)):
             return column
         if "trial" in table.roles or numbers[:3] in ([1, 2, 3], [0, 1, 2]):
             return None
-        if self._rates or self._is_plural() or not self._repeats(*NAMES):
+        if numeric and (
+            self._rates or self._is_plural() or not self._repeats(table.having(*NAMES))
+        ):
             return column
         raise Unsettled(
-            f"{table}: {column} may give the trials behind each result, or each row may be one "
-            f"rollout. If it is, give --column other={column.title} in place of the last option",
-            *("--column", f"trials={column.title}"),
+            f"{table}: {column} may give the trials behind each row. If so, write the results as "
+            "counts, such as 7/10. If each row is one rollout, leave it aside",
+            *("--column", f"other={column.title}"),
         )
 
     def _is_plural(self) -> bool:
         return bool(re.search("^(n|num|total)|successes|count$", key_of(self.columns[0].title)))
 
-    def _repeats(self, *roles: str) -> bool:
-        columns, rows = self._table.having(*roles), self._table.rows
+    def _repeats(self, columns: list[Column]) -> bool:
+        rows = self._table.rows
         return len({tuple(row.cells[c.at] for c in columns) for row in rows}) < len(rows)
+
+    def _are_rollouts(self) -> bool:
+        """A policy has several at a task, and they are numbered or some are plain verdicts."""
+        table = self._table
+        plain = any(cells.success(cell) is not None for cell in self.values)
+        if table.across in ("trial", "scene"):
+            return plain
+        if self.columns == table.having("rate"):
+            return False
+        apart = table.having(*NAMES)
+        if not table.having("trial", "scene"):
+            # Rates differ by their seed, or by a column such as `epoch`.
+            apart += [*table.having("seed"), *table.free()]
+        return self._repeats(apart) and (plain or "trial" in table.roles)
 
     def _check_kind(self) -> None:
         """70% or 3/5 is a grade in a rollout's row, and a rate or a count in a policy's."""
         table, name = self._table, self.columns[0].name
-        as_grades = ("--column", f"success={name}", "--column", f"progression={name}")
+        roles = [*(f"success={column.name}" for column in self.columns), f"progression={name}"]
+        as_grades = [word for role in roles for word in ("--column", role)]
         if self._fractions and (numbers := table.having("trial")):
             raise Unsettled(
                 f"{table}: {some(self.values)} under {name!r} may be counts, or the grades of the "
@@ -96,16 +115,16 @@ class Outcomes:
                 f"other={numbers[0].title}. For grades",
                 *as_grades,
             )
-        doubtful = self._partial or self._rates or (self._is_plural() and not table.across)
-        one_each = table.having("trial", "scene") or table.across in ("trial", "scene")
-        if doubtful and not (
-            self.counts or self._said or one_each or self._repeats(*NAMES, "seed")
-        ):
-            raise OnlyRates(
+        doubtful = self.graded or (self._is_plural() and not (table.across or self.counts))
+        if doubtful and not (self._said or self._are_rollouts()):
+            # A workbook's summary is left aside, so what may be rollouts must not pass for one.
+            summary = self.columns == table.having("rate") or not (
+                table.across in ("trial", "scene") or self._repeats(table.having(*NAMES, "seed"))
+            )
+            raise (OnlyRates if summary else InputError)(
                 f"{table}: {some(self.values)} under {name!r} look like rates or counts, and the "
                 "number of trials is missing. Write each as 7/10, or name its column with --column "
-                "trials=HEADER. If each row is one rollout with partial credit",
-                *as_grades,
+                f"trials=HEADER. If each is one rollout's grade, add {shlex.join(as_grades)}"
             )
 
     def of(self, row: Row, column: Column) -> Outcome | None:
@@ -113,6 +132,11 @@ class Outcomes:
         cell = row.cells[column.at]
         if isinstance(cell, cells.Merged) and cell:
             raise InputError(f"{at(row, column)} is merged with the row above; give each its own")
+        if cells.is_date(cell) and not self._said:
+            raise InputError(
+                f"{at(row, column)} is a date, which a spreadsheet may have made of a count such "
+                "as 7/10; format the column as text, and type the counts again"
+            )
         if self.counts:
             return None if cells.is_blank(cell) else self._count(row, column)
         if not cell:
@@ -134,31 +158,29 @@ class Outcomes:
         return Outcome(0, 0)
 
     def _verdict(self, row: Row, column: Column, cell: str) -> Outcome:
-        if self._said:
-            return Outcome(cells.plain(cell) in self._said, 1)
-        if cells.is_unknown(cell):
+        said = cells.plain(cell) in self._said
+        if cells.is_unknown(cell) and not said:
             return Outcome(0, 0)
-        graded = self.graded
-        if graded and _is_number(cell):
-            grade = read(row, column, lambda cell: cells.share(cell, cells.narrow(column.title)))
+        if self._said:
+            return Outcome(said, 1)
+        if self.graded and _is_number(cell):
+            grade = read(row, column, lambda cell: cells.share(cell, column.title))
             return Outcome(grade == 1, 1, grade)
-        success = cells.success(cell)
-        others, meaning = _BESIDE.get(cells.folded(cell), ("", None))
-        if success is None and self._marks & set(others):
-            success = meaning
-        if success is None:
-            likely = [v for v in self.values if cells.success(v) or v.casefold() == "s"] or [
-                "VALUE"
-            ]
+        if (success := self._says(cell)) is None:
+            likely = [v for v in self.values if self._says(v) or v.casefold() == "s"]
             raise Unsettled(
                 f"{at(row, column)} is neither a success nor a failure. The column holds "
                 f"{some(self.values, 12)}. Mend it, or name each value that is a success",
-                *(word for value in likely for word in ("--success", value)),
+                *(word for value in likely or ["VALUE"] for word in ("--success", value)),
             )
-        # Under `Failed`, a yes is a failure, but so is the word.
-        if self._inverted and not re.match("succ|unsucc|fail|pass|ok", cell.casefold()):
-            success = not success
-        return Outcome(success, 1, float(success) if graded else None)
+        return Outcome(success, 1, float(success) if self.graded else None)
+
+    def _says(self, cell: str) -> bool | None:
+        if self._inverted and self._marks & set("✓✔✅☑√") and cells.folded(cell) in "✗✘❌✕✖×x":
+            return True  # Beside ticks, a cross is a no.
+        others, meaning = _BESIDE.get(cells.folded(cell), ("", None))
+        plain = not self._inverted and self._marks & set(others)
+        return meaning if plain else cells.success(cell, self._inverted)
 
     def _count(self, row: Row, column: Column) -> Outcome:
         cell = row.cells[column.at]

@@ -120,17 +120,12 @@ def _contents(rollouts: Sequence[Rollout]) -> list[str]:
     """The same whatever the order of the columns, and whichever spelling came first."""
 
     @cache
-    def content(names: tuple[str, ...], *rest: object) -> str:
-        return digest(list(map(worded, names)), rest)
+    def content(names: tuple[str | None, ...], *rest: object) -> str:
+        return digest([worded(name or "") for name in names], rest)
 
     return [
         content(
-            (
-                each.policy or "",
-                each.task or "",
-                each.scene.label if each.scene else "",
-                each.condition,
-            ),
+            (each.policy, each.task, each.scene.label if each.scene else "", each.condition),
             *(each.seed, each.instruction, each.steps, each.duration_s, each.sum_reward),
             *((m.success, m.goal_recall, m.progression, m.note) if (m := each.marks) else ()),
             *sorted(map(repr, each.extra.values())),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import combinations
 
 from robotrial.errors import InputError
 from robotrial.importers import cells
@@ -114,8 +115,7 @@ def settle_roles(table: Table, options: Options) -> None:
         found = [column for column in table.columns if column.is_called(header)]
         if found and found[0] not in table.having(role):
             table.roles.setdefault(role, []).append(found[0])
-    said_roles, taken = set(table.roles), table.having(*ROLES)
-    free = [column for column in table.columns if column not in taken]
+    said_roles, free = set(table.roles), table.free()
     for role in (role for role in ROLES if role not in said_roles):
         if table.format != SHEET:
             ranked = [(0, c) for c in free if c.title == role and role in _OF_A_PROGRAM]
@@ -126,6 +126,7 @@ def settle_roles(table: Table, options: Options) -> None:
         best = [column for rank, column in ranked if rank == ranked[0][0]]
         rivals = [column for _, column in ranked] if is_narrowed(best[0].title) else best
         if len(rivals) > 1 and role not in _JOINED:
+            _check_apart(table, rivals)
             raise Unsettled(
                 f"{table}: {rivals[0]} and {rivals[1]} could each be the {role}. Say which",
                 *("--column", f"{role}={rivals[0].title}"),
@@ -137,18 +138,17 @@ def settle_roles(table: Table, options: Options) -> None:
 
 def _settle_grid(table: Table, options: Options, said: bool) -> None:
     """Results may lie in a column for each trial, scene, policy or task."""
-    roles, taken = table.roles, table.having(*ROLES)
+    roles = table.roles
     if "policy" not in roles and "checkpoint" in roles:
         roles["policy"] = roles.pop("checkpoint")
-    free = [column for column in table.columns if column.title and column not in taken]
+    free = [column for column in table.free() if column.title]
     sums = [column for column in free if cells.is_total(column.title)]
-    results = [c for c in free if c not in sums and _holds_results(table.values(c))]
-    numbered = _numbered(free)
+    results = _holding_results(table, [column for column in free if column not in sums])
     lacking = [r for r in ("policy", "task") if r not in roles and not getattr(options, r)]
-    if said:
-        grid = roles["success"]
-        across = "task" if "policy" in roles or options.policy else "policy"
-    elif numbered and ("success" not in roles or set(numbered) & set(results)):
+    numbered = _numbered(roles["success"] if said else free)
+    if said and len(numbered) < len(roles["success"]):
+        grid, across = roles["success"], "task" if "policy" in roles or options.policy else "policy"
+    elif numbered and (said or "success" not in roles or set(numbered) & set(results)):
         grid, across = numbered, "scene" if "scene" in key_of(numbered[0].title) else "trial"
     elif lacking and not table.having("success", "failures", "rate"):
         # A policy that never succeeded has an empty column, where only successes are ticked.
@@ -160,38 +160,54 @@ def _settle_grid(table: Table, options: Options, said: bool) -> None:
     else:
         return
     if len(grid) > 1:
-        roles["checks"] = [
-            *([] if said else table.having("success")),
-            *roles.pop("rate", []),
-            *sums,
-        ]
+        _check_apart(table, grid)
+        stated = [] if said else table.having("success")
+        roles["checks"] = [*stated, *roles.pop("rate", []), *sums]
         roles["success"], table.across = grid, across
-        for column in table.having("goal_recall", "progression", "steps", "failure_mode"):
+        for column in sorted(
+            {*table.having("goal_recall", "progression", "steps", "failure_mode")} - {*grid}
+        ):
             raise Unsettled(
                 f"{table}: {column} cannot be shared by the rollouts of a row. Leave it aside",
                 *("--column", f"other={column.title}"),
             )
 
 
-def _holds_results(values: Sequence[str]) -> bool:
-    """Most do, so that one slip is refused and does not hide its column."""
+def _check_apart(table: Table, columns: Sequence[Column]) -> None:
+    for first, second in combinations(columns, 2):
+        if first.is_called(second.name):
+            raise InputError(
+                f"{table}: {first} and {second} have the same header. If a row above tells them "
+                "apart, give each of its names rows of its own, under a column such as policy"
+            )
 
-    def is_result(cell: str) -> bool:
-        share = cells.number(cell)
-        known = cells.success(cell) is not None or cells.out_of(cell) or cell.endswith("%")
-        return bool(known or cell in ("x", "X") or (share is not None and share <= 1))
 
-    values = [cell for cell in values if not cells.is_blank(cell)]
-    return bool(values) and 2 * sum(map(is_result, values)) >= len(values)
+def _holding_results(table: Table, columns: Sequence[Column]) -> list[Column]:
+    """Most of such a column's cells do, so that one slip is refused and does not hide it."""
+    values = {c: [v for v in table.values(c) if not cells.is_blank(v)] for c in columns}
+    fractions = any(cells.out_of(cell) for each in values.values() for cell in each)
+
+    def is_result(cell: str, title: str) -> bool:
+        if (number := cells.number(cell)) is not None:
+            return number <= 1 or "trials" in table.roles
+        if fractions and cells.is_date(cell):
+            return not re.search("date|day|time|when", title, re.I)
+        known = cells.success(cell) is not None or cells.out_of(cell)
+        return bool(known or cell in ("x", "X") or cell.endswith("%"))
+
+    return [
+        column
+        for column, found in values.items()
+        if 2 * sum(is_result(cell, column.title) for cell in found) >= len(found) > 0
+    ]
 
 
 def _numbered(columns: Sequence[Column]) -> list[Column]:
-    """Counting up tells `Trial 1` and `Trial 2` from columns headed by a training step."""
+    """Counting up tells `1` and `2`, or `ep 1` and `ep 2`, from training steps or epochs."""
     matches = ((_NUMBERED.fullmatch(key_of(column.title)), column) for column in columns)
     found = sorted((int(match[2]), match[1], column) for match, column in matches if match)
-    counted = all(
-        n == found[0][0] + i and word == found[0][1] for i, (n, word, _) in enumerate(found)
-    )
-    return (
-        [column for *_, column in found] if len(found) > 1 and found[0][0] <= 1 and counted else []
-    )
+    if len(found) < 2 or len({word for _, word, _ in found}) > 1:
+        return []
+    first, word, _ = found[0]
+    counted = first <= 1 and all(n == first + i for i, (n, *_) in enumerate(found))
+    return [column for *_, column in found] if counted or len(word) > len("run") else []

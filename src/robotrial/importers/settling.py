@@ -9,7 +9,7 @@ from typing import Any
 
 from robotrial.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.layouts import HEADING, take_header
+from robotrial.importers.layouts import HEADINGS, take_header
 from robotrial.importers.outcomes import Outcome, Outcomes
 from robotrial.importers.roles import ROLES, is_narrowed, key_of, settle_roles
 from robotrial.importers.table import (
@@ -25,7 +25,7 @@ from robotrial.importers.table import (
     check_count,
     read,
 )
-from robotrial.importers.totals import check_row, set_totals_aside
+from robotrial.importers.totals import check_row, check_unlabelled, set_totals_aside
 from robotrial.store.records import End, Marks
 from robotrial.study.plan import STANDARD, digest
 
@@ -53,14 +53,26 @@ def settle(table: Table, options: Options) -> None:
     ours = titles.keys() >= set(_OUR_OWN)
     settle_roles(table, options)
     lacking = [r for r in ("policy", "task") if r not in table.roles and r != table.across]
-    if HEADING in titles and lacking and titles[HEADING] not in table.having(*ROLES):
-        # With --policy they are tasks, unless the tasks have a column.
-        table.roles[lacking[-1] if options.policy else lacking[0]] = [titles[HEADING]]
+    headings = [column for column in table.free() if column.title in HEADINGS]
+    if len(headings) > len(lacking) > 0:
+        raise Unsettled(
+            f"{table}: the heading or the subheading could be the {lacking[0]}. Say which",
+            *("--column", f"{lacking[0]}={HEADINGS[0]}"),
+        )
+    # With --policy they are tasks, unless the tasks have a column.
+    for role, column in zip(lacking[::-1] if options.policy else lacking, headings, strict=False):
+        table.roles[role] = [column]
     if not table.having("success", "failures", "rate"):
-        raise NoResults(f"{table}: no column is known to hold success", *_likely_success(table))
+        likely = _likely_success(table, several="policy" in lacking and not options.policy)
+        table.across = "policy" if len(likely) > 1 else None
+        raise NoResults(
+            f"{table}: no column is known to hold success",
+            *(word for name in likely for word in ("--column", f"success={name}")),
+        )
     if table.format == SHEET and not ours:
         outcomes = set_totals_aside(table, options)
         if not options.distinct:
+            check_unlabelled(table, outcomes)
             _check_repeats(table, outcomes)
     else:
         outcomes = Outcomes(table, options)
@@ -86,17 +98,17 @@ def _mend_droid_script(table: Table) -> None:
             table.notes.append("0.01 is read as a success, since openpi's script stored a y so.")
 
 
-def _likely_success(table: Table) -> Iterator[str]:
-    """The options for the column whose values look most like verdicts."""
+def _likely_success(table: Table, several: bool) -> list[str]:
+    """The column that looks most like verdicts or, if each may be a policy's, all that do."""
 
     def fit(column: Column) -> tuple[bool, bool, int]:
         values = table.values(column)
         plain = all(cells.success(cell) is not None or cells.out_of(cell) for cell in values)
         return bool(re.search("succe|result|outcome", column.title, re.I)), plain, "S" in values
 
-    free = [c for c in table.columns if c not in table.having(*ROLES) and table.values(c)]
-    best = max(free, key=fit, default=None)
-    yield from ("--column", f"success={best.name if best and any(fit(best)) else 'HEADER'}")
+    fits = {column.name: fit(column) for column in table.free() if table.values(column)}
+    best = [name for name, each in fits.items() if any(each) and each == max(fits.values())]
+    return best[: None if several else 1] or ["HEADER"]
 
 
 def _check_repeats(table: Table, outcomes: Outcomes) -> None:
@@ -152,6 +164,7 @@ class _Reader:
             (role, column, cache(parsers.get(role) or _share(table, column)))
             for role in (*parsers, "goal_recall", "progression")
             for column in table.having(role)
+            if not (role == "progression" and column in outcomes.columns and outcomes.graded)
         ]
         used = {column for _, column, _ in self._parsers} | set(outcomes.columns)
         self.others = {c: _title(table, c) for c in table.columns if c not in used}
@@ -172,12 +185,10 @@ class _Reader:
         extra = {t: str(row.cells[c.at]) for c, t in self.others.items() if row.cells[c.at]}
         if "scene" in fields:
             fields["scene"] = Scene(fields["scene"])
-        if moments := [row.cells[column.at] for column in self._moments]:
-            own = [
-                cells.plain(row.cells[c.at])
-                for c in table.having("trial", "scene", "seed", "condition")
-            ]
-            fields["proof"] = (*moments, *own) if all(moments) and not self._checked else None
+        moments = [row.cells[column.at] for column in self._moments]
+        if moments and all(moments) and not self._checked:
+            own = table.having("trial", "scene", "seed", "condition")
+            fields["proof"] = (*moments, *(cells.plain(row.cells[c.at]) for c in own))
         if self._numbers and (number := row.cells[self._numbers[0].at]).isdecimal():
             fields["number"] = int(number[:18])
         base = replace(row.known, **fields) if row.known else Rollout(row.place, **fields)
@@ -241,7 +252,7 @@ def _share(table: Table, column: Column) -> Callable[[str], float | None]:
     numbers = [cells.number(row.cells[column.at]) or 0 for row in table.rows]
     if "%" in column.title and max(numbers) == 1:
         raise InputError(f"{at(table.rows[numbers.index(1)], column)} {cells.TWO_SCALES}")
-    return partial(cells.share, title=cells.narrow(column.title))
+    return partial(cells.share, title=column.title)
 
 
 def _as_ours(table: Table, places: dict[str, int]) -> None:

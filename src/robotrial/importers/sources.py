@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from robotrial.importers.outcomes import OnlyRates
 from robotrial.importers.reading import read_tables
 from robotrial.importers.roles import ROLES
 from robotrial.importers.settling import NoResults, settle
-from robotrial.importers.table import Options, Rollout, Table, Unsettled, check_count, some
+from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled, check_count, some
 
 _NO_NAME = re.compile(
     r"(sheet|day|week|session|tab|batch)? ?[\d ./-]*"
@@ -30,6 +30,10 @@ def read_sources(paths: Sequence[Path], options: Options) -> list[Table]:
         check_count(sum(len(table.rollouts) for group in groups for table in group), path)
     tables = [table for group in groups for table in group]
     _check_used(tables, options)
+    # vla-eval names the class of a server, which is the same for all of its checkpoints.
+    served = Counter(t.fallbacks.get("policy") for t in tables if t.format != SHEET)
+    for table in (t for t in tables if t.format != SHEET and served[t.fallbacks.get("policy")] > 1):
+        table.fallbacks.pop("policy", None)
     for field in ("policy", "task"):
         _name(groups, field, getattr(options, field))
     for table in tables:
@@ -43,25 +47,23 @@ def read_sources(paths: Sequence[Path], options: Options) -> list[Table]:
 
 def _settled(tables: list[Table], paths: Sequence[Path], options: Options) -> list[Table]:
     """Of a workbook, a sheet of remarks or of rates is left aside."""
-    aside = []
+    aside: list[InputError] = []
     for table in tables:
         try:
             if len(table.rows) > 1 or not table.sheet or len(tables) == 1:
                 settle(table, options)
+        except OnlyRates as error:
+            aside.append(error)
         except Unsettled as error:
-            remarks = (
-                isinstance(error, NoResults) and len(table.having("policy", "task", "trial")) < 2
-            )
             aside.append(_refusal(table, paths, options, error))
-            if not table.sheet or not (remarks or isinstance(error, OnlyRates)):
+            remarks = table.sheet and len(table.having("policy", "task", "trial")) < 2
+            if not (remarks and isinstance(error, NoResults)):
                 raise aside[-1] from None
     if not (kept := [table for table in tables if table.rollouts]):
         raise aside[0] if aside else InputError(f"{tables[0].path} holds no rollouts")
     for table in (table for table in tables if not table.rollouts):
-        kept[0].notes += [
-            *table.notes,
-            f"{table.sheet or table.name!r} has no rollouts, and is left aside.",
-        ]
+        name = table.sheet or table.name
+        kept[0].notes += [*table.notes, f"{name!r} has no rollouts, and is left aside."]
     tabs = [table for table in kept if table.sheet]
     for field in (field for field in ("policy", "task") if not getattr(options, field)):
         unnamed = [table for table in tabs if getattr(table.rollouts[0], field) is None]
@@ -83,19 +85,11 @@ def _refusal(table: Table, paths: Sequence[Path], options: Options, error: Unset
         known = table.rows and getattr(table.rows[0].known, field, None)
         named = field in (*table.roles, table.across, *table.fallbacks) or getattr(options, field)
         if not (known or named):
-            problems.append(f"{table} names no {field}. Give --{field} NAME")
-            problems[-1] += f", or --column {field}=HEADER" * (
-                table.rows[:1] != [] and not table.rows[0].known
-            )
-            homes = (
-                p.resolve().parent if p.name == "eval_info.json" else p.resolve() for p in paths
-            )
-            names = [home.name if home.is_dir() else home.stem for home in homes]
-            words += [
-                word
-                for name in names[: None if field == "policy" else 1]
-                for word in (f"--{field}", name)
-            ]
+            instead = f", or --column {field}=HEADER" * (table.format == SHEET)
+            problems.append(f"{table} names no {field}. Give --{field} NAME{instead}")
+            for path in paths if field == "policy" else paths[:1]:
+                home = path.resolve().parent if path.name == "eval_info.json" else path.resolve()
+                words += [f"--{field}", home.name if home.is_dir() else home.stem]
     lines = [*(f"{each}." for each in problems), "It holds these columns:"]
     for column in table.columns[:40]:
         role = next((f" (read as {r})" for r in ROLES if column in table.having(r)), "")
@@ -110,15 +104,12 @@ def _check_used(tables: Sequence[Table], options: Options) -> None:
         if not any(column.is_called(said.partition("=")[2]) for column in columns):
             titles = list(dict.fromkeys(column.name for column in columns))
             raise InputError(f"--column {said}: there is no such column, only {some(titles, 40)}")
-    values = [
-        v for t in tables if options.success for c in t.having("success") for v in t.values(c)
-    ]
-    if options.success and not {cells.plain(v) for v in options.success} & set(
-        map(cells.plain, values)
-    ):
+    results = [(t, c) for t in tables if options.success for c in t.having("success", "failures")]
+    values = {cells.plain(cell): cell for table, c in results for cell in table.values(c)}
+    if options.success and not values.keys() & set(map(cells.plain, options.success)):
         raise InputError(
             f"--success {options.success[0]}: no result is written so, and all would be failures. "
-            f"They are {some(list(dict.fromkeys(values)), 12)}"
+            f"They are {some(list(values.values()), 12)}"
         )
 
 

@@ -1,6 +1,6 @@
 """The table that every source is read into, and the rollouts that come of it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -94,6 +94,10 @@ class Rollout:
     films: tuple[Film, ...] = ()
 
 
+Scored = tuple[Rollout, dict[str, object]]
+"""A rollout of a program's file, and its scores by name."""
+
+
 class Row(NamedTuple):
     place: str
     cells: list[str]
@@ -138,9 +142,7 @@ class Table:
     """A name for its `policy` or `task`, if the user gives no better one."""
 
     @classmethod
-    def of(
-        cls, path: Path, format: str, scored: Iterable[tuple[Rollout, Mapping[str, object]]]
-    ) -> "Table":
+    def of(cls, path: Path, format: str, scored: Iterable[Scored]) -> "Table":
         """From a program's file, with a column for each of its scores."""
         found = list(scored)
         titles = list(dict.fromkeys(title for _, scores in found for title in scores))
@@ -161,6 +163,11 @@ class Table:
 
     def having(self, *roles: str) -> list[Column]:
         return [column for role in roles for column in self.roles.get(role, ())]
+
+    def free(self) -> list[Column]:
+        """Those that have no role."""
+        taken = self.having(*self.roles)
+        return [column for column in self.columns if column not in taken]
 
     def values(self, column: Column) -> list[str]:
         """Each one once, without the empty one."""

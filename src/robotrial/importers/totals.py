@@ -48,17 +48,56 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
             )
     stated = [n for n in lacking if any(rows[n].cells[c.at] for c in outcomes.columns)]
     totals = {n for n in stated if not sums.unconfirmed(n, "")}
-    for n in totals:
+    for n in stated:
         verdict = all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
-        if verdict and len({*lacking[n]} - typed_once) < 2 and len(totals) < 2:
+        if n in totals:
+            doubtful = verdict and len({*lacking[n]} - typed_once) < 2 and len(totals) < 2
+        else:
+            # Such as a spread or a maximum. `3b` is a rollout.
+            doubtful = not verdict or rows[n].cells[lacking[n][-1].at].isalpha()
+        if doubtful:
             raise InputError(
                 f"{at(rows[n], lacking[n][-1])} identifies no rollout, so this row may be one "
-                "or a total of the rows above. Fill the cell in, or write Total there"
+                "or a total of the rows above. Fill the cell in, write Total there, or remove it"
             )
     table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in totals]
     if labels or totals:
         table.notes.append(f"{len(labels) + len(totals):,} row(s) of totals are not counted.")
     return outcomes
+
+
+def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
+    """Whatever a row or column is called, its arithmetic may show it to be a total."""
+    if not (outcomes.counts or outcomes.graded) or table.having("trial", "scene"):
+        return
+    names, lines = table.having(*NAMES), defaultdict(list)
+    scopes = {(), *(tuple(c for c in names if c != varied) for varied in names)}
+    for n, row in enumerate(table.rows):
+        for column in outcomes.columns:
+            if (outcome := outcomes.of(row, column)) and outcome.trials:
+                down = [(column, s, *(row.cells[c.at] for c in s)) for s in scopes]
+                for line in (*down, *[n] * outcomes.counts):
+                    lines[line].append((outcome, row, column))
+    for each in lines.values():
+        for found in (each, each[::-1]) if outcomes.counts else (each,):
+            if place := _first_total([outcome for outcome, *_ in found]):
+                raise InputError(
+                    f"{at(*found[place][1:])} is the sum or rate of the {place} results next to "
+                    "it. If it is their total, name it Total. If it is not, add --distinct"
+                )
+
+
+def _first_total(outcomes: Sequence[Outcome]) -> int | None:
+    """A count of all before it, or a grade that is their rate and ends a run of verdicts."""
+    successes = trials = 0
+    for n, each in enumerate(outcomes):
+        if n > 1 and each.counted and (each.successes, each.trials) == (successes, trials):
+            return n
+        if each.grade not in (None, 0, 1):
+            last = 1 < n == len(outcomes) - 1
+            return n if last and cells.states(str(each.grade), successes, trials) else None
+        successes, trials = successes + each.successes, trials + each.trials
+    return None
 
 
 class _Sums:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Rollout, Scene, Table, check_count
+from robotrial.importers.table import Rollout, Scene, Scored, Table, check_count
 from robotrial.store.records import End
 from robotrial.study.plan import digest
 
@@ -83,9 +83,7 @@ def read_vla_eval(document: Document, sha256: str) -> Table:
     return table
 
 
-def _episodes(
-    document: Document, sha256: str, results: _Results
-) -> Iterator[tuple[Rollout, dict[str, Any]]]:
+def _episodes(document: Document, sha256: str, results: _Results) -> Iterator[Scored]:
     count, planned = 0, results.config.episodes_per_task * bool(results.partial or results.shard)
     for task in results.tasks:
         made = {(episode.variant, episode.episode_id) for episode in task.episodes}
