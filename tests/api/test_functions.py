@@ -8,6 +8,7 @@ from tests.fakes import Turner, dial_study, turners
 
 
 def test_a_path_in_a_study_is_taken_as_its_text(tmp_path):
+    (tmp_path / "mine.yaml").write_text("wordings: [wave]\n")
     study = read_study({"host": "twin", "scenes": 1, "tasks": [tmp_path / "mine.yaml"]})
     assert list(study.file.tasks) == [str(tmp_path / "mine.yaml")]
 

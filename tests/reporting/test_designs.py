@@ -107,7 +107,7 @@ def test_it_says_when_the_scenes_are_too_few_to_show_anything(tmp_path, no_figur
 
 
 def test_a_report_on_command_hold_and_a_rerun(tmp_path, no_figures):
-    report = write_report(held(tmp_path))
+    report = write_report(held(tmp_path), tmp_path / "both")
     texts = files(report)
     data = json.loads(texts["summary.json"])
     assert data["policies"]["a"]["averaged_over_arms"] == ["hold_1", "hold_2"]

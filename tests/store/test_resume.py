@@ -92,8 +92,8 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 
 def test_a_newer_format_is_refused(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 2, "new": 1}))
-    with pytest.raises(InputError, match=r"is in format 2.*upgrade"):
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 99, "new": 1}))
+    with pytest.raises(InputError, match=r"is in format 99.*upgrade"):
         read_run(folder)
 
 

@@ -47,7 +47,7 @@ def test_tags_agree_with_the_names_of_atomic_tasks_and_are_unions_for_composite_
 def test_openpis_flat_row_has_the_gripper_seventh_and_the_mode_last():
     names = np.array([*"xyzabc", "gripper", "forward", "left", "turn", "torso", "mode"])
     preset = load_preset("pi0_robocasa_pretrain_human300", Path())
-    assert list(names[preset.columns][6:]) == [
+    assert list(names[preset.columns(len(names))][6:]) == [
         "forward",
         "left",
         "turn",
