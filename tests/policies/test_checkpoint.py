@@ -221,3 +221,11 @@ def test_no_more_checkpoints_are_held_than_fit_and_none_is_taken_from_an_attempt
         loaded.release("next")
         assert len(held) == count
     assert loads == [0, 1, 2, 3, 0]
+
+
+@pytest.mark.parametrize("env", ["libero", {"type": "libero_plus"}])
+def test_a_policy_that_needs_its_own_processors_on_libero_is_refused(env, tmp_path):
+    policies = {"a": {"lerobot": str(save(tmp_path / "a", type="xvla"))}}
+    study = read_study({"host": {"type": "lerobot_env", "env": env}, "policies": policies})
+    with pytest.raises(InputError, match="xvla needs processors that only lerobot-eval applies"):
+        build_entrants(study, {})

@@ -40,6 +40,7 @@ def checkpointed(study: Study, name: str, entry: PolicyEntry, sha256: str | None
     choices = Choices(entry.images, entry.state, entry.action, entry.image_size)
     with study.document.at("policies", name, "lerobot"):
         checkpoint = read_checkpoint(_folder(study, entry), options)
+        _refuse_unprocessed(study, checkpoint.policy)
         sha256 = sha256 or checkpoint.sha256()
         endpoint = Endpoint("", entry.timeout_s, entry.warm_up_s)
         client = CheckpointClient(checkpoint, sha256, options, choices, endpoint)
@@ -52,6 +53,17 @@ def checkpointed(study: Study, name: str, entry: PolicyEntry, sha256: str | None
     )
     entry = entry.model_copy(update={"lerobot": str(checkpoint.folder)})
     return Entrant(name, client, planned, entry.timeout_s, entry)
+
+
+def _refuse_unprocessed(study: Study, policy: str) -> None:
+    """lerobot-eval gives these two policies processors of their own in place of LIBERO's."""
+    env = study.host.planned.options.get("env")
+    kind = env.get("type") if isinstance(env, dict) else env
+    if policy.startswith(("xvla", "cosmos3")) and kind in ("libero", "libero_plus", "robocerebra"):
+        raise InputError(
+            f"on {kind}, {policy} needs processors that only lerobot-eval applies, and would score "
+            "too low here; run lerobot-eval, and give its eval_info.json to `robotrial import`"
+        )
 
 
 def start_servers(
