@@ -49,6 +49,7 @@ def notes(folder, *paths):
         ("#_Lab a task,ok t,1 b task,ok t,0", {"a t": "1/1", "b t": "0/1"}),
         ("#_a ```csv task,ok t,1 ``` #_b ```csv task,ok t,0 ```", {"a t": "1/1", "b t": "0/1"}),
         ("#_a ##_t id,ok 1,1 ##_u 1,0 #_b ##_t 1,0", {"a t": "1/1", "a u": "0/1", "b t": "0/1"}),
+        ("policy,task,verdict a,t,P a,t,F", {"a t": "1/2"}),
         ("ckpt,task,ok /home/kim/a/m,t,1 /home/kim/b/m,t,0", {"a/m t": "1/1", "b/m t": "0/1"}),
     ],
 )
@@ -71,6 +72,7 @@ def test_an_ordinary_sheet_needs_no_option(tmp_path, text, right):
         ),
         ("policy,task,ok,n a,t,yes,7 a,t,no,3", "the trials behind each row", {"a t": "1/2"}),
         ("policy,task,trial,ok a,t,1,3/5 a,t,2,5/5", "may be counts", {"a t": "1/2"}),
+        ("policy,task,score a,t,3/5 a,t,5/5", "may be counts", {"a t": "1/2"}),
         ("policy,task,1,2,score a,t,1,0,7", "not the sum or rate", {"a t": "1/2"}),
         ("policy,task,ok,at" + " a,t,1,2026-05-04T09:10:11" * 2, "in row 3", {"a t": "2/2"}),
     ],
@@ -113,6 +115,11 @@ def test_a_refusal_prints_a_command_that_works(tmp_path, monkeypatch, text, said
         (",a,,b, task,1,2,1,2 t,1,1,0,0", {}, "have the same header"),
         (",a,,b, task,ok,n,ok,n t,7,10,3,10", {}, "have the same header"),
         ("#_May ##_a task,ok t,1 #_June ##_b t,0", {}, "or the subheading could be the policy"),
+        ("policy,task,scene,ok a,t,1,1 a,t,2,0 a,t,SR,0.5", {}, "sum or rate of the 2"),
+        ("policy,task,scene,ok a,t,x,3/5 a,t,y,2/5 a,t,both,5/10", {}, "sum or rate of the 2"),
+        ("policy,task,id,ok a,t,1,1 a,t,,1 a,u,1,0 a,u,2,0 a,u,,0", {}, "may be one or a total"),
+        ("task,a,b,c t,7/10,3/10,9/10*", {}, "is not a count"),
+        ("policy,judge_result,slipped a,pass,0 a,fail,1", {}, "success=judge result"),
         ("policy,task,success a,t,11/10", {}, "is not a count of successes"),
         ("policy,task,successes,trials,rate a,t,3,10,40%", {}, "not the sum or rate"),
         ("policy,task,rate,trials a,t,33%,10", {}, "is no one count of 10 trials"),
@@ -183,6 +190,13 @@ def test_a_tab_that_may_hold_rollouts_is_not_left_aside_as_rates(tmp_path):
     first, second = [head, ["a", "t", "x", 1]], [head, ["a", "t", "y", 0.5], ["a", "t", "z", 1]]
     with pytest.raises(InputError, match="look like rates"):
         imported(tmp_path, workbook(tmp_path / "t.xlsx", Mon=first, Tue=second))
+
+
+def test_a_summary_tab_is_no_further_policy(tmp_path):
+    a, b = ([["task", "ok"], ["t", 1], ["t", last]] for last in (0, 1))
+    path = workbook(tmp_path / "t.xlsx", a=a, b=b, Summary=[["task", "ok"], ["t", "3/4"]])
+    with pytest.raises(InputError, match="If it sums them up"):
+        imported(tmp_path, path)
 
 
 def test_days_are_not_taken_for_policies(tmp_path):

@@ -17,6 +17,7 @@ from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled
 _UNLIKELY, _ALL_BUT_IMPOSSIBLE = math.log(0.01), math.log(1e-6)
 _MOST_CORRECTED = 0.1
 _Match = tuple[Rollout, Rollout]
+_Tallies = dict[tuple[str | None, str | None], Counter[bool]]
 
 
 def count_once(tables: Sequence[Table], options: Options) -> None:
@@ -69,11 +70,15 @@ def _drop_proven(tables: Sequence[Table]) -> None:
         table.rollouts = kept
 
 
-def _tallies(tables: Iterable[Table]) -> dict[tuple[str | None, str | None], Counter[bool]]:
-    found: dict[tuple[str | None, str | None], Counter[bool]] = defaultdict(Counter)
+def _tallies(tables: Iterable[Table]) -> _Tallies:
+    found: _Tallies = defaultdict(Counter)
     for each in (each for table in tables for each in table.rollouts):
         found[each.policy, each.task].update([each.marks.success] if each.marks else [])
     return found
+
+
+def _pooled(tallies: _Tallies) -> Counter[bool]:
+    return sum(tallies.values(), Counter())
 
 
 def _drop_summaries(tables: Sequence[Table]) -> None:
@@ -85,10 +90,10 @@ def _drop_summaries(tables: Sequence[Table]) -> None:
         if all(listed.get(cell) == tally for cell, tally in stated.items()):
             table.rollouts = []
             table.notes.append("These counts are the totals of the other rollouts, and agree.")
-        elif stated.keys() & listed.keys():
+        elif stated.keys() & listed.keys() or (table.sheet and _pooled(stated) == _pooled(listed)):
             raise Unsettled(
-                f"{table} has counts for policies and tasks whose rollouts are given too, and "
-                "they differ. If it sums them up, mend or hide it. If it counts others, say so.",
+                f"{table} may count rollouts that are given too, but by policy and task they "
+                "differ. If it sums them up, mend or hide it. If it counts others, say so.",
                 "--distinct",
             )
 

@@ -108,11 +108,13 @@ class Outcomes:
         table, name = self._table, self.columns[0].name
         roles = [*(f"success={column.name}" for column in self.columns), f"progression={name}"]
         as_grades = [word for role in roles for word in ("--column", role)]
-        if self._fractions and (numbers := table.having("trial")):
+        scores = "score" in key_of(name) and self._repeats(table.having(*NAMES))
+        said = any(each.startswith("success") for each in self._options.column)
+        if self._fractions and ((numbers := table.having("trial")) or (scores and not said)):
+            as_counts = f"other={numbers[0].title}" if numbers else f"success={name}"
             raise Unsettled(
-                f"{table}: {some(self.values)} under {name!r} may be counts, or the grades of the "
-                f"rollouts that {numbers[0]} numbers. For counts, give --column "
-                f"other={numbers[0].title}. For grades",
+                f"{table}: {some(self.values)} under {name!r} may be counts, or the grades of "
+                f"single rollouts. For counts, give --column {shlex.quote(as_counts)}. For grades",
                 *as_grades,
             )
         doubtful = self.graded or (self._is_plural() and not (table.across or self.counts))

@@ -34,7 +34,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "success",
         "(is|task|episode|final)?success(ful|yn|yesno|flag)?",
         f"{_MANY}success(es|ful{_TRIES}?|count)?",
-        "result|outcome|succeeded",
+        "result|outcome|verdict|succeeded",
         "ok|pass(ed)?|solved|(pass|success)(or)?fail(ure)?",
         "score",
     ),
@@ -54,6 +54,8 @@ ROLES: dict[str, tuple[str, ...]] = {
 """The headers of each role, without spaces or marks. Looser words follow the proper one, and count
 only where no column has a better."""
 NAMES = ("policy", "checkpoint", "suite", "task", "condition")
+NAMES_A_RESULT = re.compile("succe|result|outcome|verdict", re.IGNORECASE)
+"""Part of a header that may be the success, and is no name of a policy or task."""
 _JOINED = ("suite", "trial", "note")
 """Several columns of these are read together. Of any other role, they are refused."""
 _OF_A_PROGRAM = ("success", "goal_recall", "progression", "note")
@@ -155,7 +157,7 @@ def _settle_grid(table: Table, options: Options, said: bool) -> None:
         ticks = all(cells.success(cell) for column in results for cell in table.values(column))
         grid = [c for c in free if c in results or (ticks and results and not table.values(c))]
         across = lacking[0]
-        if any("succe" in key_of(column.title) for column in grid):
+        if any(NAMES_A_RESULT.search(column.title) for column in grid):
             return
     else:
         return
@@ -190,10 +192,10 @@ def _holding_results(table: Table, columns: Sequence[Column]) -> list[Column]:
     def is_result(cell: str, title: str) -> bool:
         if (number := cells.number(cell)) is not None:
             return number <= 1 or "trials" in table.roles
-        if fractions and cells.is_date(cell):
+        if fractions and (cells.is_date(cell) or re.search(r"\d/\d", cell)):
             return not re.search("date|day|time|when", title, re.I)
         known = cells.success(cell) is not None or cells.out_of(cell)
-        return bool(known or cell in ("x", "X") or cell.endswith("%"))
+        return bool(known or cell in tuple("xXoO○") or cell.endswith("%"))
 
     return [
         column

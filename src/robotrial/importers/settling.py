@@ -11,7 +11,7 @@ from robotrial.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import HEADINGS, take_header
 from robotrial.importers.outcomes import Outcome, Outcomes
-from robotrial.importers.roles import ROLES, is_narrowed, key_of, settle_roles
+from robotrial.importers.roles import NAMES_A_RESULT, ROLES, is_narrowed, key_of, settle_roles
 from robotrial.importers.table import (
     SHEET,
     Column,
@@ -104,7 +104,7 @@ def _likely_success(table: Table, several: bool) -> list[str]:
     def fit(column: Column) -> tuple[bool, bool, int]:
         values = table.values(column)
         plain = all(cells.success(cell) is not None or cells.out_of(cell) for cell in values)
-        return bool(re.search("succe|result|outcome", column.title, re.I)), plain, "S" in values
+        return bool(NAMES_A_RESULT.search(column.title)), plain, "S" in values
 
     fits = {column.name: fit(column) for column in table.free() if table.values(column)}
     best = [name for name, each in fits.items() if any(each) and each == max(fits.values())]

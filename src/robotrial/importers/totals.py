@@ -48,13 +48,17 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
             )
     stated = [n for n in lacking if any(rows[n].cells[c.at] for c in outcomes.columns)]
     totals = {n for n in stated if not sums.unconfirmed(n, "")}
+    verdicts = {
+        n
+        for n in stated
+        if all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
+    }
     for n in stated:
-        verdict = all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
         if n in totals:
-            doubtful = verdict and len({*lacking[n]} - typed_once) < 2 and len(totals) < 2
+            doubtful = totals <= verdicts and len({*lacking[n]} - typed_once) < 2
         else:
             # Such as a spread or a maximum. `3b` is a rollout.
-            doubtful = not verdict or rows[n].cells[lacking[n][-1].at].isalpha()
+            doubtful = n not in verdicts or rows[n].cells[lacking[n][-1].at].isalpha()
         if doubtful:
             raise InputError(
                 f"{at(rows[n], lacking[n][-1])} identifies no rollout, so this row may be one "
@@ -68,9 +72,9 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
 
 def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
     """Whatever a row or column is called, its arithmetic may show it to be a total."""
-    if not (outcomes.counts or outcomes.graded) or table.having("trial", "scene"):
+    if not (outcomes.counts or outcomes.graded) or table.having("trial"):
         return
-    names, lines = table.having(*NAMES), defaultdict(list)
+    names, lines = table.having(*NAMES, "scene"), defaultdict(list)
     scopes = {(), *(tuple(c for c in names if c != varied) for varied in names)}
     for n, row in enumerate(table.rows):
         for column in outcomes.columns:
@@ -80,7 +84,10 @@ def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
                     lines[line].append((outcome, row, column))
     for each in lines.values():
         for found in (each, each[::-1]) if outcomes.counts else (each,):
-            if place := _first_total([outcome for outcome, *_ in found]):
+            place = _first_total([outcome for outcome, *_ in found])
+            if place and not any(
+                found[place][1].cells[c.at].isdecimal() for c in table.having("scene")
+            ):
                 raise InputError(
                     f"{at(*found[place][1:])} is the sum or rate of the {place} results next to "
                     "it. If it is their total, name it Total. If it is not, add --distinct"
