@@ -48,18 +48,14 @@ def read_inspect_robots(document: Document, sha256: str) -> Table:
             scores["success"] = scores.pop(min(verdicts, default=""), None)
     table = Table.of(Path(document.name), "inspect-robots", scored)
     if log.status != "success":
-        table.notes.append(
-            "The evaluation did not finish, and scenes it never began are not listed."
-        )
+        table.notes.append("It did not finish, and scenes that it never began are not listed.")
     return table
 
 
 def _epochs(document: Document, sha256: str, log: _Log, sample: _Sample) -> Iterator[Scored]:
     for number, found in enumerate(sample.epochs):
-        scores: dict[str, object] = {
-            **found,
-            "note": dict(enumerate(sample.operator_notes)).get(number),
-        }
+        note = dict(enumerate(sample.operator_notes)).get(number)
+        scores: dict[str, object] = {**found, "note": note}
         # It scores a rollout that nobody judged as 0.
         if "operator" in found and sample.operator_judgements[number : number + 1] == [None]:
             scores["operator"] = None

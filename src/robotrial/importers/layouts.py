@@ -93,11 +93,11 @@ def fill_down(table: Table, rows: list[Row]) -> set[Column]:
     """
     numbering, names = table.having("scene", "trial"), table.having("policy", "suite", "task")
     own = numbering or [*names, *table.having("condition")]
-    rows = [row for row in rows if any(row.cells[column.at] for column in own)]
+    rows = [row for row in rows if any(row.key(own))]
     headings = [column for column in names if _heads_blocks(rows, column)]
     if not headings:
         return set()
-    starts = [any(row.cells[column.at] for column in headings) for row in rows]
+    starts = [any(row.key(headings)) for row in rows]
     beside = []
     settings = table.having("condition", "instruction", "seed", "checkpoint")
     for column in (*settings, *table.free()):

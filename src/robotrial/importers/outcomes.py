@@ -45,7 +45,8 @@ class Outcomes:
         self._rates = self.columns == table.having("rate") or any(
             "%" in cell + self.columns[0].title or (cells.number(cell) or 0) % 1 for cell in own
         )
-        self._percent = any((cells.number(cell) or 0) > 1 for cell in own)
+        self._above_one = any((cells.number(cell) or 0) > 1 for cell in own)
+        self._several = table.across in ("trial", "scene") or table.repeats(table.having(*NAMES))
         self._of = self._trials_column()
         is_grade = bool(set(self.columns) & set(table.having("progression")))
         self._fractions = not is_grade and any(map(cells.out_of, own))
@@ -66,15 +67,12 @@ class Outcomes:
         column, numbers = others[0], [cells.number(cell) for cell in table.values(others[0])]
         if max(filter(None, numbers), default=0) <= 1 and not self._is_plural():
             return None
-        said = any(each.startswith("trials") for each in self._options.column)
         numeric = all(map(_is_number, self.values))
-        if numeric and (said or any((cells.number(cell) or 0) > 1 for cell in self.values)):
+        if numeric and ("trials" in table.said or self._above_one):
             return column
         if "trial" in table.roles or numbers[:3] in ([1, 2, 3], [0, 1, 2]):
             return None
-        if numeric and (
-            self._rates or self._is_plural() or not self._repeats(table.having(*NAMES))
-        ):
+        if numeric and (self._rates or self._is_plural() or not self._several):
             return column
         raise Unsettled(
             f"{table}: {column} may give the trials behind each row. If so, write the results as "
@@ -85,32 +83,26 @@ class Outcomes:
     def _is_plural(self) -> bool:
         return bool(re.search("^(n|num|total)|successes|count$", key_of(self.columns[0].title)))
 
-    def _repeats(self, columns: list[Column]) -> bool:
-        rows = self._table.rows
-        return len({tuple(row.cells[c.at] for c in columns) for row in rows}) < len(rows)
-
     def _are_rollouts(self) -> bool:
         """A policy has several at a task, and they are numbered or some are plain verdicts."""
         table = self._table
         plain = any(cells.success(cell) is not None for cell in self.values)
         if table.across in ("trial", "scene"):
             return plain
-        if self.columns == table.having("rate"):
-            return False
-        apart = table.having(*NAMES)
-        if not table.having("trial", "scene"):
-            # Rates differ by their seed, or by a column such as `epoch`.
-            apart += [*table.having("seed"), *table.free()]
-        return self._repeats(apart) and (plain or "trial" in table.roles)
+        # Rates differ by their seed, or by a column such as `epoch`.
+        apart = [] if table.having("trial", "scene") else [*table.having("seed"), *table.free()]
+        several = table.repeats([*table.having(*NAMES), *apart])
+        return (
+            several and self.columns != table.having("rate") and (plain or "trial" in table.roles)
+        )
 
     def _check_kind(self) -> None:
         """70% or 3/5 is a grade in a rollout's row, and a rate or a count in a policy's."""
         table, name = self._table, self.columns[0].name
         roles = [*(f"success={column.name}" for column in self.columns), f"progression={name}"]
         as_grades = [word for role in roles for word in ("--column", role)]
-        scores = "score" in key_of(name) and self._repeats(table.having(*NAMES))
-        said = any(each.startswith("success") for each in self._options.column)
-        if self._fractions and ((numbers := table.having("trial")) or (scores and not said)):
+        scores = "score" in key_of(name) and self._several and "success" not in table.said
+        if self._fractions and ((numbers := table.having("trial")) or scores):
             as_counts = f"other={numbers[0].title}" if numbers else f"success={name}"
             raise Unsettled(
                 f"{table}: {some(self.values)} under {name!r} may be counts, or the grades of "
@@ -120,9 +112,10 @@ class Outcomes:
         doubtful = self.graded or (self._is_plural() and not (table.across or self.counts))
         if doubtful and not (self._said or self._are_rollouts()):
             # A workbook's summary is left aside, so what may be rollouts must not pass for one.
-            summary = self.columns == table.having("rate") or not (
-                table.across in ("trial", "scene") or self._repeats(table.having(*NAMES, "seed"))
+            several = self._several and (
+                table.across or table.repeats(table.having(*NAMES, "seed"))
             )
+            summary = self.columns == table.having("rate") or not several
             raise (OnlyRates if summary else InputError)(
                 f"{table}: {some(self.values)} under {name!r} look like rates or counts, and the "
                 "number of trials is missing. Write each as 7/10, or name its column with --column "
@@ -193,7 +186,7 @@ class Outcomes:
             trials += stated if self._of in self._table.having("failures") else 0
             found = trials - stated if self._inverted else stated, trials
         elif not found and trials:
-            title = "%" if self._percent or "%" in column.title else ""
+            title = "%" if self._above_one or "%" in column.title else ""
             share = read(row, column, lambda cell: cells.share(cell, title)) or 0
             shown, near = cell.removesuffix("%") + "%" * bool(title), round(share * trials)
             fits = [k for k in (near - 1, near, near + 1) if cells.states(shown, k, trials)]

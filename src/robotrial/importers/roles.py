@@ -117,8 +117,8 @@ def settle_roles(table: Table, options: Options) -> None:
         found = [column for column in table.columns if column.is_called(header)]
         if found and found[0] not in table.having(role):
             table.roles.setdefault(role, []).append(found[0])
-    said_roles, free = set(table.roles), table.free()
-    for role in (role for role in ROLES if role not in said_roles):
+    table.said, free = set(table.roles), table.free()
+    for role in (role for role in ROLES if role not in table.said):
         if table.format != SHEET:
             ranked = [(0, c) for c in free if c.title == role and role in _OF_A_PROGRAM]
         else:
@@ -135,12 +135,12 @@ def settle_roles(table: Table, options: Options) -> None:
             )
         table.roles[role] = best
     if table.format == SHEET:
-        _settle_grid(table, options, "success" in said_roles)
+        _settle_grid(table, options)
 
 
-def _settle_grid(table: Table, options: Options, said: bool) -> None:
+def _settle_grid(table: Table, options: Options) -> None:
     """Results may lie in a column for each trial, scene, policy or task."""
-    roles = table.roles
+    roles, said = table.roles, "success" in table.said
     if "policy" not in roles and "checkpoint" in roles:
         roles["policy"] = roles.pop("checkpoint")
     free = [column for column in table.free() if column.title]
@@ -166,9 +166,8 @@ def _settle_grid(table: Table, options: Options, said: bool) -> None:
         stated = [] if said else table.having("success")
         roles["checks"] = [*stated, *roles.pop("rate", []), *sums]
         roles["success"], table.across = grid, across
-        for column in sorted(
-            {*table.having("goal_recall", "progression", "steps", "failure_mode")} - {*grid}
-        ):
+        own = table.having("goal_recall", "progression", "steps", "failure_mode")
+        for column in (column for column in own if column not in grid):
             raise Unsettled(
                 f"{table}: {column} cannot be shared by the rollouts of a row. Leave it aside",
                 *("--column", f"other={column.title}"),

@@ -119,10 +119,10 @@ def _check_repeats(table: Table, outcomes: Outcomes) -> None:
         return
     scores = [*outcomes.columns, *table.having(*_SCORES, *_MEASURES, "failures", "rate", "checks")]
     whole = not numbered and not table.having("scene")
-    own = [column.at for column in table.columns if whole or column not in scores]
+    own = [column for column in table.columns if whole or column not in scores]
     plain, groups = cache(cells.plain), defaultdict(list)
     for row in table.rows:
-        groups[tuple(plain(row.cells[index]) for index in own)].append(row)
+        groups[tuple(map(plain, row.key(own)))].append(row)
     repeated = [rows for rows in groups.values() if len(rows) > 1]
     if repeated and (numbered or whole or 2 * len(repeated) <= len(groups)):
         first, *others = repeated[0]
@@ -185,10 +185,10 @@ class _Reader:
         extra = {t: str(row.cells[c.at]) for c, t in self.others.items() if row.cells[c.at]}
         if "scene" in fields:
             fields["scene"] = Scene(fields["scene"])
-        moments = [row.cells[column.at] for column in self._moments]
+        moments = row.key(self._moments)
         if moments and all(moments) and not self._checked:
             own = table.having("trial", "scene", "seed", "condition")
-            fields["proof"] = (*moments, *(cells.plain(row.cells[c.at]) for c in own))
+            fields["proof"] = (*moments, *map(cells.plain, row.key(own)))
         if self._numbers and (number := row.cells[self._numbers[0].at]).isdecimal():
             fields["number"] = int(number[:18])
         base = replace(row.known, **fields) if row.known else Rollout(row.place, **fields)

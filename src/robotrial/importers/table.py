@@ -104,6 +104,9 @@ class Row(NamedTuple):
     known: Rollout | None = None
     """What a program's file says of it, apart from its scores."""
 
+    def key(self, columns: Iterable["Column"]) -> tuple[str, ...]:
+        return tuple(self.cells[column.at] for column in columns)
+
 
 class Column(NamedTuple):
     at: int
@@ -130,6 +133,8 @@ class Table:
     """Its name in a workbook."""
     columns: list[Column] = field(default_factory=list)
     roles: dict[str, list[Column]] = field(default_factory=dict)
+    said: set[str] = field(default_factory=set)
+    """The roles that the user gave."""
     across: str | None = None
     """In a grid, what each column of results is: a trial, a scene, a policy or a task."""
     rollouts: list[Rollout] = field(default_factory=list)
@@ -168,6 +173,10 @@ class Table:
         """Those that have no role."""
         taken = self.having(*self.roles)
         return [column for column in self.columns if column not in taken]
+
+    def repeats(self, columns: Sequence[Column]) -> bool:
+        """Whether two rows are alike in all of these."""
+        return len({row.key(columns) for row in self.rows}) < len(self.rows)
 
     def values(self, column: Column) -> list[str]:
         """Each one once, without the empty one."""

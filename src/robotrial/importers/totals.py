@@ -46,13 +46,9 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
                 f"{at(rows[n], wrong)} is in a row that looks like a total, and is not the sum or "
                 "rate of the rows. Mend whichever is wrong, or rename the row if it is a rollout"
             )
-    stated = [n for n in lacking if any(rows[n].cells[c.at] for c in outcomes.columns)]
+    stated = [n for n in lacking if any(rows[n].key(outcomes.columns))]
     totals = {n for n in stated if not sums.unconfirmed(n, "")}
-    verdicts = {
-        n
-        for n in stated
-        if all(cells.success(rows[n].cells[c.at]) is not None for c in outcomes.columns)
-    }
+    verdicts = {n for n in stated if None not in map(cells.success, rows[n].key(outcomes.columns))}
     for n in stated:
         if n in totals:
             doubtful = totals <= verdicts and len({*lacking[n]} - typed_once) < 2
@@ -79,15 +75,13 @@ def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
     for n, row in enumerate(table.rows):
         for column in outcomes.columns:
             if (outcome := outcomes.of(row, column)) and outcome.trials:
-                down = [(column, s, *(row.cells[c.at] for c in s)) for s in scopes]
+                down = [(column, scope, row.key(scope)) for scope in scopes]
                 for line in (*down, *[n] * outcomes.counts):
                     lines[line].append((outcome, row, column))
     for each in lines.values():
         for found in (each, each[::-1]) if outcomes.counts else (each,):
             place = _first_total([outcome for outcome, *_ in found])
-            if place and not any(
-                found[place][1].cells[c.at].isdecimal() for c in table.having("scene")
-            ):
+            if place and not any(map(str.isdecimal, found[place][1].key(table.having("scene")))):
                 raise InputError(
                     f"{at(*found[place][1:])} is the sum or rate of the {place} results next to "
                     "it. If it is their total, name it Total. If it is not, add --distinct"
@@ -116,34 +110,32 @@ class _Sums:
         """The first result in row `n` that no likely set of rows adds up to."""
         for column in self._outcomes.columns:
             cell = self._rows[n].cells[column.at]
-            if not cells.is_blank(cell) and not cell.startswith("="):
-                scopes = (
-                    [self._rows[i] for i in s if i not in self._aside] for s in self._scopes(n)
-                )
-                found = (
-                    [o for r in rows if (o := self._outcomes.of(r, column))] for rows in scopes
-                )
-                if not any(each and _adds_up(cell, label, each) for each in found):
-                    return column
+            scopes = ([self._rows[i] for i in s if i not in self._aside] for s in self._scopes(n))
+            found = ([o for r in rows if (o := self._outcomes.of(r, column))] for rows in scopes)
+            if _is_stated(cell) and not any(each and _adds_up(cell, label, each) for each in found):
+                return column
         return None
 
     def _scopes(self, n: int) -> Iterator[Sequence[int]]:
         """The block above, rows of the same names, the last policy or task, and all of them."""
         rows, names = self._rows, self._table.having(*NAMES)
         yield list(takewhile(lambda i: i not in self._aside, range(n - 1, -1, -1)))
-        own = tuple(
-            c for c in names if rows[n].cells[c.at] and not cells.is_total(rows[n].cells[c.at])
-        )
+        own = tuple(c for c in names if (cell := rows[n].cells[c.at]) and not cells.is_total(cell))
         if own not in self._groups:
             self._groups[own] = defaultdict(list)
             for i, row in enumerate(rows):
-                self._groups[own][tuple(row.cells[c.at] for c in own)].append(i)
-        yield self._groups[own][tuple(rows[n].cells[c.at] for c in own)]
+                self._groups[own][row.key(own)].append(i)
+        yield self._groups[own][rows[n].key(own)]
         above = [i for i in range(n - 1, -1, -1) if i not in self._aside]
         for column in names if above else ():
             yield [i for i in above if rows[i].cells[column.at] == rows[above[0]].cells[column.at]]
         yield above
         yield list(takewhile(lambda i: i not in self._aside, range(n + 1, len(rows))))
+
+
+def _is_stated(cell: str) -> bool:
+    """A formula without a saved result has nothing to check."""
+    return not cells.is_blank(cell) and not cell.startswith("=")
 
 
 def _adds_up(cell: str, label: str, outcomes: Sequence[Outcome]) -> bool:
@@ -165,12 +157,9 @@ def check_row(table: Table, row: Row, outcomes: Sequence[Outcome]) -> None:
     sizes = table.having("trials") if table.across in ("trial", "scene") else []
     for column in (*checks, *sizes):
         cell = row.cells[column.at]
-        if cells.is_blank(cell) or cell.startswith("="):
-            continue
         is_size = column in sizes and cells.number(cell) == len(outcomes)
-        if not is_size and not _adds_up(
-            cell, "trials" if column in sizes else column.title, outcomes
-        ):
+        label = "trials" if column in sizes else column.title
+        if _is_stated(cell) and not is_size and not _adds_up(cell, label, outcomes):
             raise Unsettled(
                 f"{at(row, column)} is not the sum or rate of this row's results. Mend whichever "
                 "is wrong or, if the column holds something else, leave it aside",
