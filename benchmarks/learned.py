@@ -39,7 +39,7 @@ for part in (get_policy_class("act")(config), *make_pre_post_processors(config))
 JOBS = {
     # Episodes, their limit of steps, the batches tried as (size, in subprocesses), and the aim.
     "agreement": (100, None, [(1, False)], 0.0),
-    "state": (200, None, [(1, False), (2, True), (10, False), (10, True), (50, False)], 1.5),
+    "state": (200, None, [(1, False), (10, True), (25, False), (50, False), (100, False)], 1.5),
     "pixels": (4, 200, [(1, False), (2, True), (4, True)], 3.0),
 }
 

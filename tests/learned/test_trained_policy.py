@@ -11,8 +11,9 @@ EPISODES = 16
 
 
 def test_each_episode_has_the_success_and_reward_that_lerobot_eval_gives(tmp_path, monkeypatch):
-    # Beside other tests, torch's threads would spend their time waiting for each other.
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    # Beside other tests, torch's threads would spend their time spinning. Their number is left
+    # alone, since it moves the last digits and both sides must choose it alike.
+    monkeypatch.setenv("OMP_WAIT_POLICY", "PASSIVE")
     python = python_of("lerobot")
     in_lerobot(EXAMPLE / "train.sh", python, tmp_path, 500, 40)
     job = python, tmp_path / "act/checkpoints/last/pretrained_model", PICK_PLACE, EPISODES

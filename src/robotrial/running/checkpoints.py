@@ -99,6 +99,7 @@ def _start(
         for each in clients
     ]
     # A thread that spins while it waits for the next query would take a core from the simulator.
+    # Their number stays torch's own, as in lerobot-eval: another moves an action's last digits.
     variables = {"OMP_WAIT_POLICY": "PASSIVE", **environment()}
     server = ServerProcess(
         command(str(python), descriptor, checkpoints), folder, variables, [descriptor]

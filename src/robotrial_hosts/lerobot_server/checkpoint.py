@@ -23,8 +23,6 @@ from robotrial_hosts.lerobot_server.model import Model
 
 _ROOM_WITHOUT_CUDA = 4 * 2**30
 _SAMPLED = 256
-_SMALL_BYTES = 4 * 2**20
-"""Of weights. Below it, a model without cameras loses more by waking threads than it gains."""
 
 
 def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> Model:
@@ -54,8 +52,7 @@ def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> 
         "lerobot": lerobot.__version__,
         "torch": str(torch.__version__),
     }
-    small = checkpoint.weights_bytes < _SMALL_BYTES and not config.image_features
-    return Model(checkpoint, policy, before, after, facts, small)
+    return Model(checkpoint, policy, before, after, facts)
 
 
 def configured(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Any:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from robotrial_hosts.lerobot_server.files import Checkpoint
 
 _TASK = "task"
-_THREADS = torch.get_num_threads()
 
 
 class _Instance(NamedTuple):
@@ -42,13 +41,11 @@ class Model:
         before: Any,
         after: Any,
         facts: Mapping[str, Any],
-        small: bool,
     ) -> None:
         self._inputs, self._config = checkpoint.inputs, policy.config
         self._first = _Instance(policy, before, after)
         self._free = [self._first]
         self._taken: dict[object, _Instance] = {}
-        self._threads = 1 if small else _THREADS
         rows = None if checkpoint.remembers else _chunk_rows(self._first)
         self.remembers = rows is None
         self.facts = {**facts, "n_action_steps": rows or 1, "remembers": self.remembers}
@@ -103,8 +100,6 @@ class Model:
             self._first.reset()
         device = torch.device(self._config.device).type
         _seed(int(np.random.SeedSequence([seed, query]).generate_state(1)[0]), device)
-        if torch.get_num_threads() != self._threads:
-            torch.set_num_threads(self._threads)
         with torch.no_grad(), torch.autocast(device) if self._config.use_amp else nullcontext():
             batch = before({key: _batched(value) for key, value in observation.items()})
             with torch.inference_mode():
