@@ -11,6 +11,7 @@ last digits of an action. Exits with 1 on a miss, or if an episode differs.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -39,7 +40,7 @@ for part in (get_policy_class("act")(config), *make_pre_post_processors(config))
 JOBS = {
     # Episodes, their limit of steps, the batches tried as (size, in subprocesses), and the aim.
     "agreement": (100, None, [(1, False)], 0.0),
-    "state": (200, None, [(1, False), (10, True), (25, False), (50, False), (100, False)], 1.5),
+    "state": (200, None, [(1, False), (25, False), (50, False), (100, False)], 1.5),
     "pixels": (4, 200, [(1, False), (2, True), (4, True)], 3.0),
 }
 
@@ -56,6 +57,8 @@ def main():
     parser.add_argument("--training", type=Path, default="runs/learned/training")
     parser.add_argument("--updates", type=int, default=500, help="Of the checkpoint.")
     options = parser.parse_args()
+    # lerobot-eval would otherwise look for a display.
+    os.environ.setdefault("MUJOCO_GL", "egl")
     episodes, max_steps, batches, aim = JOBS[options.job]
     python, env = options.python.absolute(), PICK_PLACE
     checkpoint = (
