@@ -36,6 +36,7 @@ _TOTAL = re.compile(
     r"(.* )?(sub-?)?totals?|totals? .*|sum|(overall|mean|average|avg)( (succ|rate|sr|of |over ).*)?"
     r"|success(es| rate| count)|failures|trials|count|rate|all( tasks| policies| scenes)?"
 )
+_DITTO = re.compile(r"""["'“”„″〃^]+|-"-|ditto|(same )?as above|同上""", re.I)
 _SPREADSHEET_ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
 
 
@@ -45,6 +46,10 @@ class Uncalculated(str):
 
 class Summed(str):
     """A formula over other rows of its own column."""
+
+
+class Reduced(str):
+    """A number shown as a fraction. Typed as 6/10, it has lost its trials and shows as 3/5."""
 
 
 class Merged(str):
@@ -73,6 +78,8 @@ def name(cell: str) -> str:
     cell = " ".join(cell.split())
     if not cell:
         raise ValueError("is empty; fill it in on every row, and remove totals and footnotes")
+    if _DITTO.fullmatch(cell):
+        raise ValueError("is a ditto mark; write the name out")
     if _SPREADSHEET_ERROR.fullmatch(cell):
         raise ValueError("is a spreadsheet's error; mend the formula")
     if len(cell) > MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in cell):

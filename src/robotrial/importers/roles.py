@@ -163,6 +163,11 @@ def _settle_grid(table: Table, options: Options) -> None:
         return
     if len(grid) > 1:
         _check_apart(table, grid)
+        for column in (each for each in grid if not said and _is_derived(each, grid)):
+            raise Unsettled(
+                f"{table}: {column} looks like a comparison of other columns. Leave it aside",
+                *("--column", f"other={column.title}"),
+            )
         stated = [] if said else table.having("success")
         roles["checks"] = [*stated, *roles.pop("rate", []), *sums]
         roles["success"], table.across = grid, across
@@ -172,6 +177,13 @@ def _settle_grid(table: Table, options: Options) -> None:
                 f"{table}: {column} cannot be shared by the rollouts of a row. Leave it aside",
                 *("--column", f"other={column.title}"),
             )
+
+
+def _is_derived(column: Column, grid: Sequence[Column]) -> bool:
+    title = cells.folded(column.title[:200])
+    sides = [side.strip() for side in re.split(r"[->]|\bvs\b\.?|\bminus\b", title)]
+    both = len(sides) == 2 and all(any(c.is_called(side) for c in grid) for side in sides)
+    return both or bool(re.fullmatch("diff(erence)?|delta|δ|gain|gap|improvement", key_of(title)))
 
 
 def _check_apart(table: Table, columns: Sequence[Column]) -> None:

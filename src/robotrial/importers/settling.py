@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import pairwise, product
 from typing import Any
 
 from robotrial.errors import InputError
@@ -34,6 +35,7 @@ _MEASURES = ("steps", "duration_s", "sum_reward", "max_reward")
 _MOMENT = re.compile(r"\d{4}\D.*\d:\d\d:\d\d|\d{8}[T_-]\d{6}|\d{4}(_\d\d){5}|^1\d{9}(\.|$)")
 _HOME = re.compile(r"^(~|/home/[^/]+|/Users/[^/]+)?/(?=.*/)")
 """A checkpoint's path may serve as its policy's name, which is published."""
+_STEP = re.compile("(time|env)?step(index|idx)?|t|frame(index|idx)?")
 _OUR_OWN = ("trial_id", "status", "scene_hash")
 _DROID_SCRIPT = ["success", "duration", "video_filename"]
 
@@ -69,9 +71,16 @@ def settle(table: Table, options: Options) -> None:
             f"{table}: no column is known to hold success",
             *(word for name in likely for word in ("--column", f"success={name}")),
         )
+    for row, column in product(table.rows if table.sheet else (), table.having("success")):
+        if isinstance(row.cells[column.at], cells.Reduced):
+            raise InputError(
+                f"{at(row, column)} is formatted as a fraction, which forgets how many trials a "
+                "count had. Type a count as text, or format a grade as a number"
+            )
     if table.format == SHEET and not ours:
         outcomes = set_totals_aside(table, options)
         if not options.distinct:
+            _check_not_steps(table)
             check_unlabelled(table, outcomes)
             _check_repeats(table, outcomes)
     else:
@@ -109,6 +118,18 @@ def _likely_success(table: Table, several: bool) -> list[str]:
     fits = {column.name: fit(column) for column in table.free() if table.values(column)}
     best = [name for name, each in fits.items() if any(each) and each == max(fits.values())]
     return best[: None if several else 1] or ["HEADER"]
+
+
+def _check_not_steps(table: Table) -> None:
+    for column in (each for each in table.columns if _STEP.fullmatch(key_of(each.title))):
+        numbers = [cells.number(row.cells[column.at]) for row in table.rows]
+        following = sum(a is not None and b == a + 1 for a, b in pairwise(numbers))
+        if 2 * following > len(numbers) > 3:
+            raise Unsettled(
+                f"{table}: {column} counts up, as in a log with a row for each step. Keep one row "
+                "for each rollout. If each is a rollout already",
+                "--distinct",
+            )
 
 
 def _check_repeats(table: Table, outcomes: Outcomes) -> None:

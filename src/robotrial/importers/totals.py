@@ -12,6 +12,8 @@ from robotrial.importers.outcomes import Outcome, Outcomes
 from robotrial.importers.roles import NAMES
 from robotrial.importers.table import Column, Options, Row, Table, Unsettled, at
 
+_TOTAL = re.compile(r"(sub-?|grand )?totals?:?", re.I)
+
 
 def set_totals_aside(table: Table, options: Options) -> Outcomes:
     """A total shows by its label, formula or missing identifier. Returns how the rest read."""
@@ -23,6 +25,10 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
         if column not in results and len(values := table.values(column)) > (column in naming):
             words = set(filter(cells.is_total, values))
             labels |= {n: column for n, row in enumerate(rows) if row.cells[column.at] in words}
+    for column in (each for each in table.columns if each not in results):
+        # Among remarks, a word such as `average` may be about a rollout.
+        words = set(filter(_TOTAL.fullmatch, table.values(column))) if column not in naming else ()
+        labels = {n: column for n, row in enumerate(rows) if row.cells[column.at] in words} | labels
     for column in results:
         summed = (n for n, row in enumerate(rows) if isinstance(row.cells[column.at], cells.Summed))
         labels = dict.fromkeys(summed, column) | labels
@@ -68,6 +74,8 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
 
 def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
     """Whatever a row or column is called, its arithmetic may show it to be a total."""
+    if not (outcomes.counts or outcomes.graded):
+        _check_worded_scene(table, outcomes)
     if not (outcomes.counts or outcomes.graded) or table.having("trial"):
         return
     names, lines = table.having(*NAMES, "scene"), defaultdict(list)
@@ -86,6 +94,21 @@ def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
                     f"{at(*found[place][1:])} is the sum or rate of the {place} results next to "
                     "it. If it is their total, name it Total. If it is not, add --distinct"
                 )
+
+
+def _check_worded_scene(table: Table, outcomes: Outcomes) -> None:
+    """A total of 0 or 1 looks like a verdict."""
+    for column in table.having("scene"):
+        words = {n for n, row in enumerate(table.rows) if row.cells[column.at].isalpha()}
+        sums = _Sums(table, table.rows, words, outcomes)
+        # One word among the scenes' numbers, on rows that all add up.
+        lone = len({table.rows[n].cells[column.at] for n in words}) == 1
+        numbers = [each for each in table.values(column) if each.isdecimal()]
+        if lone and numbers[1:] and not any(sums.unconfirmed(n, "") for n in words):
+            raise InputError(
+                f"{at(table.rows[min(words)], column)} may be the total of the rows next to it. "
+                "If it is, name it Total. If it is not, add --distinct"
+            )
 
 
 def _first_total(outcomes: Sequence[Outcome]) -> int | None:

@@ -101,6 +101,8 @@ def _text(cell: Any) -> str:
     if type(value) in (int, float) and "%" in (style := cell.number_format):
         scale = 1 if re.search(r'\\%|"\s*%\s*"', style) else 100
         return f"{(Decimal(str(value)) * scale).normalize():f}%"
+    if type(value) in (int, float) and "?/" in cell.number_format:
+        return cells.Reduced(value)
     if isinstance(value, datetime) and value.time() == time.min:
         return str(value.date())
     return cells.text(str(value))

@@ -1,0 +1,47 @@
+"""Rows, columns and cells that would pass for rollouts or names, and are none."""
+
+import pytest
+
+from robotrial import InputError
+from tests.importers.tables import imported, tallies, workbook
+
+HEADER = "policy,task,scene,success,note\n"
+ROWS = "a,cup,1,1,average\na,cup,2,0,\na,cup,3,0,\n"
+STEPS = "".join(f"a,cup,{n // 4},{n % 4},{int(n == 3)}\n" for n in range(8))
+
+
+@pytest.mark.parametrize(
+    ("sheet", "words"),
+    [
+        (f"{HEADER}{ROWS}a,cup,Summe,1,\n", "'Summe' may be the total"),
+        (f"{HEADER}{ROWS}a,cup,4,0,Total\n", "looks like a total"),
+        (f"{HEADER}{ROWS}〃,cup,4,0,\n", "is a ditto mark"),
+        ("task,scene,a,b,a - b\ncup,1,1,0,1\ncup,2,1,1,0\n", "a comparison of other columns"),
+        ("task,scene,a,b,Diff\ncup,1,1,0,1\ncup,2,1,1,0\n", "a comparison of other columns"),
+        (f"policy,task,episode,frame_index,success\n{STEPS}", "a row for each step"),
+    ],
+)
+def test_it_is_refused(sheet, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        imported(tmp_path, sheet)
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "tally"),
+    [
+        ("a,cup,4,1,Total", {}, "1/3"),
+        ("a,cup,home,0,", {}, "1/4"),
+        ("a,cup,home,1,", {"distinct": True}, "2/4"),
+    ],
+)
+def test_a_total_is_left_out_and_a_rollout_kept(last, options, tally, tmp_path):
+    assert tallies(imported(tmp_path, f"{HEADER}{ROWS}{last}\n", **options)) == {"a cup": tally}
+
+
+def test_a_count_that_a_spreadsheet_reduced_is_refused(tmp_path):
+    def as_fraction(book):
+        book["one"]["C2"].number_format = "# ??/??"
+
+    rows = [("policy", "task", "success"), ("a", "cup", 0.6), ("a", "cup", 1)]
+    with pytest.raises(InputError, match="is formatted as a fraction"):
+        imported(tmp_path, workbook(tmp_path / "t.xlsx", as_fraction, one=rows))
