@@ -25,9 +25,9 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
         if column not in results and len(values := table.values(column)) > (column in naming):
             words = set(filter(cells.is_total, values))
             labels |= {n: column for n, row in enumerate(rows) if row.cells[column.at] in words}
-    for column in (each for each in table.columns if each not in results):
+    for column in (each for each in table.columns if each not in (*results, *naming)):
         # Among remarks, a word such as `average` may be about a rollout.
-        words = set(filter(_TOTAL.fullmatch, table.values(column))) if column not in naming else ()
+        words = set(filter(_TOTAL.fullmatch, table.values(column)))
         labels = {n: column for n, row in enumerate(rows) if row.cells[column.at] in words} | labels
     for column in results:
         summed = (n for n, row in enumerate(rows) if isinstance(row.cells[column.at], cells.Summed))
