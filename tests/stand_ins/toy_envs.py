@@ -22,7 +22,7 @@ class Line(gym.Env):
         view = spaces.Box(0, 255, (16, 24, 3), np.uint8)
         nested = spaces.Dict({"agent_pos": LINE, "pixels": spaces.Dict({"top": view})})
         self.observation_space = LINE if flat else nested
-        self.canvas = np.zeros(view.shape, np.uint8)
+        self.canvas, self.layouts = np.zeros(view.shape, np.uint8), np.random.random(3)
 
     def reset(self, seed=None, options=None):
         if self.seeding == "own":
@@ -34,6 +34,7 @@ class Line(gym.Env):
                 "own": self.np_random.random,
                 "not_passed_on": self.np_random.random,
                 "global": np.random.random,
+                "built": lambda: self.layouts[seed % 3],
                 "fixed": lambda: 0.0,
                 "two_starts": lambda: float(seed % 2),
                 "counted": lambda: 1 / self.resets,

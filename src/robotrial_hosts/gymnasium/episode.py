@@ -81,7 +81,7 @@ class Episode:
 
     def _reset(self, seed: int, index: int) -> Mapping[str, Any]:
         forget_last_episode(self.environment.inner)
-        with self.physics.resetting() if self.physics else nullcontext(), _seeded(seed):
+        with self.physics.resetting() if self.physics else nullcontext(), globally_seeded(seed):
             return self.environment.reset(seed, index)
 
     def _sort(self, observed: Mapping[str, Any]) -> None:
@@ -134,8 +134,8 @@ class Episode:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """For a reset that draws from the global generators. A policy in this process may too."""
+def globally_seeded(seed: int) -> Iterator[None]:
+    """For an environment that draws from the global generators. A policy here may too."""
     before = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(seed)

@@ -14,7 +14,7 @@ from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Host, NativeTask, Observation, Offer, Scene, Start
 from robotrial_hosts.errors import InputError, RigFault, RobotrialError
 from robotrial_hosts.gymnasium.environment import Environment
-from robotrial_hosts.gymnasium.episode import Episode
+from robotrial_hosts.gymnasium.episode import Episode, globally_seeded
 from robotrial_hosts.gymnasium.versions import versions
 from robotrial_hosts.opengl import choose_opengl
 
@@ -50,7 +50,8 @@ class EpisodeHost(Host):
             if find_spec("mujoco"):
                 choose_opengl()
             try:
-                self._natives = self._tasks()
+                with globally_seeded(0):
+                    self._natives = self._tasks()
                 self._offer = self._survey(self._episode_of(self._natives[0].name))
             except InputError:
                 raise
@@ -105,7 +106,9 @@ class EpisodeHost(Host):
     def _episode_of(self, task: str) -> Episode:
         if self._episode is None or task != self._task:
             self.close()
-            self._episode, self._task = Episode(self._build(task)), task
+            # Some draw their layouts as they are built, and every process must get the same ones.
+            with globally_seeded(0):
+                self._episode, self._task = Episode(self._build(task)), task
         return self._episode
 
     def _running(self) -> Episode:

@@ -269,3 +269,12 @@ def test_a_hidden_mujoco_model_gives_the_arms_force_and_the_whole_start(monkeypa
 def test_a_robot_with_no_fixed_base_gives_no_signals():
     with opened("Press-v0", options={"floating": True}) as host:
         assert host.offer().signals == {}
+
+
+def test_layouts_that_are_drawn_on_building_are_the_same_in_every_process():
+    starts = []
+    for _ in range(2):
+        with opened(options={"seeding": "built"}) as host:
+            begin(host, 1)
+            starts.append(host.observe(()).state["agent_pos"].tolist())
+    assert starts[0] == starts[1] != [0]
