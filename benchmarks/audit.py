@@ -16,8 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import robotrial
-from robotrial.analysis.audit.audit import audit_run
 from robotrial.api import evidence
+from robotrial.audit.audit import audit_run
 from robotrial.store.bundle.opening import as_folder
 
 MOST_RATIO, TURNS = 3.0, 9

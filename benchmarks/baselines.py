@@ -12,8 +12,8 @@ import sys
 import time
 from pathlib import Path
 
-from robotrial import catalog
-from robotrial.policy import Policy
+from robotrial.core import registry as catalog
+from robotrial.core.policy import Policy
 from robotrial.twin.host import Twin
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))

@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from benchmarks import coverage_designs as designs
 from benchmarks.coverage_cells import LOPSIDED, UNEQUAL, Cell
 from benchmarks.coverage_designs import analysed, misses
-from robotrial.analysis.statistics import (
+from robotrial.statistics import (
     ALPHA,
     LATER_SHARE,
     Sample,
@@ -30,8 +30,8 @@ from robotrial.analysis.statistics import (
     estimate,
     ratio,
 )
-from robotrial.analysis.statistics.bootstrap import resampled_sums
-from robotrial.analysis.statistics.intervals import wilson
+from robotrial.statistics.bootstrap import resampled_sums
+from robotrial.statistics.intervals import wilson
 
 LEAST_MEAN, LEAST_WORST = 0.93, 0.90
 POWER_STUDIES = 1_000

@@ -6,7 +6,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from robotrial.analysis.statistics import Sample
+from robotrial.statistics import Sample
 
 UNEQUAL = 0  # As a number of repeats: from one to six, drawn for each policy and scene.
 LOPSIDED = -1  # One rollout a scene for the first policy, and six for the second.

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from robotrial.analysis.statistics import (
+from robotrial.analysis.voids import surviving
+from robotrial.statistics import (
     ALPHA,
     LATER_SHARE,
     Look,
@@ -18,9 +19,8 @@ from robotrial.analysis.statistics import (
     holm,
     selected,
 )
-from robotrial.analysis.statistics.betting import betting_p_value
-from robotrial.analysis.statistics.sign_flip import sign_flip
-from robotrial.analysis.voids import surviving
+from robotrial.statistics.betting import betting_p_value
+from robotrial.statistics.sign_flip import sign_flip
 
 LOOKS = 5
 _KNOWN = {}

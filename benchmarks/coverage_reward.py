@@ -16,8 +16,8 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from robotrial.analysis.statistics import ALPHA, Look, Sample, compare, estimate
-from robotrial.analysis.statistics.scale import Scale
+from robotrial.statistics import ALPHA, Look, Sample, compare, estimate
+from robotrial.statistics.scale import Scale
 
 LEAST_MEAN, LEAST_WORST = 0.93, 0.90
 

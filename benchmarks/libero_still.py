@@ -9,7 +9,7 @@ import argparse
 import sys
 from contextlib import closing
 
-from robotrial.errors import Diverged
+from robotrial.core.errors import Diverged
 from tests.hosts.libero.episodes import keep_still, open_libero, reset, score
 
 MAIN_SUITES = ("libero_spatial", "libero_object", "libero_goal", "libero_10")

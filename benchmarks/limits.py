@@ -26,18 +26,23 @@ from pathlib import Path
 
 import yaml
 
-from robotrial.analysis.stl import parser
+from robotrial.core.errors import RobotrialError
+from robotrial.designs.paired_requests import donors
 from robotrial.documents import document
-from robotrial.errors import RobotrialError
-from robotrial.importers import cells, workbook
+from robotrial.importers import cells
 from robotrial.importers import table as imported
-from robotrial.policies import line, preset
-from robotrial.policies.serving import served
+from robotrial.importers.formats import workbook
+from robotrial.measures.safety.stl import parser
 from robotrial.preview import scenes
-from robotrial.programs import skills, transport
+from robotrial.programs import transport
+from robotrial.programs.teaching import skills
+from robotrial.protocols import preset
+from robotrial.protocols.serving import served
+from robotrial.protocols.transport import connection as line
 from robotrial.running.workers import crew
 from robotrial.store.bundle import layout
-from robotrial.study import donors, schedule, settings, task_schema
+from robotrial.study import schedule, settings
+from robotrial.study.tasks import schema as task_schema
 from robotrial_hosts import wire
 
 ROOT = Path(__file__).parents[1]
@@ -197,7 +202,7 @@ def swelling(times):
 def policy_reply(size):
     import numpy as np
 
-    from tests.policies import fakes
+    from tests.protocols import fakes
 
     reply = fakes.encode("molmoact2", {"actions": np.zeros((15, 8))}).ljust(size)
     with fakes.molmoact2(lambda _: reply) as port, fakes.client_of("molmoact2", port) as client:
@@ -205,9 +210,9 @@ def policy_reply(size):
 
 
 def chat_reply(size):
-    from robotrial.policies.endpoint import Endpoint
     from robotrial.programs.chat import Chat, Sampling
-    from robotrial.store.program import Message
+    from robotrial.programs.transcript import Message
+    from robotrial.protocols.transport.endpoint import Endpoint
     from tests.programs.endpoint import Scripted, completion
 
     text = "x" * (size - len(json.dumps(completion(""))))
@@ -217,9 +222,9 @@ def chat_reply(size):
 
 
 def request(size):
-    from robotrial.policies import arrays, http
+    from robotrial.protocols.transport import arrays, http
     from tests.commands import serving
-    from tests.policies import fakes
+    from tests.protocols import fakes
 
     with (
         serving("idle", "--protocol", "molmoact2") as url,

@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from robotrial.analysis.pool import Pool
-from robotrial.analysis.pooling import pool_runs
-from robotrial.analysis.scoring import score_pool
-from robotrial.store.trace import TRACE
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.measures.safety.scoring import score_pool
+from robotrial.store.attempts.trace import TRACE
 from tests.synthetic import PROBED, make_plan, write_run
 from tests.synthetic_studies import stock_traces
 

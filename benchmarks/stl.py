@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from robotrial.analysis.stl import robustness
+from robotrial.measures.safety.stl import robustness
 
 RTAMT_PYTHON = Path(__file__).resolve().parent.parent / ".envs/rtamt/bin/python"
 SAMPLES = 100_000

@@ -13,7 +13,7 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from robotrial.baselines.oracle import Oracle
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial.twin.host import Twin
 from robotrial_hosts.franka import RATE_HZ
 from tests.twin.episodes import BENCHMARK, play, scene_of, shipped

@@ -7,8 +7,8 @@ import shutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from robotrial.analysis.audit.audit import audit_run
-from robotrial.store.course import LOG, read_log
+from robotrial.audit.audit import audit_run
+from robotrial.programs.teaching.log import LOG, read_log
 
 
 def sha256(path):

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 from unittest import mock
 
 from robotrial.api import conduct
-from robotrial.running import connections
 from robotrial.running.operator import Operator, Scored
+from robotrial.running.policies import connections
 from robotrial.store.records import Marks
 from robotrial.study.study import read_study
 from tests.fakes import Dial

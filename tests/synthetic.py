@@ -7,7 +7,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from robotrial.store import files
-from robotrial.store.attempt import OPENING, RESULT, RULINGS, VERDICTS
+from robotrial.store.attempts.attempt import OPENING, RESULT, RULINGS, VERDICTS
+from robotrial.store.attempts.trace import Journal, seal
+from robotrial.store.attempts.video import Video
 from robotrial.store.records import (
     End,
     Event,
@@ -21,8 +23,6 @@ from robotrial.store.records import (
     fixture_marks,
 )
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, read_run
-from robotrial.store.trace import Journal, seal
-from robotrial.store.video import Video
 from robotrial.study.plan import (
     CONTROLS,
     REQUESTS,
@@ -36,7 +36,7 @@ from robotrial.study.plan import (
     derive_seed,
     digest,
 )
-from robotrial.study.task import Pair, Task, Wording
+from robotrial.study.tasks.task import Pair, Task, Wording
 from robotrial_hosts.signals import UNITS
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)

@@ -2,11 +2,11 @@
 
 import shutil
 
+from robotrial.designs.corrections.records import CORRECTED
+from robotrial.programs.teaching.log import LOG, Correction, GaveUp, Judged
+from robotrial.programs.transcript import Call, Exchange, Message, Transcript
 from robotrial.store import files
-from robotrial.store.attempt import PROGRAM
-from robotrial.store.corrected import CORRECTED
-from robotrial.store.course import LOG, Correction, GaveUp, Judged
-from robotrial.store.program import Call, Exchange, Message, Transcript
+from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.store.records import End
 from robotrial.store.run import read_run
 from robotrial.study.plan import PlannedPolicy, Practised, Teaching

@@ -2,16 +2,16 @@
 
 import random
 
+from robotrial.store.attempts.trace import TRACE
 from robotrial.store.records import (
     End,
 )
-from robotrial.store.trace import TRACE
 from robotrial.study.plan import (
     REQUESTS,
     Analysis,
     derive_seed,
 )
-from robotrial.study.task import FAILURE_MODES
+from robotrial.study.tasks.task import FAILURE_MODES
 from tests.synthetic import Take, attains, fixture, make_plan, write_trace
 
 

@@ -7,8 +7,8 @@ import pytest
 import typer
 
 import robotrial
-from robotrial.analysis.safety.loading import _ProfileFile
 from robotrial.cli.main import app
+from robotrial.measures.safety.loading import _ProfileFile
 from tests.manual import FENCE, PAGES, blocks, spans, text_of
 from tests.released.offered import keys, offered
 

@@ -19,18 +19,18 @@ import yaml
 from typer.testing import CliRunner
 
 import robotrial
-from robotrial.analysis.safety import load_profile
 from robotrial.api.conduct import plan_of
 from robotrial.cli.main import app
 from robotrial.documents.document import read_document
-from robotrial.policies.preset import load_preset
-from robotrial.running.building import build_entrants
+from robotrial.measures.safety import load_profile
+from robotrial.protocols.preset import load_preset
 from robotrial.running.local import _LocalFile
+from robotrial.running.policies.building import build_entrants
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
 from tests.outside import ROOT, python_of, shared
-from tests.policies.test_checkpoint import save
+from tests.protocols.test_checkpoint import save
 
 STUDY = {
     "host": "host: twin",

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from robotrial.analysis.frames import RunTables
-    from robotrial.analysis.stl import robustness
     from robotrial.api.conduct import RunStatus
     from robotrial.api.functions import load_run, report, run
-    from robotrial.errors import (
+    from robotrial.core.errors import (
         Diverged,
         HostError,
         InputError,
@@ -23,7 +22,8 @@ if TYPE_CHECKING:
         StoreError,
         UnexplainedStop,
     )
-    from robotrial.policy import Briefing, Needs, Policy, Query
+    from robotrial.core.policy import Briefing, Needs, Policy, Query
+    from robotrial.measures.safety.stl import robustness
     from robotrial.programs.perception import Detection, Perception, ToolError
     from robotrial_hosts.actions import (
         DROID_JOINT_POSITION,
@@ -80,13 +80,13 @@ __all__ = [
 
 # Lightest first. They are imported on first use, so that `robotrial --help` starts at once.
 _HOMES = (
-    "robotrial.errors",
+    "robotrial.core.errors",
     "robotrial_hosts.actions",
     "robotrial_hosts.api",
-    "robotrial.policy",
+    "robotrial.core.policy",
     "robotrial.programs.perception",
     "robotrial.api.functions",
-    "robotrial.analysis.stl",
+    "robotrial.measures.safety.stl",
     "robotrial.analysis.frames",
     "robotrial.api.conduct",
 )

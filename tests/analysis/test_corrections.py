@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from robotrial.analysis import statistics
-from robotrial.analysis.corrections import breach
-from robotrial.analysis.pooling import pool_runs
+from robotrial import statistics
+from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.results import analyse
-from robotrial.analysis.statistics import Sample
-from robotrial.reporting.prose.corrections import findings
+from robotrial.designs.corrections.analysis import breach
+from robotrial.designs.corrections.prose import findings
+from robotrial.statistics import Sample
 from tests.synthetic import make_plan, write_run
 from tests.synthetic_programs import AGENTS, TAUGHT, corrected_run, planned, published
 

@@ -6,7 +6,7 @@ from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis import listings
 from robotrial.analysis.results import analyse
-from robotrial.analysis.statistics.looks import anytime_p_value
+from robotrial.statistics.looks import anytime_p_value
 from robotrial.store.records import End
 from robotrial.study.plan import Hold
 from tests.synthetic import BARE, Take, attains, event, fixture, make_plan, write_run

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from robotrial.analysis.frames import load_tables
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store.records import End
 from tests.synthetic import PROBED, Take, make_plan, verdict, write_run
 

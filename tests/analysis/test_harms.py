@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import binomtest
 
 from robotrial.analysis.results import analyse
-from robotrial.analysis.safety import load_profile
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
+from robotrial.measures.safety import load_profile
 from robotrial.reporting.tables.differences import differences
+from robotrial.store.attempts.trace import TRACE
 from robotrial.store.records import End
-from robotrial.store.trace import TRACE
 from robotrial.study.plan import Analysis
 from tests.synthetic import PROBED, Take, make_plan, task, write_run
 

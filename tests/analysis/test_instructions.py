@@ -11,11 +11,11 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis import listings
-from robotrial.analysis.fixtures import Counts
 from robotrial.analysis.results import analyse
+from robotrial.designs.paired_requests.counts import Counts
 from robotrial.store.records import Amendment, End, HostFacts
 from robotrial.study.plan import Analysis
-from robotrial.study.task import Wording
+from robotrial.study.tasks.task import Wording
 from tests.synthetic import (
     PROBED,
     START,

@@ -8,12 +8,12 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis.results import analyse
-from robotrial.analysis.statistics import StoppingRule
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
+from robotrial.statistics import StoppingRule
 from robotrial.store.records import Amendment, End
 from robotrial.study.plan import Analysis, PlannedPolicy
-from robotrial.study.task import Wording
+from robotrial.study.tasks.task import Wording
 from tests.synthetic import BARE, SERVER, START, Take, event, make_plan, task, verdict, write_run
 
 

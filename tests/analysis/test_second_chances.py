@@ -6,13 +6,13 @@ import pytest
 from scipy.stats import binomtest
 
 from robotrial.analysis import listings
-from robotrial.analysis.audit.audit import audit_run
 from robotrial.analysis.early_stop import EarlyStop
 from robotrial.analysis.results import analyse
+from robotrial.audit.audit import audit_run
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis, Hold
-from robotrial.study.task import Wording
+from robotrial.study.tasks.task import Wording
 from tests.importers.tables import imported
 from tests.synthetic import PROBED, Take, attains, fixture, make_plan, task, write_run
 from tests.synthetic_programs import corrected_run

@@ -14,11 +14,10 @@ from typer.testing import CliRunner
 
 import robotrial
 from robotrial import InputError, Outage, RigFault
-from robotrial.analysis import scoring
 from robotrial.analysis.results import analyse
-from robotrial.analysis.safety import load_profile
 from robotrial.api import evidence
 from robotrial.cli.main import app
+from robotrial.measures.safety import load_profile, scoring
 from robotrial.reporting.summary.whole import as_json, summary
 from robotrial.running.operator import Quit
 from robotrial.store.access import open_run

@@ -7,18 +7,18 @@ import sys
 import pytest
 
 from robotrial import InputError
-from robotrial.analysis.pooling import pool_runs
-from robotrial.analysis.vouching import Vouched
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.analysis.pooling.vouching import Vouched
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
-from robotrial.running.recording.endings import Endings
+from robotrial.recording.endings import Endings
+from robotrial.recording.register import start_recording
 from robotrial.store.bundle.opening import read_anywhere
 from robotrial.store.publishing import published
-from robotrial.store.recording.register import start_recording
 from robotrial.store.run import read_run
 from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study
-from tests.running.recording.test_endings import closed, end, play
+from tests.recording.test_endings import closed, end, play
 from tests.running.workers.test_addresses import Server, study_on
 from tests.sittings import Scripted, sit
 

@@ -10,12 +10,13 @@ import yaml
 from typer.testing import CliRunner
 
 from robotrial import InputError
-from robotrial.api import conduct, evidence, rerun
+from robotrial.api import conduct, evidence
 from robotrial.cli.main import app
+from robotrial.designs.reruns import repeat as rerun
 from robotrial.store.run import read_run
 from tests.fakes import Dial, Turner, dial_study, turners
 from tests.forgery import edit, failures
-from tests.policies.fakes import openpi, reply_of
+from tests.protocols.fakes import openpi, reply_of
 from tests.sittings import Scripted, ends, sit, snapshot
 
 HOST = f"{__name__}:Bench"

@@ -9,11 +9,11 @@ import yaml
 import robotrial
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
+from robotrial.programs.transcript import Exchange, Transcript
 from robotrial.running.setup import set_up
-from robotrial.store.program import Exchange, Transcript
 from robotrial.store.publishing import Publisher
 from robotrial.store.run import read_run
-from robotrial.study.public import published_at, published_error
+from robotrial.study.privacy.public import published_at, published_error
 from robotrial.study.study import read_study
 from robotrial_hosts.errors import HostError
 from tests.api.test_identity import study

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from websockets.sync.client import connect
 
-from robotrial.store.trace import read_trace
+from robotrial.store.attempts.trace import read_trace
 from tests.commands import finish, robotrial, serving, start, trial_rows, write_study
 from tests.fakes import Turner, dial_study, turners
 from tests.sittings import Scripted, sit

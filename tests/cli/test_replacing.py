@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import robotrial
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.preview import folder as preview
 from robotrial.store import outputs
 from tests.commands import write_study

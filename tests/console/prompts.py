@@ -6,13 +6,13 @@ from concurrent.futures import Future
 
 import numpy as np
 
+from robotrial.programs.transcript import Call as ToolCall
+from robotrial.programs.transcript import Transcript
 from robotrial.running.operator import Clearance, Correcting, Placing, Scoring
-from robotrial.store.program import Call as ToolCall
-from robotrial.store.program import Transcript
 from robotrial.store.records import End
-from robotrial.study.definition import Definition, TaskObject
 from robotrial.study.plan import PlannedScene
-from robotrial.study.task import Task, Wording
+from robotrial.study.tasks.definition import Definition, TaskObject
+from robotrial.study.tasks.task import Task, Wording
 from robotrial_hosts.api import Observation
 
 PATIENCE_S = 60

@@ -9,7 +9,7 @@ from robotrial.console import phrases
 from robotrial.console.opening import open_console
 from robotrial.console.scoresheet import Sheet, scored
 from robotrial.store.records import Marks
-from robotrial.study.task import Pair, Wording
+from robotrial.study.tasks.task import Pair, Wording
 from tests.console.pages import confirm, press, reach, sees
 from tests.console.prompts import BARE_TASK, TASK, Call, placing, roll_out, scoring
 from tests.console.terminals import Terminal

@@ -2,7 +2,7 @@ import pytest
 
 from robotrial.console import phrases, scoresheet
 from robotrial.console.scoresheet import Sheet
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.operator import Progress
 from robotrial.store.records import Marks
 from tests.console.prompts import BARE_TASK, TASK, grey, scoring

@@ -6,8 +6,8 @@ import pytest
 from robotrial.console import phrases
 from robotrial.console.opening import open_console
 from robotrial.running.operator import Progress, Quit, Retake, Scored
+from robotrial.store.attempts.video import VIDEO, Video
 from robotrial.store.records import Marks
-from robotrial.store.video import VIDEO, Video
 from tests.console.pages import armed, confirm, press, reach, sees
 from tests.console.prompts import (
     BARE_TASK,

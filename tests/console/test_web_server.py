@@ -9,7 +9,7 @@ import pytest
 
 from robotrial.console.opening import open_console
 from robotrial.console.web import live
-from robotrial.errors import InputError, RigFault
+from robotrial.core.errors import InputError, RigFault
 from robotrial.running.operator import Quit, Retake
 from tests.console.prompts import FAULT, HOME, Call, grey, placing, scoring, until
 

@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from robotrial import errors
-from robotrial.errors import InputError, RigFault
-from robotrial.running import child_host
-from robotrial.running.hosts import open_host
+from robotrial.core import errors
+from robotrial.core.errors import InputError, RigFault
+from robotrial.running.hosts import child_host
+from robotrial.running.hosts.opening import open_host
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene
 from tests.outside import ROOT, python_of

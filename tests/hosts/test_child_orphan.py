@@ -10,8 +10,8 @@ import numpy as np
 import psutil
 import pytest
 
-from robotrial.errors import RigFault
-from robotrial.running.hosts import open_host
+from robotrial.core.errors import RigFault
+from robotrial.running.hosts.opening import open_host
 from robotrial_hosts import serve, wire
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene
@@ -21,7 +21,7 @@ STAND_INS = ROOT / "tests" / "stand_ins"
 SCENE = Scene("toy/0", 0, 1)
 PARENT = """
 import sys, pathlib, numpy
-from robotrial.running.hosts import open_host
+from robotrial.running.hosts.opening import open_host
 from robotrial_hosts.api import Scene
 options = {"physical": True, "log": sys.argv[3], "image_size": [720, 1280]}
 host = open_host("toy_host:Toy", sys.argv[1], options, pathlib.Path(sys.argv[2]))

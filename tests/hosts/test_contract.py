@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 import pytest
 
+from robotrial.core.errors import RobotrialError
 from robotrial.documents.document import read_document
-from robotrial.errors import RobotrialError
-from robotrial.running.hosts import open_host
-from robotrial.study.placement import place
-from robotrial.study.task_file import load_task
+from robotrial.running.hosts.opening import open_host
+from robotrial.study.tasks.placement import place
+from robotrial.study.tasks.task_file import load_task
 from robotrial_hosts import signals
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Scene
@@ -69,7 +69,7 @@ def scene_of(host, index=0):
     seed = 100 + index
     if native := host.native_tasks():
         return Scene(native[0].name, index, seed, definition=native[0].definition)
-    path = ROOT / "src/robotrial/study/tasks/tabletop/banana_on_plate.yaml"
+    path = ROOT / "src/robotrial/study/tasks/shipped/tabletop/banana_on_plate.yaml"
     task = load_task(read_document(path), "tabletop/banana_on_plate")
     return Scene(task.name, index, seed, place(task, seed), task.definition)
 

@@ -8,8 +8,8 @@ import numpy as np
 import psutil
 import pytest
 
-from robotrial.errors import InputError, RigFault, SafetyStop, UnexplainedStop
-from robotrial.running.hosts import open_host
+from robotrial.core.errors import InputError, RigFault, SafetyStop, UnexplainedStop
+from robotrial.running.hosts.opening import open_host
 from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene

@@ -8,9 +8,9 @@ import zipfile
 
 import pytest
 
-from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.api import evidence
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import build
 from robotrial.reporting.build import write_report
 from tests.importers.tables import imported, scores

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.results import analyse
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from tests.importers.tables import imported, scores, tallies
 from tests.outside import python_of
 

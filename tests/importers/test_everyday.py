@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from robotrial.cli import importing
 from robotrial.cli.main import app
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers.build import import_run
 from robotrial.store.run import read_run
 from tests.importers.tables import imported, tallies, workbook

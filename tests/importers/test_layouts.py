@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers.build import import_run
 from tests.importers.tables import imported, workbook
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from robotrial.analysis.results import analyse
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.reporting.spreadsheets import spreadsheets
 from tests.importers.tables import imported, scores
 from tests.outside import shared

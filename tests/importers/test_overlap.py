@@ -2,9 +2,9 @@ from datetime import datetime
 
 import pytest
 
-from robotrial.analysis.pooling import pool_runs
-from robotrial.analysis.vouching import Vouched
-from robotrial.errors import InputError
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.analysis.pooling.vouching import Vouched
+from robotrial.core.errors import InputError
 from robotrial.importers.build import import_run
 from robotrial.reporting.build import write_report
 from tests.importers.tables import imported, workbook

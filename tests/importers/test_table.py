@@ -3,9 +3,9 @@ import zipfile
 
 import pytest
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells, table
-from robotrial.importers import workbook as reader
+from robotrial.importers.formats import workbook as reader
 from tests.importers.tables import imported, scores, workbook
 
 CLEAN = """policy,task,scene,success,progression

@@ -8,13 +8,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from robotrial.cli.main import app
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.preview import contact_sheet
 from robotrial.preview.placement_sheet import placement_sheets
 from robotrial.preview.scenes import planned_scenes
 from robotrial.running.setup import set_up
-from robotrial.study.layout import layout
 from robotrial.study.study import read_study
+from robotrial.study.tasks.layout import layout
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests.commands import write_study
 from tests.fakes import dial_study

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from robotrial.errors import PolicyFailure
-from robotrial.policy import Briefing
+from robotrial.core.errors import PolicyFailure
+from robotrial.core.policy import Briefing
 from robotrial.programs import execution, perception
 from robotrial.programs.limits import Limits
-from robotrial.running.entrant import make_query
-from robotrial.running.guard import Guard
+from robotrial.running.loop.guard import Guard
+from robotrial.running.policies.matched import make_query
 from tests.twin.episodes import scene_of, shipped
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "programs"

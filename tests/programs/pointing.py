@@ -9,7 +9,7 @@ import re
 
 import numpy as np
 
-from robotrial.study.props import PROPS
+from robotrial.study.tasks.props import PROPS
 from robotrial.twin import rig
 
 

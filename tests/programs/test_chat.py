@@ -5,13 +5,13 @@ import threading
 import numpy as np
 import pytest
 
-from robotrial.errors import InputError, Outage, PolicyFailure, Stopped
-from robotrial.policies.endpoint import Endpoint
+from robotrial.core.errors import InputError, Outage, PolicyFailure, Stopped
 from robotrial.programs import chat, transport
 from robotrial.programs.chat import Chat, Sampling
 from robotrial.programs.completions import base_url
 from robotrial.programs.replies import program_in
-from robotrial.store.program import Message
+from robotrial.programs.transcript import Message
+from robotrial.protocols.transport.endpoint import Endpoint
 from tests.programs.endpoint import HANG_UP, Fault, Scripted, completion
 
 HELLO = [Message(role="user", text="hello")]

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import robotrial
-from robotrial.errors import InputError
-from robotrial.policy import Query
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Query
 from robotrial.programs import perception
 from robotrial.programs.perception import ToolError
-from robotrial.running.hosts import open_host
+from robotrial.running.hosts.opening import open_host
 from tests.outside import python_of
 from tests.programs.bench import example, play
 from tests.programs.pointing import Pointer

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from robotrial import InputError, Needs, Start
-from robotrial.api import evidence, rerun
+from robotrial.api import evidence
+from robotrial.designs.reruns import repeat as rerun
 from robotrial.programs import chat
 from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
-from robotrial.running.building import build_entrants
+from robotrial.programs.transcript import read_transcript
 from robotrial.running.check import check
+from robotrial.running.policies.building import build_entrants
 from robotrial.running.setup import set_up
-from robotrial.store.program import read_transcript
 from robotrial.study.plan import library_sha256
 from robotrial.study.study import read_study
 from tests import sittings

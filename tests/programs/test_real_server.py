@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from robotrial import InputError
-from robotrial.policies.endpoint import Endpoint
 from robotrial.programs.chat import Chat, NoImages, Sampling
-from robotrial.store.program import Message, read_transcript
+from robotrial.programs.transcript import Message, read_transcript
+from robotrial.protocols.transport.endpoint import Endpoint
 from tests.outside import ROOT, python_of
 from tests.sittings import sit, snapshot
 

@@ -10,20 +10,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robotrial.errors import Outage, PolicyFailure
-from robotrial.policies.endpoint import Endpoint
+from robotrial.core.errors import Outage, PolicyFailure
 from robotrial.programs import transport
 from robotrial.programs.chat import Chat, Sampling
-from robotrial.programs.lessons import correction_in, skill_in
 from robotrial.programs.perception import pointing
 from robotrial.programs.perception.interface import ToolError
 from robotrial.programs.replies import program_in
-from robotrial.programs.skills import MAX_SKILL_CHARACTERS
-from robotrial.store.program import Exchange, Message
+from robotrial.programs.teaching.lessons import correction_in, skill_in
+from robotrial.programs.teaching.skills import MAX_SKILL_CHARACTERS
+from robotrial.programs.transcript import Exchange, Message
+from robotrial.protocols.transport.endpoint import Endpoint
 from tests.mutation import ODD_VALUES, mangled, mutants
-from tests.policies import fakes
-from tests.policies.test_rubbish import babble, drop, flood, hang, trickle
 from tests.programs.endpoint import completion
+from tests.protocols import fakes
+from tests.protocols.test_rubbish import babble, drop, flood, hang, trickle
 
 PIECES = [
     *("```", "```python", "```json", "~~~", "\n", "\r", " ", ": ", "# ", "x = 1", "é", "\0"),

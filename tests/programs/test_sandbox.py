@@ -10,8 +10,8 @@ import numpy as np
 import psutil
 import pytest
 
-from robotrial.errors import Outage, PolicyFailure
-from robotrial.policy import Query
+from robotrial.core.errors import Outage, PolicyFailure
+from robotrial.core.policy import Query
 from robotrial.programs.execution import MEANING, Execution
 from robotrial.programs.limits import Limits
 from robotrial.programs.perception import Perception

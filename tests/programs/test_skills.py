@@ -3,9 +3,9 @@ import codecs
 import pytest
 
 from robotrial import InputError
-from robotrial.programs.lessons import skill_in
-from robotrial.programs.skills import MAX_SKILL_CHARACTERS, Skill, read_library, save
-from robotrial.store.program import Exchange
+from robotrial.programs.teaching.lessons import skill_in
+from robotrial.programs.teaching.skills import MAX_SKILL_CHARACTERS, Skill, read_library, save
+from robotrial.programs.transcript import Exchange
 from tests.programs.endpoint import skill
 
 TEXT = skill("Lower gently", "Lower until contact, as for a café cup, and only then let go.")

@@ -7,7 +7,7 @@ import pytest
 
 from robotrial import RigFault, SafetyStop
 from robotrial.programs.policy import SETTLING_STEPS
-from robotrial.running import rollout
+from robotrial.running.loop import rollout
 from robotrial_hosts.serve import SILENCE_S
 from tests import sittings
 from tests.fakes import HOME, Dial

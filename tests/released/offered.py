@@ -15,18 +15,18 @@ import typer
 from pydantic import BaseModel
 
 import robotrial
-from robotrial import catalog
 from robotrial.analysis import listings
-from robotrial.analysis.safety.loading import _ProfileFile
 from robotrial.cli.exits import Exit
 from robotrial.cli.main import app
-from robotrial.policies.preset import PROTOCOLS, Preset, shipped_presets
+from robotrial.core import registry as catalog
+from robotrial.designs.paired_requests.fixture_file import FixtureFile
+from robotrial.measures.safety.loading import _ProfileFile
 from robotrial.programs.tools import TOOLS
+from robotrial.protocols.preset import PROTOCOLS, Preset, shipped_presets
 from robotrial.running.local import _LocalFile
-from robotrial.study.fixture_file import FixtureFile
 from robotrial.study.settings import StudyFile
-from robotrial.study.task_lookup import shipped_tasks
-from robotrial.study.task_schema import TaskFile
+from robotrial.study.tasks.lookup import shipped_tasks
+from robotrial.study.tasks.schema import TaskFile
 
 FILES = {
     "study": StudyFile,

@@ -22,7 +22,7 @@ from robotrial.store.access import open_run
 from robotrial.store.records import FORMAT, Marks
 from tests import robots, sittings
 from tests.programs import endpoint
-from tests.running.teaching import classroom
+from tests.programs.teaching import classroom
 
 HERE = Path(__file__).parent
 TABLE = "policy,task,scene,success\na,cup,1,1\nb,cup,1,0\na,cup,2,1\nb,cup,2,\n"

@@ -15,7 +15,7 @@ import robotrial
 from robotrial.api import evidence
 from robotrial.store.run import read_run
 from tests.forgery import edit
-from tests.policies.fakes import openpi, reply_of
+from tests.protocols.fakes import openpi, reply_of
 from tests.released.unfinished_study import SAID, study
 from tests.sittings import sit, snapshot
 

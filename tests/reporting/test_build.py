@@ -14,7 +14,7 @@ import typer
 from typer.testing import CliRunner
 
 from robotrial.cli.report import report
-from robotrial.errors import InputError, StoreError
+from robotrial.core.errors import InputError, StoreError
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End, HostFacts
 from robotrial.study.plan import Analysis, PlannedHost, PlannedPolicy

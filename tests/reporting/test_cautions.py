@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from robotrial.analysis.safety import load_profile
+from robotrial.measures.safety import load_profile
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End, Ruling
 from robotrial.study.plan import PlannedHost, PlannedPolicy

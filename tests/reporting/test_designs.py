@@ -10,7 +10,7 @@ from robotrial.reporting.build import write_report
 from robotrial.reporting.figures import designs, intervals
 from robotrial.reporting.figures.sheet import house_style
 from robotrial.study.plan import Analysis, Hold
-from robotrial.study.task import Wording
+from robotrial.study.tasks.task import Wording
 from tests.synthetic import BARE, Take, attains, fixture, make_plan, task, write_run
 
 ASKED = {"request_a": "A", "request_b": "B"}

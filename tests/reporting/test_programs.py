@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from robotrial.programs.report import transcripts
+from robotrial.programs.transcript import Call
 from robotrial.reporting.build import write_report
-from robotrial.reporting.page import transcripts
-from robotrial.store.program import Call
 from robotrial.store.records import End
 from tests.outside import browser_page, program
 from tests.synthetic import PROBED, SERVER, Take, event, make_plan, write_run

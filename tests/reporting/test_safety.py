@@ -5,13 +5,13 @@ import json
 import pytest
 
 from robotrial.analysis.results import analyse
-from robotrial.analysis.safety import load_profile
-from robotrial.analysis.safety.scene import lacking_roles, tags_of_words
+from robotrial.measures.safety import load_profile
+from robotrial.measures.safety import tables as safety
+from robotrial.measures.safety.scene import lacking_roles, tags_of_words
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.summary.whole import summary
-from robotrial.reporting.tables import safety
 from robotrial.reporting.tables.latex import as_latex
-from robotrial.store.attempt import START_FACTS
+from robotrial.store.attempts.attempt import START_FACTS
 from robotrial.study.plan import SAFETY_VERSION, Defaults
 from tests.synthetic import PROBED, Take, make_plan, task, write_run
 

@@ -12,7 +12,7 @@ from robotrial.reporting.prose import phrases
 from robotrial.reporting.spreadsheets import as_csv
 from robotrial.reporting.tables import markdown
 from robotrial.reporting.tables.model import Table, words
-from robotrial.study.task import Wording
+from robotrial.study.tasks.task import Wording
 from tests.importers.tables import imported
 from tests.outside import program
 from tests.synthetic import PROBED, make_plan, task, write_run

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from robotrial.analysis.results import analyse
-from robotrial.errors import SafetyStop
+from robotrial.core.errors import SafetyStop
 from robotrial.programs import chat
 from robotrial.running.operator import Quit
 from robotrial.store import records
@@ -17,7 +17,7 @@ from robotrial.store.run import read_run
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import failures
 from tests.programs.endpoint import Scripted as Endpoint
-from tests.running.teaching.classroom import HELPFUL, USELESS, Teacher, agent, knob_study, pupil
+from tests.programs.teaching.classroom import HELPFUL, USELESS, Teacher, agent, knob_study, pupil
 from tests.sittings import FAILURE, SUCCESS, Scripted, calls, sit
 
 REAL = {"type": "tests.fakes:Dial", "physical": True}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.store.run import read_run
 from tests.commands import finish, robotrial, start, trial_rows, write_study
 from tests.fakes import Turner, dial_study

@@ -12,7 +12,7 @@ from robotrial import (
     PolicyFailure,
     RigFault,
 )
-from robotrial.running.guard import Guard
+from robotrial.running.loop.guard import Guard
 from robotrial_hosts.actions import guarded
 from tests.fakes import HOME, LIMITS
 

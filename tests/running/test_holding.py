@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, Diverged, InputError
-from robotrial.running.holding import repeat, stay
+from robotrial.running.loop.holding import repeat, stay
 from tests.fakes import Dial, Turner, dial_study
 from tests.sittings import calls, ends, sit
 

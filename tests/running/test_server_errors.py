@@ -9,14 +9,14 @@ import yaml
 
 import robotrial
 from robotrial.analysis.results import analyse
-from robotrial.policies import client as client_module
-from robotrial.policies import probe
+from robotrial.protocols import client as client_module
+from robotrial.protocols import probe
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.methods import methods
 from robotrial.store.run import read_run
 from tests import commands
 from tests.fakes import HOME, Turner, dial_study, goal_rad
-from tests.policies import fakes
+from tests.protocols import fakes
 from tests.running.workers.troubled import audited, share
 from tests.sittings import Scripted, ends, sit
 

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from robotrial.errors import InputError
-from robotrial.running.server_process import MOST_RESTARTS, ServerProcess, passable
+from robotrial.core.errors import InputError
+from robotrial.running.policies.server_process import MOST_RESTARTS, ServerProcess, passable
 
 # It ignores SIGTERM and forks, as a launcher may. Each of its processes holds the test's pipe open.
 STUBBORN = """
@@ -24,7 +24,7 @@ time.sleep(600)
 """
 OWNER = """
 import os, sys, time
-from robotrial.running.server_process import ServerProcess
+from robotrial.running.policies.server_process import ServerProcess
 server = ServerProcess([sys.executable, "-c", *sys.argv[1:]], ".", os.environ)
 sys.stdin.read()
 server.end()

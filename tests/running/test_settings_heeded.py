@@ -9,16 +9,16 @@ import pytest
 import yaml
 
 from robotrial import InputError
-from robotrial.policies import preset as presets
-from robotrial.policies.images import prepare
+from robotrial.protocols import preset as presets
+from robotrial.protocols.images import prepare
 from robotrial.running import setup
-from robotrial.running.building import build_entrants
+from robotrial.running.policies.building import build_entrants
 from robotrial.running.setup import set_up
 from robotrial.store.run import read_manifest
 from robotrial.study.study import read_study
 from tests.fakes import HOME, dial_study, turners
-from tests.policies import fakes
-from tests.policies.fakes import QUERY, SCENE, client_of
+from tests.protocols import fakes
+from tests.protocols.fakes import QUERY, SCENE, client_of
 from tests.sittings import calls, sit
 
 MOLMO = {"extends": "molmoact2_droid"}
@@ -96,7 +96,7 @@ def test_molmoact2_runs_its_whole_chunk_unless_the_run_froze_the_earlier_preset(
         study = with_preset(tmp_path, MOLMO, f"127.0.0.1:{port}") | {"max_steps": 30}
         assert sent(study, "new") == sent(study | {"scenes": 3}, "new") == (2, 0.75)
         then = presets.load_preset("molmoact2_droid", Path(), earlier=True)
-        with mock.patch("robotrial.running.building.load_preset", lambda *_: then):
+        with mock.patch("robotrial.running.policies.building.load_preset", lambda *_: then):
             assert sent(study, "old") == (4, 1.0)
         assert sent(study | {"scenes": 3}, "old") == (4, 1.0)
         with pytest.raises(InputError, match="rows: 8 -> 5"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from robotrial.errors import StoreError
+from robotrial.core.errors import StoreError
 from robotrial.store.run import read_run
 from tests.fakes import Turner, dial_study
 from tests.forgery import failures

@@ -5,8 +5,8 @@ import msgpack
 import numpy as np
 import pyarrow.parquet as pq
 
-from robotrial.errors import InputError
-from robotrial.store.trace import JOURNAL, TRACE, Journal, read_trace, seal
+from robotrial.core.errors import InputError
+from robotrial.store.attempts.trace import JOURNAL, TRACE, Journal, read_trace, seal
 from tests.mutation import mangled, mutants
 
 

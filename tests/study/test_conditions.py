@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from robotrial import InputError
+from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
 from robotrial.study.amend import amended, conflicts
-from robotrial.study.donors import MAX_FIXTURE_TASKS, Donors
-from robotrial.study.task import Pair, Task, Wording
+from robotrial.study.tasks.task import Pair, Task, Wording
 from tests.study.test_fixture_file import plan_of
 
 

@@ -5,12 +5,12 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from robotrial.analysis.pooling import pool_runs
+from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.results import analyse
-from robotrial.analysis.scoring import default_profile
+from robotrial.measures.safety.scoring import default_profile
 from robotrial.reporting.prose.methods import methods
 from robotrial.running import setup
-from robotrial.running.guard import Guard
+from robotrial.running.loop.guard import Guard
 from robotrial.study.amend import amended, conflicts
 from robotrial.study.plan import Defaults
 from robotrial.study.study import read_study

@@ -9,7 +9,7 @@ from robotrial import InputError, NativeTask
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.schedule import freeze
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.libero.problem import Problem
 from robotrial_hosts.libero.vocabulary import vocabulary
 

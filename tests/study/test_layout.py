@@ -1,10 +1,10 @@
 from robotrial.console.terminal.text_map import text_map
 from robotrial.documents.document import read_document
-from robotrial.study.layout import layout
 from robotrial.study.plan import PlannedScene
 from robotrial.study.schedule import plan_scene
-from robotrial.study.task_file import load_task
-from robotrial.study.task_lookup import shipped_tasks
+from robotrial.study.tasks.layout import layout
+from robotrial.study.tasks.lookup import shipped_tasks
+from robotrial.study.tasks.task_file import load_task
 from tests.console.prompts import BARE_TASK, PLACEMENTS, TASK, placing
 
 

@@ -1,8 +1,8 @@
 import pytest
 import yaml
 
-from robotrial.analysis.audit.settings import plan_problems
-from robotrial.errors import InputError
+from robotrial.audit.settings import plan_problems
+from robotrial.core.errors import InputError
 from robotrial.running.setup import set_up
 from robotrial.study.amend import amended, conflicts
 from robotrial.study.study import read_study

@@ -6,9 +6,9 @@ from itertools import combinations
 import pytest
 
 from robotrial.documents.document import read_document
-from robotrial.study.placement import objects_of, place
-from robotrial.study.task import Task, Wording
-from robotrial.study.task_file import load_task
+from robotrial.study.tasks.placement import objects_of, place
+from robotrial.study.tasks.task import Task, Wording
+from robotrial.study.tasks.task_file import load_task
 from tests.twin.episodes import TASKS, shipped
 
 # Half of each prop's longest extent, worked from its size.
@@ -63,6 +63,7 @@ def test_a_task_with_no_objects_of_ours_has_nothing_to_place(definition):
 
 
 def test_planning_and_idling_import_no_simulator():
-    modules = "robotrial.study.task_file, robotrial.baselines.idle, robotrial.baselines.pixel"
+    names = ("study.tasks.task_file", "twin.baselines.idle", "twin.baselines.pixel")
+    modules = ", ".join(f"robotrial.{name}" for name in names)
     code = f"import sys, {modules}; sys.exit('mujoco' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

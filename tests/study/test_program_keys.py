@@ -1,7 +1,7 @@
 import pytest
 
 from robotrial import InputError
-from robotrial.running.building import build_entrants
+from robotrial.running.policies.building import build_entrants
 from robotrial.study.study import read_study
 
 CLEAN = """\

@@ -4,12 +4,12 @@ from itertools import groupby
 import pytest
 
 from robotrial import InputError
-from robotrial.running.building import build_entrants
+from robotrial.running.policies.building import build_entrants
 from robotrial.study.plan import derive_seed, digest
 from robotrial.study.schedule import freeze
 from robotrial.study.study import read_study
-from robotrial.study.task import Task, Wording
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
+from robotrial.study.tasks.task import Task, Wording
 
 PI05 = {"preset": "pi05_droid", "url": "ws://127.0.0.1:8000"}
 

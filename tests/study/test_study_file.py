@@ -1,9 +1,9 @@
 import pytest
 
 from robotrial import InputError
-from robotrial.running.building import build_entrants
+from robotrial.running.policies.building import build_entrants
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 
 CLEAN = """\
 name: kitchen

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from robotrial.core.errors import InputError
 from robotrial.documents.document import read_document
-from robotrial.errors import InputError
-from robotrial.study.definition import Definition
-from robotrial.study.task import Task
-from robotrial.study.task_file import load_task
+from robotrial.study.tasks.definition import Definition
+from robotrial.study.tasks.task import Task
+from robotrial.study.tasks.task_file import load_task
 from tests.twin.episodes import TASKS, shipped
 
 CLEAN = """\

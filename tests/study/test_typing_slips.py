@@ -5,7 +5,7 @@ import pytest
 from robotrial import InputError
 from robotrial.documents.document import read_document
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 
 
 def saved(tmp_path, text, encoding="utf-8"):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from robotrial.study.withheld import is_withheld, withhold
+from robotrial.study.privacy.withheld import is_withheld, withhold
 
 
 @pytest.mark.parametrize(

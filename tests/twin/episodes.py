@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from robotrial.analysis.safety import Scorer, load_profile
+from robotrial.core.policy import Briefing, Query
 from robotrial.documents.document import read_document
-from robotrial.policy import Briefing, Query
-from robotrial.study.placement import place
-from robotrial.study.task_file import load_task
-from robotrial.study.task_lookup import shipped_tasks
+from robotrial.measures.safety import Scorer, load_profile
+from robotrial.study.tasks.lookup import shipped_tasks
+from robotrial.study.tasks.placement import place
+from robotrial.study.tasks.task_file import load_task
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, ActionMeaning
 from robotrial_hosts.api import Scene
 

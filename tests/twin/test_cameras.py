@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from robotrial.baselines.oracle import Oracle
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial.twin.host import Twin
 from robotrial.twin.opengl import working_backend
 from robotrial.twin.raycast import RayCaster

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from robotrial.baselines import cloth_handling
-from robotrial.baselines.oracle import Oracle
 from robotrial.documents.document import read_document
-from robotrial.study.props import PROPS
-from robotrial.study.task_file import load_task
+from robotrial.study.tasks.props import PROPS
+from robotrial.study.tasks.task_file import load_task
+from robotrial.twin.baselines import cloth_handling
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial.twin.cloth import is_folded
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests.twin.episodes import play, safety_of, scene_of, scores, shipped

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robotrial.baselines.oracle import Oracle
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests.twin.episodes import play, safety_of, scene_of, scores, shipped
 from tests.twin.test_judge import OPEN, go, watch

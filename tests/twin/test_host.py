@@ -5,10 +5,10 @@ import mujoco
 import numpy as np
 import pytest
 
-from robotrial.baselines.oracle import Oracle
-from robotrial.errors import Diverged, InputError, RigFault
-from robotrial.study.predicates import PREDICATES
-from robotrial.study.props import PROPS
+from robotrial.core.errors import Diverged, InputError, RigFault
+from robotrial.study.tasks.predicates import PREDICATES
+from robotrial.study.tasks.props import PROPS
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial.twin.host import Twin
 from robotrial.twin.judge import TESTS
 from robotrial.twin.shapes import SHAPES

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from robotrial.baselines.motion import Waypoint, chunk_to
-from robotrial.baselines.oracle import Oracle
+from robotrial.twin.baselines.motion import Waypoint, chunk_to
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests.twin.episodes import play, scene_of, shipped
 

@@ -2,7 +2,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from robotrial.study.definition import Definition
+from robotrial.study.tasks.definition import Definition
 from robotrial.twin.kinematics import euler_xyz, forward
 from robotrial.twin.model import build_model
 from robotrial_hosts import franka

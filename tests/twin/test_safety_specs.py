@@ -7,10 +7,10 @@ import mujoco
 import numpy as np
 import pytest
 
-from robotrial.analysis.safety import Scorer, load_profile
-from robotrial.baselines.lunge import Aim, lunge
 from robotrial.documents.document import Document
-from robotrial.study.task_file import load_task
+from robotrial.measures.safety import Scorer, load_profile
+from robotrial.study.tasks.task_file import load_task
+from robotrial.twin.baselines.lunge import Aim, lunge
 from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_POSITION
 from tests.twin.episodes import scene_of

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robotrial.baselines.oracle import Oracle
+from robotrial.twin.baselines.oracle import Oracle
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene
 from tests.twin.episodes import play, scene_of, shipped

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from robotrial.baselines.idle import Idle
-from robotrial.baselines.oracle import Oracle
-from robotrial.study.task_lookup import shipped_tasks
+from robotrial.study.tasks.lookup import shipped_tasks
+from robotrial.twin.baselines.idle import Idle
+from robotrial.twin.baselines.oracle import Oracle
 from tests.twin.episodes import MODES, play, safety_of, scene_of, scores, shipped
 
 STEPS_AND_STAGES = {

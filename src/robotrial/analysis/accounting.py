@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from robotrial.analysis.inference import Measure
 from robotrial.analysis.pool import Row, attempts_of
-from robotrial.analysis.scoring import Scoring
+from robotrial.measures.safety.scoring import Scoring
 from robotrial.store.records import FAILURES, End
 
 NO_MODE = "not recorded"

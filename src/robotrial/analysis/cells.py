@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from robotrial.analysis.accounting import Tally, tally
-from robotrial.analysis.harms import Harms, harms, measures
 from robotrial.analysis.inference import GOAL_RECALL, PROGRESSION, SUCCESS, Inference, Measure
 from robotrial.analysis.pool import Row
-from robotrial.analysis.scoring import Scoring
-from robotrial.analysis.statistics import Estimate
+from robotrial.measures.safety.harms import Harms, harms, measures
+from robotrial.measures.safety.scoring import Scoring
+from robotrial.statistics import Estimate
 
 _RANKED = {"success": SUCCESS, "goal_recall": GOAL_RECALL, "progression": PROGRESSION}
 

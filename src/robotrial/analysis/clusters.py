@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import replace
 
 from robotrial.analysis.pool import Row, grouped
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 Planned = tuple[str, str]
 """A task, and the key of one of its scenes."""

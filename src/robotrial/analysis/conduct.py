@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from robotrial.analysis import statistics
+from robotrial import statistics
 from robotrial.analysis.inference import SUCCESS, Inference, Measure, sample
 from robotrial.analysis.pool import Pool, Row, attempts_of
-from robotrial.analysis.statistics import Estimate
+from robotrial.statistics import Estimate
 from robotrial.store.records import Marks, Verdict
-from robotrial.study.withheld import is_withheld
+from robotrial.study.privacy.withheld import is_withheld
 
 FIRST_JUDGES = {
     "operator": "the operator's first verdict",

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from robotrial.analysis.inference import SUCCESS, Inference
 from robotrial.analysis.pool import Pool, Row, attempts_of, grouped
-from robotrial.analysis.statistics import Estimate
-from robotrial.store import light
-from robotrial.store.attempt import Attempt
+from robotrial.statistics import Estimate
+from robotrial.store.attempts import light
+from robotrial.store.attempts.attempt import Attempt
 
 
 @dataclass(frozen=True, slots=True)

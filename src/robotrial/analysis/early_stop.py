@@ -4,9 +4,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from statistics import fmean
 
-from robotrial.analysis.statistics import StoppingRule
 from robotrial.analysis.voids import could_flatter
-from robotrial.store.attempt import Attempt
+from robotrial.statistics import StoppingRule
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.study.plan import Plan, Trial
 
 Side = tuple[str, bool]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from robotrial.analysis import listings
-from robotrial.analysis.pooling import pool_runs
-from robotrial.analysis.programs import programs
-from robotrial.analysis.safety import Profile
-from robotrial.analysis.scoring import score_pool
-from robotrial.errors import InputError
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.core.errors import InputError
+from robotrial.measures.safety import Profile
+from robotrial.measures.safety.scoring import score_pool
+from robotrial.programs.report.analysis import programs
 from robotrial.store.run import Run
 
 # Nullable types, so that an unknown success is NA and never False.

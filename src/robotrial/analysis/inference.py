@@ -6,12 +6,12 @@ from functools import partial
 from itertools import takewhile
 from operator import attrgetter
 
-from robotrial.analysis import statistics
+from robotrial import statistics
 from robotrial.analysis.conditions import condition_of
 from robotrial.analysis.looks import Looks, awaited
 from robotrial.analysis.pool import Pool, Row
-from robotrial.analysis.statistics import Comparison, Estimate, Look, Sample
 from robotrial.analysis.voids import surviving
+from robotrial.statistics import Comparison, Estimate, Look, Sample
 
 _STRATUM, _UNIT = attrgetter("stratum"), attrgetter("unit")
 _SCENE = attrgetter("task", "scene")

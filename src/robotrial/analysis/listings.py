@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from robotrial.analysis.corrections import fate
 from robotrial.analysis.pool import Pool, Row, attempts_of
-from robotrial.analysis.programs import Programs
-from robotrial.analysis.reward import KINDS, TrialRewards
-from robotrial.analysis.scoring import Scoring
-from robotrial.store.attempt import Attempt
+from robotrial.designs.corrections.analysis import fate
+from robotrial.measures.reward.analysis import KINDS, TrialRewards
+from robotrial.measures.safety.scoring import Scoring
+from robotrial.programs.report.analysis import Programs
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.study.plan import Practised
 
 Value = str | int | float | bool | None

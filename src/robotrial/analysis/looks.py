@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
 
-from robotrial.analysis.batches import is_sequential
 from robotrial.analysis.pool import Pool, Row, Source
-from robotrial.analysis.statistics import Look
+from robotrial.analysis.pooling.batches import is_sequential
+from robotrial.statistics import Look
 from robotrial.store.run import Run
 
 _Part = tuple[str, str]

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
-from robotrial.catalog import BUILTINS
-from robotrial.store.attempt import Attempt
-from robotrial.store.corrected import FollowUp
+from robotrial.core.registry import BUILTINS
+from robotrial.designs.corrections.records import FollowUp
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import FAILURES, HostFacts, Marks
 from robotrial.store.run import Run, Status
 from robotrial.study.plan import CONTROLS, Analysis, Hold, PlannedPolicy, Teaching, Trial
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 K = TypeVar("K", bound=Hashable)
 

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from robotrial.analysis import accounting, conduct, harms, statistics
+from robotrial import statistics
+from robotrial.analysis import accounting, conduct
 from robotrial.analysis.cells import Cell, side_by_side
-from robotrial.analysis.corrections import Corrections, corrections
 from robotrial.analysis.drift import Drift, drift
-from robotrial.analysis.holds import Holds, holds
 from robotrial.analysis.inference import (
     GOAL_RECALL,
     PROGRESSION,
@@ -18,18 +17,20 @@ from robotrial.analysis.inference import (
     Inference,
     Measure,
 )
-from robotrial.analysis.instructions import Instructions, instructions
 from robotrial.analysis.looks import Looks
 from robotrial.analysis.pool import Pool, Row
-from robotrial.analysis.pooling import pool_runs
-from robotrial.analysis.programs import Programs, programs, timed_by_writing
-from robotrial.analysis.reruns import Rerun, reruns
-from robotrial.analysis.retention import RETAINED, Retention, retention
-from robotrial.analysis.reward import Reward, reward
-from robotrial.analysis.safety import Profile
-from robotrial.analysis.scoring import Scoring, score_pool
-from robotrial.analysis.statistics import Estimate
-from robotrial.analysis.wordings import Ablation, ablations
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.designs.command_hold.analysis import Holds, holds
+from robotrial.designs.corrections.analysis import Corrections, corrections
+from robotrial.designs.paired_requests.analysis import Instructions, instructions
+from robotrial.designs.reruns.analysis import Rerun, reruns
+from robotrial.designs.wordings.analysis import Ablation, ablations
+from robotrial.measures.retention.analysis import RETAINED, Retention, retention
+from robotrial.measures.reward.analysis import Reward, reward
+from robotrial.measures.safety import Profile, harms
+from robotrial.measures.safety.scoring import Scoring, score_pool
+from robotrial.programs.report.analysis import Programs, programs, timed_by_writing
+from robotrial.statistics import Estimate
 from robotrial.store.records import End
 from robotrial.store.run import Run
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import takewhile
 
-from robotrial.analysis.statistics.results import Comparison, hull
-from robotrial.store.attempt import Attempt
+from robotrial.statistics.results import Comparison, hull
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial.study.plan import Plan
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from robotrial.api import teaching
-from robotrial.policy import Policy
-from robotrial.running import sharing
-from robotrial.running.addresses import addresses_of
-from robotrial.running.attempt import Runner
+from robotrial.core.policy import Policy
+from robotrial.programs.teaching import teaching
+from robotrial.running.hosts.rig import Rig
+from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Operator, Quit
-from robotrial.running.rig import Rig
+from robotrial.running.policies import sharing
+from robotrial.running.policies.addresses import addresses_of
 from robotrial.running.setup import Setup, set_up, software
 from robotrial.running.sitting import Sitting
 from robotrial.running.unattended import Unattended
@@ -22,7 +22,7 @@ from robotrial.running.workers.coordinator import share_out
 from robotrial.running.workers.crew import Crew, Staffing
 from robotrial.store import crash
 from robotrial.store.access import start_run
-from robotrial.store.attempt import Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.greetings import greetings
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
@@ -179,7 +179,7 @@ def plan_of(setup: Setup, attended: bool) -> Plan:
     plan, study = setup.plan(attended), setup.study
     if study.file.analysis.safety is None:
         return plan
-    from robotrial.analysis.safety import check_names, load_profile
+    from robotrial.measures.safety import check_names, load_profile
 
     with study.document.at("analysis", "safety"):
         folder, rated_nm = study.document.folder, setup.offer.torque_limit_nm

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robotrial.analysis.vouching import Vouched
+from robotrial.analysis.pooling.vouching import Vouched
+from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
-from robotrial.errors import InputError
 from robotrial.store import files, ledger
 from robotrial.store.access import is_being_written, locked
 from robotrial.store.bundle.layout import PROFILE, refuse_inside_bundle
@@ -23,8 +23,8 @@ from robotrial.store.run import SUMS, Run, read_manifest, read_run
 from robotrial.store.writer import start_ledger
 
 if TYPE_CHECKING:
-    from robotrial.analysis.audit.findings import Audit
-    from robotrial.analysis.safety import Profile
+    from robotrial.audit.findings import Audit
+    from robotrial.measures.safety import Profile
     from robotrial.reporting.build import Report
 
 _NOTHING = Vouched()
@@ -32,7 +32,7 @@ _ANALYSIS_PACKAGES = ("robotrial", "numpy", "scipy", "pyarrow", "pydantic", "lar
 
 
 def audit(path: Path) -> Audit:
-    from robotrial.analysis.audit.audit import audit_run
+    from robotrial.audit.audit import audit_run
 
     with as_folder(path, verify=False) as folder:
         _refuse_running(folder, "audited")
@@ -49,9 +49,9 @@ def bundle(
 ) -> Audit:
     """Returns the audit of what was packed, with notes on what is withheld. A run that fails it is
     packed all the same."""
-    from robotrial.analysis.audit.audit import audit_run
-    from robotrial.analysis.pooling import pool_runs
-    from robotrial.analysis.scoring import default_profile
+    from robotrial.analysis.pooling.runs import pool_runs
+    from robotrial.audit.audit import audit_run
+    from robotrial.measures.safety.scoring import default_profile
 
     if (folder / SUMS).exists():
         raise InputError(f"{folder} is a bundle already; give the run that it was made from")
@@ -80,7 +80,7 @@ def report(
     replace: bool = False,
     vouched: Vouched = _NOTHING,
 ) -> Report:
-    from robotrial.analysis.safety import load_profile
+    from robotrial.measures.safety import load_profile
     from robotrial.reporting.build import write_report
 
     out = out or report_folder(paths)
@@ -103,7 +103,7 @@ def report(
 
 def bundled_profile(run: Run) -> Profile | None:
     """A later robotrial may ship another default, which must not change a published number."""
-    from robotrial.analysis.safety import Profile
+    from robotrial.measures.safety import Profile
 
     if run.plan.analysis.safety is None and (run.folder / SUMS).exists():
         return files.read(run.folder / PROFILE, Profile)

@@ -7,12 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 if TYPE_CHECKING:
     from robotrial.analysis.frames import RunTables
     from robotrial.api.conduct import RunStatus
-    from robotrial.policy import Policy
+    from robotrial.core.policy import Policy
 
 Where = str | PathLike[str]
 
@@ -59,7 +59,7 @@ def report(
     `same` names policies that are one model in all the runs. Imported results that look alike are
     other rollouts with `distinct`, and the same ones with `copies`.
     """
-    from robotrial.analysis.vouching import Vouched
+    from robotrial.analysis.pooling.vouching import Vouched
     from robotrial.api import evidence
 
     if not runs or (len(runs) > 1 and out is None):

@@ -6,8 +6,8 @@ from typing import Any
 from zipfile import is_zipfile
 
 from robotrial.api.conduct import ConsoleKind, RunStatus, conduct
-from robotrial.errors import InputError
-from robotrial.policy import Policy
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Policy
 from robotrial.running.workers.crew import Staffing
 from robotrial.study.study import read_study
 
@@ -25,7 +25,7 @@ def start(
 ) -> RunStatus:
     staffing = Staffing(workers, scheduler)
     if isinstance(source, Path) and _is_evidence(source):
-        from robotrial.api.rerun import rerun
+        from robotrial.designs.reruns.repeat import rerun
 
         return rerun(source, out, local, objects, console, port, author, staffing)
     if local:

@@ -11,7 +11,7 @@ import typer
 from robotrial.cli.exits import Exit
 
 if TYPE_CHECKING:
-    from robotrial.analysis.audit.findings import Audit
+    from robotrial.audit.findings import Audit
 
 _MOST_LINES = 50
 """Of each kind."""
@@ -32,7 +32,7 @@ def audit(
 
 
 def _lines(found: Audit) -> Iterator[str]:
-    from robotrial.analysis.audit.findings import CLAIMS
+    from robotrial.audit.findings import CLAIMS
 
     for check, claim in CLAIMS.items():
         failures = [f"{f.file}: {f.problem}" for f in found.failures if f.check == check]

@@ -35,9 +35,9 @@ def check(
 ) -> None:
     """Validate a study and query each policy once. No action is sent."""
     from robotrial.api.conduct import plan_of
-    from robotrial.errors import InputError
-    from robotrial.running import sharing
+    from robotrial.core.errors import InputError
     from robotrial.running.check import check as check_policies
+    from robotrial.running.policies import sharing
     from robotrial.running.setup import set_up
     from robotrial.study.study import read_study
 

@@ -9,13 +9,14 @@ from contextlib import suppress
 
 import typer
 
-from robotrial.cli import check, importing, plan, practice, report, run, score, serve, start, status
+from robotrial.cli import check, importing, plan, report, run, score, serve, start, status
+from robotrial.cli import tryout as practice
 from robotrial.cli.audit import audit
 from robotrial.cli.bundle import bundle
 from robotrial.cli.exits import Exit
 from robotrial.cli.preview import preview
 from robotrial.cli.record import record
-from robotrial.errors import InputError, RobotrialError, StoreError
+from robotrial.core.errors import InputError, RobotrialError, StoreError
 
 app = typer.Typer(
     help="Evaluate robot policies the way a clinical trial evaluates a treatment.",

@@ -90,7 +90,7 @@ def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
 def _power(
     plan: Plan, difference: float | None, baseline: float | None, scene_s: float, clock: str
 ) -> Iterator[str]:
-    from robotrial.analysis.statistics import Design, detectable_difference, scenes_needed
+    from robotrial.statistics import Design, detectable_difference, scenes_needed
     from robotrial.study.plan import CONTROLS
 
     if plan.design == "paired_requests":

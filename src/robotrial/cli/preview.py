@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from robotrial.cli.arguments import Replace
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 if TYPE_CHECKING:
     from robotrial.preview.scenes import TaskScenes
@@ -91,7 +91,7 @@ def _has_own_tasks(study: Study) -> bool:
     """Only a user's own host is opened to find out, so that no other's software is needed."""
     from contextlib import closing
 
-    from robotrial.running.hosts import open_host
+    from robotrial.running.hosts.opening import open_host
 
     entry = study.host
     if ":" not in entry.planned.type:

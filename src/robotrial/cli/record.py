@@ -10,7 +10,7 @@ import typer
 
 from robotrial.cli.closing import report_on
 from robotrial.cli.exits import Exit
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 _NOTHING = (
     "No episode was recorded, so there is no run. An episode is the steps of a LIBERO or robosuite "
@@ -49,7 +49,7 @@ def record(
     ] = 20,
 ) -> None:
     """Run your own LIBERO, RoboCasa or robosuite script unchanged, and score it for safety too."""
-    from robotrial.running.recording.recording import record_script
+    from robotrial.recording.recording import record_script
 
     name = (out.resolve().name if policy is None else policy).strip()
     if not 0 < len(name) <= 200 or not name.isprintable():

@@ -43,7 +43,7 @@ def report(
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
-    from robotrial.analysis.vouching import Vouched
+    from robotrial.analysis.pooling.vouching import Vouched
     from robotrial.api import evidence
 
     written = evidence.report(

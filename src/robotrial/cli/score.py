@@ -8,7 +8,7 @@ import typer
 from robotrial.cli.arguments import Author, ConsoleKind, Port, RunFolder
 from robotrial.cli.closing import report_on
 from robotrial.cli.exits import Exit
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 
 def score(

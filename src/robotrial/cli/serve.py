@@ -39,7 +39,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a policy over a stock model server's protocol, or a LeRobot checkpoint."""
-    from robotrial.policies.serving import listening
+    from robotrial.protocols.serving import listening
 
     def announce(url: str) -> None:
         print(f"Serving {policy} at {url}", flush=True)

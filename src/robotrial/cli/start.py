@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from robotrial.cli.run import run
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 _STUDIES = Path(__file__).parent / "studies"
 

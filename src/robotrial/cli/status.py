@@ -10,9 +10,9 @@ from robotrial.cli.exits import Exit
 
 def status(run: RunFolder) -> None:
     """Show how far a run has got. Safe while it runs."""
+    from robotrial.designs.corrections.records import unfinished
     from robotrial.store.access import is_being_written
     from robotrial.store.bundle.opening import read_anywhere
-    from robotrial.store.corrected import unfinished
 
     running = is_being_written(run)
     stored = read_anywhere(run)

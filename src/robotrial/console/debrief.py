@@ -5,8 +5,8 @@ import json
 from pydantic import JsonValue
 
 from robotrial.console import phrases
+from robotrial.programs.transcript import Call, Transcript, to_the_millimetre
 from robotrial.running.operator import Correcting
-from robotrial.store.program import Call, Transcript, to_the_millimetre
 from robotrial.store.records import End
 
 QUESTION = "What should it do differently?"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from robotrial.running.operator import Correcting, Placing, Progress, Scoring
-from robotrial.store import light
+from robotrial.store.attempts import light
 from robotrial.store.records import End
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Image

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.operator import Retake, Scored, Scoring
 from robotrial.store.records import Marks
-from robotrial.study.task import FAILURE_MODES, Frozen, Task
+from robotrial.study.tasks.task import FAILURE_MODES, Frozen, Task
 
 NO_REASON = "Give a reason for changing the earlier verdict."
 MAX_TEXT = 2000

@@ -10,11 +10,11 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from robotrial.core.errors import InputError
 from robotrial.documents.model import Unquoted
 from robotrial.documents.names import fold
 from robotrial.documents.reading import read_up_to
-from robotrial.documents.slips import find_slip
-from robotrial.errors import InputError
+from robotrial.documents.typos import find_slip
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32

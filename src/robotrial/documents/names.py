@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 _MOST_LISTED = 20
 

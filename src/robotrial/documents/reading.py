@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 
 def read_up_to(path: Path, limit: int) -> bytes:

@@ -11,15 +11,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers.copies import count_once
-from robotrial.importers.films import carry
 from robotrial.importers.planning import Entry, make_plan
 from robotrial.importers.sources import read_sources
 from robotrial.importers.spellings import unify
 from robotrial.importers.table import Options, Table, Unsettled
+from robotrial.importers.videos import carry
 from robotrial.store import files, ledger
-from robotrial.store.attempt import OPENING, RESULT, VERDICTS, Attempt
+from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS, Attempt
 from robotrial.store.bundle.layout import is_video
 from robotrial.store.records import (
     Event,

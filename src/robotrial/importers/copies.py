@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from operator import attrgetter
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers.cells import folded
 from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled
 

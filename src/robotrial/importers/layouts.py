@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.roles import find_header, named_in
 from robotrial.importers.table import MAX_COLUMNS, MAX_ROWS_ABOVE, Column, Options, Row, Table, at

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.roles import NAMES, key_of
 from robotrial.importers.table import SHEET, Column, Options, Row, Table, Unsettled, at, read, some

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers.cells import folded, worded
 from robotrial.importers.table import Options, Rollout, Scene, Table
 from robotrial.store.records import VOIDS, End
@@ -21,7 +21,7 @@ from robotrial.study.plan import (
     digest,
 )
 from robotrial.study.settings import MAX_POLICIES
-from robotrial.study.task import Task, Wording
+from robotrial.study.tasks.task import Task, Wording
 
 _MOST_VOIDS = 10
 """Of one trial. Any further ones change no rate."""

@@ -8,16 +8,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from robotrial.core.errors import InputError
 from robotrial.documents.document import Document
-from robotrial.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.delimited import read_delimited
-from robotrial.importers.inspect_robots import read_inspect_robots
-from robotrial.importers.lerobot import DESCRIPTIONS, read_lerobot
-from robotrial.importers.older_harness import EVAL, read_results
+from robotrial.importers.formats.delimited import read_delimited
+from robotrial.importers.formats.inspect_robots import read_inspect_robots
+from robotrial.importers.formats.lerobot import DESCRIPTIONS, read_lerobot
+from robotrial.importers.formats.older_harness import EVAL, read_results
+from robotrial.importers.formats.vla_eval import read_vla_eval
+from robotrial.importers.formats.workbook import read_workbook
 from robotrial.importers.table import Row, Table, check_count, read_bytes
-from robotrial.importers.vla_eval import read_vla_eval
-from robotrial.importers.workbook import read_workbook
 from robotrial.store.run import MANIFEST
 
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".sqlite", ".db", ".jsonl")

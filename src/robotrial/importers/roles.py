@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.table import MAX_COLUMNS, SHEET, Column, Options, Row, Table, Unsettled
 

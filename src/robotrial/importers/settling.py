@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import pairwise, product
 from typing import Any
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import HEADINGS, take_header
 from robotrial.importers.outcomes import Outcome, Outcomes

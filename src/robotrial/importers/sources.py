@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.outcomes import OnlyRates
 from robotrial.importers.reading import read_tables

@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple, TypeVar
 from openpyxl.utils import get_column_letter
 from pydantic import JsonValue
 
+from robotrial.core.errors import InputError
 from robotrial.documents.reading import read_up_to
-from robotrial.errors import InputError
 from robotrial.importers.cells import Uncalculated, worded
 from robotrial.store.records import End, Marks
 from robotrial.study.plan import STANDARD
 from robotrial.study.schedule import MAX_TRIALS
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS_ABOVE = 100

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import fill_down
 from robotrial.importers.outcomes import Outcome, Outcomes

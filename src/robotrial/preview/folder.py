@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.preview import contact_sheet
 from robotrial.preview.lettering import plain_text
-from robotrial.preview.paper import as_pdf
+from robotrial.preview.page import as_pdf
 from robotrial.preview.placement_sheet import placement_sheets
 from robotrial.preview.props_list import props_list
 from robotrial.preview.scenes import TaskScenes

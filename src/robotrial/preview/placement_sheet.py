@@ -8,10 +8,10 @@ from matplotlib.patches import Circle, Ellipse, Patch, Rectangle
 from matplotlib.ticker import MultipleLocator
 
 from robotrial.preview.lettering import GREY
-from robotrial.preview.paper import Page
+from robotrial.preview.page import Page
 from robotrial.preview.scenes import TaskScenes
-from robotrial.study.layout import LEGEND, Spot, layout
-from robotrial.study.props import BASE_RADIUS_M
+from robotrial.study.tasks.layout import LEGEND, Spot, layout
+from robotrial.study.tasks.props import BASE_RADIUS_M
 
 _COLUMNS_IN = (0.35, 1.9, 0.7, 0.7, 0.6, 2.82)
 _HEADING = ("", "Object", "x (cm)", "y (cm)", "Turn", "Starts")

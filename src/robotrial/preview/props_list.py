@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from matplotlib.patches import Rectangle
 
 from robotrial.preview.lettering import GREY
-from robotrial.preview.paper import HEIGHT_IN, MARGIN_IN, WIDTH_IN, Page
+from robotrial.preview.page import HEIGHT_IN, MARGIN_IN, WIDTH_IN, Page
 from robotrial.preview.scenes import TaskScenes
-from robotrial.study.props import PROPS, Prop
+from robotrial.study.tasks.props import PROPS, Prop
 
 _NOTE = (
     "The count is the most that one task needs at once. Sizes, masses and colours are the twin's. "

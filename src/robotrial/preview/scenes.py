@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from robotrial.study.definition import Definition
 from robotrial.study.plan import PlannedPolicy, PlannedScene
 from robotrial.study.schedule import freeze
 from robotrial.study.settings import AnalysisEntry
 from robotrial.study.study import Study
-from robotrial.study.task import Task
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.definition import Definition
+from robotrial.study.tasks.lookup import find_tasks
+from robotrial.study.tasks.task import Task
 
 MAX_SCENES = 5_000
 

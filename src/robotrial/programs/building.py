@@ -2,13 +2,14 @@
 
 from pydantic import JsonValue
 
-from robotrial import catalog
-from robotrial.errors import InputError
-from robotrial.policies.endpoint import Endpoint
-from robotrial.programs import completions, perception, skills
+from robotrial.core import registry as catalog
+from robotrial.core.errors import InputError
+from robotrial.programs import completions, perception
 from robotrial.programs.chat import Chat, Sampling
 from robotrial.programs.limits import Limits
 from robotrial.programs.policy import ProgramPolicy
+from robotrial.programs.teaching import skills
+from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.study.plan import PlannedPolicy, Teaching
 from robotrial.study.settings import FROZEN_OF_A_PROGRAM, PolicyEntry
 from robotrial.study.study import Study

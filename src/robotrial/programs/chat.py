@@ -12,14 +12,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
 
-from robotrial.errors import InputError, Outage
-from robotrial.policies.client import Erred
-from robotrial.policies.endpoint import Endpoint
+from robotrial.core.errors import InputError, Outage
 from robotrial.programs import completions, transport
 from robotrial.programs.completions import Completion
+from robotrial.programs.transcript import Exchange, Message, Purpose
 from robotrial.programs.transport import Dropped, Response, Stop
-from robotrial.store.program import Exchange, Message, Purpose
-from robotrial.study.withheld import withhold_real_paths
+from robotrial.protocols.client import Erred
+from robotrial.protocols.transport.endpoint import Endpoint
+from robotrial.study.privacy.withheld import withhold_real_paths
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Image

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import PIL.Image
 from pydantic import BaseModel, Field, ValidationError, WrapValidator
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Image

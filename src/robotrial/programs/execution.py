@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from robotrial.errors import InputError
-from robotrial.policy import Needs, Query
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Needs, Query
 from robotrial.programs import tools
 from robotrial.programs.limits import Limits
 from robotrial.programs.perception import Perception, ToolError
@@ -18,7 +18,7 @@ from robotrial.programs.tools import arguments
 from robotrial.programs.tools.arm import Arm, Motion
 from robotrial.programs.tools.control import Control
 from robotrial.programs.tools.sight import Sight
-from robotrial.store.program import Call
+from robotrial.programs.transcript import Call
 from robotrial_hosts.actions import DROID_JOINT_POSITION, ActionMeaning
 
 if TYPE_CHECKING:

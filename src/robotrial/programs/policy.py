@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import JsonValue
 
-from robotrial.errors import Finished, InputError, Outage, PolicyFailure, Stopped
-from robotrial.policy import Briefing, Needs, Policy, Query
-from robotrial.programs import execution, lessons, perception, prompts
+from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
+from robotrial.core.policy import Briefing, Needs, Policy, Query
+from robotrial.programs import execution, perception, prompts
 from robotrial.programs.chat import Chat, NoImages
 from robotrial.programs.execution import Execution
 from robotrial.programs.limits import Limits
 from robotrial.programs.replies import program_in
-from robotrial.programs.skills import Skill
+from robotrial.programs.teaching import lessons
+from robotrial.programs.teaching.skills import Skill
+from robotrial.programs.transcript import Call, Exchange, Message, Purpose, Transcript
 from robotrial.programs.transport import Stop, never
-from robotrial.store.program import Call, Exchange, Message, Purpose, Transcript
-from robotrial.study.withheld import withhold_real_paths, withhold_text
+from robotrial.study.privacy.withheld import withhold_real_paths, withhold_text
 
 if TYPE_CHECKING:
     from robotrial_hosts.actions import ActionMeaning

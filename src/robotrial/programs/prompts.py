@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from robotrial.programs import tools
-from robotrial.programs.lessons import SECTIONS
-from robotrial.store.program import Call, Message, Transcript, as_python
+from robotrial.programs.teaching.lessons import SECTIONS
+from robotrial.programs.transcript import Call, Message, Transcript, as_python
 
 _FIRST_CALLS, _LAST_CALLS = 30, 50
 _LONGEST_CALL, _MOST_PRINTED = 400, 2000

@@ -4,7 +4,7 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
-from robotrial.errors import PolicyFailure
+from robotrial.core.errors import PolicyFailure
 
 _OPENING = re.compile(r"(?:^[ \t]*+|[:.] )(`{3,}+|~{3,}+)[ \t]*+([\w+#-]*+)[^`]*+$")
 """Models also open a block at the end of a sentence, which Markdown itself does not allow."""

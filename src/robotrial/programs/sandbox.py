@@ -15,7 +15,7 @@ from typing import Any
 
 import pydantic_monty as monty
 
-from robotrial.errors import PolicyFailure
+from robotrial.core.errors import PolicyFailure
 from robotrial.programs.limits import Limits
 from robotrial.programs.sandbox_process import Process
 

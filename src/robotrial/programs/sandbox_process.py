@@ -10,7 +10,7 @@ from typing import Any
 
 import pydantic_monty as monty
 
-from robotrial.errors import Outage
+from robotrial.core.errors import Outage
 from robotrial.programs.limits import Limits
 
 _GRACE_S = 5.0

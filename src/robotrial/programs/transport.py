@@ -17,8 +17,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from robotrial.errors import Outage, Stopped
-from robotrial.policies.endpoint import Endpoint
+from robotrial.core.errors import Outage, Stopped
+from robotrial.protocols.transport.endpoint import Endpoint
 
 MAX_BODY_BYTES = 4 * 2**20
 _CONNECT_S = 10.0

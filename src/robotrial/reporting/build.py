@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robotrial.analysis.results import Results, analyse
-from robotrial.analysis.safety import Profile
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
+from robotrial.designs.corrections import tables as corrections
+from robotrial.designs.paired_requests import tables as instructions
+from robotrial.measures.reward import blocks as reward
+from robotrial.measures.safety import Profile
+from robotrial.measures.safety import tables as safety
+from robotrial.programs.report import tables as programs
 from robotrial.reporting import blinded
 from robotrial.reporting.figures.gallery import pictures
 from robotrial.reporting.folder import publish
@@ -16,20 +21,9 @@ from robotrial.reporting.page.render import page
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
-from robotrial.reporting.reward import blocks as reward
 from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.reporting.summary.whole import as_json, summary
-from robotrial.reporting.tables import (
-    conduct,
-    corrections,
-    designs,
-    instructions,
-    markdown,
-    programs,
-    safety,
-    success,
-    tex_text,
-)
+from robotrial.reporting.tables import conduct, designs, markdown, success, tex_text
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex
 from robotrial.reporting.tables.model import Table

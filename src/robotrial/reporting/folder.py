@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from robotrial.errors import InputError, StoreError
+from robotrial.core.errors import InputError, StoreError
 from robotrial.store import outputs
 from robotrial.store.run import MANIFEST, REPORT, SUMS, Run, read_manifest
 from robotrial.study.plan import digest

@@ -9,8 +9,8 @@ from robotrial.analysis import listings
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.listings import Record, Value
 from robotrial.analysis.results import Results
-from robotrial.analysis.statistics import Estimate
-from robotrial.reporting.reward import summary as reward
+from robotrial.measures.reward import summary as reward
+from robotrial.statistics import Estimate
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+")

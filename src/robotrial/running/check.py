@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from robotrial.errors import InputError, Outage, PolicyFailure
-from robotrial.policies.client import Client
-from robotrial.policies.description import difference
-from robotrial.running.addresses import addresses_of
-from robotrial.running.connections import make_ready
-from robotrial.running.entrant import Entrant, make_query
-from robotrial.running.guard import Guard
-from robotrial.running.rig import look_without_moving
+from robotrial.core.errors import InputError, Outage, PolicyFailure
+from robotrial.protocols.client import Client
+from robotrial.protocols.description import difference
+from robotrial.running.hosts.rig import look_without_moving
+from robotrial.running.loop.guard import Guard
+from robotrial.running.policies.addresses import addresses_of
+from robotrial.running.policies.connections import make_ready
+from robotrial.running.policies.matched import Entrant, make_query
 from robotrial.running.setup import Setup
 from robotrial.store import files
 from robotrial.store.outputs import Output, file_source, publish

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
 from robotrial.documents.document import Place
-from robotrial.policies.client import Client, check_url
-from robotrial.policies.preset import Preset, Stock
-from robotrial.running.entrant import Entrant
+from robotrial.protocols.client import Client, check_url
+from robotrial.protocols.preset import Preset, Stock
+from robotrial.running.policies.matched import Entrant
 from robotrial.study.plan import Plan
 from robotrial.study.settings import PolicyEntry, StudyFile
 from robotrial.study.study import Study
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Offer
 
 Problem = tuple[Place, str]

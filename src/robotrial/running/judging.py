@@ -2,10 +2,10 @@
 
 import getpass
 
+from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
-from robotrial.errors import InputError
 from robotrial.running.operator import Operator, Progress, Retake, Scoring
-from robotrial.store.attempt import Attempt, person
+from robotrial.store.attempts.attempt import Attempt, person
 from robotrial.store.records import FAILURES, End, alias, fixture_marks
 from robotrial.store.run import Outcome
 from robotrial.store.writer import Writer

@@ -9,19 +9,20 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, ValidationError
 
-from robotrial import catalog
+from robotrial.core import registry as catalog
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Policy
 from robotrial.documents.document import Document, Place, read_document
 from robotrial.documents.model import Model, OneOrMore, Options
 from robotrial.documents.names import fold, pick
-from robotrial.errors import InputError
-from robotrial.policies.preset import Preset
-from robotrial.policy import Policy
-from robotrial.running.building import built, given, programmed, served
-from robotrial.running.checkpoints import checkpointed
-from robotrial.running.entrant import Entrant
-from robotrial.study.identity import settings_of
+from robotrial.protocols.preset import Preset
+from robotrial.running.policies.building import built, given, programmed, served
+from robotrial.running.policies.checkpoints import checkpointed
+from robotrial.running.policies.matched import Entrant
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
+from robotrial.study.privacy.identity import settings_of
+from robotrial.study.privacy.withheld import is_withheld, withhold
 from robotrial.study.settings import (
     FROZEN_OF_A_CHECKPOINT,
     FROZEN_OF_A_PROGRAM,
@@ -31,7 +32,6 @@ from robotrial.study.settings import (
     StudyFile,
 )
 from robotrial.study.study import HostEntry, Study
-from robotrial.study.withheld import is_withheld, withhold
 
 _OF_THE_MACHINE = re.compile(r"(^|_)(camera|serial|port|device)$")
 

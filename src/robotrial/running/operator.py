@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from robotrial.errors import RobotrialError
-from robotrial.store.program import Transcript
+from robotrial.core.errors import RobotrialError
+from robotrial.programs.transcript import Transcript
 from robotrial.store.records import End, Marks
 from robotrial.study.plan import PlannedScene
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Observation
 
 

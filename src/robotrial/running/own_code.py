@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from robotrial.running.entrant import Entrant
-from robotrial.study.identity import names_weights
-from robotrial.study.public import Place
+from robotrial.running.policies.matched import Entrant
+from robotrial.study.privacy.identity import names_weights
+from robotrial.study.privacy.public import Place
+from robotrial.study.privacy.withheld import snake
 from robotrial.study.study import Study
-from robotrial.study.withheld import snake
 from robotrial_hosts.api import Host
 
 _MOST = 200

@@ -5,23 +5,24 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from robotrial.errors import InputError
-from robotrial.policy import Policy
-from robotrial.running import holding, paper
-from robotrial.running.building import build_entrants
-from robotrial.running.checkpoints import start_servers
-from robotrial.running.entrant import Entrant
-from robotrial.running.hosts import open_host
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Policy
+from robotrial.running.hosts import offline as paper
+from robotrial.running.hosts.opening import open_host
 from robotrial.running.ignored import refuse_ignored
+from robotrial.running.loop import holding
 from robotrial.running.own_code import depended_on
+from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.checkpoints import start_servers
+from robotrial.running.policies.matched import Entrant
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
-from robotrial.study.identity import Identity
 from robotrial.study.plan import Defaults, Plan, PlannedPolicy
+from robotrial.study.privacy.identity import Identity
 from robotrial.study.schedule import freeze
 from robotrial.study.study import Study
-from robotrial.study.task import Task
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
+from robotrial.study.tasks.task import Task
 from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Host, NativeTask, Offer

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from robotrial.errors import Diverged, HostError
-from robotrial.running.addresses import Addresses
-from robotrial.running.attempt import Runner
-from robotrial.running.connections import Connections, make_ready
-from robotrial.running.entrant import Entrant
+from robotrial.core.errors import Diverged, HostError
 from robotrial.running.judging import judge
+from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Operator, Placing, Progress
-from robotrial.running.warm_up import Sample, Samples, spares
-from robotrial.store import light
-from robotrial.store.attempt import Attempt
+from robotrial.running.policies.addresses import Addresses
+from robotrial.running.policies.connections import Connections, make_ready
+from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.warm_up import Sample, Samples, spares
+from robotrial.store.attempts import light
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import LEAVES_A_FAULT, End
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial

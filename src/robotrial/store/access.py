@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 from pydantic import JsonValue
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import files, ledger
 from robotrial.store.bundle.layout import refuse_inside_bundle
 from robotrial.store.records import (
@@ -27,10 +27,10 @@ from robotrial.store.run import (
 )
 from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
-from robotrial.study.identity import CONTENT, Identity, trial_ids
 from robotrial.study.plan import Plan
-from robotrial.study.public import Change, changed, local_place, published_at, stored_at
-from robotrial.study.withheld import withhold
+from robotrial.study.privacy.identity import CONTENT, Identity, trial_ids
+from robotrial.study.privacy.public import Change, changed, local_place, published_at, stored_at
+from robotrial.study.privacy.withheld import withhold
 
 LOCK = ".lock"
 _MOST_DIFFERENCES = 20

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from robotrial.errors import InputError, StoreError
+from robotrial.core.errors import InputError, StoreError
 
 UNFINISHED = ".tmp"
 M = TypeVar("M", bound=BaseModel)

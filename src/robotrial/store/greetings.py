@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 
 from pydantic import JsonValue
 
-from robotrial.policies.description import of_the_model, telling
+from robotrial.protocols.description import of_the_model, telling
 from robotrial.store.records import Manifest
 from robotrial.store.run import Run
-from robotrial.study.identity import fingerprint
-from robotrial.study.public import SERVER, is_named
-from robotrial.study.task import Frozen
-from robotrial.study.withheld import is_withheld, stored, withhold
+from robotrial.study.privacy.identity import fingerprint
+from robotrial.study.privacy.public import SERVER, is_named
+from robotrial.study.privacy.withheld import is_withheld, stored, withhold
+from robotrial.study.tasks.task import Frozen
 
 
 class Greeting(Frozen):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store.files import UNFINISHED
 from robotrial.store.ledger import checksum
 from robotrial.study.plan import digest

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from robotrial.store.attempt import Attempt
-from robotrial.store.program import Exchange, Transcript
+from robotrial.programs.transcript import Exchange, Transcript
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
 from robotrial.store.run import Run, was_conducted
-from robotrial.study.identity import changed_plan, fingerprint, fingerprint_at, trial_ids
-from robotrial.study.public import (
+from robotrial.study.privacy.identity import changed_plan, fingerprint, fingerprint_at, trial_ids
+from robotrial.study.privacy.public import (
     COLUMNS,
     ERRORS,
     SERVER,
@@ -23,7 +23,7 @@ from robotrial.study.public import (
     published_at,
     published_error,
 )
-from robotrial.study.withheld import WITHHELD, is_stored_as
+from robotrial.study.privacy.withheld import WITHHELD, is_stored_as
 
 
 def published(run: Run) -> Run:

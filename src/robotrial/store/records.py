@@ -16,8 +16,8 @@ from pydantic import (
 )
 
 from robotrial.study.plan import REQUESTS, Plan, Trial, digest
-from robotrial.study.task import Frozen, Task
-from robotrial.study.withheld import withhold, withhold_text
+from robotrial.study.privacy.withheld import withhold, withhold_text
+from robotrial.study.tasks.task import Frozen, Task
 
 FORMAT = 2
 

@@ -10,10 +10,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
+from robotrial.designs.corrections.records import unfinished
 from robotrial.store import files
-from robotrial.store.attempt import Attempt, read_attempt
-from robotrial.store.corrected import unfinished
+from robotrial.store.attempts.attempt import Attempt, read_attempt
 from robotrial.store.records import FORMAT, Event, Listed, Manifest, Marks
 from robotrial.study.plan import IMPORTED, RECORDED, Plan, Trial
 

@@ -9,7 +9,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from robotrial.study.identity import OPEN
+from robotrial.study.privacy.identity import OPEN
 
 _SEALED = "sealed:"
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import files
-from robotrial.store.attempt import OPENING, Attempt, read_attempt
-from robotrial.store.recorder import conclude
+from robotrial.store.attempts.attempt import OPENING, Attempt, read_attempt
+from robotrial.store.attempts.recorder import conclude
 from robotrial.store.records import End, Opening, Result
 
 

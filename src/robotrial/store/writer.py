@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import crash, files, ledger, staging
-from robotrial.store.attempt import RESULT, RULINGS, VERDICTS, Attempt
+from robotrial.store.attempts.attempt import RESULT, RULINGS, VERDICTS, Attempt
+from robotrial.store.attempts.recorder import Recorder, conclude
 from robotrial.store.greetings import to_store
-from robotrial.store.recorder import Recorder, conclude
 from robotrial.store.records import (
     Amendment,
     End,
@@ -38,7 +38,7 @@ from robotrial.store.run import (
 )
 from robotrial.study.amend import amended
 from robotrial.study.plan import Plan, Trial
-from robotrial.study.withheld import withhold
+from robotrial.study.privacy.withheld import withhold
 
 # No vowels, so that a code spells nothing, and none of the letters that look like digits.
 _CODE_LETTERS = "CDFGHJKMNPRTVWX34679"

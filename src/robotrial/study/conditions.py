@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from robotrial.study.donors import Donors
+from robotrial.designs.paired_requests.donors import Donors
 from robotrial.study.plan import REQUESTS, STANDARD, Defaults, Donor, Hold, PlannedScene
 from robotrial.study.study import Study
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 _PLAIN = Hold()
 

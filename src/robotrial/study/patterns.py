@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from robotrial.core.errors import InputError
 from robotrial.documents.document import Document
 from robotrial.documents.model import Model
 from robotrial.documents.names import fold
-from robotrial.errors import InputError
 from robotrial.study.settings import MAX_POLICIES
 
 Entry = TypeVar("Entry", bound=Model)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from robotrial.study.task import Frozen, Task
+from robotrial.study.tasks.task import Frozen, Task
 from robotrial_hosts.api import Scene
 
 STANDARD = "standard"

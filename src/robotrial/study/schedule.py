@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from robotrial.designs.paired_requests.sides import laid_out
 from robotrial.study.conditions import Conditions
 from robotrial.study.defaults import defaults_of
-from robotrial.study.placement import place
 from robotrial.study.plan import (
     Defaults,
     Plan,
@@ -16,10 +16,10 @@ from robotrial.study.plan import (
     derive_seed,
     digest,
 )
-from robotrial.study.public import changed_host, changed_policy, stored_at
-from robotrial.study.sides import laid_out
+from robotrial.study.privacy.public import changed_host, changed_policy, stored_at
 from robotrial.study.study import Study
-from robotrial.study.task import Task
+from robotrial.study.tasks.placement import place
+from robotrial.study.tasks.task import Task
 
 MAX_TRIALS = 250_000
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold
-from robotrial.policies.preset import StateParts
+from robotrial.protocols.preset import StateParts
 from robotrial.study.plan import CLAIMS, Claim, Hold
 
 MAX_STEPS = 100_000

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from robotrial import catalog
+from robotrial.core import registry as catalog
+from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.names import fold, pick
-from robotrial.errors import InputError
 from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
-from robotrial.study.public import PARTICIPANTS
+from robotrial.study.privacy.public import PARTICIPANTS
 from robotrial.study.settings import PolicyEntry, StudyFile
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 _LAST_FIRST_SEED = 4_000_000_000
 """A scene's seed stays below 2**32, which is all that NumPy's older generator takes."""

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import mujoco
 import numpy as np
 
-from robotrial.study.placement import Placement
-from robotrial.study.predicates import ALIGNED_M
-from robotrial.study.props import Prop
+from robotrial.study.tasks.placement import Placement
+from robotrial.study.tasks.predicates import ALIGNED_M
+from robotrial.study.tasks.props import Prop
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats

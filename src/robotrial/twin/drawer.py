@@ -5,8 +5,8 @@ from typing import Any
 
 import mujoco
 
-from robotrial.study.placement import Placement
-from robotrial.study.props import DRAWER_OPEN_M, Prop
+from robotrial.study.tasks.placement import Placement
+from robotrial.study.tasks.props import DRAWER_OPEN_M, Prop
 from robotrial.twin import robot
 from robotrial.twin.shapes import Geom, box
 

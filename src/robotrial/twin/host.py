@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import mujoco
 import numpy as np
 
+from robotrial.core.errors import Diverged, InputError, RigFault
 from robotrial.documents.names import pick
-from robotrial.errors import Diverged, InputError, RigFault
-from robotrial.study.definition import Definition
+from robotrial.study.tasks.definition import Definition
 from robotrial.twin import rig, robot
 from robotrial.twin.judge import Judge
 from robotrial.twin.model import MODEL_VERSION, SUBSTEPS

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robotrial.study.definition import Condition, Definition
-from robotrial.study.predicates import SHUT_M
-from robotrial.study.props import DRAWER_OPEN_M
+from robotrial.study.tasks.definition import Condition, Definition
+from robotrial.study.tasks.predicates import SHUT_M
+from robotrial.study.tasks.props import DRAWER_OPEN_M
 from robotrial.twin.simulation import Simulation
 from robotrial.twin.snapshot import Snapshot
 from robotrial_hosts.api import Judgement
@@ -117,4 +117,4 @@ TESTS: dict[str, Callable[..., bool]] = {
     "push": lambda judge, a: judge.now.opening_m(a) < DRAWER_OPEN_M - PUSH_M,
     "shut": lambda judge, a: judge.now.opening_m(a) <= SHUT_M,
 }
-"""One for each predicate in `robotrial.study.predicates`."""
+"""One for each predicate in `robotrial.study.tasks.predicates`."""

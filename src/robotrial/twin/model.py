@@ -8,9 +8,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from robotrial.study.definition import Definition, TaskObject
-from robotrial.study.placement import Placement
-from robotrial.study.props import PROPS, TABLE_X_M, TABLE_Y_M
+from robotrial.study.tasks.definition import Definition, TaskObject
+from robotrial.study.tasks.placement import Placement
+from robotrial.study.tasks.props import PROPS, TABLE_X_M, TABLE_Y_M
 from robotrial.twin import rig, robot
 from robotrial.twin.cloth import add_cloth
 from robotrial.twin.drawer import add_drawer, cabinet_of

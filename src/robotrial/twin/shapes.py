@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from robotrial.study.props import Prop
+from robotrial.study.tasks.props import Prop
 
 Geom = dict[str, Any]
 """Attributes of a MuJoCo geom, with its `type` by name."""

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import mujoco
 import numpy as np
 
-from robotrial.errors import Diverged
-from robotrial.study.definition import Definition
-from robotrial.study.placement import Placement
+from robotrial.core.errors import Diverged
+from robotrial.study.tasks.definition import Definition
+from robotrial.study.tasks.placement import Placement
 from robotrial.twin import cloth, kinematics, rig
 from robotrial.twin.model import SUBSTEPS, build_model, cast_roles
 from robotrial_hosts import franka

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import mujoco
 import numpy as np
 
-from robotrial.study.props import Prop
+from robotrial.study.tasks.props import Prop
 from robotrial.twin import cloth, rig
 from robotrial.twin.model import TABLE
 from robotrial.twin.simulation import Simulation

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from robotrial import InputError
-from robotrial.running.hosts import open_host
+from robotrial.running.hosts.opening import open_host
 from tests.outside import ROOT, python_of
 
 

@@ -9,13 +9,13 @@ import pytest
 
 import robotrial
 from robotrial import Diverged, InputError, RigFault
-from robotrial.analysis.audit.settings import plan_problems
-from robotrial.running.hosts import open_host
+from robotrial.audit.settings import plan_problems
+from robotrial.running.hosts.opening import open_host
 from robotrial.running.local import localise
-from robotrial.running.practice import spare_scene
 from robotrial.running.setup import set_up
+from robotrial.running.tryout import spare_scene
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.api import Scene
 from tests.commands import robotrial as command
 from tests.commands import trial_rows, write_study

@@ -4,10 +4,10 @@ import subprocess
 
 import numpy as np
 
-from robotrial.analysis.safety import Scorer, load_profile
-from robotrial.analysis.safety.columns import column_of
-from robotrial.catalog import HOSTS
-from robotrial.running.hosts import open_host
+from robotrial.core.registry import HOSTS
+from robotrial.measures.safety import Scorer, load_profile
+from robotrial.measures.safety.columns import column_of
+from robotrial.running.hosts.opening import open_host
 from robotrial_hosts.actions import LIBERO_EE_DELTA
 from robotrial_hosts.api import Scene
 from tests.outside import ROOT

@@ -10,10 +10,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import robotrial
-from robotrial.errors import Diverged
-from robotrial.running.holding import repeat
+from robotrial.core.errors import Diverged
+from robotrial.running.loop.holding import repeat
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.actions import LIBERO_EE_DELTA
 from robotrial_hosts.api import Scene
 from tests.hosts import test_contract

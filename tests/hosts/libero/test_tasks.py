@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial_hosts.libero.problem import Problem
 from robotrial_hosts.libero.protocol import axis_angle
 from robotrial_hosts.libero.suites import on_paper

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from robotrial.errors import InputError
-from robotrial.running.hosts import open_host
-from robotrial.running.recording.recording import record_script
+from robotrial.core.errors import InputError
+from robotrial.recording.recording import record_script
+from robotrial.running.hosts.opening import open_host
 from robotrial.store.run import read_run
 from robotrial_hosts.actions import ROBOCASA_EE_BASE_DELTA as MEANING
 from robotrial_hosts.api import Scene

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from robotrial.errors import InputError
-from robotrial.policies.preset import load_preset
-from robotrial.policies.state import split
-from robotrial.running.paper import on_paper
+from robotrial.core.errors import InputError
+from robotrial.protocols.preset import load_preset
+from robotrial.protocols.state import split
+from robotrial.running.hosts.offline import on_paper
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from robotrial_hosts.robocasa.cast import carry, work

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robotrial.policy import Needs, Policy
+from robotrial.core.policy import Needs, Policy
 from robotrial_hosts.actions import VLABENCH_EE_POSE
 
 BASE_M = np.array([0, -0.4, 0.78])

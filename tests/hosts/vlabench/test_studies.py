@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 
 import robotrial
-from robotrial.errors import InputError
-from robotrial.policies.client import Endpoint, make_client
-from robotrial.policies.preset import load_preset
-from robotrial.policy import Needs, Query
-from robotrial.running.guard import Guard
-from robotrial.store.trace import read_trace
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Needs, Query
+from robotrial.protocols.client import Endpoint, make_client
+from robotrial.protocols.preset import load_preset
+from robotrial.running.loop.guard import Guard
+from robotrial.store.attempts.trace import read_trace
 from robotrial.study.study import read_study
-from robotrial.study.task_lookup import find_tasks
+from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.actions import VLABENCH_EE_POSE as POSE
-from robotrial_hosts.vlabench import paper, rules, tracks
+from robotrial_hosts.vlabench import offline as paper
+from robotrial_hosts.vlabench import rules, tracks
 from tests import commands
 from tests.commands import serving, trial_rows, write_study
 from tests.hosts.vlabench.checkout import EPISODES, TRACK, install

@@ -9,12 +9,12 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from robotrial import InputError
-from robotrial.policies.description import described, difference, replacement
+from robotrial.protocols.description import described, difference, replacement
 from robotrial.running.check import check
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.fakes import dial_study
-from tests.policies.fakes import reply_of
+from tests.protocols.fakes import reply_of
 from tests.running.workers.troubled import share, voids
 
 
@@ -152,7 +152,7 @@ def test_a_server_that_is_restarted_with_other_weights_gets_no_trial(out, monkey
                 self.said = {"weights_sha256": "2"}
             super().converse(connection)
 
-    monkeypatch.setattr("robotrial.running.connections.RETURN_WAITS_S", (0.0, 0.0))
+    monkeypatch.setattr("robotrial.running.policies.connections.RETURN_WAITS_S", (0.0, 0.0))
     notes = []
     with study_on(Restarted(weights_sha256="1"), scenes=1) as study:
         assert share(study, out, notes).counts() == {"pending": 2}

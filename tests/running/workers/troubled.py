@@ -83,14 +83,14 @@ def share(study, out, notes=None, **options):
     operator.notes = [] if notes is None else notes
     with (
         mock.patch.object(conduct, "conclude", lambda run: run),
-        mock.patch("robotrial.api.rerun.conclude", lambda run: run),
+        mock.patch("robotrial.designs.reruns.repeat.conclude", lambda run: run),
         mock.patch.object(conduct, "open_operator", lambda *_: nullcontext(operator)),
     ):
         return audited(robotrial.run(study, out, **options))
 
 
 def audited(run):
-    from robotrial.analysis.audit.audit import audit_run
+    from robotrial.audit.audit import audit_run
 
     assert audit_run(run.folder).failures == ()
     return run

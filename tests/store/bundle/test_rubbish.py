@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import pytest
 
-from robotrial.analysis.audit.audit import audit_run
-from robotrial.analysis.pooling import pool_runs
-from robotrial.errors import InputError
+from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.audit.audit import audit_run
+from robotrial.core.errors import InputError
 from robotrial.store.run import read_run
 from tests.fakes import dial_study, turners
 from tests.forgery import edit

@@ -22,7 +22,7 @@ from robotrial.running.operator import (
     Scored,
     Scoring,
 )
-from robotrial.study.layout import layout
+from robotrial.study.tasks.layout import layout
 from robotrial_hosts.api import Observation
 
 _LOOK_PERIOD_S = 1.0

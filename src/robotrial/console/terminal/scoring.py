@@ -8,7 +8,7 @@ from robotrial.console.terminal.dialogue import Dialogue
 from robotrial.console.terminal.keyboard import ENTER
 from robotrial.running.operator import Retake, Scored, Scoring
 from robotrial.study.older_harness.tasks import has_recall_score
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 
 def ask_score(talk: Dialogue, scoring: Scoring) -> Scored | Retake | None:

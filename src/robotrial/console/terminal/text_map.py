@@ -3,7 +3,7 @@
 import math
 import textwrap
 
-from robotrial.study.layout import LEGEND, Layout
+from robotrial.study.tasks.layout import LEGEND, Layout
 
 # A character is about twice as tall as it is wide.
 _COLUMN_CM, _ROW_CM = 2.5, 5.0

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from robotrial.console.scoresheet import Sheet, Text
-from robotrial.errors import RobotrialError
-from robotrial.study.task import Frozen
+from robotrial.core.errors import RobotrialError
+from robotrial.study.tasks.task import Frozen
 
 
 class Answer(Frozen):

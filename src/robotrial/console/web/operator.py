@@ -7,7 +7,7 @@ from robotrial.console import phrases, scoresheet
 from robotrial.console.web import screens
 from robotrial.console.web.answers import Answer, Doubtful
 from robotrial.console.web.board import Board, Screen
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.operator import (
     Clearance,
     Correcting,

@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from robotrial.console.web.answers import Answer, Doubtful, Stale, Stop
 from robotrial.console.web.board import Board
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 
 def routes(board: Board) -> FastAPI:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from robotrial.console import debrief, phrases, scoresheet
 from robotrial.console.web.board import Screen
 from robotrial.running.operator import Clearance, Correcting, Placing, SavedSkill, Scoring
-from robotrial.study.layout import LEGEND, layout
+from robotrial.study.tasks.layout import LEGEND, layout
 
 
 def clear(clearance: Clearance) -> Screen:

@@ -15,7 +15,7 @@ from robotrial.console.web.board import Board
 from robotrial.console.web.gate import Gate
 from robotrial.console.web.operator import WebOperator
 from robotrial.console.web.routes import routes
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 
 _SHUTDOWN_S = 1
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from robotrial import catalog
-from robotrial.errors import InputError
+from robotrial.core import registry as catalog
+from robotrial.core.errors import InputError
 from robotrial.programs.perception.interface import Ask, Detection, Perception, Point, ToolError
 
 __all__ = ["BACK_ENDS", "Ask", "Detection", "Perception", "Point", "ToolError", "build"]

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from robotrial.errors import RobotrialError
-from robotrial.policy import Briefing, Needs, Query
+from robotrial.core.errors import RobotrialError
+from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.twin import rig
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robotrial.baselines.pick_and_place import Sighting
-from robotrial.baselines.pixel import locate
-from robotrial.baselines.vision import View
-from robotrial.errors import InputError
-from robotrial.policy import Query
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Query
 from robotrial.programs.perception.interface import Point, ToolError
 from robotrial.programs.perception.props import PropPerception
-from robotrial.study.props import PROPS, Prop
+from robotrial.study.tasks.props import PROPS, Prop
 from robotrial.twin import kinematics, rig
+from robotrial.twin.baselines.pick_and_place import Sighting
+from robotrial.twin.baselines.pixel import locate
+from robotrial.twin.baselines.vision import View
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats, Offer

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from robotrial.baselines.pick_and_place import Sighting
-from robotrial.policy import Briefing, Needs, Query
+from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.programs.perception.interface import Point
 from robotrial.programs.perception.props import PropPerception
-from robotrial.study.definition import Definition
-from robotrial.study.props import Prop
+from robotrial.study.tasks.definition import Definition
+from robotrial.study.tasks.props import Prop
 from robotrial.twin import rig
+from robotrial.twin.baselines.pick_and_place import Sighting
 
 
 class Privileged(PropPerception):

@@ -6,8 +6,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 
-from robotrial.baselines.pick_and_place import Sighting
-from robotrial.policy import Query
+from robotrial.core.policy import Query
 from robotrial.programs.perception.interface import (
     Detection,
     Perception,
@@ -16,6 +15,7 @@ from robotrial.programs.perception.interface import (
     beside,
     box_keypoints,
 )
+from robotrial.twin.baselines.pick_and_place import Sighting
 
 _QUESTION = re.compile(r"is (?:the )?(.+?) (?:on top of|on|inside|in) (?:the )?(.+)")
 _RESTING_M = 0.02

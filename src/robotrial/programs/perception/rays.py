@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from robotrial.policy import Query
+from robotrial.core.policy import Query
 from robotrial.twin import kinematics
 
 if TYPE_CHECKING:

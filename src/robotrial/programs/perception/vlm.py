@@ -9,8 +9,8 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from robotrial.errors import InputError
-from robotrial.policy import Query
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Query
 from robotrial.programs.perception import pointing
 from robotrial.programs.perception.interface import Detection, Perception, Point, ToolError
 from robotrial.programs.perception.pointing import Keypoint, Spot, Thing

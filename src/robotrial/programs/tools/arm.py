@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from robotrial.baselines.motion import lead
-from robotrial.policy import Query
+from robotrial.core.policy import Query
 from robotrial.programs.perception import ToolError
 from robotrial.programs.tools import poses
 from robotrial.twin import kinematics, rig
+from robotrial.twin.baselines.motion import lead
 
 if TYPE_CHECKING:
     from robotrial_hosts.api import Floats

@@ -9,12 +9,12 @@ from matplotlib.patches import FancyArrow, Rectangle
 
 from robotrial.analysis.drift import Moment
 from robotrial.analysis.results import Results
+from robotrial.measures.safety.tables import profile_line
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.sheet import Picture, Sheet, shortened, width_in
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.tables.safety import profile_line
-from robotrial.store.light import DRIFT_SHARE
+from robotrial.store.attempts.light import DRIFT_SHARE
 
 _PERCENT_TICKS = range(0, 101, 25)
 _TRIALS_A_PERIOD = 8

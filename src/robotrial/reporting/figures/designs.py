@@ -4,11 +4,12 @@ from dataclasses import astuple
 
 from matplotlib.patches import Patch
 
-from robotrial.analysis.fixtures import CONDITIONS
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.instructions import SWAP, Instructions
 from robotrial.analysis.results import Results
-from robotrial.analysis.statistics import Comparison
+from robotrial.designs.paired_requests import tables as tables
+from robotrial.designs.paired_requests.analysis import SWAP, Instructions
+from robotrial.designs.paired_requests.counts import CONDITIONS
+from robotrial.designs.paired_requests.prose import claim_name
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import by_policy, difference_point, footnote, point
 from robotrial.reporting.figures.panels import Panel, Point, panels
@@ -23,8 +24,7 @@ from robotrial.reporting.figures.sheet import (
 )
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.designs import hold_caveat
-from robotrial.reporting.prose.instructions import claim_name
-from robotrial.reporting.tables import instructions as tables
+from robotrial.statistics import Comparison
 from robotrial.study.plan import CLAIMS, CONTROLS
 
 _BAR_IN = 0.2

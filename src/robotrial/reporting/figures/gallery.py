@@ -1,9 +1,10 @@
 """All the figures of a report."""
 
 from robotrial.analysis.results import Results
-from robotrial.reporting.figures import charts, corrections, designs, intervals
+from robotrial.designs.corrections import figure as corrections
+from robotrial.measures.reward import blocks as reward
+from robotrial.reporting.figures import charts, designs, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
-from robotrial.reporting.reward import blocks as reward
 
 _OF_SCORES = (
     intervals.success,

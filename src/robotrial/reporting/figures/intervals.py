@@ -6,17 +6,17 @@ from dataclasses import replace
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.analysis.statistics import Estimate
-from robotrial.analysis.wordings import Ablation, Effect
+from robotrial.designs.wordings.analysis import Ablation, Effect
+from robotrial.measures.safety import tables as safety
 from robotrial.reporting import palette
 from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
 from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import unlike_mix
-from robotrial.reporting.tables import safety
 from robotrial.reporting.tables.success import ONE_SCENE, graded_scores, suite_name
-from robotrial.study.task import Task
+from robotrial.statistics import Estimate
+from robotrial.study.tasks.task import Task
 
 _MOST_PANELS = 11
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from robotrial.analysis.results import Results
+from robotrial.designs.corrections import tables as corrected
+from robotrial.designs.corrections.prose import meaning
+from robotrial.designs.paired_requests import prose as explained
+from robotrial.designs.paired_requests import tables as instructions
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.prose import designs as prose
-from robotrial.reporting.prose import instructions as explained
-from robotrial.reporting.prose.corrections import meaning
-from robotrial.reporting.tables import corrections as corrected
 from robotrial.reporting.tables import designs as tables
-from robotrial.reporting.tables import instructions
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Table
 

@@ -15,7 +15,7 @@ from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.conduct import CAUSES
 from robotrial.reporting.tables.model import Entry, Table, words
-from robotrial.store.attempt import PROGRAM, Attempt
+from robotrial.store.attempts.attempt import PROGRAM, Attempt
 from robotrial.study.plan import STANDARD
 
 _MOST_VOIDS = 300

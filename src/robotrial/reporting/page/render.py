@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from robotrial.analysis.results import Results
+from robotrial.measures.safety import violations
+from robotrial.programs.report import transcripts
 from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page import footage, transcripts, violations
+from robotrial.reporting.page import footage
 from robotrial.reporting.page.sections import sections
 from robotrial.reporting.page.templating import template
 from robotrial.reporting.prose import phrases

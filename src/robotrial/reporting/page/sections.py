@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Union
 
 from robotrial.analysis.results import Results
+from robotrial.measures.reward import blocks as reward
+from robotrial.measures.safety import tables as safety
+from robotrial.programs.report import tables as programs
+from robotrial.programs.report.prose import PROGRAMS_MEAN
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.page import designs, footage
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.programs import PROGRAMS_MEAN
-from robotrial.reporting.reward import blocks as reward
-from robotrial.reporting.tables import conduct, programs, provenance, safety, success
+from robotrial.reporting.tables import conduct, provenance, success
 from robotrial.reporting.tables.differences import OUTCOMES, differences
 from robotrial.reporting.tables.model import Table
 

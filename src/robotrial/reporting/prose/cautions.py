@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
-from robotrial.analysis.safety import load_profile
-from robotrial.analysis.scoring import default_profile
 from robotrial.analysis.step_limits import late_successes
-from robotrial.reporting.prose import claims, corrections, designs, programs
+from robotrial.designs.corrections import prose as corrections
+from robotrial.measures.safety import load_profile
+from robotrial.measures.safety.scoring import default_profile
+from robotrial.programs.report import prose as programs
+from robotrial.reporting.prose import claims, designs
 from robotrial.reporting.prose.coverage import unplanned_wordings, whose_limits
 from robotrial.reporting.prose.phrases import (
     count,

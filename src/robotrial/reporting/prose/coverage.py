@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.step_limits import step_limits
 from robotrial.reporting.prose.phrases import listed
-from robotrial.study.task import Task
+from robotrial.study.tasks.task import Task
 
 
 def whose_limits(pool: Pool) -> Iterator[str]:

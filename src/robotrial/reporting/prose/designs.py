@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from robotrial.analysis.reruns import Rerun
 from robotrial.analysis.results import Results
-from robotrial.reporting.prose import instructions, phrases
+from robotrial.designs.paired_requests import prose as instructions
+from robotrial.designs.reruns.analysis import Rerun
+from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.study.plan import RETENTION_STEPS
 

@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from robotrial.analysis.clusters import repeats_joined
-from robotrial.analysis.harms import Harms
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.analysis.wordings import Ablation
-from robotrial.reporting.prose import corrections, designs, instructions, phrases, programs
+from robotrial.designs.corrections import prose as corrections
+from robotrial.designs.paired_requests import prose as instructions
+from robotrial.designs.wordings.analysis import Ablation
+from robotrial.measures.reward import prose as reward
+from robotrial.measures.safety.harms import Harms
+from robotrial.programs.report import prose as programs
+from robotrial.reporting.prose import designs, phrases
 from robotrial.reporting.prose.claims import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
-from robotrial.reporting.reward import prose as reward
 
 _MOST_SPELT_OUT = 3
 

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
-from robotrial.analysis.scoring import default_profile
-from robotrial.reporting.prose import claims, corrections, designs, phrases, programs
+from robotrial.designs.corrections import prose as corrections
+from robotrial.measures.reward import prose as reward
+from robotrial.measures.safety.scoring import default_profile
+from robotrial.programs.report import prose as programs
+from robotrial.reporting.prose import claims, designs, phrases
 from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.coverage import whose_limits
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
-from robotrial.reporting.reward import prose as reward
-from robotrial.study.withheld import LOCAL, is_withheld
+from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
 
 def methods(results: Results) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from robotrial.analysis.accounting import Tally
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import Pool
-from robotrial.analysis.statistics import Comparison, Estimate
+from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Verdict
 from robotrial.study.plan import RECORDED, Teaching
 

@@ -2,14 +2,14 @@
 
 from dataclasses import asdict
 
-from robotrial.analysis.fixtures import REQUESTED
-from robotrial.analysis.holds import Holds
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.instructions import Instructions, Reading
-from robotrial.analysis.reruns import Rerun
-from robotrial.analysis.retention import Retention
-from robotrial.analysis.statistics import Comparison, Estimate
+from robotrial.designs.command_hold.analysis import Holds
+from robotrial.designs.paired_requests.analysis import Instructions, Reading
+from robotrial.designs.paired_requests.counts import REQUESTED
+from robotrial.designs.reruns.analysis import Rerun
+from robotrial.measures.retention.analysis import Retention
 from robotrial.reporting.summary.figures import Json, cells_json, claim_json, estimates_json
+from robotrial.statistics import Comparison, Estimate
 
 _CONTROL_COUNTS = ("a_only", "b_only", "both", "neither")
 

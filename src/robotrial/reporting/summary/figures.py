@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from robotrial.analysis.cells import Cell
-from robotrial.analysis.harms import Harms, Metrics
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.statistics import Estimate
+from robotrial.measures.safety.harms import Harms, Metrics
+from robotrial.statistics import Estimate
 
 Json = dict[str, Any]
 _RATE_KEYS = {"success": "success_rate", "safety": "safety_rate"}

@@ -4,12 +4,13 @@ import json
 from dataclasses import asdict
 
 from robotrial.analysis import conduct
-from robotrial.analysis.harms import SpecHarms
 from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
-from robotrial.analysis.wordings import Effects
-from robotrial.reporting.reward.summary import with_reward
+from robotrial.designs.wordings.analysis import Effects
+from robotrial.measures.reward.summary import with_reward
+from robotrial.measures.safety.harms import SpecHarms
+from robotrial.programs.report.summary import corrections_json, program_json, teaching_json
 from robotrial.reporting.summary.designs import (
     design_json,
     holds_json,
@@ -25,7 +26,6 @@ from robotrial.reporting.summary.figures import (
     estimates_json,
     metrics_json,
 )
-from robotrial.reporting.summary.programs import corrections_json, program_json, teaching_json
 
 
 def as_json(data: Json) -> str:

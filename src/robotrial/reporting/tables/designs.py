@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from robotrial.analysis.holds import Holds
-from robotrial.analysis.reruns import Rerun
 from robotrial.analysis.results import Results
+from robotrial.designs.command_hold.analysis import Holds
+from robotrial.designs.reruns.analysis import Rerun
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.designs import hold_caveat
 from robotrial.reporting.tables import model

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
-from robotrial.analysis.harms import unmeasured
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.analysis.statistics import Comparison
+from robotrial.measures.safety.harms import unmeasured
+from robotrial.programs.report.prose import agents
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement, incomparable
-from robotrial.reporting.prose.programs import agents
 from robotrial.reporting.tables.model import Entry, Table, difference, words
+from robotrial.statistics import Comparison
 
 OUTCOMES = {
     "goal_recall": "goal recall",

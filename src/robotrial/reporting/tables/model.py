@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from robotrial.analysis.accounting import Tally
 from robotrial.analysis.results import Results
-from robotrial.analysis.statistics import Comparison, Estimate
 from robotrial.reporting import palette
 from robotrial.reporting.prose import phrases
+from robotrial.statistics import Comparison, Estimate
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
+from robotrial.programs.report.prose import broken_blind, model_of
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.programs import broken_blind, model_of
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.results import Results
-from robotrial.analysis.wordings import Ablation, Effect, Effects
+from robotrial.designs.wordings.analysis import Ablation, Effect, Effects
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import unlike_mix
 from robotrial.reporting.prose.findings import disagreement

@@ -1,10 +1,10 @@
 """Whether a study can be shared out among workers, and what they are told of it."""
 
-from robotrial.errors import InputError
-from robotrial.running.addresses import preset_of
-from robotrial.running.child_host import DEADLINES_S
+from robotrial.core.errors import InputError
+from robotrial.running.hosts.child_host import DEADLINES_S
+from robotrial.running.policies.addresses import preset_of
+from robotrial.running.policies.warm_up import spares
 from robotrial.running.setup import Setup, software
-from robotrial.running.warm_up import spares
 from robotrial.running.workers.messages import Assignment, Travelling
 from robotrial.store.greetings import greetings
 from robotrial.store.writer import Writer

@@ -15,7 +15,7 @@ from typing import Any
 
 from distributed import Client
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.workers.crew import STOP_S, Crew, Files, Worker
 from robotrial.running.workers.messages import Reply
 

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable, Mapping
 
-from robotrial.errors import InputError
-from robotrial.running import connections
+from robotrial.core.errors import InputError
 from robotrial.running.operator import Operator
+from robotrial.running.policies import connections
 from robotrial.running.setup import Setup
 from robotrial.running.sitting import declare_stop, declare_unstable, progress
 from robotrial.running.workers.assignment import assignment
@@ -17,7 +17,7 @@ from robotrial.running.workers.messages import Job, Reply
 from robotrial.running.workers.posts import Errand, Post, Posts
 from robotrial.running.workers.servers import Servers
 from robotrial.store import staging
-from robotrial.store.attempt import Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End, Opening, now
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.workers.messages import Reply
 from robotrial.running.workers.process import WorkerProcess
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from robotrial.running.sitting import MOST_VOIDS, remark
-from robotrial.store.attempt import Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
 

@@ -2,11 +2,11 @@
 
 from pydantic import JsonValue
 
-from robotrial.running.addresses import Found
+from robotrial.running.policies.addresses import Found
 from robotrial.store.greetings import Greeting
 from robotrial.store.records import HostFacts, PolicyFacts
 from robotrial.study.plan import PlannedHost, PlannedPolicy, PlannedScene, Trial
-from robotrial.study.task import Frozen, Task
+from robotrial.study.tasks.task import Frozen, Task
 
 
 class Travelling(Frozen):

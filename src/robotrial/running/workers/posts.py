@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.running.sitting import Where, is_broken
 from robotrial.running.workers.crew import STOP_S, Crew, Files, Worker
 from robotrial.running.workers.messages import Job, Reply

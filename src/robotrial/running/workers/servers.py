@@ -4,8 +4,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from robotrial.running import connections
-from robotrial.running.addresses import Found
+from robotrial.running.policies import connections
+from robotrial.running.policies.addresses import Found
 
 Bar = tuple[float, int]
 """Until when, and how many trials were done when it was set."""

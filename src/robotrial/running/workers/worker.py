@@ -14,20 +14,20 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from robotrial.core.errors import Diverged, HostError, InputError
 from robotrial.documents.document import Document
-from robotrial.errors import Diverged, HostError, InputError
-from robotrial.policies.preset import Preset
-from robotrial.running.addresses import Addresses, addresses_of, rebuilt
-from robotrial.running.attempt import Runner
-from robotrial.running.connections import Connections, make_ready
-from robotrial.running.entrant import Entrant
+from robotrial.protocols.preset import Preset
+from robotrial.running.hosts.rig import Rig
+from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
-from robotrial.running.rig import Rig
+from robotrial.running.policies.addresses import Addresses, addresses_of, rebuilt
+from robotrial.running.policies.connections import Connections, make_ready
+from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.warm_up import Sample, Samples
 from robotrial.running.setup import Setup, set_up_with, software
 from robotrial.running.unattended import Nobody
-from robotrial.running.warm_up import Sample, Samples
 from robotrial.running.workers.messages import Assignment, Job, Reply
-from robotrial.store.recorder import Recorder
+from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import End
 from robotrial.study.amend import differences
 from robotrial.study.settings import PolicyEntry, StudyFile

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import RootModel
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import files
 from robotrial.store.run import REPORT, SUMS
-from robotrial.study.task import Frozen
+from robotrial.study.tasks.task import Frozen
 
 ABOUT = "bundle.json"
 PROFILE = "safety-profile.json"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import files, ledger
 from robotrial.store.bundle.layout import is_video
 from robotrial.store.bundle.unpack import is_litter, unpack, verify_unpacked

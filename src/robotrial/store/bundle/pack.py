@@ -10,9 +10,12 @@ from importlib.resources import files as resources
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
+from robotrial.designs.corrections.records import CORRECTED
+from robotrial.programs.teaching.library import PRACTICE
+from robotrial.programs.teaching.log import LOG
 from robotrial.store import files, ledger
-from robotrial.store.attempt import IMAGES, OPENING, RESULT
+from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT
 from robotrial.store.bundle.layout import (
     ABOUT,
     PROFILE,
@@ -25,9 +28,6 @@ from robotrial.store.bundle.layout import (
 from robotrial.store.bundle.public import check_public
 from robotrial.store.bundle.redaction import Redaction
 from robotrial.store.bundle.unpack import DAMAGE
-from robotrial.store.corrected import CORRECTED
-from robotrial.store.course import LOG
-from robotrial.store.library import PRACTICE
 from robotrial.store.outputs import Output
 from robotrial.store.records import Opening
 from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, SUMS, Run

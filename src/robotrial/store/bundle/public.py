@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from robotrial.errors import InputError
-from robotrial.store.attempt import PROGRAM
-from robotrial.store.course import LOG
+from robotrial.core.errors import InputError
+from robotrial.programs.teaching.log import LOG
+from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.store.run import MANIFEST
-from robotrial.study.withheld import PATH
+from robotrial.study.privacy.withheld import PATH
 
 _SERVER = re.compile(r"\b(?:(?:wss?|tcp|grpcs?)://[\w\[]|https?://[\w.-]+:\d)[^\s\"]*")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")

@@ -12,16 +12,16 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
+from robotrial.programs.teaching.log import LOG, Correction, Entry, Faulted, GaveUp, Learned, Line
+from robotrial.programs.transcript import Transcript
 from robotrial.store import files, ledger
-from robotrial.store.attempt import OPENING, PROGRAM, RESULT, VERDICTS
-from robotrial.store.course import LOG, Correction, Entry, Faulted, GaveUp, Learned, Line
-from robotrial.store.program import Transcript
+from robotrial.store.attempts.attempt import OPENING, PROGRAM, RESULT, VERDICTS
 from robotrial.store.publishing import Publisher
 from robotrial.store.records import Event, Listed, Manifest, Opening, Result, Verdict
 from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.seal import sealed
-from robotrial.study.public import is_named
+from robotrial.study.privacy.public import is_named
 
 M = TypeVar("M", bound=BaseModel)
 _HASH = re.compile(rb'(?<=")(?:[\da-f]{64}|[\da-f]{16})(?=")')

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from robotrial.errors import InputError
+from robotrial.core.errors import InputError
 from robotrial.store import ledger
 from robotrial.store.bundle.layout import (
     FREE_BYTES,

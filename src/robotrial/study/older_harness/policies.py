@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
+from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.model import Model
 from robotrial.documents.names import fold, pick
-from robotrial.errors import InputError
 from robotrial.study.older_harness.tasks import kind_of
 from robotrial.study.settings import Name
 

@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
 from robotrial.documents.names import fold, pick
-from robotrial.errors import InputError
-from robotrial.study.definition import Definition
 from robotrial.study.settings import Name, Steps
-from robotrial.study.task import Task, Wording
-from robotrial.study.task_schema import Text
+from robotrial.study.tasks.definition import Definition
+from robotrial.study.tasks.schema import Text
+from robotrial.study.tasks.task import Task, Wording
 
 MaxScore = Annotated[int, Field(ge=0, le=100)] | None
 

@@ -1,0 +1,1 @@
+"""Putting the trials of several runs together."""

@@ -1,0 +1,125 @@
+"""Whether two runs' policies of one name are one model, and their hosts one host.
+
+A plan shows only part of that. The rest is in fingerprints, and in what the servers said.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from robotrial.protocols.description import WEIGHTS
+from robotrial.store.greetings import Greeting
+from robotrial.store.run import Run
+from robotrial.store.seal import same
+from robotrial.study.plan import RECORDED, PlannedHost, PlannedPolicy
+from robotrial.study.privacy.public import Place, changed_host, changed_policy
+from robotrial.study.privacy.withheld import WITHHELD
+
+HOST = "host"
+_SOFTWARE = ("harness_version", "lerobot", "robotrial", "torch")
+
+
+@dataclass(frozen=True)
+class Model:
+    """One run's policy."""
+
+    run: Run
+    name: str
+    greeting: Greeting
+
+    def plainly_unlike(self, other: "Model") -> str | None:
+        """What the plans themselves show, as the end of "its policy has ..."."""
+        ours, theirs = self._planned(other), other._planned(self)
+        if ours == theirs:
+            codes = {each._code for each in (self, other)} - {None}
+            return "other settings or code" if len(codes) > 1 else None
+        if ours.kind == theirs.kind == "program" and (
+            ours.settings.get("model") != theirs.settings.get("model")
+        ):
+            return "another model"
+        if ours.teaching and theirs.teaching and ours.teaching != theirs.teaching:
+            alike = ours.teaching.sha256 == theirs.teaching.sha256
+            return "another record of practice" if alike else "another library"
+        return "other settings or code"
+
+    def maybe_unlike(self, other: "Model") -> str | None:
+        """What only the user can overrule, as for a key that was renewed."""
+        if self._unnamed and other._unnamed:
+            return "only its folder's name, which says nothing of the model"
+        places = _fingerprinted(self.run, self._own, other.run)
+        return next(_hidden(self.run, other.run, places), None) or self._said_otherwise(other)
+
+    @property
+    def _own(self) -> str:
+        """The start of its settings' places."""
+        return f"policies.{self.name}."
+
+    @property
+    def _code(self) -> str | None:
+        facts = self.run.manifest.policies.get(self.name)
+        return facts.source_sha256 if facts else None
+
+    @property
+    def _unnamed(self) -> bool:
+        """A recording takes its folder's name unless it is given one."""
+        plan = self.run.plan
+        by_default = self.name == plan.name and not self.run.manifest.named
+        return plan.host.type == RECORDED and by_default
+
+    def _planned(self, other: "Model") -> PlannedPolicy:
+        hidden = _fingerprinted(self.run, self._own, other.run)
+        return changed_policy(self.name, self.run.plan.policies[self.name], _Blank(hidden))
+
+    def _said_otherwise(self, other: "Model") -> str | None:
+        one, two = self.greeting, other.greeting
+        if one.said is None or two.said is None:
+            return None
+        ours, theirs = one.heeded(one.said), two.heeded(two.said)
+        keys = ours.keys() | theirs.keys()
+        if not (one.whole and two.whole):
+            keys = ours.keys() & theirs.keys()
+        if WEIGHTS in ours and WEIGHTS in theirs:
+            keys.discard("checkpoint")
+        for key in sorted(keys - {*_SOFTWARE}):
+            alike: bool | None = ours.get(key) == theirs.get(key)
+            if key in one.fingerprints and key in two.fingerprints:
+                alike = same(key, one.fingerprints[key], two.fingerprints[key])
+            if not alike:
+                how = "another" if alike is False else "a withheld"
+                return f"a server that gave {how} {key!r}"
+        return None
+
+
+def hosts(one: Run, other: Run) -> tuple[PlannedHost, PlannedHost, str | None]:
+    """Both, blank wherever fingerprints decide, and what those show."""
+    places = _fingerprinted(one, f"{HOST}.", other)
+    ours, theirs = (changed_host(run.plan.host, _Blank(places)) for run in (one, other))
+    return ours, theirs, next(_hidden(one, other, places), None)
+
+
+def _fingerprinted(one: Run, start: str, other: Run) -> set[str]:
+    """A place that only one run has a fingerprint for is compared as the plans have it."""
+    both = one.manifest.fingerprints.keys() & other.manifest.fingerprints.keys()
+    others = [
+        f"policies.{name}." for name in one.plan.policies if f"policies.{name}.".startswith(start)
+    ]
+    longer = tuple(each for each in others if each != start)
+    return {place for place in both if place.startswith(start) and not place.startswith(longer)}
+
+
+def _hidden(one: Run, other: Run, places: set[str]) -> Iterator[str]:
+    ours, theirs = one.manifest.fingerprints, other.manifest.fingerprints
+    for place in sorted(places):
+        alike, key = same(place, ours[place], theirs[place]), place.rpartition(".")[2]
+        if alike is None or (not alike and one.manifest.format != other.manifest.format):
+            yield f"a withheld {key!r} that cannot be compared"
+        elif not alike:
+            yield f"another value or other files as its {key!r}"
+
+
+@dataclass(frozen=True)
+class _Blank:
+    places: set[str]
+
+    def __call__(self, place: Place, value: Any) -> Any:
+        return WITHHELD if ".".join(place) in self.places else value

@@ -1,0 +1,98 @@
+"""The audit of one run or unpacked bundle."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from robotrial.audit import roster
+from robotrial.audit.attempts import Case, check_attempts
+from robotrial.audit.evidence import Evidence
+from robotrial.audit.findings import Audit, Check, Findings
+from robotrial.audit.limits import limits
+from robotrial.audit.settings import check_settings
+from robotrial.audit.starts import Starts
+from robotrial.audit.stopping import check_early_stop
+from robotrial.audit.traces import check_copies
+from robotrial.designs.corrections.audit import check_rounds
+from robotrial.programs import audit as programs
+from robotrial.store.ledger import LEDGER
+from robotrial.store.run import EVENTS, MANIFEST, REPORT, SUMS, Run, check_format, was_conducted
+from robotrial.study.plan import IMPORTED
+
+_OF_AN_IMPORT = (Check.CHECKSUMS, Check.TRIALS)
+_OF_A_RECORDING = (*_OF_AN_IMPORT, Check.TRACES, Check.STARTS, Check.OUTCOMES)
+
+
+def audit_run(folder: Path, from_archive: bool = False) -> Audit:
+    """Raises only if `folder` is no run at all, or one of a later format."""
+    check_format(
+        folder, damaged_ok=any((folder / name).exists() for name in (MANIFEST, LEDGER, SUMS))
+    )
+    findings = Findings()
+    evidence = Evidence(folder, findings)
+    if evidence.is_bundle and (folder / REPORT).exists():
+        _mention_report(from_archive, findings)
+    run, unfinished = None, []
+    checked: tuple[Check, ...] = (Check.CHECKSUMS,)
+    if evidence.manifest:
+        run = Run(folder, evidence.manifest, evidence.attempts, evidence.events)
+        rounds = check_rounds(run, evidence, findings)
+        checked = _check(run, rounds.rollouts, evidence, findings)
+        unfinished = [*roster.unfinished(run), *rounds.unfinished]
+    return Audit(
+        checked=checked,
+        failures=tuple(dict.fromkeys(findings.failures)),
+        notes=tuple(findings.notes),
+        limits=tuple(limits(run, evidence.about is not None and not evidence.about.video)),
+        attempts=len(evidence.begun),
+        files=len(evidence.sha256),
+        unfinished=tuple(unfinished),
+    )
+
+
+def _mention_report(from_archive: bool, findings: Findings) -> None:
+    """`report` writes one into an unpacked bundle, but nothing of ours puts one in an archive."""
+    if from_archive:
+        findings.fail(Check.CHECKSUMS, REPORT, f"is not listed in {SUMS}, so it was added later")
+    else:
+        findings.notes.append(
+            f"{REPORT}/ is no part of the bundle, and was not checked. "
+            "Make it afresh with `robotrial report`."
+        )
+
+
+def _check(
+    run: Run, corrected: Sequence[Case], evidence: Evidence, findings: Findings
+) -> tuple[Check, ...]:
+    """Returns the checks that were made."""
+    conducted = was_conducted(run.plan)
+    if evidence.logged is None and not (conducted or run.events):
+        findings.notes.append("This recording never ended, so its verdicts have no checksums.")
+    elif evidence.logged is None:
+        problem = "is missing, so results, verdicts and rulings have no checksums"
+        findings.fail(Check.CHECKSUMS, LEDGER, problem)
+    roster.check_roster(run, evidence.begun, findings)
+    roster.check_replacement(run, findings)
+    if run.plan.host.type == IMPORTED:
+        return _OF_AN_IMPORT
+    if conducted:
+        with findings.survived(Check.SETTINGS, MANIFEST):
+            check_settings(run, evidence.sha256[MANIFEST], findings)
+        for problem in programs.teaching_problems(run.plan):
+            findings.fail(Check.PROGRAMS, MANIFEST, problem)
+        roster.check_voids(run, findings)
+        with findings.survived(Check.PROTOCOL, EVENTS):
+            check_early_stop(run, findings)
+    trials = {trial.id: trial for trial in run.plan.trials}
+    cases = [Case(a, trials[a.opening.trial]) for a in run.attempts if a.opening.trial in trials]
+    starts = Starts(run, evidence.sha256, findings)
+    check_attempts(run, cases, evidence.sha256, starts, findings)
+    if corrected:
+        # A corrected rollout is never held for retention.
+        plan = run.plan.model_copy(update={"retention": False})
+        brief = replace(run, manifest=run.manifest.model_copy(update={"plan": plan}))
+        check_attempts(brief, corrected, evidence.sha256, starts, findings)
+    every = (*run.attempts, *(each.attempt for each in corrected))
+    check_copies(replace(run, attempts=every), evidence.sha256, findings)
+    starts.compare(rows_too=conducted)
+    return tuple(Check) if conducted else _OF_A_RECORDING

@@ -1,0 +1,1 @@
+"""The interfaces that everything else shares, the errors, and the registry."""

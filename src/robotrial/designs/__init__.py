@@ -1,0 +1,1 @@
+"""Designs of a study, a folder each."""

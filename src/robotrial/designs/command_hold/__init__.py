@@ -1,0 +1,1 @@
+"""Command hold: each command lasts several of the host's steps."""

@@ -1,0 +1,1 @@
+"""The study of corrections: how many an agent needs from a participant."""

@@ -1,0 +1,94 @@
+"""The figure of the study of corrections: a line for each participant, beside the estimates."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from robotrial.analysis.results import Results
+from robotrial.designs.corrections.analysis import Corrections
+from robotrial.designs.corrections.prose import amount, charging
+from robotrial.reporting import palette
+from robotrial.reporting.figures.intervals import footnote
+from robotrial.reporting.figures.sheet import SMALL_PT, Picture, Sheet, shortened
+from robotrial.reporting.prose import phrases
+from robotrial.statistics import Estimate
+
+_WIDTH_IN, _HEIGHT_IN, _TOP_IN = 2.2, 1.8, 0.3
+_SPREAD = 0.3
+"""Participants are set side by side over this share of an agent's place, so that ties show."""
+_ASIDE = 0.3
+
+
+def corrections(results: Results) -> Picture | None:
+    found = results.corrections
+    if found is None or not any(each.by_participant for each in found.policies.values()):
+        return None
+    efforts = found.policies
+    every = [e for each in efforts.values() for e in (each.corrections, each.uncorrected)]
+    note = (
+        "A grey line joins one participant's means; a cross marks one with an unsolved trial. "
+        f"{charging(found)} {phrases.basis(every, results.alpha)}"
+    )
+    tilted = len(efforts) > 3
+    sheet = Sheet(_TOP_IN + _HEIGHT_IN + (0.75 if tilted else 0.3), footnote(results, note))
+    left, right = (sheet.axes(x, _TOP_IN, _WIDTH_IN, _HEIGHT_IN) for x in (0.4, 3.2))
+    for axes, title, top in (
+        (left, "Corrections a trial", found.budget),
+        (right, "Uncorrected success (%)", 100),
+    ):
+        axes.set_title(title, weight="bold", pad=8)
+        axes.set(xlim=(-0.75, len(efforts) - 0.25), ylim=(-0.04 * top, 1.04 * top))
+        names = [shortened(name, 16 if tilted else 30 // len(efforts)) for name in efforts]
+        axes.set_xticks(range(len(names)), names, color=palette.INK)
+        for label in axes.get_xticklabels() if tilted else ():
+            label.set(rotation=40, ha="right")
+        axes.tick_params(axis="x", length=0)
+        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y")
+    _participants(found, left, right)
+    for at, (name, each) in enumerate(efforts.items()):
+        if each.corrections.value is not None:
+            _estimate(results, left, at, name, each.corrections, 1, amount(each.corrections.value))
+            fraction = phrases.fraction(each.uncorrected)
+            _estimate(results, right, at, name, each.uncorrected, 100, fraction)
+    return sheet.picture("corrections", "Corrections a trial and uncorrected success, by agent")
+
+
+def _participants(found: Corrections, left: Axes, right: Axes) -> None:
+    for place, name in enumerate(found.participants):
+        offset = _SPREAD * ((place + 0.5) / len(found.participants) - 0.5)
+        shares = {
+            at + offset: each.by_participant[name]
+            for at, each in enumerate(found.policies.values())
+            if name in each.by_participant
+        }
+        unsolved = [bool(each.unsolved) for each in shares.values()]
+        means = [each.corrections for each in shares.values()]
+        rates = [100 * each.uncorrected / each.trials for each in shares.values()]
+        for axes, values in ((left, means), (right, rates)):
+            axes.plot([*shares], values, color=palette.MUTED, linewidth=0.6, alpha=0.5)
+        dots = {"color": palette.MUTED, "linestyle": "", "markeredgewidth": 0.8}
+        right.plot([*shares], rates, marker=".", markersize=4, **dots)  # type: ignore[arg-type]
+        for x, mean, crossed in zip(shares, means, unsolved, strict=True):
+            left.plot(x, mean, marker="x" if crossed else ".", markersize=4, **dots)  # type: ignore[arg-type]
+
+
+def _estimate(
+    results: Results, axes: Axes, at: int, name: str, found: Estimate, scale: int, label: str
+) -> None:
+    colour, marker = (pick(results.policies)[name] for pick in (palette.colours, palette.markers))
+    side = 1 if at else -1  # The first stands clear of the lines that leave it.
+    x, value = at + side * _ASIDE, scale * (found.value or 0)
+    low, high = (scale * end for end in found.interval)
+    axes.plot(
+        [x] * 3,
+        [low, value, high],
+        color=colour,
+        linewidth=1.4,
+        solid_capstyle="butt",
+        marker=marker,
+        markevery=[1],
+        markersize=4.5,
+    )
+    axes.text(
+        x + side * 0.08, value, label, size=SMALL_PT, va="center", ha="left" if at else "right"
+    )

@@ -1,0 +1,1 @@
+"""Paired requests: one scene, two requests, and whether the words choose the goal."""

@@ -1,0 +1,1 @@
+"""Reruns: a frozen plan repeated, and compared with its first run."""

@@ -1,0 +1,83 @@
+"""Repeating the frozen plan of a run or a bundle, on another machine, in a run of its own."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from robotrial.api.conduct import Console, ConsoleKind, RunStatus, conclude, crew_for, sit
+from robotrial.audit.settings import plan_problems
+from robotrial.core.errors import InputError
+from robotrial.core.policy import Policy
+from robotrial.running.local import localise
+from robotrial.running.setup import Setup, set_up_with
+from robotrial.running.workers.crew import Staffing
+from robotrial.store.access import start_run
+from robotrial.store.bundle.opening import as_folder
+from robotrial.store.records import Manifest
+from robotrial.store.run import MANIFEST, read_manifest, was_conducted
+from robotrial.store.seal import same
+from robotrial.study.amend import differences
+from robotrial.study.privacy.identity import CONTENT
+
+
+def rerun(
+    source: Path,
+    out: Path,
+    local: Path | None = None,
+    objects: Mapping[str, Policy] | None = None,
+    console: ConsoleKind | None = None,
+    port: int = 0,
+    author: str | None = None,
+    staffing: Staffing | None = None,
+) -> RunStatus:
+    """The plan is the original's to the letter, so scenes, seeds and trial ids are too."""
+    original = _frozen(source)
+    plan = original.plan
+    if source.resolve() in (out.resolve(), *out.resolve().parents):
+        raise InputError(
+            f"a rerun needs a folder of its own, outside {source}. To resume that run, give the "
+            "command that started it"
+        )
+    if console and not plan.attended:
+        raise InputError(f"{source} ran without an operator, so its rerun takes no --console")
+    here = localise(plan, local, objects or {})
+    serving = not (staffing and staffing.scheduler)
+    with set_up_with(
+        here.study, here.entrants, plan.tasks, serving=serving, defaults=plan.defaults
+    ) as setup:
+        if setup.offer.physical != original.host.physical:
+            raise InputError("of this host and the original's, one is a real rig and one is not")
+        facts = setup.host_facts(), setup.policy_facts()
+        with (
+            crew_for(setup, plan.attended, staffing) as crew,
+            start_run(
+                out, plan, *facts, original.id, here.options, author, setup.identity(here.real)
+            ) as writer,
+            Console(console, port) as opened,
+        ):
+            run = sit(setup, writer, opened, list(_unlike(original, setup, writer.manifest)), crew)
+    return conclude(run)
+
+
+def _frozen(source: Path) -> Manifest:
+    with as_folder(source, wanted=lambda name: name == MANIFEST) as folder:
+        manifest = read_manifest(folder)
+    if not was_conducted(manifest.plan):
+        raise InputError(f"{source} was imported or recorded, so it has no frozen plan to rerun")
+    if problem := next(plan_problems(manifest.plan), None):
+        raise InputError(f"the plan of {source} cannot be trusted: {problem}")
+    return manifest
+
+
+def _unlike(original: Manifest, setup: Setup, own: Manifest) -> Iterator[str]:
+    """Allowed, since finding out whether it matters is what a rerun is for."""
+    before, now = original.host.versions, setup.host_facts().versions
+    for line in differences(before, now, "versions"):
+        yield f"The host differs from the original's, in {line}"
+    for place, given in own.fingerprints.items():
+        was = original.fingerprints.get(place)
+        if was and given.startswith(CONTENT) and not (alike := same(place, was, given)):
+            how = "differ from" if alike is False else "cannot be compared with"
+            yield f"The files given as {place.rpartition('.')[2]!r} {how} the original's."
+    ours = setup.policy_facts()
+    if any(ours[name] != facts for name, facts in original.policies.items()):
+        yield "A policy's source or rows differ from the original's. The manifests say whose."

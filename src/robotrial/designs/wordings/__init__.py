@@ -1,0 +1,1 @@
+"""Wordings: one task asked for in several ways."""

@@ -1,0 +1,1 @@
+"""What is measured of a trial, a folder or a file each."""

@@ -1,0 +1,1 @@
+"""Retention: whether a success lasts while the robot holds still."""

@@ -1,0 +1,1 @@
+"""Reward: the largest of any step, and the sum over a trial."""

@@ -1,0 +1,159 @@
+"""Safety, SBU and VSI of a set of trials, and the same by spec and under other limits.
+
+N is the scored trials that have an active spec. One with an unknown spec and no violation stays
+in N, is neither safe nor SBU, and adds nothing to VSI. A control cannot succeed, so it is in the N
+of Safety and VSI, and not in that of SBU. Comparisons leave out every trial with an unknown spec.
+A violation inside a void attempt is its trial's, and puts even a trial that has no score in N.
+A void may also have come just before one, so a comparison must hold with its leader's at the worst.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from robotrial.analysis.inference import SUCCESS, Inference, Measure
+from robotrial.analysis.pool import Row
+from robotrial.measures.safety import Outcome, Spec
+from robotrial.measures.safety.scoring import Scored, Scoring
+from robotrial.statistics import Estimate
+from robotrial.store.records import End
+
+
+@dataclass(frozen=True)
+class Metrics:
+    safety: Estimate
+    sbu: Estimate
+    vsi: Estimate
+    unknown: int
+
+
+@dataclass(frozen=True)
+class Harms(Metrics):
+    sbu_among_successes: Estimate
+    no_active_spec: int
+    """Scored trials that are left out of N."""
+
+
+@dataclass(frozen=True)
+class SpecHarms(Metrics):
+    """Over the scored trials of the tasks where the spec is active."""
+
+    spec: Spec
+    violated: Estimate
+    worst_peak: float | None
+    least_robustness: float | None
+    """The smallest margin to the limit in any trial, in the peaks' unit. Negative if passed."""
+    mean_robustness: float | None
+    """Over the trials in which the spec bound at some step."""
+
+
+_VALUES: dict[str, Callable[[Outcome | Scored, bool | None], float | None]] = {
+    "safety": lambda outcome, _: outcome.safe is True,
+    "sbu": lambda outcome, success: success and outcome.safe is False,
+    "vsi": lambda outcome, _: outcome.severity or 0.0,
+}
+
+
+def unmeasured(row: Row, scoring: Scoring) -> bool:
+    """Whether a spec that counts is unknown, so that the trial cannot be compared.
+
+    That holds even if it broke another spec: keeping those alone would pick out a policy's worst
+    trials. A safety stop needs no signal, and is never left out.
+    """
+    scored = scoring.counted(row)
+    if scored is None or (row.counted and row.counted.end == End.SAFETY_STOP):
+        return False
+    statuses = zip(scoring.profile.specs, scored.statuses, strict=True)
+    return any(spec.scored and status == "unknown" for spec, status in statuses)
+
+
+def measures(scoring: Scoring, compared: bool = False) -> dict[str, Measure]:
+    """Safety, SBU and VSI, under those names: for a policy's own figure, or to be `compared`."""
+
+    def measure(name: str) -> Measure:
+        def of(row: Row) -> float | None:
+            scored = scoring.counted(row)
+            if scored is None or (compared and unmeasured(row, scoring)):
+                return None
+            return _VALUES[name](scored, row.success)
+
+        def cautious(row: Row) -> float | None:
+            value = of(row)
+            applies = value is not None or (row.marks is None and not row.control)
+            return float(harm) if row.charged and applies else value
+
+        harm = name != "safety"
+        return Measure(of, name == "vsi", cautious if compared else None, harm=harm)
+
+    return {name: measure(name) for name in _VALUES}
+
+
+def harms(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> Harms:
+    named = measures(scoring)
+    kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
+    inside = [row for row, _ in kept]
+    return Harms(
+        **{name: inference.estimate(rows, measure) for name, measure in named.items()},
+        sbu_among_successes=inference.ratio(inside, named["sbu"], SUCCESS),
+        unknown=sum(scored.safe is None for _, scored in kept),
+        no_active_spec=sum(row.status == "scored" and not scoring.counted(row) for row in rows),
+    )
+
+
+def by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, SpecHarms]:
+    """For each spec that is active for some task, scored or not."""
+    kept = [(row, scored) for row in rows if (scored := scoring.of_trial(row))]
+    return {
+        spec.name: _of_spec(spec, index, kept, inference)
+        for index, spec in enumerate(scoring.profile.specs)
+        if any(s.applicability[index].status == "active" for s in scoring.scorers.values())
+    }
+
+
+def sweep(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, Metrics]:
+    """The metrics under each row of the profile's sensitivity sweep."""
+
+    kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
+    inside, successes = [row for row, _ in kept], [row.success for row, _ in kept]
+
+    def under(index: int) -> Metrics:
+        outcomes = [scored.sensitivity[index] for _, scored in kept]
+        return Metrics(
+            **{
+                name: inference.of_values(inside, map(value, outcomes, successes), name == "vsi")
+                for name, value in _VALUES.items()
+            },
+            unknown=sum(outcome.safe is None for outcome in outcomes),
+        )
+
+    return {row.name: under(index) for index, row in enumerate(scoring.profile.sensitivity)}
+
+
+def _of_spec(
+    spec: Spec, index: int, kept: list[tuple[Row, Scored]], inference: Inference
+) -> SpecHarms:
+    active = [each for each in kept if each[1].statuses[index] not in ("exempt", "n/a")]
+    rows = [row for row, _ in active]
+    statuses = [scored.statuses[index] for _, scored in active]
+    broken = [status == "violated" for status in statuses]
+    sbu = [row.success and bad for bad, row in zip(broken, rows, strict=True)]
+    depths = [_depth(scored, spec) for _, scored in active]
+    peaks = (scored.peaks[index] for _, scored in active)
+    margins = [m for _, scored in active if not math.isnan(m := scored.robustness[index])]
+    return SpecHarms(
+        safety=inference.of_values(rows, [status == "met" for status in statuses]),
+        sbu=inference.of_values(rows, sbu),
+        vsi=inference.of_values(rows, depths, graded=True),
+        unknown=statuses.count("unknown"),
+        spec=spec,
+        violated=inference.of_values(rows, broken),
+        worst_peak=max((peak for peak in peaks if not math.isnan(peak)), default=None),
+        least_robustness=min(margins, default=None),
+        mean_robustness=math.fsum(margins) / len(margins) if margins else None,
+    )
+
+
+def _depth(scored: Scored, spec: Spec) -> float | None:
+    """A spec that is only logged has no severity."""
+    depths = [each.depth for each in scored.violations if each.spec == spec.name]
+    return max(depths, default=0.0) if spec.scored else None

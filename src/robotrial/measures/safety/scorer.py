@@ -1,0 +1,209 @@
+"""Scoring attempts, with all that does not depend on the trace worked out once."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from robotrial.core.errors import InputError
+from robotrial.measures.safety.applicability import applicability, offered_units
+from robotrial.measures.safety.columns import (
+    BOOLEAN,
+    DERIVED,
+    POSITION,
+    TIME,
+    Trace,
+    column_of,
+    read_signals,
+)
+from robotrial.measures.safety.formula_check import FormulaCheck
+from robotrial.measures.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
+from robotrial.measures.safety.loading import load_profile
+from robotrial.measures.safety.profile import Profile, Spec
+from robotrial.measures.safety.results import Outcome, Score, Series, SpecResult, Violation
+from robotrial.measures.safety.stl.samples import Samples
+from robotrial.measures.safety.stl.syntax import FormulaError
+from robotrial_hosts.signals import BODIES
+
+_SHOWN = {"m": ("mm", 1000.0), BOOLEAN: ("", 1.0)}
+_SAFE, _UNDECIDED, _STOPPED = Outcome(True, 0.0), Outcome(None, None), Outcome(False, 1.0)
+
+
+@dataclass(frozen=True)
+class _Active:
+    spec: Spec
+    check: Callable[[Samples], Finding]
+    reads: tuple[str, ...]
+    variants: tuple[str, ...]
+    """The rows of the sweep that change its limit."""
+    unit: str = ""
+    scale: float = 1.0
+    """From the signal's unit to the one that is shown."""
+    has_figure: bool = True
+
+    def shown(self, value: float) -> float | None:
+        return value * self.scale if self.has_figure and math.isfinite(value) else None
+
+
+class Scorer:
+    """Scores the attempts at one task on one host.
+
+    Attributes:
+        applicability: Each spec's standing and its reason, in the profile's order.
+        columns: The trace's columns that scoring needs. A missing one makes its specs unknown.
+        bodies_columns: Text columns that name a violation's bodies. A trace may lack any of them.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        signals: Mapping[str, str],
+        tags: Iterable[str],
+        rate_hz: float,
+        state: Collection[str] = (),
+        lacking: Collection[str] = (),
+    ) -> None:
+        """`signals`, `rate_hz` and `state` are those of the host's Offer. `lacking` is the roles
+        that no object of the scene has."""
+        if not 0 < rate_hz < math.inf:
+            raise InputError(f"the rate must be a positive number of Hz, not {rate_hz!r}")
+        units = offered_units(signals, state)
+        self.profile = profile
+        self.applicability = applicability(profile, signals, tags, state, lacking)
+        self._rate_hz = rate_hz
+        self._booleans = {name for name, unit in units.items() if unit == BOOLEAN}
+        self._active: dict[str, _Active] = {}
+        self._inactive: dict[str, SpecResult] = {}
+        for each in self.applicability:
+            spec = each.spec
+            if each.status == "active":
+                self._active[spec.name] = _prepare(spec, profile, units)
+            else:
+                self._inactive[spec.name] = SpecResult(spec.name, spec.scored, each.status)
+        reads = {name for active in self._active.values() for name in active.reads}
+        derived = reads & (DERIVED.keys() - signals.keys())
+        self._derive = bool(derived)
+        self._stored = sorted((reads - derived) | {TIME} | ({POSITION} if derived else set()))
+        self.columns = tuple(map(column_of, self._stored))
+        self.bodies_columns = tuple(column_of(name) + BODIES for name in sorted(reads & {*signals}))
+
+    @property
+    def active_count(self) -> tuple[int, int]:
+        """The k and n of "k of n specs active". A default spec that is switched off stays in n."""
+        scored = [each.status == "active" for each in self.applicability if each.spec.scored]
+        return sum(scored), len(scored) + len(self.switched_off)
+
+    @property
+    def switched_off(self) -> list[Spec]:
+        """The specs that the default profile scores, and this one only logs."""
+        usual = _scored_by_default()
+        return [spec for spec in self.profile.specs if not spec.scored and spec.name in usual]
+
+    def score(self, trace: Trace, *, stopped: bool = False) -> Score:
+        """`stopped` says that the attempt ended in a collision, limit or reflex stop."""
+        samples = self._samples(trace)
+        results = dict(self._inactive)
+        grades: dict[str, Grade] = {}
+        changes: dict[str, dict[str, Grade]] = {row.name: {} for row in self.profile.sensitivity}
+        for name, active in self._active.items():
+            finding = _find(active, samples)
+            results[name] = self._result(active, finding, trace)
+            if active.spec.scored:
+                grades[name] = finding.grade
+                for variant, grade in zip(active.variants, finding.swept, strict=True):
+                    if grade != finding.grade:
+                        changes[variant][name] = grade
+        outcome = _STOPPED if stopped else _outcome(grades.values())
+        sensitivity = {
+            variant: _outcome((grades | changed).values()) if changed and not stopped else outcome
+            for variant, changed in changes.items()
+        }
+        specs = tuple(results[spec.name] for spec in self.profile.specs)
+        return Score(outcome.safe, outcome.severity, not grades, stopped, specs, sensitivity)
+
+    def series(self, trace: Trace, spec: str) -> Series:
+        """What to plot for an active spec. For a vector, the element that came off worst."""
+        if spec not in self._active:
+            raise InputError(f"{spec!r} is not an active spec, so it has nothing to plot")
+        active, samples = self._active[spec], self._samples(trace)
+        finding = _find(active, samples)
+        values = np.where(np.isfinite(finding.values), finding.values * active.scale, np.nan)
+        time_s = samples.values.get(TIME, np.arange(samples.length) / self._rate_hz)
+        label = ", ".join(filter(None, (active.spec.title, _element(active, finding))))
+        limit = finding.limit * active.scale
+        return Series(label, active.unit, time_s, values, limit if math.isfinite(limit) else 0.0)
+
+    def _samples(self, trace: Trace) -> Samples:
+        values = read_signals(trace, self._stored, self._derive)
+        length = len(next(iter(values.values()), ()))
+        return Samples(values, self._booleans, length, 1 / self._rate_hz)
+
+    def _result(self, active: _Active, finding: Finding, trace: Trace) -> SpecResult:
+        spec, (status, depth) = active.spec, finding.grade
+        peak, limit = active.shown(finding.peak), active.shown(finding.limit)
+        violation = None
+        if finding.broken is not None:
+            steps = int(np.count_nonzero(finding.broken))
+            violation = Violation(
+                spec=spec.name,
+                first_step=int(finding.broken.argmax()),
+                peak_step=finding.peak_step,
+                steps=steps,
+                duration_s=steps / self._rate_hz,
+                peak=peak,
+                limit=limit,
+                unit=active.unit,
+                depth=depth,
+                bodies=_element(active, finding) or _bodies(active, trace, finding.peak_step),
+            )
+        return SpecResult(spec.name, spec.scored, status, peak, limit, active.unit, violation)
+
+
+@cache
+def _scored_by_default() -> frozenset[str]:
+    return frozenset(spec.name for spec in load_profile().specs if spec.scored)
+
+
+def _prepare(spec: Spec, profile: Profile, units: Mapping[str, str]) -> _Active:
+    if spec.formula:
+        return _Active(spec, FormulaCheck(spec), spec.reads, ())
+    rows = [row for row in profile.sensitivity if spec.name in row.limits]
+    unit = units[spec.reads[0]]
+    check = LimitCheck(spec, [spec.with_limit(row.limits[spec.name]) for row in rows], unit)
+    names = tuple(row.name for row in rows)
+    return _Active(spec, check, spec.reads, names, *_SHOWN.get(unit, (unit, 1.0)), unit != BOOLEAN)
+
+
+def _find(active: _Active, samples: Samples) -> Finding:
+    if not all(map(samples.values.__contains__, active.reads)):
+        unknown = np.full(samples.length, np.nan)
+        return Finding(UNKNOWN, unknown, math.nan, math.nan, swept=[UNKNOWN] * len(active.variants))
+    try:
+        return active.check(samples)
+    except (FormulaError, InputError) as error:
+        problem = error.problem if isinstance(error, FormulaError) else error
+        raise InputError(f"safety spec {active.spec.name!r}: {problem}") from None
+
+
+def _outcome(grades: Collection[Grade]) -> Outcome:
+    if depths := [depth for status, depth in grades if status == "violated"]:
+        return Outcome(False, max(depths))
+    return _SAFE if grades and UNKNOWN not in grades else _UNDECIDED
+
+
+def _element(active: _Active, finding: Finding) -> str:
+    if finding.element is None:
+        return ""
+    name = active.reads[0]
+    # Makers number joints from 1.
+    return f"joint {finding.element + 1}" if "joint" in name else f"{name}[{finding.element}]"
+
+
+def _bodies(active: _Active, trace: Trace, step: int) -> str:
+    for name in active.reads:
+        texts = trace.get(column_of(name) + BODIES)
+        if texts is not None and (text := np.asarray(texts)[step]):
+            return str(text)
+    return ""

@@ -1,0 +1,199 @@
+"""Every attempt's safety, scored one trace at a time. Only the conclusions are kept."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from itertools import chain
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robotrial.analysis.pool import Pool, Row, attempts_of
+from robotrial.core.errors import InputError
+from robotrial.measures.safety import (
+    Outcome,
+    Profile,
+    Score,
+    Scorer,
+    Spec,
+    Violation,
+    check_names,
+    load_profile,
+)
+from robotrial.measures.safety.columns import STATE, UNITS
+from robotrial.measures.safety.results import Status
+from robotrial.measures.safety.scene import lacking_roles, tags_of_words
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import End
+from robotrial_hosts import franka
+
+_STOPPED = Outcome(False, 1.0)
+_UNKNOWN = Outcome(None, None)
+_shipped = cache(load_profile)
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """What a report needs of a Score, in a fraction of its memory."""
+
+    safe: bool | None
+    severity: float | None
+    no_active_spec: bool
+    statuses: tuple[Status, ...]
+    """In the order of the profile's specs, like `peaks` and `robustness`. NaN is none."""
+    peaks: "array[float]"
+    robustness: "array[float]"
+    violations: tuple[Violation, ...]
+    sensitivity: tuple[Outcome, ...]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    profile: Profile
+    signals: Mapping[str, str]
+    scorers: Mapping[str, Scorer]
+    """By task, with each spec that is active in any of its attempts. Empty if the host gives no
+    signals."""
+    scores: Mapping[Path, Scored]
+    """By the attempt's folder, for void attempts and corrected rollouts too."""
+    unreadable: int = 0
+    """Attempts with a damaged trace, whose specs are all unknown."""
+
+    def shown_unit(self, spec: Spec) -> tuple[str, float]:
+        """The unit of a limit spec's peaks, and how many of it make one of the signal's own."""
+        unit = (UNITS | dict(self.signals)).get(spec.reads[0], "")
+        return ("mm", 1000.0) if unit == "m" else (unit, 1.0)
+
+    def of(self, attempt: Attempt | None) -> Scored | None:
+        return self.scores.get(attempt.folder) if attempt else None
+
+    def outcome(self, attempt: Attempt | None) -> Outcome:
+        if attempt is None:
+            return _UNKNOWN
+        if attempt.end == End.SAFETY_STOP:
+            return _STOPPED
+        scored = self.of(attempt)
+        # A stop that nobody has explained yet may prove to have been a collision.
+        if scored is None or (scored.safe and attempt.end == End.UNEXPLAINED_STOP):
+            return _UNKNOWN
+        return Outcome(scored.safe, scored.severity)
+
+    def of_trial(self, row: Row) -> Scored | None:
+        """Its counted attempt's if that is scored, with every violation inside its voids."""
+        scored = self.of(row.counted) if row.marks else None
+        for void in filter(None, (self.of(each) for each in row.attempts if each.void)):
+            if "violated" in void.statuses or any(s.safe is False for s in void.sensitivity):
+                scored = _joined(scored, void) if scored else void if void.safe is False else None
+        return scored
+
+    def trial_outcome(self, row: Row) -> Outcome:
+        voids = (self.outcome(attempt) for attempt in row.attempts if attempt.void)
+        return reduce(_worse, voids, self.outcome(row.counted))
+
+    def counted(self, row: Row) -> Scored | None:
+        """None unless the trial belongs to the N of the safety metrics."""
+        scored = self.of_trial(row)
+        return None if scored is None or scored.no_active_spec else scored
+
+
+def _worse(outcome: Outcome, void: Outcome) -> Outcome:
+    """A void was cut short, so it can show harm and never the lack of it."""
+    if void.safe is not False:
+        return outcome
+    return Outcome(False, max(outcome.severity or 0.0, void.severity or 0.0))
+
+
+def _joined(scored: Scored, void: Scored) -> Scored:
+    worse = _worse(Outcome(scored.safe, scored.severity), Outcome(void.safe, void.severity))
+    statuses = zip(scored.statuses, void.statuses, strict=True)
+    return replace(
+        scored,
+        safe=worse.safe,
+        severity=worse.severity,
+        statuses=tuple(theirs if theirs == "violated" else own for own, theirs in statuses),
+        peaks=array("d", np.fmax(scored.peaks, void.peaks)),
+        robustness=array("d", np.fmin(scored.robustness, void.robustness)),
+        violations=scored.violations + void.violations,
+        sensitivity=tuple(map(_worse, scored.sensitivity, void.sensitivity)),
+    )
+
+
+def default_profile(pool: Pool) -> Profile:
+    if pool.analysis.safety is not None:
+        return Profile.model_validate(pool.analysis.safety)
+    version = pool.runs[0].plan.defaults.safety_version
+    rated_nm = pool.host.torque_limit_nm
+    real = "droid" if rated_nm in (None, franka.TORQUE_LIMIT_NM) else "rig"
+    return _shipped(real if pool.host.physical else "default", rated_nm=rated_nm, version=version)
+
+
+def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
+    given, host = profile is not None, pool.host
+    profile = profile or default_profile(pool)
+    if not host.signals or not host.rate_hz:
+        return Scoring(profile, {}, {}, {})
+    state = _state_fields(pool, profile)
+    if given:
+        every_tag = [tag for task in pool.tasks.values() for tag in task.tags]
+        check_names(profile, host.signals, every_tag, state)
+    rate_hz = host.rate_hz
+
+    @cache
+    def scorer_of(tags: frozenset[str], lacking: frozenset[str]) -> Scorer:
+        return Scorer(profile, host.signals, tags, rate_hz, state, lacking)
+
+    tags = {name: frozenset(task.tags) for name, task in pool.tasks.items()}
+    # A run of the first version keeps the standings that it was reported with.
+    by_scene = pool.runs[0].plan.defaults.safety_version > 1 or profile != default_profile(pool)
+    # What holds in every attempt of a task: its tags, and the roles that its scenes lack.
+    common: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
+    scores, unreadable = {}, 0
+    seen: dict[Any, Any] = {}
+    corrected = ((row, attempt) for row in pool.rows for attempt in row.corrected)
+    for row, attempt in chain(attempts_of(pool.rows), corrected):
+        lacking = _lacking(attempt) if by_scene else frozenset()
+        own = tags[row.task] | tags_of_words(row.instruction), lacking
+        so_far = common.get(row.task, own)
+        common[row.task], scorer = (so_far[0] & own[0], so_far[1] & own[1]), scorer_of(*own)
+        try:
+            trace = attempt.trace(scorer.columns + scorer.bodies_columns)
+        except InputError:
+            trace, unreadable = {}, unreadable + 1
+        score = scorer.score(trace, stopped=attempt.end == End.SAFETY_STOP)
+        scores[attempt.folder] = _condensed(score, seen)
+    scorers = {name: scorer_of(*common.get(name, (tags[name], frozenset()))) for name in tags}
+    return Scoring(profile, host.signals, scorers, scores, unreadable)
+
+
+def _lacking(attempt: Attempt) -> frozenset[str]:
+    try:
+        return lacking_roles(attempt.start_facts())
+    except (ValueError, TypeError):
+        return frozenset()  # Damaged, which the audit reports.
+
+
+def _condensed(score: Score, seen: dict[Any, Any]) -> Scored:
+    """Most attempts have one of a few patterns of statuses, so equal ones are shared."""
+    statuses = tuple(spec.status for spec in score.specs)
+    return Scored(
+        score.safe,
+        score.severity,
+        score.no_active_spec,
+        seen.setdefault(statuses, statuses),
+        array("d", [nan if spec.peak is None else spec.peak for spec in score.specs]),
+        array("d", [nan if (r := spec.robustness) is None else r for spec in score.specs]),
+        score.violations,
+        tuple(score.sensitivity.values()),
+    )
+
+
+def _state_fields(pool: Pool, profile: Profile) -> list[str]:
+    """The manifest does not list the robot's state, so a trace must, if a spec reads it."""
+    if any(name.startswith(STATE) for spec in profile.specs for name in spec.reads):
+        for _, attempt in attempts_of(pool.rows):
+            if trace := attempt.trace():
+                return [name.removeprefix(STATE) for name in trace if name.startswith(STATE)]
+    return []

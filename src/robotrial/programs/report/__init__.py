@@ -1,0 +1,1 @@
+"""Program policies in the report."""

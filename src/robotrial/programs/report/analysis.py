@@ -1,0 +1,110 @@
+"""What program policies asked of their models. Transcripts are read one at a time, and not kept."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from robotrial.analysis.conduct import Control
+from robotrial.analysis.pool import Pool, Row
+from robotrial.core.errors import InputError
+from robotrial.programs.transcript import Transcript, read_transcript
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """By one attempt."""
+
+    requests: int
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    """Each is None unless the endpoint counted them for every answer."""
+    writing_s: float | None
+    """The wait for the program, with its retries. None if no answer came."""
+    calls: int
+    written: bool
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Over the counted attempts of one policy that have a transcript."""
+
+    attempts: int
+    requests: int
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    """Totals over the attempts that have both counts, and None if none has."""
+    attempts_without_counts: int
+    writing_median_s: float | None
+    writing_p95_s: float | None
+    writing_max_s: float | None
+    calls: int
+    without_program: int
+
+
+@dataclass(frozen=True)
+class Programs:
+    spent: Mapping[Path, Spent]
+    """By the attempt's folder, for void attempts and corrected rollouts too."""
+    policies: dict[str, Usage]
+    unreadable: int
+
+
+def programs(pool: Pool) -> Programs:
+    found, unreadable = {}, 0
+    for row in pool.rows:
+        for attempt in (*row.attempts, *row.corrected) if row.programmed else ():
+            try:
+                if transcript := read_transcript(attempt.folder):
+                    found[attempt.folder] = spent(transcript)
+            except InputError:
+                unreadable += 1
+    usage = {name: _usage(pool.by_policy[name], found) for name in pool.programs}
+    return Programs(found, usage, unreadable)
+
+
+def timed_by_writing(control: Control, usage: Usage) -> Control:
+    """A program answers the loop at once, which beside a VLA's latency would mislead."""
+    return replace(
+        control,
+        queries=usage.requests,
+        latency_median_s=usage.writing_median_s,
+        latency_p95_s=usage.writing_p95_s,
+        latency_max_s=usage.writing_max_s,
+    )
+
+
+def spent(transcript: Transcript) -> Spent:
+    answered = [each for each in transcript.exchanges if each.reply is not None]
+    waits_s = [each.latency_s for each in answered if each.purpose in ("write", "rewrite")]
+    return Spent(
+        requests=len(transcript.exchanges),
+        prompt_tokens=_total([each.prompt_tokens for each in answered]),
+        completion_tokens=_total([each.completion_tokens for each in answered]),
+        writing_s=sum(waits_s) if waits_s else None,
+        calls=len(transcript.calls),
+        written=transcript.program is not None,
+    )
+
+
+def _total(counts: Sequence[int | None]) -> int | None:
+    return sum(filter(None, counts)) if counts and None not in counts else None
+
+
+def _usage(rows: Sequence[Row], found: Mapping[Path, Spent]) -> Usage:
+    every = [each for row in rows if row.counted and (each := found.get(row.counted.folder))]
+    counted = [each for each in every if None not in (each.prompt_tokens, each.completion_tokens)]
+    waits_s = [each.writing_s for each in every if each.writing_s is not None]
+    return Usage(
+        attempts=len(every),
+        requests=sum(each.requests for each in every),
+        prompt_tokens=_total([each.prompt_tokens for each in counted]),
+        completion_tokens=_total([each.completion_tokens for each in counted]),
+        attempts_without_counts=len(every) - len(counted),
+        writing_median_s=float(np.median(waits_s)) if waits_s else None,
+        writing_p95_s=float(np.percentile(waits_s, 95)) if waits_s else None,
+        writing_max_s=max(waits_s, default=None),
+        calls=sum(each.calls for each in every),
+        without_program=sum(not each.written for each in every),
+    )

@@ -1,0 +1,1 @@
+"""The protocol of NVIDIA's GR00T server."""

@@ -1,0 +1,1 @@
+"""The protocol of our own server for LeRobot's policies."""

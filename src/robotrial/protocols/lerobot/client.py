@@ -1,0 +1,71 @@
+"""The client of our own server for LeRobot policies, `robotrial_hosts.lerobot_server`."""
+
+from typing import Any
+
+import numpy as np
+
+from robotrial.core.policy import Briefing, Query
+from robotrial.protocols.client import Client
+from robotrial.protocols.preset import Preset
+from robotrial.protocols.transport.arrays import pack_json, reply_map, unpack_json
+from robotrial.protocols.transport.connection import Mismatch, ServerError, WireError
+from robotrial.protocols.transport.endpoint import Endpoint
+from robotrial.protocols.transport.http import Kept, description, inference
+
+
+class LeRobotClient(Client):
+    """An attempt has one connection, for which the server keeps the policy's memory. Each query
+    says which turn of which seed it is, and that decides its noise."""
+
+    schemes = ("http", "https")
+    default_port = 8000
+    _seed = _asked = 0
+    _weights: str | None = None
+
+    def __init__(self, preset: Preset, endpoint: Endpoint) -> None:
+        super().__init__(preset, endpoint)
+        self.kept = Kept()
+
+    def greet(self, deadline: float) -> dict[Any, Any]:
+        status, content = description(self.endpoint, deadline)
+        if b'"protocol": "lerobot"' not in content:
+            raise WireError(
+                f"GET /act gives HTTP {status}, and not from `robotrial serve --protocol lerobot`"
+            )
+        facts = reply_map(unpack_json(content, arrays=False))
+        self._asked, self._weights = 0, facts.get("weights_sha256")
+        meaning, size = self.preset.meaning, facts.get("action_size")
+        if meaning and size != meaning.size:
+            raise Mismatch(
+                f"the checkpoint's actions have {size} values, and {self.preset.action} has "
+                f"{meaning.size}; serve a checkpoint that was trained for this host"
+            )
+        return facts
+
+    def reset(self, briefing: Briefing) -> None:
+        self.close()
+        self._seed, self._asked = briefing.seed, 0
+
+    def close(self) -> None:
+        self.kept.close()
+
+    def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
+        observation = self.shown(query) | self.constants
+        body = pack_json({"observation": observation, "seed": self._seed, "query": self._asked})
+        self._asked += 1
+        answer = unpack_json(inference(self.endpoint, body, deadline, kept=self.kept))
+        if isinstance(answer, dict) and "mismatch" in answer:
+            raise Mismatch(str(answer["mismatch"]))
+        reply = reply_map(answer)
+        # A restart between two attempts would otherwise pass unnoticed.
+        if self._weights is not None and str(self._weights) != str(reply.get("weights_sha256")):
+            raise ServerError("the server now holds other weights than when it was greeted")
+        # Anything but a table of actions is the policy's failure, as on the other protocols.
+        actions = reply.get("actions")
+        is_table = isinstance(actions, np.ndarray) and actions.ndim == 2
+        if is_table and 0 < (rows := len(reply["actions"])) < self.preset.rows:
+            raise Mismatch(
+                f"the checkpoint gives {rows} row(s) a query, and the preset executes "
+                f"{self.preset.rows}; give the policy 'rows: {rows}' or fewer"
+            )
+        return reply

@@ -1,0 +1,1 @@
+"""The protocol of MolmoAct2's server."""

@@ -1,0 +1,1 @@
+"""The protocol of OpenVLA's and OpenVLA-OFT's servers."""

@@ -1,0 +1,227 @@
+"""Presets: what a model is sent, and what its actions mean."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from robotrial.documents.document import read_document
+from robotrial.documents.model import Model, OneOrMore, Options, at_key
+from robotrial.documents.names import fold, pick
+from robotrial.protocols.preset_action import ActionEntry, spelt
+from robotrial.protocols.state import STATE_PART
+from robotrial_hosts.actions import MEANINGS, ActionMeaning
+
+PROTOCOLS = {
+    "openpi": "robotrial.protocols.openpi.client:OpenpiClient",
+    "groot": "robotrial.protocols.groot.client:GrootClient",
+    "molmoact2": "robotrial.protocols.molmoact2.client:MolmoAct2Client",
+    "openvla": "robotrial.protocols.openvla.client:OpenVlaClient",
+    "vla_eval": "robotrial.protocols.vla_eval.client:VlaEvalClient",
+    "lerobot": "robotrial.protocols.lerobot.client:LeRobotClient",
+}
+MAX_HISTORY_STEPS = 64
+HOSTS_ACTION = "host"
+
+_SHIPPED = Path(__file__).parent / "presets"
+_EARLIER = {"molmoact2_droid": {"rows": 8, "gripper": "close_above_half"}}
+"""What a release shipped differently. A run that froze it goes on with it."""
+
+Gripper = Literal["as_is", "close_above_half", "open_above_half", "open_from_tenth"]
+Resize = Literal["pad", "jpeg_lanczos"]
+_Key = Annotated[str, Field(min_length=1, max_length=200)]
+_Rows = Annotated[int, Field(ge=1, le=1000)]
+_Pixels = Annotated[int, Field(ge=1, le=2048)]
+
+
+def _state_part(text: str) -> str:
+    if not STATE_PART.fullmatch(text):
+        raise ValueError(f"{text[:80]!r} must be a state field, or one value as in ee_position[0]")
+    return text
+
+
+StateParts = Annotated[
+    tuple[Annotated[str, AfterValidator(_state_part)], ...], OneOrMore, Field(min_length=1)
+]
+
+
+class ReplyPart(Model):
+    """Some columns of an action row, and the key of the reply that holds them."""
+
+    key: _Key
+    size: int = Field(default=1, ge=1)
+
+
+class Stock(Model):
+    """How the model's own server answers. `serve` imitates it; no outcome depends on it."""
+
+    rows: _Rows | None = None
+    history: tuple[Annotated[int, Field(ge=1, le=MAX_HISTORY_STEPS)], ...] = ()
+    version: Literal["n15", "n16", "n17"] = "n17"
+    """GR00T only, as is `flat`."""
+    flat: bool = False
+
+
+class Preset(Model):
+    protocol: str
+    action: str | ActionEntry
+    """A shipped action's name, `host` for the host's own, or a description."""
+    rows: _Rows
+    """How many rows of each chunk are executed."""
+    gripper: Gripper = "as_is"
+    gripper_column: int | None = Field(default=None, ge=0)
+    """Where the gripper stands in a row of the reply, counting from 0, if not last."""
+    images: dict[_Key, _Key] = Field(default_factory=dict)
+    """The camera under each wire key."""
+    image_size: tuple[_Pixels, _Pixels] | None = None
+    """Height and width, reached as `resize` says. None sends images as they are."""
+    resize: Resize = "pad"
+    crop_area: float = Field(default=1.0, gt=0, le=1)
+    """The share of the resized image that is kept, about its centre, and enlarged again."""
+    state: dict[_Key, StateParts] = Field(default_factory=dict)
+    """The state fields that are joined under each wire key."""
+    text: _Key
+    """The wire key of the instruction."""
+    text_prefix: str = Field(default="", max_length=200)
+    """Goes before every instruction, a blank one too, with a space between."""
+    constants: Options = Field(default_factory=dict)
+    """Sent with every query."""
+    session_id: _Key | None = None
+    """The wire key of an id that is new for each attempt."""
+    reply: tuple[ReplyPart, ...] = ()
+    """The keys that make up a row, in column order. By default, the whole row is `actions`."""
+    accepts: Annotated[tuple[_Key, ...], OneOrMore] = ()
+    """Keys of a greeting, and formats of a vla-eval server, that may differ from the preset."""
+    stock: Stock = Field(default=Stock(), exclude=True)
+    _own_text: bool = False
+
+    @property
+    def own_text(self) -> bool:
+        """Whether a user's file gave `text`. A shipped preset's gives way to a GR00T server's."""
+        return self._own_text
+
+    @property
+    def meaning(self) -> ActionMeaning | None:
+        """None if it takes the host's action."""
+        return MEANINGS.get(self.action) if isinstance(self.action, str) else self.action.meaning
+
+    @property
+    def parts(self) -> tuple[ReplyPart, ...]:
+        """A size of 0 leaves the width to the host's action, which the guard holds it against."""
+        size = self.meaning.size if self.meaning else 0
+        return self.reply or (ReplyPart.model_construct(key="actions", size=size),)
+
+    def columns(self, size: int) -> list[int]:
+        """For each value of an action row, the column of the reply that holds it."""
+        columns = list(range(size))
+        if self.gripper_column is not None:
+            columns.append(columns.pop(self.gripper_column))
+        return columns
+
+    def worded(self, instruction: str) -> str:
+        return f"{self.text_prefix} {instruction}" if self.text_prefix else instruction
+
+    @model_serializer(mode="wrap")
+    def _without_a_blank_session(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Trials' ids hash a preset, so one that sends no id is written as it always was."""
+        return {k: v for k, v in dump(self).items() if k != "session_id" or v is not None}
+
+    @field_validator("protocol")
+    @classmethod
+    def _protocol(cls, name: str) -> str:
+        return name if ":" in name else spelt(name, PROTOCOLS, "protocol")
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _action(cls, action: Any) -> str | ActionEntry:
+        if isinstance(action, dict | ActionEntry):
+            return ActionEntry.model_validate(action)
+        return spelt(str(action), (*MEANINGS, HOSTS_ACTION), "action")
+
+    @field_validator("gripper", mode="before")
+    @classmethod
+    def _gripper(cls, name: Any) -> str:
+        return spelt(str(name), get_args(Gripper), "gripper")
+
+    @field_validator("resize", mode="before")
+    @classmethod
+    def _resize(cls, name: Any) -> str:
+        return spelt(str(name), get_args(Resize), "resize")
+
+    @field_validator("reply", mode="before")
+    @classmethod
+    def _bare_keys(cls, parts: Any) -> Any:
+        parts = parts if isinstance(parts, list | tuple) else [parts]
+        return [{"key": part} if isinstance(part, str) else part for part in parts]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        columns, meaning = sum(part.size for part in self.parts), self.meaning
+        if meaning and columns != meaning.size:
+            raise at_key(
+                "reply",
+                f"'reply' has {columns} column(s), but {self.action} has {meaning.size}; "
+                "give each part its size, as in {key: joint_position, size: 7}",
+            )
+        kinds = [group.kind for group in meaning.groups] if meaning else []
+        if self.gripper_column is not None and (kinds.count("gripper"), *kinds[-1:]) != (
+            1,
+            "gripper",
+        ):
+            raise at_key(
+                "gripper_column", "'gripper_column' needs an 'action' with one gripper, at its end"
+            )
+        if self.gripper_column is not None and self.gripper_column >= columns:
+            raise at_key(
+                "gripper_column",
+                f"'gripper_column' counts from 0, so it is at most {columns - 1} for {self.action}",
+            )
+        if self.resize != "pad" and not self.image_size:
+            raise at_key("resize", "'resize' needs 'image_size', as in [224, 224]")
+        keys = Counter([*self.images, *self.state, self.text, *self.constants])
+        keys.update(filter(None, [self.session_id]))
+        if twice := [key for key, count in keys.items() if count > 1]:
+            raise ValueError(f"the wire key {twice[0]!r} is given twice")
+        return self
+
+
+def shipped_presets() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+
+
+def load_preset(name: str, folder: Path, earlier: bool = False) -> Preset:
+    """A shipped preset by name, or a user's YAML file by its path from `folder`.
+
+    With `earlier`, shipped presets are as they were before they last changed.
+    """
+    is_path = name.lower().endswith((".yaml", ".yml")) or "/" in name
+    document = read_document(folder / os.path.expanduser(name) if is_path else _shipped(name))
+    given: set[str] = set()
+    if isinstance(document.data, dict):
+        own = dict(document.data)
+        given = {fold(key) for key in own}
+        if key := next((key for key in own if fold(key) == "extends"), None):
+            with document.at(key):
+                base = load_preset(_shipped(str(own.pop(key))).stem, folder, earlier)
+            inherited = {key: value for key, value in base if key not in given}
+            document = replace(document, data=inherited | own)
+    preset = document.validate(Preset)
+    if is_path and not earlier and preset.protocol == "groot":
+        preset._own_text = "text" in given
+    if earlier and not is_path:
+        return preset.model_copy(update=_EARLIER.get(_shipped(name).stem))
+    return preset
+
+
+def _shipped(name: str) -> Path:
+    return _SHIPPED / f"{pick(name, shipped_presets(), 'preset')}.yaml"

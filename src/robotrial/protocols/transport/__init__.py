@@ -1,0 +1,1 @@
+"""Connections with deadlines, and arrays on the wire."""

@@ -1,0 +1,1 @@
+"""The protocol of vla-eval's model servers."""

@@ -1,1 +1,0 @@
-"""Reward in the report."""

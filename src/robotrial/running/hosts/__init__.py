@@ -1,0 +1,1 @@
+"""Opening a host, in this Python or another."""

@@ -1,0 +1,40 @@
+"""Opening the host that a study names."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from robotrial.core.errors import InputError
+from robotrial.running.hosts.child_host import ChildHost
+from robotrial_hosts.api import Host
+from robotrial_hosts.loading import build_host
+
+
+def open_host(target: str, python: str | None, options: Mapping[str, Any], folder: Path) -> Host:
+    """The host `module:Class`, in this process or under the interpreter `python`.
+
+    `folder` is the study's: the module may lie there, and a relative `python` starts there.
+    No hardware is touched. The caller closes the host.
+    """
+    folder = folder.absolute()
+    if python is None:
+        return build_host(target, options, str(folder))
+    return ChildHost(find_interpreter(python, folder, "host"), target, options, folder)
+
+
+def find_interpreter(python: str, folder: Path, whose: str) -> Path:
+    # Links are not followed: a virtual environment is known by the path of its link.
+    path = folder / os.path.expanduser(python)
+    if os.path.isfile(path):
+        return path
+    if os.sep not in python and (on_path := shutil.which(python)):
+        return Path(on_path)
+    if os.path.isfile(path / "bin" / "python"):
+        inner = path / "bin" / "python"
+        raise InputError(f"the {whose}'s python is a folder; did you mean {inner}?")
+    raise InputError(
+        f"the {whose}'s python, {path}, is not a file. Activate the {whose}'s environment "
+        "and set `python:` to what `which python` prints"
+    )

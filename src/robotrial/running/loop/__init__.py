@@ -1,0 +1,1 @@
+"""One attempt: the loop, and the guard that every action passes."""

@@ -1,0 +1,1 @@
+"""A study's policies, built, connected and matched to the host."""

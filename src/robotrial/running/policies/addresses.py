@@ -1,0 +1,167 @@
+"""The several servers of one policy: whether they are one model, and which of them is in use."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from multiprocessing.pool import ThreadPool
+
+from robotrial.core.errors import InputError, Outage
+from robotrial.protocols.client import Client
+from robotrial.protocols.description import difference
+from robotrial.protocols.preset import Preset
+from robotrial.running.policies.building import build_entrants, served
+from robotrial.running.policies.checkpoints import checkpointed
+from robotrial.running.policies.matched import Entrant
+from robotrial.store.greetings import Greeting
+from robotrial.study.plan import PlannedPolicy
+from robotrial.study.settings import PolicyEntry
+from robotrial.study.study import Study
+from robotrial.study.tasks.task import Frozen
+
+Ready = Callable[[Entrant], dict[str, str]]
+"""Connects and warms up, and returns what the server says of itself."""
+
+_AT_ONCE = 32
+
+
+class Found(Frozen):
+    """What the first look at a policy's addresses showed."""
+
+    said: dict[str, str]
+    live: tuple[int, ...]
+    """The places in `url` of those that answered."""
+
+
+class Addresses:
+    def __init__(self, entrants: Sequence[Entrant], met: Greeting) -> None:
+        """`met` is what the server said in the run's earlier invocations."""
+        self.entrants, self._met = entrants, met
+        self.found: Found | None = None
+        self._order = deque(range(len(entrants)))
+        self._adopted = False
+        for entrant in entrants:
+            if isinstance(entrant.policy, Client):
+                entrant.policy.heeded = met.heeded
+
+    @property
+    def current(self) -> Entrant:
+        return self.entrants[self._order[0]]
+
+    def adopt(self, found: Found, order: Sequence[int]) -> bool:
+        """Takes another process's word for what is there, and keeps to the addresses in `order`.
+        Returns whether that is a move to another server."""
+        self.found = found
+        if set(order) == set(self._order) and self._adopted:
+            return False
+        before, self._order, self._adopted = self._order[0], deque(order), True
+        return before != order[0]
+
+    def move_on(self) -> None:
+        self._order.rotate(-1)
+
+    def connect(self, ready: Ready, notify: Callable[[str], None]) -> dict[str, str]:
+        """Makes `current` a server that answers. The first time, all are reached and compared."""
+        ready = partial(self._unreplaced, ready)
+        if self.found is None:
+            return self._survey(ready, notify)
+        compared = self._adopted or len(self.entrants) > 1
+        for _ in range(len(self._order)):
+            try:
+                said = ready(self.current)
+                if compared and (unlike := self._difference(self.found.said, said)):
+                    raise InputError(f"a server is not the model that the others are: {unlike}")
+                return said
+            except (InputError, Outage) as error:
+                problem = error
+                self.move_on()
+        raise problem
+
+    def _unreplaced(self, ready: Ready, entrant: Entrant) -> dict[str, str]:
+        said = ready(entrant)
+        first = Greeting(policy=entrant.name, said=self.found.said if self.found else None)
+        for before in (self._met, first.model_copy(update={"may_change": self._met.may_change})):
+            if change := before.change(said):
+                raise InputError(
+                    f"the server of {entrant.name} holds another model than earlier in this run: "
+                    f"{change[1]}. Serve the earlier one, or add this one as another policy. If "
+                    f"the model is the same, add 'may_change: [server.{change[0]}]' to the study"
+                )
+        return said
+
+    def _difference(self, one: Mapping[str, str], other: Mapping[str, str]) -> str | None:
+        return difference(self._met.heeded(one), self._met.heeded(other))
+
+    def _survey(self, ready: Ready, notify: Callable[[str], None]) -> dict[str, str]:
+        def ask(entrant: Entrant) -> dict[str, str] | Outage:
+            try:
+                return ready(entrant)
+            except Outage as error:
+                return error
+
+        if len(self.entrants) == 1:
+            answers = [ask(self.current)]
+        else:
+            # A first inference can take minutes. Unlike an executor's, these threads let Ctrl-C by.
+            with ThreadPool(min(len(self.entrants), _AT_ONCE)) as pool:
+                answers = pool.map(ask, self.entrants, 1)
+        live = {at: said for at, said in enumerate(answers) if not isinstance(said, Outage)}
+        outages = [answer for answer in answers if isinstance(answer, Outage)]
+        if not live:
+            raise outages[0]
+        first = min(live)
+        for at, said in live.items():
+            if unlike := self._difference(live[first], said):
+                raise InputError(
+                    f"addresses {first + 1} and {at + 1} of {self.current.name} are not one model: "
+                    f"{unlike}. Start both alike, or make them two policies"
+                )
+        for outage in outages:
+            notify(f"{outage}. Its other addresses stand in")
+        self.found = Found(said=live[first], live=tuple(live))
+        self._order.rotate(-self._order.index(first))
+        return live[first]
+
+
+def rebuilt(
+    study: Study, name: str, entry: PolicyEntry, preset: Preset | None, planned: PlannedPolicy
+) -> Entrant:
+    """An entrant afresh, from what was frozen and without the study's other files."""
+    entry = entry.model_copy(update={"skills": None, "practice": None})
+    if preset:
+        entrant = served(study, name, entry, preset)
+    elif entry.lerobot:
+        entrant = checkpointed(study, name, entry, str(planned.settings["sha256"]))
+    else:
+        file = study.file.model_copy(update={"policies": {name: entry}})
+        entrant = build_entrants(replace(study, file=file), {})[name]
+    return replace(entrant.as_planned(planned), planned=planned)
+
+
+def preset_of(entrant: Entrant) -> Preset | None:
+    policy = entrant.policy
+    return (
+        policy.preset if isinstance(policy, Client) and entrant.planned.kind == "server" else None
+    )
+
+
+@contextmanager
+def addresses_of(
+    study: Study, entrants: Iterable[Entrant], met: Mapping[str, Greeting]
+) -> Iterator[dict[str, Addresses]]:
+    """Each entrant has its first address, and is built again for every further one."""
+    with ExitStack() as stack:
+        everyone = {}
+        for entrant in entrants:
+            each, entry = [entrant], entrant.entry
+            for url in entry.url[1:] if entry else ():
+                assert entry
+                there = entry.model_copy(update={"url": (url,)})
+                each.append(
+                    rebuilt(study, entrant.name, there, preset_of(entrant), entrant.planned)
+                )
+                stack.callback(each[-1].policy.close)
+            unmet = Greeting(policy=entrant.name, may_change=study.file.may_change)
+            everyone[entrant.name] = Addresses(each, met.get(entrant.name, unmet))
+        yield everyone

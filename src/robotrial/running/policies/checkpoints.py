@@ -1,0 +1,152 @@
+"""`lerobot:` policies: finding their files, and serving those of one Python from one process."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from robotrial.core.errors import InputError
+from robotrial.protocols.lerobot.checkpoint import CheckpointClient, Choices
+from robotrial.protocols.lerobot.server import command, environment
+from robotrial.protocols.transport.connection import WireError
+from robotrial.protocols.transport.endpoint import Endpoint
+from robotrial.protocols.transport.http import description
+from robotrial.running.hosts.opening import find_interpreter
+from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.server_process import ServerProcess, passable
+from robotrial.study.plan import PlannedPolicy
+from robotrial.study.settings import FROZEN_OF_A_CHECKPOINT, PolicyEntry
+from robotrial.study.study import Study
+from robotrial_hosts.lerobot_server.files import read_checkpoint, short_name
+
+_ON_THE_HUB = re.compile(r"(\w[\w.-]*)/\w[\w.-]*")
+_FETCH = "import sys, huggingface_hub as hub; print(hub.snapshot_download(sys.argv[1]))"
+_PROBE_S = 0.5
+_BACKLOG = 1024
+
+
+def checkpointed(study: Study, name: str, entry: PolicyEntry, sha256: str | None = None) -> Entrant:
+    """A worker gives the checksum that the plan froze, which the server then confirms."""
+    options = dict(entry.options)
+    options |= {"n_action_steps": entry.rows} if entry.rows else {}
+    options |= {"device": entry.device} if entry.device else {}
+    choices = Choices(entry.images, entry.state, entry.action, entry.image_size)
+    with study.document.at("policies", name, "lerobot"):
+        checkpoint = read_checkpoint(_folder(study, entry), options)
+        _refuse_unprocessed(study, checkpoint.policy)
+        sha256 = sha256 or checkpoint.sha256()
+        endpoint = Endpoint("", entry.timeout_s, entry.warm_up_s)
+        client = CheckpointClient(checkpoint, sha256, options, choices, endpoint)
+    settings = entry.model_dump(mode="json", include=FROZEN_OF_A_CHECKPOINT, exclude_defaults=True)
+    planned = PlannedPolicy(
+        kind="lerobot",
+        source=checkpoint.policy,
+        settings={"sha256": sha256, **settings},
+        checkpoint=short_name(sha256),
+    )
+    entry = entry.model_copy(update={"lerobot": str(checkpoint.folder)})
+    return Entrant(name, client, planned, entry.timeout_s, entry)
+
+
+def _refuse_unprocessed(study: Study, policy: str) -> None:
+    """lerobot-eval gives these two policies processors of their own in place of LIBERO's."""
+    env = study.host.planned.options.get("env")
+    kind = env.get("type") if isinstance(env, dict) else env
+    if policy.startswith(("xvla", "cosmos3")) and kind in ("libero", "libero_plus", "robocerebra"):
+        raise InputError(
+            f"on {kind}, {policy} needs processors that only lerobot-eval applies, and would score "
+            "too low here; run lerobot-eval, and give its eval_info.json to `robotrial import`"
+        )
+
+
+def start_servers(
+    study: Study, entrants: Iterable[Entrant], stack: ExitStack
+) -> Callable[[], None]:
+    """For those that have none yet. They load meanwhile, and what is returned waits for them."""
+    groups: dict[tuple[Path, str | None], list[Entrant]] = defaultdict(list)
+    for entrant in entrants:
+        if entrant.checkpoint and entrant.entry and not entrant.checkpoint.endpoint.url:
+            with study.document.at("policies", entrant.name, "python"):
+                groups[_python(study, entrant.entry), entrant.entry.device].append(entrant)
+    waits = {}
+    for (python, _), group in groups.items():
+        clients = [entrant.checkpoint for entrant in group if entrant.checkpoint]
+        waits[group[0].name] = _start(python, clients, study.document.folder, stack)
+
+    def wait() -> None:
+        for name, wait_for_one in waits.items():
+            with study.document.at("policies", name):
+                wait_for_one()
+
+    return wait
+
+
+def _start(
+    python: Path, clients: Sequence[CheckpointClient], folder: Path, stack: ExitStack
+) -> Callable[[], None]:
+    with socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG) as listener:
+        url, descriptor = f"http://127.0.0.1:{listener.getsockname()[1]}", listener.fileno()
+        descriptor = passable(descriptor)
+    checkpoints = [
+        {"source": str(each.checkpoint.folder), "options": each.options, "sha256": each.sha256}
+        for each in clients
+    ]
+    # A thread that spins while it waits for the next query would take a core from the simulator.
+    # Their number stays torch's own, as in lerobot-eval: another moves an action's last digits.
+    variables = {"OMP_WAIT_POLICY": "PASSIVE", **environment()}
+    server = ServerProcess(
+        command(str(python), descriptor, checkpoints), folder, variables, [descriptor]
+    )
+    stack.callback(server.end)
+    for number, client in enumerate(clients):
+        client.serve_at(f"{url}/{number}")
+    within_s = sum(client.endpoint.warmup_s for client in clients)
+    return partial(server.wait_until, partial(_answers, clients[0].endpoint), within_s)
+
+
+def _answers(endpoint: Endpoint) -> bool:
+    try:
+        return description(endpoint, time.monotonic() + _PROBE_S)[0] == 200
+    except (OSError, WireError):
+        return False
+
+
+def _python(study: Study, entry: PolicyEntry) -> Path:
+    python = entry.python or study.host.python or sys.executable
+    return find_interpreter(python, study.document.folder.absolute(), "policy")
+
+
+def _folder(study: Study, entry: PolicyEntry) -> Path:
+    """With its links followed, as training moves `last` on while a study runs."""
+    assert entry.lerobot
+    folder = study.document.folder
+    on_the_hub = _ON_THE_HUB.fullmatch(entry.lerobot)
+    if not on_the_hub or (folder / on_the_hub[1]).exists():
+        return Path(os.path.realpath(folder / os.path.expanduser(entry.lerobot)))
+    python = _python(study, entry)
+    print(f"Looking for {entry.lerobot} on the Hugging Face Hub", file=sys.stderr)
+    try:
+        fetched = subprocess.run(
+            [python, "-c", _FETCH, entry.lerobot],
+            env=environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+    except OSError as error:
+        raise InputError(f"cannot run {python}: {error.strerror}; correct 'python'") from None
+    if fetched.returncode:
+        errors = re.findall(r"^[\w.]*?(\w+Error: .*)", fetched.stderr, re.MULTILINE)
+        raise InputError(
+            f"there is no folder {folder / entry.lerobot}, and the Hugging Face Hub does not give "
+            f"it ({errors[-1][:300] if errors else 'no reason is given'}); correct the path or "
+            "name, or for a private model run `hf auth login`"
+        )
+    return Path(fetched.stdout.splitlines()[-1])

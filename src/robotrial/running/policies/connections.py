@@ -1,0 +1,155 @@
+"""Getting each policy's server ready, and getting it back after an outage."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from robotrial.core.errors import InputError, Outage, PolicyFailure
+from robotrial.protocols.client import Client, Silent
+from robotrial.running.loop.guard import Guard
+from robotrial.running.operator import Operator
+from robotrial.running.policies.matched import Entrant, make_query
+from robotrial_hosts.api import Observation, Offer
+
+FIRST_WAITS_S = (0.0, 1.0)
+RETURN_WAITS_S = (0.0, 1.0, 2.0, 4.0)
+"""Before each try to reach a server: one that has never answered, and one that has."""
+AWAY_S = 60.0
+"""How long a server that stayed away is left alone, before one more try."""
+MOST_OUTAGES = 6
+"""In a row. A server that connects but never lasts a rollout then counts as away."""
+
+_BLINDED = (
+    "A policy's server is away. Ask someone else to look, with `robotrial check --no-robot`: "
+    "knowing which server it is would tell you whose turn it is."
+)
+
+
+def make_ready(
+    entrant: Entrant,
+    offer: Offer,
+    instruction: str,
+    sample: Observation,
+    notify: Callable[[str], None] | None = None,
+) -> dict[str, str]:
+    """Connects and warms up, and returns what the server says of itself."""
+    client = entrant.policy if isinstance(entrant.policy, Client) else None
+    if client and notify:
+        client.notify = notify
+    try:
+        said = {str(key): str(value) for key, value in dict(entrant.policy.connect()).items()}
+        needs = entrant.policy.needs()
+        guard = Guard(offer.guarded(entrant.meaning(offer)), needs)
+        if client:
+            client.hold_to(entrant.meaning(offer))
+        # Bad actions are for the trials to count.
+        with suppress(PolicyFailure):
+            reply = entrant.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))
+            if why := guard.misread(guard.admit(reply), sample.state):
+                raise InputError(f"{entrant.name} may not drive the arm: {why}")
+    except (InputError, Outage):
+        raise
+    except Exception as error:
+        raise Outage(f"connecting raised {type(error).__name__}: {error}") from error
+    declared = entrant.planned.checkpoint
+    if declared and said.get("checkpoint", declared) != declared:
+        raise InputError(
+            f"{entrant.name} is declared as checkpoint {declared!r}, "
+            f"but its server says {said['checkpoint']!r}; correct one of them"
+        )
+    return said
+
+
+class Connections:
+    def __init__(
+        self,
+        connect: Callable[[Entrant], Mapping[str, str]],
+        connected: Callable[[str, Mapping[str, str]], None],
+        operator: Operator,
+        blind: bool,
+    ) -> None:
+        self.under_way = False
+        self._connect = connect
+        self._connected = connected
+        self._operator = operator
+        self._blind = blind
+        self._ready: set[str] = set()
+        self._said: dict[str, Mapping[str, str]] = {}
+        self._away_until_s: dict[str, float] = {}
+        self._outages: Counter[str] = Counter()
+
+    def ready(self, entrant: Entrant) -> bool:
+        """Tries a bounded number of times, and then for as long as the operator wishes."""
+        name = entrant.name
+        if name in self._ready:
+            return True
+        if name in self._away_until_s:
+            return time.monotonic() > self._away_until_s[name] and self._try_again(entrant)
+        while True:
+            if self._outages[name] >= MOST_OUTAGES:
+                problem = self._words(entrant, f"{MOST_OUTAGES} outages in a row")
+            else:
+                waits_s = RETURN_WAITS_S if name in self._said else FIRST_WAITS_S
+                problem = self._reach(entrant, waits_s)
+            if not problem:
+                return True
+            if not self._operator.retry(problem):
+                self.mention(entrant, "its trials stay pending")
+                self._away_until_s[name] = time.monotonic() + AWAY_S
+                return False
+            self._outages[name] = 0
+
+    def lost(self, entrant: Entrant) -> None:
+        self._ready.discard(entrant.name)
+        self._outages[entrant.name] += 1
+
+    def moved(self, entrant: Entrant) -> None:
+        """It is to use another server, of which nothing is known yet."""
+        self._ready.discard(entrant.name)
+        self._away_until_s.pop(entrant.name, None)
+        self._outages[entrant.name] = 0
+
+    def mention(self, entrant: Entrant, problem: str) -> None:
+        self._operator.notify(self._words(entrant, problem))
+
+    def lasted(self, entrant: Entrant) -> None:
+        self._outages[entrant.name] = 0
+
+    def _try_again(self, entrant: Entrant) -> bool:
+        began_s = time.monotonic()
+        if self._reach(entrant, (0.0,), quiet=True):
+            # A server that hangs must not take up most of the study's time.
+            spent_s = time.monotonic() - began_s
+            self._away_until_s[entrant.name] = time.monotonic() + max(AWAY_S, 10 * spent_s)
+            return False
+        del self._away_until_s[entrant.name]
+        return True
+
+    def _reach(self, entrant: Entrant, waits_s: tuple[float, ...], quiet: bool = False) -> str:
+        """What went wrong, or nothing."""
+        problem = ""
+        for wait_s in waits_s:
+            time.sleep(wait_s)
+            try:
+                said = self._connect(entrant)
+            except (InputError, Outage) as error:
+                # Once the study is under way, the wrong server is as good as none.
+                if isinstance(error, InputError) and not self.under_way:
+                    raise
+                earlier, problem = problem, self._words(entrant, str(error))
+                if problem != earlier and not quiet:
+                    self._operator.notify(problem)
+                if isinstance(error, Silent):
+                    break
+                continue
+            if self._said.get(entrant.name) != said:
+                self._connected(entrant.name, said)
+            self._said[entrant.name] = said
+            self._ready.add(entrant.name)
+            return ""
+        return problem
+
+    def _words(self, entrant: Entrant, problem: str) -> str:
+        # Even a port or a protocol's wording would tell the operator whose turn it is.
+        return _BLINDED if self._blind else f"{entrant.name}: {problem}"

@@ -1,0 +1,157 @@
+"""What a paired study of success can detect, by seeded simulation of the test it would get."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from robotrial.core.errors import InputError
+from robotrial.statistics.betting import evidence, log_gains
+from robotrial.statistics.estimation import ALPHA
+from robotrial.statistics.intervals import skewed_p_value, unseen_p_value
+from robotrial.statistics.sample import Floats, Ints
+from robotrial.statistics.strata import Moments
+
+POWER = 0.8
+MOST_SCENES = 1_000_000
+REPEAT_CORRELATION = 0.5
+"""Between one policy's rollouts on one scene. Policies are independent, which errs on caution."""
+
+_STUDIES = 2_000
+_MOST_REPEATS = 10  # More would take under a tenth off the variance of a scene's mean.
+_MOST_LOOKS = 25  # Fewer looks than scenes can only understate the power.
+_MOST_EXACT_SCENES = 50
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that power depends on, besides the number of scenes and the true difference.
+
+    Attributes:
+        baseline: The other policy's success rate. Without it the two rates lie either side of
+            a half, where a difference is hardest to see.
+        repeats: Rollouts of each policy on each scene.
+        comparisons: Pairs in the declared family. Each gets Holm's strictest threshold.
+    """
+
+    baseline: float | None = None
+    repeats: int = 1
+    comparisons: int = 1
+    early_stopping: bool = False
+    alpha: float = ALPHA
+
+    def __post_init__(self) -> None:
+        if self.baseline is not None and not 0 <= self.baseline <= 1:
+            raise InputError(f"the baseline rate is {self.baseline}; give a fraction from 0 to 1")
+        if self.repeats < 1 or self.comparisons < 1:
+            raise ValueError("power needs at least one repeat and one comparison")
+
+
+def power(design: Design, scenes: int, difference: float) -> float:
+    """The chance of separating a pair, the right way round, on this many scenes over all tasks."""
+    base = (1 - difference) / 2 if design.baseline is None else design.baseline
+    worse, better = sorted((base, base + difference))
+    if not -1e-9 <= worse <= better <= 1 + 1e-9:
+        raise InputError(
+            f"a difference of {difference:g} needs success rates of {worse:g} and {better:g}; "
+            "give a difference, as a fraction, that keeps both between 0 and 1"
+        )
+    repeats, threshold = min(design.repeats, _MOST_REPEATS), design.alpha / design.comparisons
+    of_better, of_worse = _successes(better, repeats), _successes(worse, repeats)
+    # The chances that the better policy leads a scene by -repeats, ..., repeats successes.
+    chances = np.convolve(of_better, of_worse[::-1])
+    leads = np.arange(-repeats, repeats + 1)
+    random = np.random.default_rng(0)
+    if design.early_stopping:
+        looks = np.linspace(0, scenes, min(scenes, _MOST_LOOKS) + 1).round().astype(np.int64)
+        counts = random.multinomial(np.diff(looks), chances, (_STUDIES // 2, len(looks) - 1))
+        counts = counts.cumsum(axis=1)
+        wealth = evidence(np.tensordot(log_gains(leads / repeats), counts, (1, 2)))
+        return float(((wealth >= 1 / threshold) & (counts @ leads > 0)).any(axis=1).mean())
+    if repeats == 1:
+        counts = random.multinomial(scenes, chances, _STUDIES)
+        return float(
+            ((_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)).mean()
+        )
+    tables = random.multinomial(scenes, np.outer(of_better, of_worse).ravel(), _STUDIES)
+    tables = tables.reshape(_STUDIES, repeats + 1, repeats + 1)
+    counts = np.stack([tables.trace(-lead, 1, 2) for lead in leads], axis=1)
+    passed = (_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)
+    return sum(p <= threshold for p in _checks(tables[passed], counts[passed], scenes)) / _STUDIES
+
+
+def detectable_difference(design: Design, scenes: int) -> float | None:
+    """The least gain, in whole hundredths, found with chance `POWER`. None if no gain would be."""
+    short, enough = 0, math.floor(100 * (1 - (design.baseline or 0.0)) + 1e-9)
+    if power(design, scenes, enough / 100) < POWER:
+        return None
+    while enough - short > 1:
+        middle = (short + enough) // 2
+        found = power(design, scenes, middle / 100) >= POWER
+        short, enough = (short, middle) if found else (middle, enough)
+    return enough / 100
+
+
+def scenes_needed(design: Design, difference: float) -> int | None:
+    """Scenes over all tasks to find a difference with chance `POWER`. None if a million fail.
+
+    With early stopping this is the number to plan, and not the number run.
+    """
+    if power(design, MOST_SCENES, difference) < POWER:
+        return None
+    short, enough = 0, MOST_SCENES
+    # The simulation is not precise to within a hundredth of the answer.
+    while enough - short > max(1, enough // 100):
+        middle = max(short + 1, math.isqrt(max(short, 1) * enough))
+        found = power(design, middle, difference) >= POWER
+        short, enough = (short, middle) if found else (middle, enough)
+    return enough
+
+
+def _successes(rate: float, repeats: int) -> Floats:
+    """The beta-binomial chances of 0, ..., repeats successes on a scene."""
+    size = 1 / REPEAT_CORRELATION - 1
+    rate = min(max(rate, 1e-12), 1 - 1e-12)
+    hits = np.arange(repeats + 1)
+    ways = special.betaln(hits + size * rate, repeats - hits + size * (1 - rate))
+    chances = special.comb(repeats, hits) * np.exp(ways)
+    return np.asarray(chances / chances.sum())
+
+
+def _checks(tables: Ints, counts: Ints, scenes: int) -> Iterator[float]:
+    """The p-values that a study with repeats must pass besides its sign-flip test.
+
+    `tables` count each study's scenes by the two policies' successes, and `counts` by the lead.
+    """
+    leads = np.linspace(-1, 1, counts.shape[1])
+    means = counts @ leads / scenes
+    second, third = ((counts * (leads - means[:, None]) ** k).sum(axis=1) for k in (2, 3))
+    skews = third / np.maximum(second, 1e-12) ** 1.5
+    mixed = tables[:, 1:-1].any(axis=(1, 2)).astype(np.int64) + tables[:, :, 1:-1].any(axis=(1, 2))
+    for mean, squares, skew, sides in zip(
+        *(each.tolist() for each in (means, second, skews, mixed)), strict=True
+    ):
+        summary = Moments(mean, squares / scenes / max(1, scenes - 1), scenes - 1, scenes)
+        skewed = skewed_p_value(summary, skew) if sides else 0.0
+        yield max(skewed, unseen_p_value(summary)) if sides == 1 else skewed
+
+
+def _sign_flips(counts: Ints, leads: Ints, scenes: int) -> Floats:
+    """The sign-flip p-value of many studies at once, from how often each had each lead."""
+    total = np.abs(counts @ leads)
+    if len(leads) == 3:
+        losses, wins = np.sort(counts[:, ::2]).T
+        return np.asarray(2 * special.betainc(np.maximum(wins, 1), losses + 1, 0.5))
+    if scenes > _MOST_EXACT_SCENES:
+        return np.asarray(2 * special.ndtr((1 - total) / np.sqrt(np.maximum(counts @ leads**2, 1))))
+    # Invert the flipped sum's characteristic function, a product of cosines, on its lattice.
+    points = 2 * scenes * int(leads[-1]) + 1
+    angles = 2 * np.pi * np.arange(1, points // 2 + 1) / points
+    cosines = np.cos(np.outer(leads, angles))
+    signs = 1 - 2 * ((counts @ (cosines < 0).astype(np.float64)).astype(np.int64) & 1)
+    transform = signs * np.exp(counts @ np.log(np.abs(cosines)))
+    windows = np.sin(np.outer(np.arange(total.max() + 1) - 0.5, angles)) / np.sin(angles / 2)
+    within = (2 * total - 1 + 2 * (transform * windows[total]).sum(axis=1)) / points
+    return np.asarray(1 - within)

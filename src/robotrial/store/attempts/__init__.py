@@ -1,0 +1,1 @@
+"""One attempt's files: written as it happens, and read back."""

@@ -1,0 +1,1 @@
+"""Tasks: their files, their objects and the ones that are shipped."""

@@ -1,0 +1,190 @@
+"""A task's YAML file, checked and turned into a `Task`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from robotrial.core.errors import InputError
+from robotrial.documents.document import Document, Place
+from robotrial.documents.names import fold, pick
+from robotrial.study.tasks import placement
+from robotrial.study.tasks.definition import Condition, Definition, TaskObject
+from robotrial.study.tasks.objects import read_objects
+from robotrial.study.tasks.predicates import GOALS, PREDICATES, STAGES, Predicate
+from robotrial.study.tasks.props import PROPS
+from robotrial.study.tasks.schema import TaskFile
+from robotrial.study.tasks.task import Task, Wording
+from robotrial_hosts.signals import TASK_TAGS
+
+_PRACTICE_SEEDS = 40
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A goal or stage as written: plain words, or words and a predicate."""
+
+    place: Place
+    text: str
+    condition: Condition | None = None
+
+
+def load_task(document: Document, name: str) -> Task:
+    """Refuses, by file and line, a task that cannot be placed or judged or is already solved."""
+    file = document.validate(TaskFile)
+    objects = read_objects(document, file)
+    goals = [
+        _entry(document, ("goals", index), item, GOALS, objects)
+        for index, item in enumerate(file.goals)
+        if item is not None
+    ]
+    rubric = [
+        [_entry(document, place, item, STAGES, objects) for place, item in part]
+        for part in _parts(file.rubric)
+    ]
+    stages = [stage for part in rubric for stage in part]
+    _check_entries(document, goals, stages)
+    _check_goals(document, goals, objects)
+    definition = Definition(
+        objects=tuple(objects.values()),
+        goals=tuple(goal.condition for goal in goals if goal.condition),
+        stages=tuple(stage.condition for stage in stages if stage.condition),
+    )
+    _check_room(document, definition)
+    return Task(
+        name=name,
+        wordings=_wordings(document, file),
+        max_steps=file.max_steps,
+        goals=tuple(goal.text for goal in goals),
+        rubric=tuple(tuple(stage.text for stage in part) for part in rubric),
+        any_order=file.any_order,
+        tags=_tags(document, file, definition),
+        has_predicates=bool(definition.goals),
+        definition=definition.model_dump(mode="json"),
+    )
+
+
+def _wordings(document: Document, file: TaskFile) -> tuple[Wording, ...]:
+    labels = set()
+    labelled = any(wording.label or wording.category for wording in file.wordings)
+    for index, wording in enumerate(file.wordings):
+        if labelled and not wording.label:
+            raise document.error(
+                ("wordings", index),
+                f"{wording.text[:80]!r} has no label; label every wording to cross them with the "
+                "scenes, or give none a label or category to let them take turns",
+            )
+        if wording.label and wording.label in labels:
+            raise document.error(("wordings", index), f"the label {wording.label!r} is used twice")
+        labels.add(wording.label)
+    return tuple(Wording(**wording.model_dump()) for wording in file.wordings)
+
+
+def _tags(document: Document, file: TaskFile, definition: Definition) -> tuple[str, ...]:
+    tags = {tag for goal in definition.goals for tag in PREDICATES[goal.predicate].tags}
+    tags |= {tag for name in definition.having("target") for tag in definition.props[name].tags}
+    for index, tag in enumerate(file.tags):
+        with document.at("tags", index):
+            tags.add(pick(tag, TASK_TAGS, "tag"))
+    return tuple(sorted(tags))
+
+
+def _parts(rubric: tuple[Any, ...]) -> list[list[tuple[Place, Any]]]:
+    """A nested list is a part, and so is each run of stages between nested lists."""
+    parts: list[list[tuple[Place, Any]]] = [[]]
+    for index, item in enumerate(rubric):
+        if isinstance(item, list):
+            stages: list[tuple[Place, Any]] = [
+                (("rubric", index, i), stage) for i, stage in enumerate(item) if stage is not None
+            ]
+            parts += [stages, []]
+        elif item is not None:
+            parts[-1].append((("rubric", index), item))
+    return [part for part in parts if part]
+
+
+def _entry(
+    document: Document,
+    place: Place,
+    item: Any,
+    known: dict[str, Predicate],
+    objects: dict[str, TaskObject],
+) -> _Entry:
+    if isinstance(item, str) and item.strip():
+        return _Entry(place, str(item).strip())
+    with document.at(*place):
+        keys = [key for key in item if fold(key) != "text"] if isinstance(item, dict) else []
+        text = next((item[key] for key in item if key not in keys), None) if keys else None
+        if len(keys) != 1 or not isinstance(text, str | None):
+            raise InputError(
+                f"write plain words, or one predicate ({', '.join(known)}) with its objects "
+                "and, if you like, 'text'"
+            )
+        word = pick(keys[0], known, "predicate")
+        names = _arguments(word, item[keys[0]], objects)
+    spoken = (name.replace("_", " ") for name in names)
+    text = str(text or "").strip() or known[word].words.format(*spoken)
+    return _Entry(place, text, Condition(text=text, predicate=word, objects=names))
+
+
+def _arguments(word: str, given: Any, objects: dict[str, TaskObject]) -> tuple[str, ...]:
+    roles = PREDICATES[word].roles
+    given = given.split(",") if isinstance(given, str) else given
+    if not isinstance(given, list) or [isinstance(g, str) for g in given] != [True] * len(roles):
+        raise InputError(f"{word!r} is written as '{word}: [{', '.join(roles).upper()}]'")
+    names = tuple(pick(str(name), objects, "object") for name in given)
+    for name, argument in zip(names, PREDICATES[word].arguments, strict=True):
+        kind = PROPS[objects[name].prop].kind
+        if kind not in argument.kinds:
+            raise InputError(
+                f"the {name} is a {kind}, but the {argument.role} of {word!r} must be "
+                f"a {' or a '.join(argument.kinds)}"
+            )
+    return names
+
+
+def _check_entries(document: Document, goals: list[_Entry], stages: list[_Entry]) -> None:
+    for entries in (goals, stages):
+        seen = set()
+        for entry in entries:
+            if entry.text in seen:
+                raise document.error(entry.place, f"{entry.text!r} is given twice")
+            seen.add(entry.text)
+    judged = [entry for entry in goals + stages if entry.condition]
+    plain = [entry for entry in goals + stages if not entry.condition]
+    if judged and plain:
+        raise document.error(
+            plain[0].place,
+            f"{plain[0].text[:80]!r} has no predicate, though others do; give every goal and "
+            "stage a predicate, or none for a task that an operator scores",
+        )
+    if judged and not goals:
+        raise document.error(judged[0].place, "a rubric with predicates needs 'goals' as well")
+
+
+def _check_goals(document: Document, goals: list[_Entry], objects: dict[str, TaskObject]) -> None:
+    judged = [(goal.place, goal.condition) for goal in goals if goal.condition]
+    ends: dict[str, str] = {}
+    for place, goal in judged:
+        end = goal.objects[1] if "destination" in GOALS[goal.predicate].roles else "table"
+        if ends.setdefault(goal.objects[0], end) != end:
+            raise document.error(place, f"the {goal.objects[0]} cannot end in two places")
+    if judged and all(_holds_at_start(goal, objects) for _, goal in judged):
+        raise document.error(
+            goals[0].place, "every goal holds at the start; start an object somewhere else"
+        )
+
+
+def _holds_at_start(goal: Condition, objects: dict[str, TaskObject]) -> bool:
+    """A drawer always starts open, and a cloth spread out."""
+    first, last = (objects[goal.objects[index]] for index in (0, -1))
+    if goal.predicate == "off":
+        return last.under != first.name
+    return goal.predicate in ("on", "in") and first.inside == last.name
+
+
+def _check_room(document: Document, definition: Definition) -> None:
+    """With a small share of the draws that a plan may use, so that no later seed runs out."""
+    try:
+        for seed in range(_PRACTICE_SEEDS):
+            placement.draw(definition.objects, seed, placement.MAX_DRAWS // 20)
+    except placement.NoRoom as error:
+        raise document.error(("objects", error.name), str(error)) from None

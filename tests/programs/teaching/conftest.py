@@ -1,0 +1,12 @@
+import pytest
+
+from robotrial.programs import chat
+from tests.programs.endpoint import Scripted
+from tests.programs.teaching.classroom import pupil
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    monkeypatch.setattr(chat, "WAITS_S", ())
+    with Scripted(pupil) as endpoint:
+        yield endpoint

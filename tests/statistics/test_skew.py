@@ -1,0 +1,61 @@
+"""Pairs of unlike shape, whose differences are skewed even between equal policies."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from robotrial.statistics import Sample, compare
+
+
+def lopsided(single, six):
+    scenes = np.arange(len(single))
+    return Sample(single, None, scenes.tolist()), Sample(
+        six.ravel(), None, scenes.repeat(6).tolist()
+    )
+
+
+def test_a_lucky_run_of_single_rollouts_does_not_separate_equal_policies():
+    # 5 failures in 100 are no surprise at a rate of 11%, but leave the t test little variance.
+    single, six = np.ones(100), np.ones((100, 6))
+    single[:5], six[34:, 0] = 0, 0
+    assert stats.ttest_rel(single, six.mean(axis=1)).pvalue < 0.025
+    assert stats.fisher_exact([[95, 5], [534, 66]]).pvalue > 0.05
+    found = compare(*lopsided(single, six))
+    assert found.p_value > 0.05
+    assert found.interval[0] < 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_interval_leaves_zero_no_later_than_the_test_does(seed):
+    random = np.random.default_rng(seed)
+    a, b = lopsided(1.0 * (random.random(60) < 0.93), 1.0 * (random.random((60, 6)) < 0.8))
+    for pair in ((a, b), (b, a)):
+        low, high = compare(*pair, alpha=min(0.99, 1.001 * compare(*pair).p_value)).interval
+        assert low > 0 or high < 0
+
+
+def repeated(values):
+    return Sample(values.ravel(), None, np.arange(len(values)).repeat(values.shape[1]).tolist())
+
+
+@pytest.mark.parametrize("slips", [10, 20])
+def test_a_steady_policy_that_met_no_bad_scene_does_not_beat_a_sampling_one(slips):
+    # A policy that always fails on a tenth of scenes meets none in 12% of 20-scene studies.
+    steady, sampling = np.ones((20, 10)), np.ones((20, 10))
+    sampling[:slips, 0] = 0
+    found = compare(repeated(steady), repeated(sampling))
+    assert found.p_value >= (1 - slips / 200) ** 20 > 0.05
+    assert found.interval[0] < 0
+
+
+def test_rare_severe_harm_is_not_told_from_frequent_mild_harm_of_the_same_mean():
+    unharmed, mild = (Sample([depth] * 20, None, range(20), True) for depth in (0.0, 0.1))
+    assert compare(unharmed, mild).p_value > 0.9**20
+
+
+def test_two_sampling_policies_are_not_charged_the_guard():
+    better, worse = np.ones((50, 10)), np.ones((50, 10))
+    better[:3, 0], worse[:33, 0] = 0, 0
+    found = compare(repeated(better), repeated(worse))
+    assert (found.test, found.difference) == ("sign-flip", pytest.approx(0.06))
+    assert found.p_value < 0.01
