@@ -3,6 +3,8 @@
 import importlib
 import inspect
 from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from robotrial.core.errors import InputError
@@ -24,6 +26,30 @@ BUILTINS = {
     "reckless": "robotrial.twin.baselines.reckless:Reckless",
     "text_blind": "robotrial.twin.baselines.text_blind:TextBlind",
 }
+FEATURES = (
+    "robotrial.designs.paired_requests",
+    "robotrial.designs.command_hold",
+    "robotrial.designs.reruns",
+    "robotrial.designs.corrections",
+    "robotrial.designs.wordings",
+    "robotrial.measures.reward",
+    "robotrial.measures.retention",
+    "robotrial.measures.safety",
+    "robotrial.programs",
+)
+"""Folders that take part in a study through modules named for its stages."""
+
+
+@cache
+def parts(stage: str, base: type[Any]) -> tuple[type[Any], ...]:
+    """The subclasses of `base` that the features define in their modules named `stage`."""
+    names = (f"{feature}.{stage}" for feature in FEATURES)
+    return tuple(
+        each
+        for name in filter(find_spec, names)
+        for each in vars(importlib.import_module(name)).values()
+        if isinstance(each, type) and issubclass(each, base) and each.__module__ == name
+    )
 
 
 def find(name: str, known: Mapping[str, str], kind: str) -> str:
