@@ -25,7 +25,7 @@ from robotrial.documents.document import read_document
 from robotrial.measures.safety import load_profile
 from robotrial.protocols.preset import load_preset
 from robotrial.running.local import _LocalFile
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
@@ -113,7 +113,7 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
             save(folder / f"outputs/{run}/checkpoints/000500/pretrained_model", size=8)
             (folder / f"outputs/{run}/checkpoints/last").symlink_to("000500")
         path.write_text(f"{block.text}host: twin\n", encoding="utf-8")
-        (name,) = build_entrants(read_study(path), {})
+        (name,) = build_policies(read_study(path), {})
         assert f"`{name}`" in text_of(block.page) or name in keys["policies"]
     elif "wordings" in keys:
         assert list(planned("tasks: [block.yaml]\n").tasks) == ["block"]

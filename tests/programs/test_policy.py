@@ -11,7 +11,7 @@ from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.check import check
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.plan import library_sha256
 from robotrial.study.study import read_study
@@ -217,7 +217,7 @@ def test_check_greets_the_model_and_moves_nothing(tmp_path):
 
 def test_a_correction_holds_until_it_is_forgotten():
     with Scripted([fenced("first()"), fenced("second()"), PAUSE]) as endpoint:
-        policy = build_entrants(read_study(study(endpoint, "agent")), {})["cap"].program
+        policy = build_policies(read_study(study(endpoint, "agent")), {})["cap"].program
         for correction in (None, "Go lower.", "Go slower.", None):
             policy.correct(correction) if correction else policy.forget()
             policy.reset(policy._briefing)

@@ -10,7 +10,7 @@ import pytest
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Query
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, LIBERO_EE_DELTA
@@ -57,11 +57,11 @@ def study_of(folder, **keys):
     return read_study({"host": "twin", "tasks": ["ball_in_bucket"], "policies": policies})
 
 
-def entrant_of(folder, offer=None, **keys):
-    entrant = build_entrants(study_of(folder, **keys), {})["a"]
+def matched_of(folder, offer=None, **keys):
+    matched = build_policies(study_of(folder, **keys), {})["a"]
     if offer:
-        entrant.meaning(offer)
-    return entrant
+        matched.meaning(offer)
+    return matched
 
 
 @pytest.mark.parametrize(
@@ -69,10 +69,10 @@ def entrant_of(folder, offer=None, **keys):
     [GYM, replace(GYM, cameras=(TOP,), state={STATE: 8}), replace(GYM, cameras=("top",))],
 )
 def test_cameras_state_action_and_rows_come_from_the_checkpoint(tmp_path, offer):
-    entrant = entrant_of(save(tmp_path / "a"), offer)
-    needs = entrant.policy.needs()
+    matched = matched_of(save(tmp_path / "a"), offer)
+    needs = matched.policy.needs()
     assert (needs.cameras, needs.state) == (offer.cameras[-1:], (next(iter(offer.state)),))
-    assert (needs.rows, entrant.meaning(offer)) == (5, LIBERO_EE_DELTA)
+    assert (needs.rows, matched.meaning(offer)) == (5, LIBERO_EE_DELTA)
 
 
 def test_a_fine_tuned_policy_takes_what_it_was_shown_and_not_what_its_base_lists(tmp_path):
@@ -80,7 +80,7 @@ def test_a_fine_tuned_policy_takes_what_it_was_shown_and_not_what_its_base_lists
     inputs = {STATE: [6], first: [3, 256, 256], second: [3, 256, 256]}
     trained = {STATE: [8], TOP: [3, 1, 1]}
     folder = save(tmp_path / "a", inputs, trained, {TOP: first}, resize_imgs_with_padding=[9, 9])
-    policy = entrant_of(folder, GYM).policy
+    policy = matched_of(folder, GYM).policy
     assert policy.preset.images == {TOP: "pixels.top"}
     assert "256 × 256 pixels, and the host's pixels.top has 48 × 64" in policy.cautions[0]
 
@@ -88,7 +88,7 @@ def test_a_fine_tuned_policy_takes_what_it_was_shown_and_not_what_its_base_lists
 def test_every_difference_from_the_host_is_named_at_once(tmp_path):
     folder = save(tmp_path / "a", {STATE: [14], "observation.images.wrist": [3, 8, 8]}, size=14)
     with pytest.raises(InputError, match="may be for another robot") as raised:
-        entrant_of(folder, GYM)
+        matched_of(folder, GYM)
     for words in ("camera observation.images.wrist", "of 14 values", "(8)", "the host's 7"):
         assert words in str(raised.value)
 
@@ -96,12 +96,12 @@ def test_every_difference_from_the_host_is_named_at_once(tmp_path):
 def test_another_image_size_is_refused_until_the_study_says_what_to_do(tmp_path):
     folder = save(tmp_path / "a", {STATE: [8], TOP: [3, 24, 32]})
     with pytest.raises(InputError, match=r"24 × 32 pixels.*has 48 × 64.*'image_size: \[24, 32\]'"):
-        entrant_of(folder, GYM)
+        matched_of(folder, GYM)
     query = Query("", {"pixels.top": np.zeros((48, 64, 3), np.uint8)}, {"agent_pos": np.zeros(8)})
     # A host that does not declare its sizes is held to its first picture.
     with pytest.raises(InputError, match="has 48 × 64"):
-        entrant_of(folder, replace(GYM, image_sizes={})).policy.warm_up(query)
-    shown = entrant_of(folder, GYM, image_size=[24, 32]).policy.shown(query)
+        matched_of(folder, replace(GYM, image_sizes={})).policy.warm_up(query)
+    shown = matched_of(folder, GYM, image_size=[24, 32]).policy.shown(query)
     assert shown[TOP].shape == (24, 32, 3)
 
 
@@ -109,31 +109,31 @@ def test_two_actions_of_one_size_are_never_guessed_between(tmp_path):
     folder = save(tmp_path / "a", size=8)
     offer = replace(GYM, actions=(DROID_JOINT_VELOCITY, DROID_JOINT_POSITION))
     with pytest.raises(InputError, match=r"unsafe motion.*joint_velocity, joint_position"):
-        entrant_of(folder, offer)
+        matched_of(folder, offer)
     for word in ("joint_position", "droid_joint_position"):
-        assert entrant_of(folder, action=word).meaning(offer) == DROID_JOINT_POSITION
+        assert matched_of(folder, action=word).meaning(offer) == DROID_JOINT_POSITION
     with pytest.raises(InputError, match="unknown action"):
-        entrant_of(save(tmp_path / "b"), GYM, action="joint_position")
+        matched_of(save(tmp_path / "b"), GYM, action="joint_position")
 
 
 @pytest.mark.parametrize(
     "memory", [{"n_obs_steps": 2}, {"temporal_ensemble_coeff": 0.01}, {"use_visual_memory": True}]
 )
 def test_a_policy_with_memory_is_asked_at_every_step(tmp_path, memory):
-    assert entrant_of(save(tmp_path / "a", **memory)).policy.needs().rows == 1
-    assert entrant_of(save(tmp_path / "b"), options=memory).policy.needs().rows == 1
+    assert matched_of(save(tmp_path / "a", **memory)).policy.needs().rows == 1
+    assert matched_of(save(tmp_path / "b"), options=memory).policy.needs().rows == 1
 
 
 def test_a_checkpoint_is_known_by_its_content_and_not_its_place(tmp_path):
-    original = entrant_of(save(tmp_path / "a")).planned
+    original = matched_of(save(tmp_path / "a")).planned
     (shutil.copytree(tmp_path / "a", tmp_path / "moved") / "notes.txt").write_text("good one")
-    assert entrant_of(tmp_path / "moved", python="other", device="cpu").planned == original
+    assert matched_of(tmp_path / "moved", python="other", device="cpu").planned == original
     assert str(tmp_path) not in original.model_dump_json()
     for file in (tmp_path / "a").iterdir():
         copy = shutil.copytree(tmp_path / "a", tmp_path / f"other {file.name}")
         (copy / file.name).write_bytes(file.read_bytes() + b" ")
-        assert entrant_of(copy).planned.checkpoint != original.checkpoint
-    assert entrant_of(tmp_path / "a", rows=2).planned != original
+        assert matched_of(copy).planned.checkpoint != original.checkpoint
+    assert matched_of(tmp_path / "a", rows=2).planned != original
 
 
 def test_a_pattern_gives_each_checkpoint_once_in_training_order(tmp_path):
@@ -169,7 +169,7 @@ def test_a_damaged_checkpoint_gets_a_remedy(tmp_path, name, content, message):
     content = path.read_bytes()[content] if isinstance(content, slice) else content
     path.unlink() if content is None else path.write_bytes(content)
     with pytest.raises(InputError, match=message):
-        entrant_of(path.parent)
+        matched_of(path.parent)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_a_damaged_checkpoint_gets_a_remedy(tmp_path, name, content, message):
 def test_a_wrong_entry_gets_a_remedy(tmp_path, path, keys, message):
     save(tmp_path / "run/checkpoints/last/pretrained_model")
     with pytest.raises(InputError, match=message):
-        entrant_of(tmp_path / path, **keys)
+        matched_of(tmp_path / path, **keys)
 
 
 def test_planning_starts_no_server_and_running_says_why_one_failed(tmp_path):
@@ -228,4 +228,4 @@ def test_a_policy_that_needs_its_own_processors_on_libero_is_refused(env, tmp_pa
     policies = {"a": {"lerobot": str(save(tmp_path / "a", type="xvla"))}}
     study = read_study({"host": {"type": "lerobot_env", "env": env}, "policies": policies})
     with pytest.raises(InputError, match="xvla needs processors that only lerobot-eval applies"):
-        build_entrants(study, {})
+        build_policies(study, {})

@@ -12,7 +12,7 @@ from robotrial import InputError
 from robotrial.protocols import preset as presets
 from robotrial.protocols.images import prepare
 from robotrial.running import setup
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.store.run import read_manifest
 from robotrial.study.study import read_study
@@ -109,8 +109,8 @@ def test_a_groot_run_goes_on_sending_what_its_earlier_trials_were_sent(stored, s
         keys = {"extends": "groot_n16_droid", "crop_area": 0.5}
         sit(study := with_preset(tmp_path, keys, f"127.0.0.1:{port}"), tmp_path / "run")
     begun = read_manifest(tmp_path / "run").model_copy(update={"format": stored})
-    entrant = build_entrants(read_study(study), {}, begun)["a"]
-    assert (entrant.policy.preset.crop_area, entrant.planned.settings["crop_area"]) == (sent, 0.5)
+    matched = build_policies(read_study(study), {}, begun)["a"]
+    assert (matched.policy.preset.crop_area, matched.planned.settings["crop_area"]) == (sent, 0.5)
 
 
 def test_constants_that_groot_n15_cannot_take_are_refused():
@@ -128,7 +128,7 @@ def test_a_groot_server_does_not_override_a_text_key_that_the_user_gave(tmp_path
     def connect(port, **keys):
         study = with_preset(tmp_path, {"extends": "groot_n16_droid", **keys}, f"127.0.0.1:{port}")
         with set_up(read_study(study)) as setup:
-            setup.entrants["a"].policy.connect()
+            setup.policies["a"].policy.connect()
 
     with fakes.groot(None, fakes.modality()) as port:
         connect(port)

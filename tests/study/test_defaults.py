@@ -91,7 +91,7 @@ def test_a_position_may_use_the_arms_own_range(tmp_path, monkeypatch, arm, defau
     rig = StandInRig(tmp_path, python_of("py37"), robot_type=arm).enter(monkeypatch)
     study = {"host": rig.host, "policies": {"still": {"builtin": "idle"}}, "tasks": "tabletop"}
     with setup.set_up(read_study(study), defaults=defaults) as made:
-        needs = made.entrants["still"].policy.needs()
+        needs = made.policies["still"].policy.needs()
         guard = Guard(made.offer.guarded(DROID_JOINT_POSITION), needs)
     joints = np.array([0, 0, 0, -2, 0, 3.83, 0])
     row = guard.limit(np.array([0, 0, 0, -2, 0, 4.0, 0, 0]), {"joint_position": joints})[0]

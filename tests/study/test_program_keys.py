@@ -1,7 +1,7 @@
 import pytest
 
 from robotrial import InputError
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.study.study import read_study
 
 CLEAN = """\
@@ -23,8 +23,8 @@ policies:
 
 def planned(tmp_path, text):
     (tmp_path / "study.yaml").write_text(text)
-    entrants = build_entrants(read_study(tmp_path / "study.yaml"), {})
-    return {name: entrant.planned for name, entrant in entrants.items()}
+    policies = build_policies(read_study(tmp_path / "study.yaml"), {})
+    return {name: matched.planned for name, matched in policies.items()}
 
 
 def test_the_plan_holds_what_can_change_an_outcome_and_no_address(tmp_path):

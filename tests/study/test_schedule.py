@@ -4,7 +4,7 @@ from itertools import groupby
 import pytest
 
 from robotrial import InputError
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.study.plan import derive_seed, digest
 from robotrial.study.schedule import freeze
 from robotrial.study.study import read_study
@@ -17,7 +17,7 @@ PI05 = {"preset": "pi05_droid", "url": "ws://127.0.0.1:8000"}
 def plan(**changes):
     keys = {"host": "twin", "seed": 7, "scenes": 6, "tasks": ["tabletop/banana_on_plate"]}
     study = read_study(keys | {"policies": {"a": PI05, "b": PI05}} | changes)
-    policies = {name: entrant.planned for name, entrant in build_entrants(study, {}).items()}
+    policies = {name: matched.planned for name, matched in build_policies(study, {}).items()}
     return freeze(study, policies, find_tasks(study, ()), attended=False)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from robotrial import InputError
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.study.study import read_study
 from robotrial.study.tasks.lookup import find_tasks
 
@@ -27,7 +27,7 @@ def load(tmp_path, text):
     path = tmp_path / "study.yaml"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     study = read_study(path)
-    policies = {name: (e.planned, e.timeout_s) for name, e in build_entrants(study, {}).items()}
+    policies = {name: (e.planned, e.timeout_s) for name, e in build_policies(study, {}).items()}
     rest = study.file.model_dump(exclude={"policies", "tasks", "host"})
     return rest, study.host, policies, find_tasks(study, ()), study.analysis(policies)
 

@@ -128,21 +128,21 @@ def sit(
 ) -> Run:
     """One invocation. Returns the run as it is stored, which is without paths and addresses."""
     plan = writer.manifest.plan
-    entrants = {n: each.as_planned(plan.policies[n]) for n, each in setup.entrants.items()}
-    setup, workers = replace(setup, entrants=entrants), {"workers": crew.label} if crew else {}
+    policies = {n: each.as_planned(plan.policies[n]) for n, each in setup.policies.items()}
+    setup, workers = replace(setup, policies=policies), {"workers": crew.label} if crew else {}
     writer.public = setup.study.file.public
     writer.log("opened", python=platform.python_version(), **software(), **workers)
     if not writer.run().complete or (plan.attended and writer.run().awaiting()):
         with console.operator(plan.attended, plan.name) as operator, suppress(Quit):
             pending = {o.trial.policy for o in writer.run().outcomes() if not o.counted}
-            shared = sharing.at_once(entrants.values(), pending)
+            shared = sharing.at_once(policies.values(), pending)
             _caution(writer, operator, *cautions, *setup.cautions(), *shared)
             _caution(writer, operator, *_unchecked(setup, writer))
             if crew:
                 share_out(setup, writer, crew, operator, _stop(plan))
             else:
                 _sit_alone(setup, writer, operator)
-            _caution(writer, operator, *sharing.in_turn(entrants.values(), pending, writer.run()))
+            _caution(writer, operator, *sharing.in_turn(policies.values(), pending, writer.run()))
         # Its count of attempts is what shows an audit that the last of them is missing.
         writer.log("closed")
     writer.unblind_if_complete()
@@ -168,7 +168,7 @@ def _sit_alone(setup: Setup, writer: Writer, operator: Operator) -> None:
     settled = teaching.following(setup, writer, runner, _stop(plan))
     met = greetings(writer.run(), setup.study.file.may_change)
     with (
-        addresses_of(setup.study, setup.entrants.values(), met) as addresses,
+        addresses_of(setup.study, setup.policies.values(), met) as addresses,
         crash.witnessed(writer.folder),
     ):
         Sitting(writer, runner, addresses, setup.study.file.video, settled).run()

@@ -50,7 +50,7 @@ def check(
         print(f"ok      {study}: {len(plan.trials):,} trials on {plan.host.type}", flush=True)
         for caution in (
             *setup.cautions(),
-            *sharing.at_once(setup.entrants.values(), setup.entrants),
+            *sharing.at_once(setup.policies.values(), setup.policies),
         ):
             print(f"caution {caution}")
         if setup.offer.physical and not no_robot:

@@ -44,7 +44,7 @@ def practice(
 
     with ExitStack() as stack:
         setup = stack.enter_context(set_up(read_study(study)))
-        entrant = setup.entrants[pick(policy, setup.entrants, "policy")]
+        matched = setup.policies[pick(policy, setup.policies, "policy")]
         by_name = {name.rpartition("/")[2]: t for name, t in setup.tasks.items()} | {**setup.tasks}
         chosen = by_name[pick(task or next(iter(setup.tasks)), by_name, "task")]
         chosen = chosen.model_copy(update={"max_steps": steps or chosen.max_steps})
@@ -53,14 +53,14 @@ def practice(
         operator = stack.enter_context(open_operator(None if yes else console, "practice", port))
         stack.enter_context(suppress(Quit))
         runner = runner_for(setup, operator, attended=not yes)
-        entry = setup.study.file.policies[entrant.name]
+        entry = setup.study.file.policies[matched.name]
         if setup.study.file.budget(entry) and instruction is None and not (steps or out or yes):
             from robotrial.programs.teaching.practising import practise_one
 
-            if not practise_one(setup, runner, entrant.name, chosen):
+            if not practise_one(setup, runner, matched.name, chosen):
                 raise typer.Exit(Exit.INCOMPLETE)
             operator.notify("This task's practice is spent. Further rollouts take no correction.")
-        for attempt in practise(setup, runner, entrant, chosen, text, folder):
+        for attempt in practise(setup, runner, matched, chosen, text, folder):
             words = describe(attempt) + (f" Kept in {attempt.folder}" if out else "")
             if yes:
                 print(words)

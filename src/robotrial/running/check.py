@@ -19,7 +19,7 @@ from robotrial.running.hosts.rig import look_without_moving
 from robotrial.running.loop.guard import Guard
 from robotrial.running.policies.addresses import addresses_of
 from robotrial.running.policies.connections import make_ready
-from robotrial.running.policies.matched import Entrant, make_query
+from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial.running.setup import Setup
 from robotrial.store import files
 from robotrial.store.outputs import Output, file_source, publish
@@ -44,29 +44,29 @@ def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Ite
         observation = look_without_moving(setup.host, scene, setup.offer.actions[0])
     used: set[str] = set()
     saved: dict[str, dict[str, bytes]] = {}
-    for name, entrant in setup.entrants.items():
+    for name, matched in setup.policies.items():
         folder = _file_name(name)
         while folder.casefold() in used:
             folder += "_"
         used.add(folder.casefold())
         save = saved.setdefault(folder, {}).update
         ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, save)
-        with addresses_of(setup.study, [entrant], {}) as addresses:
-            yield from _at_each(addresses[name].entrants, ask)
+        with addresses_of(setup.study, [matched], {}) as addresses:
+            yield from _at_each(addresses[name].policies, ask)
     output = Output("check", file_source(Path(setup.study.document.name), out), replace)
     with files.writing(out):
         publish(output, out, ((f"{f}/{n}", each) for f in saved for n, each in saved[f].items()))
 
 
 def _at_each(
-    entrants: Sequence[Entrant], ask: Callable[[Entrant], tuple[dict[str, str], str]]
+    policies: Sequence[MatchedPolicy], ask: Callable[[MatchedPolicy], tuple[dict[str, str], str]]
 ) -> Iterator[Finding]:
     """A finding for each address of one policy."""
     first: tuple[int, dict[str, str]] | None = None
-    for number, entrant in enumerate(entrants, start=1):
-        name = f"{entrant.name}, address {number}" if entrants[1:] else entrant.name
+    for number, matched in enumerate(policies, start=1):
+        name = f"{matched.name}, address {number}" if policies[1:] else matched.name
         try:
-            said, words = ask(entrant)
+            said, words = ask(matched)
         except (InputError, Outage, PolicyFailure) as error:
             yield Finding(name, False, str(error))
             continue
@@ -82,25 +82,25 @@ def _ask(
     instruction: str,
     now: Observation,
     save: Callable[[dict[str, bytes]], None],
-    entrant: Entrant,
+    matched: MatchedPolicy,
 ) -> tuple[dict[str, str], str]:
     """What its server says of itself, and how it answered."""
-    policy = entrant.policy
+    policy = matched.policy
     try:
-        said = make_ready(entrant, offer, instruction, now)
+        said = make_ready(matched, offer, instruction, now)
     finally:
         # What it would see is worth having even if its server is away.
         query = make_query(policy.needs(), instruction, now, [now.images])
         shown = {**query.images, **query.state, "instruction": instruction}
         save(_as_files(policy.shown(query) if isinstance(policy, Client) else shown))
-    if entrant.program:
+    if matched.program:
         return said, "its model answered, and its interpreter starts; no program was asked for"
-    meaning = entrant.meaning(offer)
-    entrant.brief(meaning, 0, scene)
+    meaning = matched.meaning(offer)
+    matched.brief(meaning, 0, scene)
     try:
-        reply, latency_s = entrant.ask(query)
+        reply, latency_s = matched.ask(query)
     finally:
-        entrant.rest()
+        matched.rest()
     guard = Guard(offer.guarded(meaning), policy.needs())
     rows = guard.admit(reply)
     if why := guard.misread(rows, now.state):

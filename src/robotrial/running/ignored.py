@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from robotrial.documents.document import Place
 from robotrial.protocols.client import Client, check_url
 from robotrial.protocols.preset import Preset, Stock
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.plan import Plan
 from robotrial.study.settings import PolicyEntry, StudyFile
 from robotrial.study.study import Study
@@ -23,14 +23,14 @@ Problem = tuple[Place, str]
 def refuse_ignored(
     study: Study,
     offer: Offer | None,
-    entrants: Mapping[str, Entrant],
+    policies: Mapping[str, MatchedPolicy],
     tasks: Mapping[str, Task],
     frozen: Plan | None,
 ) -> None:
     """There is no `offer` while planning, when a host may be known only on paper."""
     problems = [] if frozen else list(_of_study(study.file, offer, tasks))
-    for name, entrant in entrants.items():
-        entry, client = entrant.entry, entrant.policy
+    for name, matched in policies.items():
+        entry, client = matched.entry, matched.policy
         is_new = frozen is None or name not in frozen.policies
         if is_new and entry and entry.preset and isinstance(client, Client):
             problems += [(("policies", name, "preset"), each) for each in _of_preset(client.preset)]

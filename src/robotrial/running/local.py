@@ -18,7 +18,7 @@ from robotrial.documents.names import fold, pick
 from robotrial.protocols.preset import Preset
 from robotrial.running.policies.building import built, given, programmed, served
 from robotrial.running.policies.checkpoints import checkpointed
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.identity import settings_of
@@ -63,7 +63,7 @@ class _LocalFile(Model):
 @dataclass(frozen=True)
 class Local:
     study: Study
-    entrants: dict[str, Entrant]
+    policies: dict[str, MatchedPolicy]
     options: dict[str, JsonValue]
     """Those that stand in for the plan's, to be recorded."""
     real: dict[str, PlannedPolicy]
@@ -98,25 +98,25 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         public=file.public,
         may_change=file.may_change,
     )
-    study, entrants, real = Study(document, settings, plan.name, host), {}, {}
+    study, policies, real = Study(document, settings, plan.name, host), {}, {}
     for name, planned in plan.policies.items():
         entry = entries.get(name, _LocalPolicy())
-        entrant = (
-            given(name, objects[name]) if name in objects else _entrant(study, name, planned, entry)
+        matched = (
+            given(name, objects[name]) if name in objects else _matched(study, name, planned, entry)
         )
-        if entrant.planned.privileged != planned.privileged:
+        if matched.planned.privileged != planned.privileged:
             raise InputError(f"{name} differs from the original in whether it is privileged")
-        real[name] = entrant.planned
+        real[name] = matched.planned
         # The original's checkpoint may have been a path there, which no server here will name.
         checkpoint = None if is_withheld(planned.checkpoint) else planned.checkpoint
-        entrants[name] = replace(
-            entrant.as_planned(planned),
+        policies[name] = replace(
+            matched.as_planned(planned),
             planned=planned.model_copy(update={"checkpoint": checkpoint}),
         )
         if entry.model and is_withheld(planned.settings.get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
-    return Local(study, entrants, options, real)
+    return Local(study, policies, options, real)
 
 
 def _ask_for_withheld(
@@ -181,7 +181,7 @@ def _restates(given: JsonValue, frozen: JsonValue) -> bool:
     return given is not None
 
 
-def _entrant(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy) -> Entrant:
+def _matched(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy) -> MatchedPolicy:
     document, place = study.document, ("policies", name)
     keys: dict[str, Any] = local.model_dump(exclude_none=True, exclude={"options", "protocol"})
     if planned.kind == "program":
@@ -217,7 +217,7 @@ def _entrant(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolic
 
 def _checkpoint(
     study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy, keys: dict[str, Any]
-) -> Entrant:
+) -> MatchedPolicy:
     document, place, frozen = study.document, ("policies", name), dict(planned.settings)
     sha256, options = frozen.pop("sha256", None), frozen.pop("options", {})
     if not isinstance(options, dict) or not frozen.keys() <= FROZEN_OF_A_CHECKPOINT:
@@ -231,14 +231,14 @@ def _checkpoint(
         raise document.error(place, problem)
     options = _merged(options, local.options, document, (*place, "options"))
     entry = _entry(keys | frozen | {"options": options}, document, place)
-    entrant = checkpointed(study, name, entry)
-    if entrant.planned.settings["sha256"] != sha256:
+    matched = checkpointed(study, name, entry)
+    if matched.planned.settings["sha256"] != sha256:
         problem = (
-            f"this is {entrant.planned.checkpoint}, and the plan's {name} is {planned.checkpoint}: "
+            f"this is {matched.planned.checkpoint}, and the plan's {name} is {planned.checkpoint}: "
             "its weights, config or processors differ. Give the original's checkpoint"
         )
         raise document.error((*place, "lerobot"), problem)
-    return entrant
+    return matched
 
 
 def _program(

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.privacy.identity import names_weights
 from robotrial.study.privacy.public import Place
 from robotrial.study.privacy.withheld import snake
@@ -30,13 +30,13 @@ _CONFIG = re.compile(r"config|cfg|stats")
 _OF_THE_MACHINE = re.compile(r"(^|_)(debug|device|gpu|port|timeout|verbose|workers)(_|$)")
 
 
-def depended_on(study: Study, host: Host, entrants: Iterable[Entrant]) -> dict[Place, Any]:
+def depended_on(study: Study, host: Host, policies: Iterable[MatchedPolicy]) -> dict[Place, Any]:
     """The code and constants that each class uses, and what each policy holds."""
     found: dict[Place, Any] = {("host", "code", k): v for k, v in _of_host(study, host).items()}
-    for entrant in (each for each in entrants if each.planned.kind == "python"):
-        place, policy = ("policies", entrant.name), entrant.policy
+    for matched in (each for each in policies if each.planned.kind == "python"):
+        place, policy = ("policies", matched.name), matched.policy
         found |= {(*place, "code", k): v for k, v in _reached(type(policy)).items()}
-        held = _held(policy, given=entrant.entry is None)
+        held = _held(policy, given=matched.entry is None)
         found |= {(*place, "attributes", k): v for k, v in held}
     return found
 

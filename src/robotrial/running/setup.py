@@ -12,9 +12,9 @@ from robotrial.running.hosts.opening import open_host
 from robotrial.running.ignored import refuse_ignored
 from robotrial.running.loop import holding
 from robotrial.running.own_code import depended_on
-from robotrial.running.policies.building import build_entrants
+from robotrial.running.policies.building import build_policies
 from robotrial.running.policies.checkpoints import start_servers
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
 from robotrial.study.plan import Defaults, Plan, PlannedPolicy
@@ -42,7 +42,7 @@ class Setup:
     study: Study
     host: Host
     offer: Offer
-    entrants: Mapping[str, Entrant]
+    policies: Mapping[str, MatchedPolicy]
     tasks: Mapping[str, Task]
     defaults: Defaults
     lacking: str = ""
@@ -55,18 +55,18 @@ class Setup:
 
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
-        clients = [each.checkpoint for each in self.entrants.values() if each.checkpoint]
+        clients = [each.checkpoint for each in self.policies.values() if each.checkpoint]
         of_clients = (caution for each in clients for caution in each.cautions)
         return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
 
     def identity(self, policies: Mapping[str, PlannedPolicy] | None = None) -> Identity:
-        """A rerun gives its `policies`, as its entrants hold the original's withheld settings."""
-        policies = policies or {name: each.planned for name, each in self.entrants.items()}
-        unplanned = depended_on(self.study, self.host, self.entrants.values())
+        """A rerun gives its `policies`, as its own hold the original's withheld settings."""
+        policies = policies or {name: each.planned for name, each in self.policies.items()}
+        unplanned = depended_on(self.study, self.host, self.policies.values())
         return Identity.of(self.study, policies, unplanned)
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
-        return {name: entrant.facts() for name, entrant in self.entrants.items()}
+        return {name: matched.facts() for name, matched in self.policies.items()}
 
     def host_facts(self) -> HostFacts:
         actions = {}
@@ -107,16 +107,16 @@ def set_up(
     if not begun:
         study.refuse_named_participants()
     serving = not planning if serving is None else serving
-    entrants, frozen = build_entrants(study, objects or {}, begun), begun.plan if begun else None
-    with set_up_with(study, entrants, None, planning, serving, defaults) as setup:
-        refuse_ignored(study, None if planning else setup.offer, entrants, setup.tasks, frozen)
+    policies, frozen = build_policies(study, objects or {}, begun), begun.plan if begun else None
+    with set_up_with(study, policies, None, planning, serving, defaults) as setup:
+        refuse_ignored(study, None if planning else setup.offer, policies, setup.tasks, frozen)
         yield setup
 
 
 @contextmanager
 def set_up_with(
     study: Study,
-    entrants: Mapping[str, Entrant],
+    policies: Mapping[str, MatchedPolicy],
     frozen: Mapping[str, Task] | None,
     planning: bool = False,
     serving: bool = True,
@@ -124,19 +124,19 @@ def set_up_with(
 ) -> Iterator[Setup]:
     """A rerun gives the tasks that its plan froze, and needs no files."""
     document = study.document
-    defaults = defaults or defaults_of(study, [each.planned for each in entrants.values()])
+    defaults = defaults or defaults_of(study, [each.planned for each in policies.values()])
     with ExitStack() as stack:
         # First, as a server's imports take as long as a host's.
-        wait_for_servers = start_servers(study, entrants.values() if serving else (), stack)
-        for entrant in entrants.values():
-            stack.callback(entrant.policy.close)
+        wait_for_servers = start_servers(study, policies.values() if serving else (), stack)
+        for matched in policies.values():
+            stack.callback(matched.policy.close)
         with document.at("host"):
             host, offer, natives, lacking = _open(study, planning, stack)
         if offer.joint_limits and not defaults.own_joint_ranges:
             offer = replace(offer, joint_limits=replace(offer.joint_limits, own_range=False))
-        for name, entrant in entrants.items():
+        for name, matched in policies.items():
             with document.at("policies", name):
-                _check_holds(study, entrant, offer)
+                _check_holds(study, matched, offer)
         try:
             tasks = frozen or find_tasks(study, with_step_limits(natives, defaults))
         except InputError as error:
@@ -148,14 +148,14 @@ def set_up_with(
         if not offer.judges and not offer.physical:
             tasks = {n: t.model_copy(update={"has_predicates": False}) for n, t in tasks.items()}
         wait_for_servers()
-        for name, entrant in entrants.items():
+        for name, matched in policies.items():
             # Only the loaded policy knows for sure that it gives more than one row a query.
-            if serving and entrant.checkpoint and any(h.same_query_time for h in study.file.holds):
+            if serving and matched.checkpoint and any(h.same_query_time for h in study.file.holds):
                 with document.at("policies", name):
-                    entrant.policy.connect()
-                    entrant.rest()
-                    _check_holds(study, entrant, offer)
-        yield Setup(study, host, offer, entrants, tasks, defaults, lacking)
+                    matched.policy.connect()
+                    matched.rest()
+                    _check_holds(study, matched, offer)
+        yield Setup(study, host, offer, policies, tasks, defaults, lacking)
 
 
 def _open(
@@ -181,8 +181,8 @@ def _open(
         return opened(None), *paper.on_paper(kind), str(error)
 
 
-def _check_holds(study: Study, entrant: Entrant, offer: Offer) -> None:
-    rows, meaning = entrant.policy.needs().rows, offer.guarded(entrant.meaning(offer))
+def _check_holds(study: Study, matched: MatchedPolicy, offer: Offer) -> None:
+    rows, meaning = matched.policy.needs().rows, offer.guarded(matched.meaning(offer))
     if study.file.retains:
         holding.check_retainable(meaning, offer.state)
     for hold in study.file.holds:
@@ -191,5 +191,5 @@ def _check_holds(study: Study, entrant: Entrant, offer: Offer) -> None:
         if hold.same_query_time and rows % hold.steps:
             raise InputError(
                 f"'same_query_time' needs a multiple of {hold.steps} rows a chunk, and "
-                f"{entrant.name} has {rows}; set its 'rows'"
+                f"{matched.name} has {rows}; set its 'rows'"
             )

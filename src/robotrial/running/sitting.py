@@ -12,7 +12,7 @@ from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Operator, Placing, Progress
 from robotrial.running.policies.addresses import Addresses
 from robotrial.running.policies.connections import Connections, make_ready
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.warm_up import Sample, Samples, spares
 from robotrial.store.attempts import light
 from robotrial.store.attempts.attempt import Attempt
@@ -125,15 +125,15 @@ class Sitting:
             return True
         return False
 
-    def _connect(self, entrant: Entrant) -> dict[str, str]:
-        offer, mention = self._runner.rig.offer(), partial(self._connections.mention, entrant)
+    def _connect(self, matched: MatchedPolicy) -> dict[str, str]:
+        offer, mention = self._runner.rig.offer(), partial(self._connections.mention, matched)
 
         def ready(sample: Sample) -> dict[str, str]:
-            return self._addresses[entrant.name].connect(
+            return self._addresses[matched.name].connect(
                 lambda there: make_ready(there, offer, *sample, mention), mention
             )
 
-        return self._samples.first_answered(entrant, ready)
+        return self._samples.first_answered(matched, ready)
 
     def _work(self, trials: list[Trial]) -> list[Trial]:
         """Returns those that are still pending."""
@@ -169,7 +169,7 @@ class Sitting:
         self._unstable.add((trial.task, trial.scene))
         declare_unstable(self._writer, self._operator, trial, str(error))
 
-    def _attempt(self, trial: Trial, entrant: Entrant) -> Attempt | None:
+    def _attempt(self, trial: Trial, matched: MatchedPolicy) -> Attempt | None:
         recorder = self._writer.recorder(self._video)
         placing = Placing(
             code=recorder.folder.name.partition("-")[2],
@@ -184,31 +184,31 @@ class Sitting:
             participant=self._plan.participant(trial),
         )
         try:
-            attempt = self._writer.keep(self._runner.attempt(trial, entrant, placing, recorder))
+            attempt = self._writer.keep(self._runner.attempt(trial, matched, placing, recorder))
         except Diverged as error:
             self._cannot_start(trial, error)
             return None
         except HostError as error:
             self._rig_failed(trial, error)
             return None
-        self._account(trial, entrant, attempt)
+        self._account(trial, matched, attempt)
         if self._runner.attended:
             attempt = judge(self._writer, self._operator, trial, attempt)
         self._remember(trial, attempt)
         return attempt
 
-    def _account(self, trial: Trial, entrant: Entrant, attempt: Attempt) -> None:
+    def _account(self, trial: Trial, matched: MatchedPolicy, attempt: Attempt) -> None:
         assert attempt.result
         if attempt.end == End.RIG_FAULT:
             self._rig_failed(trial, attempt.result.detail)
             return
         if attempt.end == End.OUTAGE:
-            self._connections.lost(entrant)
-            self._addresses[entrant.name].move_on()
+            self._connections.lost(matched)
+            self._addresses[matched.name].move_on()
         else:
             self._rig_faults.clear()
-            self._connections.lasted(entrant)
-        if words := remark(attempt, None if self._plan.blind else entrant.name):
+            self._connections.lasted(matched)
+        if words := remark(attempt, None if self._plan.blind else matched.name):
             self._operator.notify(words)
         now, physical = attempt.opening.brightness, self._writer.manifest.host.physical
         if physical and now is not None and self._brightness is not None:  # noqa: SIM102

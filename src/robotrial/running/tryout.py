@@ -8,7 +8,7 @@ from robotrial.programs.teaching.library import PRACTICE
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.connections import make_ready
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.setup import Setup
 from robotrial.store import files
 from robotrial.store.attempts.attempt import Attempt
@@ -36,13 +36,13 @@ def spare_scene(study: Study, task: Task, number: int) -> PlannedScene:
 
 
 def practise(
-    setup: Setup, runner: Runner, entrant: Entrant, task: Task, instruction: str, out: Path
+    setup: Setup, runner: Runner, matched: MatchedPolicy, task: Task, instruction: str, out: Path
 ) -> Iterator[Attempt]:
     """One rollout after another, each on a scene that the study does not use, if there is one."""
     seed = derive_seed(PRACTICE, setup.study.file.seed)
     first = spare_scene(setup.study, task, 0).for_host(task)
-    sample = runner.rig.first_look(first, entrant.meaning(setup.offer))
-    make_ready(entrant, setup.offer, instruction, sample)
+    sample = runner.rig.first_look(first, matched.meaning(setup.offer))
+    make_ready(matched, setup.offer, instruction, sample)
     with files.writing(out):
         out.mkdir(parents=True, exist_ok=True)
     names = (f"{PRACTICE}-{number:03d}" for number in count(1))
@@ -50,7 +50,7 @@ def practise(
         scene = spare_scene(setup.study, task, index)
         trial = Trial(
             id=PRACTICE,
-            policy=entrant.name,
+            policy=matched.name,
             task=task.name,
             scene=scene.index,
             condition=PRACTICE,
@@ -62,16 +62,16 @@ def practise(
             task=task,
             scene=scene,
             instruction=instruction,
-            policy=entrant.name,
+            policy=matched.name,
             camera=next(iter(setup.offer.cameras), None),
             ghost=None,
             brightness=None,
         )
         recorder = Recorder(out / name, setup.host_facts(), setup.study.file.video)
-        attempt = runner.attempt(trial, entrant, placing, recorder)
+        attempt = runner.attempt(trial, matched, placing, recorder)
         yield attempt
         if attempt.end == End.OUTAGE:
-            make_ready(entrant, setup.offer, instruction, sample)
+            make_ready(matched, setup.offer, instruction, sample)
 
 
 def describe(attempt: Attempt) -> str:

@@ -113,7 +113,7 @@ class FollowUps:
         return Lesson(
             subject=attempt.folder.name,
             folder=self._writer.folder / CORRECTED / attempt.folder.name,
-            entrant=self._setup.entrants[trial.policy],
+            matched=self._setup.policies[trial.policy],
             trial=trial,
             placing=placing,
             author=participant,

@@ -42,7 +42,7 @@ def rerun(
     here = localise(plan, local, objects or {})
     serving = not (staffing and staffing.scheduler)
     with set_up_with(
-        here.study, here.entrants, plan.tasks, serving=serving, defaults=plan.defaults
+        here.study, here.policies, plan.tasks, serving=serving, defaults=plan.defaults
     ) as setup:
         if setup.offer.physical != original.host.physical:
             raise InputError("of this host and the original's, one is a real rig and one is not")

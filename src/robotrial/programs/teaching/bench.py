@@ -12,7 +12,7 @@ from robotrial.programs.teaching.log_writer import Logbook
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Retake, Scoring
 from robotrial.running.policies.connections import Connections, make_ready
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.setup import Setup
 from robotrial.store import ledger
 from robotrial.store.attempts.attempt import RESULT, Attempt
@@ -56,7 +56,7 @@ class Bench:
         placing = replace(lesson.placing, code=lesson.code(folder), purpose=purpose)
         recorder = Recorder(folder, self._setup.host_facts(), lesson.video)
         try:
-            rollout = self._runner.attempt(lesson.trial, lesson.entrant, placing, recorder)
+            rollout = self._runner.attempt(lesson.trial, lesson.matched, placing, recorder)
         except HostError as error:
             self._rig_failed(lesson, error)
             return None
@@ -66,38 +66,38 @@ class Bench:
         elif rollout.end == End.RIG_FAULT:
             self._rig_failed(lesson, rollout.result.detail)
         else:
-            self._connections.lasted(lesson.entrant)
+            self._connections.lasted(lesson.matched)
         return self._judge(lesson, rollout)
 
     def ready(self, lesson: Lesson) -> bool:
         """False after a fault of the rig, which a further try puts to the operator."""
         if self._setbacks[lesson.subject] >= MOST_SETBACKS:
             raise Postponed(f"it met {MOST_SETBACKS} outages or faults")
-        entrant, rig = lesson.entrant, self._runner.rig
-        if entrant.name in self.warm:
+        matched, rig = lesson.matched, self._runner.rig
+        if matched.name in self.warm:
             return True
         scene = lesson.placing.scene.for_host(lesson.placing.task)
         try:
-            look = rig.first_look(scene, entrant.meaning(rig.offer()))
+            look = rig.first_look(scene, matched.meaning(rig.offer()))
         except HostError as error:
             self._rig_failed(lesson, error)
             return False
         self._sample = lesson.trial.instruction, look
         # Within a run, the wrong server is as good as none.
         self._connections.under_way = self.book.in_run
-        if not self._connections.ready(entrant):
+        if not self._connections.ready(matched):
             raise Postponed("a server is away")
-        self.warm.add(entrant.name)
+        self.warm.add(matched.name)
         return True
 
     def lost(self, lesson: Lesson, problem: object) -> None:
-        self.warm.discard(lesson.entrant.name)
-        self._connections.lost(lesson.entrant)
+        self.warm.discard(lesson.matched.name)
+        self._connections.lost(lesson.matched)
         self._setbacks[lesson.subject] += not self._runner.attended
         self.operator.notify("A server outage" + ("." if self._blind else f": {problem}"))
 
-    def _connect(self, entrant: Entrant) -> dict[str, str]:
-        return make_ready(entrant, self._runner.rig.offer(), *self._sample)
+    def _connect(self, matched: MatchedPolicy) -> dict[str, str]:
+        return make_ready(matched, self._runner.rig.offer(), *self._sample)
 
     def _rig_failed(self, lesson: Lesson, problem: object) -> None:
         self._runner.rig.hold()

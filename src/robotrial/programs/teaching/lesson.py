@@ -7,7 +7,7 @@ from pathlib import Path
 
 from robotrial.programs.policy import ProgramPolicy
 from robotrial.running.operator import Operator, Placing, Quit
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.plan import Trial
 
 Desk = Callable[[], AbstractContextManager[Operator]]
@@ -24,7 +24,7 @@ class Lesson:
     """Its name in the log of corrections."""
     folder: Path
     """Where its rollouts go."""
-    entrant: Entrant
+    matched: MatchedPolicy
     trial: Trial
     placing: Placing
     """Each rollout's code is this one's, with the rollout's number."""
@@ -37,12 +37,12 @@ class Lesson:
 
     @property
     def program(self) -> ProgramPolicy:
-        assert self.entrant.program
-        return self.entrant.program
+        assert self.matched.program
+        return self.matched.program
 
     @property
     def by_model(self) -> bool:
-        teaching = self.entrant.planned.teaching
+        teaching = self.matched.planned.teaching
         return teaching is not None and teaching.by == "model"
 
     def code(self, rollout: Path) -> str:

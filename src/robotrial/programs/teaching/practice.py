@@ -13,7 +13,7 @@ from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, L
 from robotrial.programs.teaching.log_writer import Logbook, read_rollout
 from robotrial.programs.transcript import Exchange
 from robotrial.running.operator import Placing, SavedSkill
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.setup import Setup
 from robotrial.running.tryout import spare_scene, spare_scenes
 from robotrial.store.records import now
@@ -30,7 +30,7 @@ class Drill:
     """What it does next follows from the log alone, so a kill at any point loses no count."""
 
     setup: Setup
-    entrant: Entrant
+    matched: MatchedPolicy
     skills: Path
     book: Logbook
     budget: int
@@ -133,7 +133,7 @@ class Drill:
         request = closed % 2 if task.pair else 0
         trial = Trial(
             id=PRACTICE,
-            policy=self.entrant.name,
+            policy=self.matched.name,
             task=task.name,
             scene=scene.index,
             condition=REQUESTS[request] if task.pair else STANDARD,
@@ -151,7 +151,7 @@ class Drill:
         return Lesson(
             task.name,
             folder,
-            self.entrant,
+            self.matched,
             trial,
             placing,
             self.author,

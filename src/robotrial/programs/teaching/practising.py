@@ -81,7 +81,7 @@ def _work(
     benches: dict[str, Bench] = {}
     postponed = None
     for drill, task in due:
-        name = drill.entrant.name
+        name = drill.matched.name
         if name not in benches:
             benches[name] = Bench(setup, runner, drill.book, desk_for(runner), drill.author)
         try:
@@ -110,4 +110,4 @@ def _drill(setup: Setup, name: str, author: str | None, blinded: bool) -> Iterat
         (skills / PRACTICE).mkdir(parents=True, exist_ok=True)
     with locked(skills / PRACTICE):
         book, budget = Logbook(skills / PRACTICE, in_run=False), study.file.budget(entry)
-        yield Drill(setup, setup.entrants[name], skills, book, budget, author or alias(), blinded)
+        yield Drill(setup, setup.policies[name], skills, book, budget, author or alias(), blinded)

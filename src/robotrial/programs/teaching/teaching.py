@@ -28,7 +28,7 @@ _KEPT = (
 
 def taught(setup: Setup, out: Path, console: Console, author: str | None) -> Setup:
     """With each agent's library as it is to be frozen, or as the run in `out` has frozen it."""
-    agents = {name: each for name, each in setup.entrants.items() if each.planned.teaching}
+    agents = {name: each for name, each in setup.policies.items() if each.planned.teaching}
     if not agents:
         return setup
     from robotrial.programs.teaching.practising import practise_all
@@ -53,7 +53,7 @@ def taught(setup: Setup, out: Path, console: Console, author: str | None) -> Set
             update=update
         )
         agents[name] = agent.as_planned(agent.planned.model_copy(update={"teaching": teaching}))
-    return replace(setup, entrants={**setup.entrants, **agents})
+    return replace(setup, policies={**setup.policies, **agents})
 
 
 def following(setup: Setup, writer: Writer, runner: Runner, settled: Settled) -> Settled:

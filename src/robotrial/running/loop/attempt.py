@@ -20,7 +20,7 @@ from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop.guard import Guard
 from robotrial.running.loop.rollout import Rollout
 from robotrial.running.operator import Operator, Placing
-from robotrial.running.policies.matched import Entrant, Hung
+from robotrial.running.policies.matched import Hung, MatchedPolicy
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import FAILURES, VOIDS, End, Marks, Verdict, fixture_marks, now
@@ -40,11 +40,11 @@ class Runner:
     retention: bool = False
 
     def attempt(
-        self, trial: Trial, entrant: Entrant, placing: Placing, recorder: Recorder
+        self, trial: Trial, matched: MatchedPolicy, placing: Placing, recorder: Recorder
     ) -> Attempt:
         """A fault before the start raises `HostError`, and leaves no attempt."""
         rig, offer, task = self.rig, self.rig.offer(), placing.task
-        scene, meaning = placing.scene.for_host(task), entrant.meaning(offer)
+        scene, meaning = placing.scene.for_host(task), matched.meaning(offer)
         start = rig.reset(scene, meaning)
         self.operator.place(placing, lambda: rig.observe(offer.cameras))
         first = rig.observe(offer.cameras)
@@ -52,17 +52,17 @@ class Runner:
             raise InputError(
                 f"a goal of {task.name} already holds at the start of scene {scene.index}"
             )
-        guard = Guard(offer.guarded(meaning), entrant.policy.needs())
+        guard = Guard(offer.guarded(meaning), matched.policy.needs())
         watched = offer.cameras if self.attended else recorder.filmed
         own_words = _own_words(start, task)
         said = own_words or trial.instruction
-        rollout = Rollout(rig, entrant, guard, recorder, trial, task, said, watched, first)
+        rollout = Rollout(rig, matched, guard, recorder, trial, task, said, watched, first)
 
         fault: BaseException | None = None
         attained, retained = None, None
         recorder.begin(trial.id, scene, meaning, start, first, own_words)
         try:
-            entrant.brief(meaning, derive_seed(trial.seed, scene.seed), scene)
+            matched.brief(meaning, derive_seed(trial.seed, scene.seed), scene)
             end = rollout.run(self.operator.watch)
             if self.retention and end in (End.SUCCESS, End.ATTAINED):
                 attained = rollout.observation.judgement
@@ -72,7 +72,7 @@ class Runner:
         except BaseException:
             rig.hold()
             with suppress(StoreError):
-                _end_policy(entrant, recorder)
+                _end_policy(matched, recorder)
             with suppress(StoreError):
                 recorder.close()
             raise
@@ -80,7 +80,7 @@ class Runner:
         with _uninterrupted():
             # A collision outranks the stop key, the outage or the last step that came after it.
             cause = rig.hold() or fault
-            _end_policy(entrant, recorder)
+            _end_policy(matched, recorder)
             if attained and isinstance(cause, Diverged):
                 # Retention is a separate outcome, and takes nothing from what was attained.
                 retained = False
@@ -104,11 +104,11 @@ def _own_words(start: Start, task: Task) -> str | None:
     return words if plain and isinstance(words, str) and words.strip() else None
 
 
-def _end_policy(entrant: Entrant, recorder: Recorder) -> None:
-    entrant.rest()
-    if entrant.program:
-        entrant.program.close()
-        entrant.keep_transcript(recorder.folder)
+def _end_policy(matched: MatchedPolicy, recorder: Recorder) -> None:
+    matched.rest()
+    if matched.program:
+        matched.program.close()
+        matched.keep_transcript(recorder.folder)
 
 
 def _attribute(error: BaseException, acted: bool) -> End:

@@ -17,7 +17,7 @@ from robotrial.protocols.client import Client, Erred
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop import holding
 from robotrial.running.loop.guard import Guard
-from robotrial.running.policies.matched import Entrant, make_query
+from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial.store.attempts.recorder import Action, Recorder
 from robotrial.store.records import End
 from robotrial.study.plan import RETENTION_STEPS, Trial
@@ -35,7 +35,7 @@ class Rollout:
     """Its last fields say how far it got, also when it ends by raising."""
 
     rig: Rig
-    entrant: Entrant
+    matched: MatchedPolicy
     guard: Guard
     recorder: Recorder
     trial: Trial
@@ -54,13 +54,13 @@ class Rollout:
 
     def run(self, stopped: Callable[[int, Observation], bool]) -> End:
         try:
-            if self.entrant.program:
-                self.entrant.keep_transcript(self.recorder.folder)
+            if self.matched.program:
+                self.matched.keep_transcript(self.recorder.folder)
                 with self._errors_counted():
-                    self.entrant.write(self.instruction, lambda: self._meanwhile(stopped))
+                    self.matched.write(self.instruction, lambda: self._meanwhile(stopped))
                 # Now, so that a killed run keeps the program that moved the arm.
-                self.entrant.keep_transcript(self.recorder.folder)
-                self._look_again((*self.watched, *self.entrant.policy.needs().cameras))
+                self.matched.keep_transcript(self.recorder.folder)
+                self._look_again((*self.watched, *self.matched.policy.needs().cameras))
             return self._loop(stopped)
         except Stopped:
             if self._fault:
@@ -70,7 +70,7 @@ class Rollout:
             return End.FINISHED
 
     def _loop(self, stopped: Callable[[int, Observation], bool]) -> End:
-        needs, guard, hold = self.entrant.policy.needs(), self.guard, self.trial.hold
+        needs, guard, hold = self.matched.policy.needs(), self.guard, self.trial.hold
         queried = tuple(dict.fromkeys((*self.watched, *needs.cameras)))
         past = deque([self.observation.images], maxlen=max(needs.history, default=0) + 1)
         rows: deque[Floats] = deque()
@@ -82,12 +82,12 @@ class Rollout:
             if fresh and not rows:
                 query = make_query(needs, self.instruction, now, past)
                 with self._errors_counted():
-                    reply, latency_s = self.entrant.ask(query)
+                    reply, latency_s = self.matched.ask(query)
                 if self._fault:
                     raise self._fault
                 rows.extend(guard.admit(reply)[: hold.rows(needs.rows)])
-                frozen = not self.entrant.program and _all_rows_equal(reply)
-                if self.entrant.program and latency_s > _STALE_S:
+                frozen = not self.matched.program and _all_rows_equal(reply)
+                if self.matched.program and latency_s > _STALE_S:
                     now = self._look_again(self.watched)
             # Asked after the query, so that a stop during a slow inference lets nothing through.
             if stopped(step, now):
@@ -121,9 +121,9 @@ class Rollout:
         except Erred as error:
             if stop := self.rig.hold():
                 raise stop from None
-            policy = self.entrant.policy
-            asker = policy if isinstance(policy, Client) else self.entrant.program
-            if not (asker and asker.is_up(self.entrant.meaning(self.rig.offer()))):
+            policy = self.matched.policy
+            asker = policy if isinstance(policy, Client) else self.matched.program
+            if not (asker and asker.is_up(self.matched.meaning(self.rig.offer()))):
                 raise
             self.recorder.server_error = True
             raise PolicyFailure(str(error)) from None

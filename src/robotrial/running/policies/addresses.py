@@ -11,16 +11,16 @@ from robotrial.core.errors import InputError, Outage
 from robotrial.protocols.client import Client
 from robotrial.protocols.description import difference
 from robotrial.protocols.preset import Preset
-from robotrial.running.policies.building import build_entrants, served
+from robotrial.running.policies.building import build_policies, served
 from robotrial.running.policies.checkpoints import checkpointed
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.greetings import Greeting
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial.study.study import Study
 from robotrial.study.tasks.task import Frozen
 
-Ready = Callable[[Entrant], dict[str, str]]
+Ready = Callable[[MatchedPolicy], dict[str, str]]
 """Connects and warms up, and returns what the server says of itself."""
 
 _AT_ONCE = 32
@@ -35,19 +35,19 @@ class Found(Frozen):
 
 
 class Addresses:
-    def __init__(self, entrants: Sequence[Entrant], met: Greeting) -> None:
+    def __init__(self, policies: Sequence[MatchedPolicy], met: Greeting) -> None:
         """`met` is what the server said in the run's earlier invocations."""
-        self.entrants, self._met = entrants, met
+        self.policies, self._met = policies, met
         self.found: Found | None = None
-        self._order = deque(range(len(entrants)))
+        self._order = deque(range(len(policies)))
         self._adopted = False
-        for entrant in entrants:
-            if isinstance(entrant.policy, Client):
-                entrant.policy.heeded = met.heeded
+        for matched in policies:
+            if isinstance(matched.policy, Client):
+                matched.policy.heeded = met.heeded
 
     @property
-    def current(self) -> Entrant:
-        return self.entrants[self._order[0]]
+    def current(self) -> MatchedPolicy:
+        return self.policies[self._order[0]]
 
     def adopt(self, found: Found, order: Sequence[int]) -> bool:
         """Takes another process's word for what is there, and keeps to the addresses in `order`.
@@ -66,7 +66,7 @@ class Addresses:
         ready = partial(self._unreplaced, ready)
         if self.found is None:
             return self._survey(ready, notify)
-        compared = self._adopted or len(self.entrants) > 1
+        compared = self._adopted or len(self.policies) > 1
         for _ in range(len(self._order)):
             try:
                 said = ready(self.current)
@@ -78,13 +78,13 @@ class Addresses:
                 self.move_on()
         raise problem
 
-    def _unreplaced(self, ready: Ready, entrant: Entrant) -> dict[str, str]:
-        said = ready(entrant)
-        first = Greeting(policy=entrant.name, said=self.found.said if self.found else None)
+    def _unreplaced(self, ready: Ready, matched: MatchedPolicy) -> dict[str, str]:
+        said = ready(matched)
+        first = Greeting(policy=matched.name, said=self.found.said if self.found else None)
         for before in (self._met, first.model_copy(update={"may_change": self._met.may_change})):
             if change := before.change(said):
                 raise InputError(
-                    f"the server of {entrant.name} holds another model than earlier in this run: "
+                    f"the server of {matched.name} holds another model than earlier in this run: "
                     f"{change[1]}. Serve the earlier one, or add this one as another policy. If "
                     f"the model is the same, add 'may_change: [server.{change[0]}]' to the study"
                 )
@@ -94,18 +94,18 @@ class Addresses:
         return difference(self._met.heeded(one), self._met.heeded(other))
 
     def _survey(self, ready: Ready, notify: Callable[[str], None]) -> dict[str, str]:
-        def ask(entrant: Entrant) -> dict[str, str] | Outage:
+        def ask(matched: MatchedPolicy) -> dict[str, str] | Outage:
             try:
-                return ready(entrant)
+                return ready(matched)
             except Outage as error:
                 return error
 
-        if len(self.entrants) == 1:
+        if len(self.policies) == 1:
             answers = [ask(self.current)]
         else:
             # A first inference can take minutes. Unlike an executor's, these threads let Ctrl-C by.
-            with ThreadPool(min(len(self.entrants), _AT_ONCE)) as pool:
-                answers = pool.map(ask, self.entrants, 1)
+            with ThreadPool(min(len(self.policies), _AT_ONCE)) as pool:
+                answers = pool.map(ask, self.policies, 1)
         live = {at: said for at, said in enumerate(answers) if not isinstance(said, Outage)}
         outages = [answer for answer in answers if isinstance(answer, Outage)]
         if not live:
@@ -126,42 +126,42 @@ class Addresses:
 
 def rebuilt(
     study: Study, name: str, entry: PolicyEntry, preset: Preset | None, planned: PlannedPolicy
-) -> Entrant:
-    """An entrant afresh, from what was frozen and without the study's other files."""
+) -> MatchedPolicy:
+    """A policy afresh, from what was frozen and without the study's other files."""
     entry = entry.model_copy(update={"skills": None, "practice": None})
     if preset:
-        entrant = served(study, name, entry, preset)
+        matched = served(study, name, entry, preset)
     elif entry.lerobot:
-        entrant = checkpointed(study, name, entry, str(planned.settings["sha256"]))
+        matched = checkpointed(study, name, entry, str(planned.settings["sha256"]))
     else:
         file = study.file.model_copy(update={"policies": {name: entry}})
-        entrant = build_entrants(replace(study, file=file), {})[name]
-    return replace(entrant.as_planned(planned), planned=planned)
+        matched = build_policies(replace(study, file=file), {})[name]
+    return replace(matched.as_planned(planned), planned=planned)
 
 
-def preset_of(entrant: Entrant) -> Preset | None:
-    policy = entrant.policy
+def preset_of(matched: MatchedPolicy) -> Preset | None:
+    policy = matched.policy
     return (
-        policy.preset if isinstance(policy, Client) and entrant.planned.kind == "server" else None
+        policy.preset if isinstance(policy, Client) and matched.planned.kind == "server" else None
     )
 
 
 @contextmanager
 def addresses_of(
-    study: Study, entrants: Iterable[Entrant], met: Mapping[str, Greeting]
+    study: Study, policies: Iterable[MatchedPolicy], met: Mapping[str, Greeting]
 ) -> Iterator[dict[str, Addresses]]:
-    """Each entrant has its first address, and is built again for every further one."""
+    """Each policy has its first address, and is built again for every further one."""
     with ExitStack() as stack:
         everyone = {}
-        for entrant in entrants:
-            each, entry = [entrant], entrant.entry
+        for matched in policies:
+            each, entry = [matched], matched.entry
             for url in entry.url[1:] if entry else ():
                 assert entry
                 there = entry.model_copy(update={"url": (url,)})
                 each.append(
-                    rebuilt(study, entrant.name, there, preset_of(entrant), entrant.planned)
+                    rebuilt(study, matched.name, there, preset_of(matched), matched.planned)
                 )
                 stack.callback(each[-1].policy.close)
-            unmet = Greeting(policy=entrant.name, may_change=study.file.may_change)
-            everyone[entrant.name] = Addresses(each, met.get(entrant.name, unmet))
+            unmet = Greeting(policy=matched.name, may_change=study.file.may_change)
+            everyone[matched.name] = Addresses(each, met.get(matched.name, unmet))
         yield everyone

@@ -1,4 +1,4 @@
-"""From a study's entries, and from policies given in Python, to entrants."""
+"""From a study's entries, and from policies given in Python, to matched policies."""
 
 from __future__ import annotations
 
@@ -14,43 +14,45 @@ from robotrial.core.policy import Policy
 from robotrial.protocols.client import Client, Endpoint, check_url, make_client
 from robotrial.protocols.preset import Preset, load_preset
 from robotrial.running.policies.checkpoints import checkpointed
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import Manifest
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial.study.study import Study
 
 
-def build_entrants(
+def build_policies(
     study: Study, objects: Mapping[str, Policy], begun: Manifest | None = None
-) -> dict[str, Entrant]:
+) -> dict[str, MatchedPolicy]:
     """No server is contacted. `objects` are further policies, given in Python. `begun` is of the
     run that is resumed, if one is."""
-    entrants = {}
+    policies = {}
     for name, entry in study.file.policies.items():
         make = served if entry.preset else programmed if entry.program else built
         if entry.preset and begun and name in begun.plan.policies:
-            entrants[name] = _served_as_begun(study, name, entry, begun)
+            policies[name] = _served_as_begun(study, name, entry, begun)
         else:
-            entrants[name] = (checkpointed if entry.lerobot else make)(study, name, entry)
+            policies[name] = (checkpointed if entry.lerobot else make)(study, name, entry)
     for name, policy in objects.items():
-        if name in entrants:
+        if name in policies:
             raise InputError(f"the study already has a policy {name!r}; give this one another name")
         if not isinstance(policy, Policy):
             raise InputError(f"{name!r} must be an instance of a subclass of robotrial.Policy")
-        entrants[name] = given(name, policy)
-    if not entrants:
+        policies[name] = given(name, policy)
+    if not policies:
         raise study.document.error(("policies",), "name at least one policy under 'policies'")
-    return entrants
+    return policies
 
 
-def given(name: str, policy: Policy) -> Entrant:
+def given(name: str, policy: Policy) -> MatchedPolicy:
     source = f"{type(policy).__module__}:{type(policy).__qualname__}"
     planned = PlannedPolicy(kind="python", source=source, privileged=policy.needs().privileged)
-    return Entrant(name, policy, planned, PolicyEntry(builtin=source).timeout_s)
+    return MatchedPolicy(name, policy, planned, PolicyEntry(builtin=source).timeout_s)
 
 
-def served(study: Study, name: str, entry: PolicyEntry, frozen: Preset | None = None) -> Entrant:
+def served(
+    study: Study, name: str, entry: PolicyEntry, frozen: Preset | None = None
+) -> MatchedPolicy:
     """A rerun gives the preset that its plan froze, and needs no file."""
     assert entry.preset and entry.url
     document = study.document
@@ -68,36 +70,36 @@ def served(study: Study, name: str, entry: PolicyEntry, frozen: Preset | None = 
         settings=preset.model_dump(mode="json"),
         checkpoint=entry.checkpoint,
     )
-    return Entrant(name, client, planned, entry.timeout_s, entry)
+    return MatchedPolicy(name, client, planned, entry.timeout_s, entry)
 
 
-def _served_as_begun(study: Study, name: str, entry: PolicyEntry, begun: Manifest) -> Entrant:
+def _served_as_begun(study: Study, name: str, entry: PolicyEntry, begun: Manifest) -> MatchedPolicy:
     """With the shipped preset that the run froze, and sending what its earlier trials were sent."""
     assert entry.preset
-    entrant = served(study, name, entry)
+    matched = served(study, name, entry)
     earlier = served(study, name, entry, load_preset(entry.preset, study.document.folder, True))
-    now, frozen = entrant.planned.settings, begun.plan.policies[name].settings
+    now, frozen = matched.planned.settings, begun.plan.policies[name].settings
     if all(value in (now[key], frozen.get(key)) for key, value in earlier.planned.settings.items()):
-        entrant = earlier
-    client = entrant.policy
+        matched = earlier
+    client = matched.policy
     if begun.format == 1 and isinstance(client, Client) and client.preset.protocol == "groot":
         # The release that wrote format 1 did not act on these for GR00T.
         unheeded = {"resize": "pad", "crop_area": 1.0}
         unheeded |= {"constants": {}} if client.preset.stock.version == "n15" else {}
         client.preset = client.preset.model_copy(update=unheeded)
-    return entrant
+    return matched
 
 
-def programmed(study: Study, name: str, entry: PolicyEntry) -> Entrant:
+def programmed(study: Study, name: str, entry: PolicyEntry) -> MatchedPolicy:
     from robotrial.programs.building import build
 
     _import_beside(study)
     policy, planned = build(study, name, entry, _api_key(study, name, entry))
     # No reply is late: the program's limits and the model's deadline bound each wait.
-    return Entrant(name, policy, planned, math.inf, entry)
+    return MatchedPolicy(name, policy, planned, math.inf, entry)
 
 
-def built(study: Study, name: str, entry: PolicyEntry) -> Entrant:
+def built(study: Study, name: str, entry: PolicyEntry) -> MatchedPolicy:
     assert entry.builtin
     _import_beside(study)
     with study.document.at("policies", name, "builtin"):
@@ -111,7 +113,7 @@ def built(study: Study, name: str, entry: PolicyEntry) -> Entrant:
         checkpoint=entry.checkpoint,
         privileged=policy.needs().privileged,
     )
-    return Entrant(name, policy, planned, entry.timeout_s, entry)
+    return MatchedPolicy(name, policy, planned, entry.timeout_s, entry)
 
 
 def _api_key(study: Study, name: str, entry: PolicyEntry) -> str | None:

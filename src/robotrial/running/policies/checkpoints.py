@@ -19,7 +19,7 @@ from robotrial.protocols.transport.connection import WireError
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.protocols.transport.http import description
 from robotrial.running.hosts.opening import find_interpreter
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.server_process import ServerProcess, passable
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import FROZEN_OF_A_CHECKPOINT, PolicyEntry
@@ -32,7 +32,9 @@ _PROBE_S = 0.5
 _BACKLOG = 1024
 
 
-def checkpointed(study: Study, name: str, entry: PolicyEntry, sha256: str | None = None) -> Entrant:
+def checkpointed(
+    study: Study, name: str, entry: PolicyEntry, sha256: str | None = None
+) -> MatchedPolicy:
     """A worker gives the checksum that the plan froze, which the server then confirms."""
     options = dict(entry.options)
     options |= {"n_action_steps": entry.rows} if entry.rows else {}
@@ -52,7 +54,7 @@ def checkpointed(study: Study, name: str, entry: PolicyEntry, sha256: str | None
         checkpoint=short_name(sha256),
     )
     entry = entry.model_copy(update={"lerobot": str(checkpoint.folder)})
-    return Entrant(name, client, planned, entry.timeout_s, entry)
+    return MatchedPolicy(name, client, planned, entry.timeout_s, entry)
 
 
 def _refuse_unprocessed(study: Study, policy: str) -> None:
@@ -67,17 +69,17 @@ def _refuse_unprocessed(study: Study, policy: str) -> None:
 
 
 def start_servers(
-    study: Study, entrants: Iterable[Entrant], stack: ExitStack
+    study: Study, policies: Iterable[MatchedPolicy], stack: ExitStack
 ) -> Callable[[], None]:
     """For those that have none yet. They load meanwhile, and what is returned waits for them."""
-    groups: dict[tuple[Path, str | None], list[Entrant]] = defaultdict(list)
-    for entrant in entrants:
-        if entrant.checkpoint and entrant.entry and not entrant.checkpoint.endpoint.url:
-            with study.document.at("policies", entrant.name, "python"):
-                groups[_python(study, entrant.entry), entrant.entry.device].append(entrant)
+    groups: dict[tuple[Path, str | None], list[MatchedPolicy]] = defaultdict(list)
+    for matched in policies:
+        if matched.checkpoint and matched.entry and not matched.checkpoint.endpoint.url:
+            with study.document.at("policies", matched.name, "python"):
+                groups[_python(study, matched.entry), matched.entry.device].append(matched)
     waits = {}
     for (python, _), group in groups.items():
-        clients = [entrant.checkpoint for entrant in group if entrant.checkpoint]
+        clients = [matched.checkpoint for matched in group if matched.checkpoint]
         waits[group[0].name] = _start(python, clients, study.document.folder, stack)
 
     def wait() -> None:

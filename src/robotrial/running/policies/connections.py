@@ -9,7 +9,7 @@ from robotrial.core.errors import InputError, Outage, PolicyFailure
 from robotrial.protocols.client import Client, Silent
 from robotrial.running.loop.guard import Guard
 from robotrial.running.operator import Operator
-from robotrial.running.policies.matched import Entrant, make_query
+from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial_hosts.api import Observation, Offer
 
 FIRST_WAITS_S = (0.0, 1.0)
@@ -27,35 +27,35 @@ _BLINDED = (
 
 
 def make_ready(
-    entrant: Entrant,
+    matched: MatchedPolicy,
     offer: Offer,
     instruction: str,
     sample: Observation,
     notify: Callable[[str], None] | None = None,
 ) -> dict[str, str]:
     """Connects and warms up, and returns what the server says of itself."""
-    client = entrant.policy if isinstance(entrant.policy, Client) else None
+    client = matched.policy if isinstance(matched.policy, Client) else None
     if client and notify:
         client.notify = notify
     try:
-        said = {str(key): str(value) for key, value in dict(entrant.policy.connect()).items()}
-        needs = entrant.policy.needs()
-        guard = Guard(offer.guarded(entrant.meaning(offer)), needs)
+        said = {str(key): str(value) for key, value in dict(matched.policy.connect()).items()}
+        needs = matched.policy.needs()
+        guard = Guard(offer.guarded(matched.meaning(offer)), needs)
         if client:
-            client.hold_to(entrant.meaning(offer))
+            client.hold_to(matched.meaning(offer))
         # Bad actions are for the trials to count.
         with suppress(PolicyFailure):
-            reply = entrant.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))
+            reply = matched.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))
             if why := guard.misread(guard.admit(reply), sample.state):
-                raise InputError(f"{entrant.name} may not drive the arm: {why}")
+                raise InputError(f"{matched.name} may not drive the arm: {why}")
     except (InputError, Outage):
         raise
     except Exception as error:
         raise Outage(f"connecting raised {type(error).__name__}: {error}") from error
-    declared = entrant.planned.checkpoint
+    declared = matched.planned.checkpoint
     if declared and said.get("checkpoint", declared) != declared:
         raise InputError(
-            f"{entrant.name} is declared as checkpoint {declared!r}, "
+            f"{matched.name} is declared as checkpoint {declared!r}, "
             f"but its server says {said['checkpoint']!r}; correct one of them"
         )
     return said
@@ -64,7 +64,7 @@ def make_ready(
 class Connections:
     def __init__(
         self,
-        connect: Callable[[Entrant], Mapping[str, str]],
+        connect: Callable[[MatchedPolicy], Mapping[str, str]],
         connected: Callable[[str, Mapping[str, str]], None],
         operator: Operator,
         blind: bool,
@@ -79,77 +79,79 @@ class Connections:
         self._away_until_s: dict[str, float] = {}
         self._outages: Counter[str] = Counter()
 
-    def ready(self, entrant: Entrant) -> bool:
+    def ready(self, matched: MatchedPolicy) -> bool:
         """Tries a bounded number of times, and then for as long as the operator wishes."""
-        name = entrant.name
+        name = matched.name
         if name in self._ready:
             return True
         if name in self._away_until_s:
-            return time.monotonic() > self._away_until_s[name] and self._try_again(entrant)
+            return time.monotonic() > self._away_until_s[name] and self._try_again(matched)
         while True:
             if self._outages[name] >= MOST_OUTAGES:
-                problem = self._words(entrant, f"{MOST_OUTAGES} outages in a row")
+                problem = self._words(matched, f"{MOST_OUTAGES} outages in a row")
             else:
                 waits_s = RETURN_WAITS_S if name in self._said else FIRST_WAITS_S
-                problem = self._reach(entrant, waits_s)
+                problem = self._reach(matched, waits_s)
             if not problem:
                 return True
             if not self._operator.retry(problem):
-                self.mention(entrant, "its trials stay pending")
+                self.mention(matched, "its trials stay pending")
                 self._away_until_s[name] = time.monotonic() + AWAY_S
                 return False
             self._outages[name] = 0
 
-    def lost(self, entrant: Entrant) -> None:
-        self._ready.discard(entrant.name)
-        self._outages[entrant.name] += 1
+    def lost(self, matched: MatchedPolicy) -> None:
+        self._ready.discard(matched.name)
+        self._outages[matched.name] += 1
 
-    def moved(self, entrant: Entrant) -> None:
+    def moved(self, matched: MatchedPolicy) -> None:
         """It is to use another server, of which nothing is known yet."""
-        self._ready.discard(entrant.name)
-        self._away_until_s.pop(entrant.name, None)
-        self._outages[entrant.name] = 0
+        self._ready.discard(matched.name)
+        self._away_until_s.pop(matched.name, None)
+        self._outages[matched.name] = 0
 
-    def mention(self, entrant: Entrant, problem: str) -> None:
-        self._operator.notify(self._words(entrant, problem))
+    def mention(self, matched: MatchedPolicy, problem: str) -> None:
+        self._operator.notify(self._words(matched, problem))
 
-    def lasted(self, entrant: Entrant) -> None:
-        self._outages[entrant.name] = 0
+    def lasted(self, matched: MatchedPolicy) -> None:
+        self._outages[matched.name] = 0
 
-    def _try_again(self, entrant: Entrant) -> bool:
+    def _try_again(self, matched: MatchedPolicy) -> bool:
         began_s = time.monotonic()
-        if self._reach(entrant, (0.0,), quiet=True):
+        if self._reach(matched, (0.0,), quiet=True):
             # A server that hangs must not take up most of the study's time.
             spent_s = time.monotonic() - began_s
-            self._away_until_s[entrant.name] = time.monotonic() + max(AWAY_S, 10 * spent_s)
+            self._away_until_s[matched.name] = time.monotonic() + max(AWAY_S, 10 * spent_s)
             return False
-        del self._away_until_s[entrant.name]
+        del self._away_until_s[matched.name]
         return True
 
-    def _reach(self, entrant: Entrant, waits_s: tuple[float, ...], quiet: bool = False) -> str:
+    def _reach(
+        self, matched: MatchedPolicy, waits_s: tuple[float, ...], quiet: bool = False
+    ) -> str:
         """What went wrong, or nothing."""
         problem = ""
         for wait_s in waits_s:
             time.sleep(wait_s)
             try:
-                said = self._connect(entrant)
+                said = self._connect(matched)
             except (InputError, Outage) as error:
                 # Once the study is under way, the wrong server is as good as none.
                 if isinstance(error, InputError) and not self.under_way:
                     raise
-                earlier, problem = problem, self._words(entrant, str(error))
+                earlier, problem = problem, self._words(matched, str(error))
                 if problem != earlier and not quiet:
                     self._operator.notify(problem)
                 if isinstance(error, Silent):
                     break
                 continue
-            if self._said.get(entrant.name) != said:
-                self._connected(entrant.name, said)
-            self._said[entrant.name] = said
-            self._ready.add(entrant.name)
+            if self._said.get(matched.name) != said:
+                self._connected(matched.name, said)
+            self._said[matched.name] = said
+            self._ready.add(matched.name)
             return ""
         return problem
 
-    def _words(self, entrant: Entrant, problem: str) -> str:
+    def _words(self, matched: MatchedPolicy, problem: str) -> str:
         # Even a port or a protocol's wording would tell the operator whose turn it is.
-        return _BLINDED if self._blind else f"{entrant.name}: {problem}"
+        return _BLINDED if self._blind else f"{matched.name}: {problem}"

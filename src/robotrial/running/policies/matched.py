@@ -35,7 +35,7 @@ class Hung(KeyboardInterrupt):
 
 
 @dataclass(frozen=True)
-class Entrant:
+class MatchedPolicy:
     name: str
     policy: Policy
     planned: PlannedPolicy
@@ -88,8 +88,8 @@ class Entrant:
                 return fitting[0]
         raise self._mismatch(f"actions in {' or '.join(map(str, needs.actions or ()))}", listed)
 
-    def as_planned(self, planned: PlannedPolicy) -> Entrant:
-        """This entrant with whatever the plan froze for it. The two share one policy."""
+    def as_planned(self, planned: PlannedPolicy) -> MatchedPolicy:
+        """This with whatever the plan froze for it. The two share one policy."""
         if not (self.program and planned.teaching):
             return self
         self.program.library = planned.teaching.skills

@@ -6,7 +6,7 @@ from itertools import combinations
 from urllib.parse import urlsplit
 
 from robotrial.protocols.client import Client, check_url
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.greetings import Greeting, greetings
 from robotrial.store.run import Run
 
@@ -20,15 +20,15 @@ _UNSWAPPED = (
 )
 
 
-def at_once(entrants: Iterable[Entrant], pending: Collection[str]) -> list[str]:
+def at_once(policies: Iterable[MatchedPolicy], pending: Collection[str]) -> list[str]:
     """A caution, which names no policy as the study may be blinded."""
-    together = any(a in pending and b in pending for a, b in _pairs(entrants))
+    together = any(a in pending and b in pending for a, b in _pairs(policies))
     return [_AT_ONCE] if together else []
 
 
-def in_turn(entrants: Iterable[Entrant], pending: Collection[str], run: Run) -> list[str]:
+def in_turn(policies: Iterable[MatchedPolicy], pending: Collection[str], run: Run) -> list[str]:
     """A caution once those that were `pending` have run, if another had their address before."""
-    pairs = [(a, b) for a, b in _pairs(entrants) if (a in pending) != (b in pending)]
+    pairs = [(a, b) for a, b in _pairs(policies) if (a in pending) != (b in pending)]
     met = greetings(run) if pairs else {}
     return [_UNSWAPPED] if any(_alike(met[a], met[b]) for a, b in pairs) else []
 
@@ -40,13 +40,13 @@ def _alike(one: Greeting, other: Greeting) -> bool:
     return first == second
 
 
-def _pairs(entrants: Iterable[Entrant]) -> set[tuple[str, str]]:
+def _pairs(policies: Iterable[MatchedPolicy]) -> set[tuple[str, str]]:
     names = defaultdict(set)
-    for entrant in entrants:
-        if not (isinstance(entrant.policy, Client) and entrant.entry):
+    for matched in policies:
+        if not (isinstance(matched.policy, Client) and matched.entry):
             continue
-        for each in entrant.entry.url:
-            url = urlsplit(check_url(entrant.policy.preset, each))
+        for each in matched.entry.url:
+            url = urlsplit(check_url(matched.policy.preset, each))
             machine = "127.0.0.1" if url.hostname in ("localhost", "::1") else url.hostname
-            names[machine, url.port, url.path.rstrip("/"), url.query].add(entrant.name)
+            names[machine, url.port, url.path.rstrip("/"), url.query].add(matched.name)
     return {pair for sharing in names.values() for pair in combinations(sorted(sharing), 2)}

@@ -11,7 +11,7 @@ from typing import TypeVar
 from robotrial.core.errors import HostError
 from robotrial.protocols.client import Erred
 from robotrial.running.hosts.rig import Rig
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.plan import Plan, PlannedScene
 from robotrial_hosts.api import Observation, Scene
 
@@ -42,21 +42,21 @@ class Samples:
         self._rig, self._seen, self._unseen, self._building = rig, [first], list(others), building
         self._answered: dict[str, Sample] = {}
 
-    def first_answered(self, entrant: Entrant, ready: Callable[[Sample], T]) -> T:
+    def first_answered(self, matched: MatchedPolicy, ready: Callable[[Sample], T]) -> T:
         errors = []
-        for sample in self._for(entrant):
+        for sample in self._for(matched):
             try:
                 said = ready(sample)
             except Erred as error:
                 errors.append(error)
             else:
-                self._answered[entrant.name] = sample
+                self._answered[matched.name] = sample
                 return said
         raise errors[0]
 
-    def _for(self, entrant: Entrant) -> Iterator[Sample]:
-        if entrant.name in self._answered:
-            yield self._answered[entrant.name]
+    def _for(self, matched: MatchedPolicy) -> Iterator[Sample]:
+        if matched.name in self._answered:
+            yield self._answered[matched.name]
             return
         yield from list(self._seen)
         offer = self._rig.offer()
@@ -67,6 +67,6 @@ class Samples:
             if not offer.physical:
                 self._building()
                 with suppress(HostError):
-                    look = self._rig.first_look(scene, entrant.meaning(offer))
+                    look = self._rig.first_look(scene, matched.meaning(offer))
             self._seen.append((instruction, look))
             yield instruction, look

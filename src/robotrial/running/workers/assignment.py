@@ -27,13 +27,13 @@ def _why_not(setup: Setup, attended: bool) -> str | None:
     if attended:
         return "it has a console, whose operator watches one trial at a time"
     classes = [setup.study.host.target]
-    for name, entrant in setup.entrants.items():
-        if entrant.entry is None:
+    for name, matched in setup.policies.items():
+        if matched.entry is None:
             return (
                 f"{name} is a Python object, which cannot be sent to another process. Name its "
                 "class in the study instead, with 'builtin: module:Class' and 'options'"
             )
-        classes += [entrant.entry.builtin or "", entrant.entry.perception]
+        classes += [matched.entry.builtin or "", matched.entry.perception]
     if own := next((each for each in classes if each.startswith("__main__:")), None):
         return f"another process cannot import {own}; move that class to a module"
     return None
@@ -41,15 +41,15 @@ def _why_not(setup: Setup, attended: bool) -> str | None:
 
 def assignment(setup: Setup, writer: Writer) -> Assignment:
     study, plan, policies = setup.study, writer.manifest.plan, {}
-    for name, entrant in setup.entrants.items():
-        assert entrant.entry
-        preset = preset_of(entrant)
+    for name, matched in setup.policies.items():
+        assert matched.entry
+        preset = preset_of(matched)
         policies[name] = Travelling(
-            entry=entrant.entry.model_dump(mode="json", exclude_unset=True),
+            entry=matched.entry.model_dump(mode="json", exclude_unset=True),
             preset=preset.model_dump(mode="json") if preset else None,
-            planned=entrant.planned,
-            facts=entrant.facts(),
-            started_at=entrant.checkpoint.endpoint.url if entrant.checkpoint else "",
+            planned=matched.planned,
+            facts=matched.facts(),
+            started_at=matched.checkpoint.endpoint.url if matched.checkpoint else "",
         )
     return Assignment(
         software=software(),

@@ -66,7 +66,7 @@ class _Coordinator:
         self._backlog = Backlog(pending, self._intake.in_order)
         self._posts = Posts(crew, assignment(setup, writer).model_dump_json(), self._notify)
         self._servers = Servers(
-            {name: len(e.entry.url) if e.entry else 1 for name, e in setup.entrants.items()}
+            {name: len(e.entry.url) if e.entry else 1 for name, e in setup.policies.items()}
         )
         self._surveyed = False
         self._sampled = 0

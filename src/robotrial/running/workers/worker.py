@@ -22,7 +22,7 @@ from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.addresses import Addresses, addresses_of, rebuilt
 from robotrial.running.policies.connections import Connections, make_ready
-from robotrial.running.policies.matched import Entrant
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.warm_up import Sample, Samples
 from robotrial.running.setup import Setup, set_up_with, software
 from robotrial.running.unattended import Nobody
@@ -118,8 +118,8 @@ class _Worker:
             if not self._connections.ready(self._addresses[name].current)
         ]
 
-    def _connect(self, entrant: Entrant) -> dict[str, str]:
-        def ready(sample: Sample, there: Entrant) -> dict[str, str]:
+    def _connect(self, matched: MatchedPolicy) -> dict[str, str]:
+        def ready(sample: Sample, there: MatchedPolicy) -> dict[str, str]:
             assert there.entry
             longest_s = max(there.entry.warm_up_s, there.entry.reply_timeout_s)
             with promising:
@@ -127,30 +127,30 @@ class _Worker:
             return make_ready(there, self._runner.rig.offer(), *sample)
 
         assert self._samples
-        promising, mention = threading.Lock(), partial(self._connections.mention, entrant)
-        connect = self._addresses[entrant.name].connect
+        promising, mention = threading.Lock(), partial(self._connections.mention, matched)
+        connect = self._addresses[matched.name].connect
         return self._samples.first_answered(
-            entrant, lambda sample: connect(partial(ready, sample), mention)
+            matched, lambda sample: connect(partial(ready, sample), mention)
         )
 
     def _attempt(self, job: Job, folder: Path) -> None:
         given, trial = self._given, job.trial
         addresses = self._addresses[trial.policy]
-        entrant = addresses.current
-        assert entrant.entry
+        matched = addresses.current
+        assert matched.entry
         # A server may be asked twice between two steps: to act, and to reset or if it is up.
-        self._pulse.step_s = given.step_s + 2 * entrant.entry.timeout_s
-        if entrant.checkpoint:
-            self._pulse.step_s += entrant.entry.warm_up_s  # Its reset may have to load it.
+        self._pulse.step_s = given.step_s + 2 * matched.entry.timeout_s
+        if matched.checkpoint:
+            self._pulse.step_s += matched.entry.warm_up_s  # Its reset may have to load it.
         self._pulse.promise(given.reset_s)
         task = given.tasks[trial.task]
         placing = Placing("", task, job.scene, trial.instruction, None, None, None, None)
         recorder = Recorder(folder, given.host_facts, given.video, given.manifest, staged=True)
-        if self._runner.attempt(trial, entrant, placing, recorder).end == End.OUTAGE:
-            self._connections.lost(entrant)
+        if self._runner.attempt(trial, matched, placing, recorder).end == End.OUTAGE:
+            self._connections.lost(matched)
             addresses.move_on()
         else:
-            self._connections.lasted(entrant)
+            self._connections.lasted(matched)
 
 
 @contextmanager
@@ -159,7 +159,7 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
     file = StudyFile(host={}, tasks=tuple(given.tasks), retention=given.retention)
     document = Document(given.source, Path(given.folder), {})
     study = Study(document, file, "", HostEntry(given.host, given.target, given.python))
-    entrants = {
+    policies = {
         name: rebuilt(
             study,
             name,
@@ -169,12 +169,12 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
         )
         for name, policy in given.policies.items()
     }
-    for name, entrant in entrants.items():
-        if entrant.checkpoint:
-            entrant.checkpoint.serve_at(given.policies[name].started_at)
+    for name, matched in policies.items():
+        if matched.checkpoint:
+            matched.checkpoint.serve_at(given.policies[name].started_at)
     with (
-        set_up_with(study, entrants, given.tasks) as setup,
-        addresses_of(study, entrants.values(), given.met) as addresses,
+        set_up_with(study, policies, given.tasks) as setup,
+        addresses_of(study, policies.values(), given.met) as addresses,
     ):
         host = setup.host_facts().as_stored_by(given.host_facts)
         _refuse_unlike(given.host_facts.model_dump(), host.model_dump(), "host")
