@@ -1,31 +1,125 @@
-"""Hosts, built-in policies and protocols by name. Nothing is imported until it is used."""
+"""Hosts, protocols, policies and measures by name. Nothing is imported until it is used.
+
+Another package adds one with an entry point, as in its pyproject.toml:
+
+    [project.entry-points."robotrial.hosts"]
+    slider = "my_package.host:Slider"
+"""
 
 import importlib
 import inspect
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import entry_points
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.documents.names import fold, pick
 
-HOSTS = {
-    "twin": "robotrial.twin.host:Twin",
-    "droid": "robotrial_hosts.droid.host:Droid",
-    "libero": "robotrial_hosts.libero.host:Libero",
-    "robocasa": "robotrial_hosts.robocasa.host:Robocasa",
-    "vlabench": "robotrial_hosts.vlabench.host:Vlabench",
-    "gymnasium": "robotrial_hosts.gymnasium.host:Gymnasium",
-    "lerobot_env": "robotrial_hosts.lerobot_env.host:LerobotEnv",
-}
-BUILTINS = {
-    "idle": "robotrial.twin.baselines.idle:Idle",
-    "oracle": "robotrial.twin.baselines.oracle:Oracle",
-    "pixel": "robotrial.twin.baselines.pixel:Pixel",
-    "reckless": "robotrial.twin.baselines.reckless:Reckless",
-    "text_blind": "robotrial.twin.baselines.text_blind:TextBlind",
-}
+installed = cache(entry_points)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """An entry point of another package."""
+
+    name: str
+    target: str
+    """`module:Class`."""
+    package: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.package} {self.version}"
+
+
+class Registry(dict[str, str]):
+    """The shipped names of one kind of thing, each with its `module:Class`. `in` asks whether a
+    name is shipped. The methods also know the plug-ins' names, and take `module:Class` itself."""
+
+    def __init__(self, kind: str, group: str, /, **shipped: str) -> None:
+        super().__init__(shipped)
+        self.kind, self.group = kind, group
+
+    def plugins(self) -> list[Plugin]:
+        return [
+            Plugin(each.name, each.value, each.dist.name, each.dist.version)
+            for each in sorted(installed().select(group=self.group), key=lambda each: each.name)
+            if each.dist
+        ]
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self, *(each.name for each in self.plugins())]))
+
+    def name(self, word: str) -> str:
+        """The name that `word` spells. One that two packages offer is refused."""
+        if ":" in word:
+            return word
+        name = pick(word, self.names(), self.kind)
+        rivals = [each for each in self.plugins() if fold(each.name) == fold(name)]
+        owners = ["robotrial"] * (fold(name) in self) + list(map(str, rivals))
+        if owners[1:]:
+            raise InputError(
+                f"{' and '.join(owners)} each offer a {self.kind} named {name!r}; uninstall "
+                f"{rivals[-1].package}, or name the class, as in {rivals[-1].target}"
+            )
+        return name
+
+    def plugin(self, name: str) -> Plugin | None:
+        """The entry point of this name or `module:Class`, if there is one."""
+        if name in self or name in self.values():
+            return None
+        return next((each for each in self.plugins() if name in (each.name, each.target)), None)
+
+    def target(self, word: str) -> str:
+        name = self.name(word)
+        return plugin.target if (plugin := self.plugin(name)) else self.get(name, name)
+
+    def load(self, word: str, base: type[Any]) -> Any:
+        """The class, which must derive from `base`."""
+        target = self.target(word)
+        try:
+            return load(target, base)
+        except InputError as error:
+            if not (plugin := self.plugin(target)):
+                raise
+            raise InputError(f"the {self.kind} {plugin.name} of {plugin}: {error}") from error
+
+
+HOSTS = Registry(
+    "host",
+    "robotrial.hosts",
+    twin="robotrial.twin.host:Twin",
+    droid="robotrial_hosts.droid.host:Droid",
+    libero="robotrial_hosts.libero.host:Libero",
+    robocasa="robotrial_hosts.robocasa.host:Robocasa",
+    vlabench="robotrial_hosts.vlabench.host:Vlabench",
+    gymnasium="robotrial_hosts.gymnasium.host:Gymnasium",
+    lerobot_env="robotrial_hosts.lerobot_env.host:LerobotEnv",
+)
+PROTOCOLS = Registry(
+    "protocol",
+    "robotrial.protocols",
+    openpi="robotrial.protocols.openpi.client:OpenpiClient",
+    groot="robotrial.protocols.groot.client:GrootClient",
+    molmoact2="robotrial.protocols.molmoact2.client:MolmoAct2Client",
+    openvla="robotrial.protocols.openvla.client:OpenVlaClient",
+    vla_eval="robotrial.protocols.vla_eval.client:VlaEvalClient",
+    lerobot="robotrial.protocols.lerobot.client:LeRobotClient",
+)
+BUILTINS = Registry(
+    "built-in policy",
+    "robotrial.policies",
+    idle="robotrial.twin.baselines.idle:Idle",
+    oracle="robotrial.twin.baselines.oracle:Oracle",
+    pixel="robotrial.twin.baselines.pixel:Pixel",
+    reckless="robotrial.twin.baselines.reckless:Reckless",
+    text_blind="robotrial.twin.baselines.text_blind:TextBlind",
+)
+MEASURES = Registry("measure", "robotrial.measures")
 FEATURES = (
     "robotrial.designs.paired_requests",
     "robotrial.designs.command_hold",
@@ -57,8 +151,8 @@ def find(name: str, known: Mapping[str, str], kind: str) -> str:
     return name if ":" in name else known[pick(name, known, kind)]
 
 
-def build(target: str, base: type[Any], options: Mapping[str, Any]) -> Any:
-    """An instance of `module:Class`, which must derive from `base` and take these options."""
+def load(target: str, base: type[Any]) -> Any:
+    """The class `module:Class`, which must derive from `base`."""
     module, _, name = target.partition(":")
     try:
         cls = getattr(importlib.import_module(module), name)
@@ -66,8 +160,22 @@ def build(target: str, base: type[Any], options: Mapping[str, Any]) -> Any:
         raise InputError(f"cannot load {target}: {type(error).__name__}: {error}") from error
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{target} must be a subclass of robotrial.{base.__name__}")
+    return cls
+
+
+def build(target: str, base: type[Any], options: Mapping[str, Any]) -> Any:
+    """An instance of `module:Class`, which must derive from `base` and take these options."""
+    cls = load(target, base)
     try:
         inspect.signature(cls).bind(**options)
         return cls(**options)
     except TypeError as error:
         raise InputError(f"cannot build {target}: {error}") from error
+
+
+def import_root(target: str) -> Path | None:
+    """The folder from which the top package of `module:Class` would be imported. No code runs."""
+    top = target.partition(":")[0].partition(".")[0]
+    spec = find_spec(top) if top.isidentifier() else None
+    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
+    return Path(place).parent if place else None
