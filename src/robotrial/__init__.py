@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         StoreError,
         UnexplainedStop,
     )
+    from robotrial.core.measure import AttemptView, Measure
     from robotrial.core.policy import Briefing, Needs, Policy, Query
     from robotrial.measures.safety.stl import robustness
     from robotrial.programs.perception import Detection, Perception, ToolError
@@ -45,6 +46,7 @@ __all__ = [
     "VLABENCH_EE_POSE",
     "ActionGroup",
     "ActionMeaning",
+    "AttemptView",
     "Briefing",
     "Detection",
     "Diverged",
@@ -53,6 +55,7 @@ __all__ = [
     "InputError",
     "JointLimits",
     "Judgement",
+    "Measure",
     "NativeTask",
     "Needs",
     "Observation",
@@ -84,6 +87,7 @@ _HOMES = (
     "robotrial_hosts.actions",
     "robotrial_hosts.api",
     "robotrial.core.policy",
+    "robotrial.core.measure",
     "robotrial.programs.perception",
     "robotrial.api.functions",
     "robotrial.measures.safety.stl",
