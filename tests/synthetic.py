@@ -10,9 +10,9 @@ from robotrial.store import files
 from robotrial.store.attempts.attempt import OPENING, RESULT, RULINGS, VERDICTS
 from robotrial.store.attempts.trace import Journal, seal
 from robotrial.store.attempts.video import Video
+from robotrial.store.events import Event
 from robotrial.store.records import (
     End,
-    Event,
     HostFacts,
     Manifest,
     Marks,

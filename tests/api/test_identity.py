@@ -67,7 +67,7 @@ def pooled(*runs, **vouched):
 
 
 def cautions(run):
-    return " ".join(event.details["text"] for event in run.events if event.kind == "caution")
+    return " ".join(event.details.text for event in run.events if event.kind == "caution")
 
 
 @pytest.mark.parametrize(

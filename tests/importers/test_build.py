@@ -54,8 +54,8 @@ def test_our_own_trials_keep_pending_rows_and_pair_by_hash(tmp_path):
 def test_the_source_is_recorded_without_a_local_path(tmp_path):
     run = imported(tmp_path, TABLE)
     (event,) = run.events
-    assert event.details["source"] == "t.csv"
-    assert event.details["sha256"] == hashlib.sha256(TABLE.encode()).hexdigest()
+    assert event.details.source == "t.csv"
+    assert event.details.sha256 == hashlib.sha256(TABLE.encode()).hexdigest()
     assert {(a.end, a.verdict.by) for a in run.attempts} == {("imported", "import")}
     assert not any(str(tmp_path) in path.read_text() for path in run.folder.rglob("*.json*"))
 

@@ -16,6 +16,7 @@ from robotrial import (
 from robotrial.running.judging import score_all, to_score
 from robotrial.running.operator import Quit, Retake, Scored
 from robotrial.store.access import open_run
+from robotrial.store.events import Unblinded
 from robotrial.store.records import Marks
 from robotrial.store.run import read_run
 from tests.fakes import HOME, Dial, Turner, dial_study
@@ -216,7 +217,7 @@ def test_a_faults_progress_left_for_later_is_asked_for_again_before_unblinding(t
 def test_a_retake_after_unblinding_is_marked_and_so_is_what_follows(tmp_path):
     sit(rig_study(scenes=1), tmp_path, Scripted([Retake("blind"), None]), a=Turner())
     with open_run(tmp_path) as writer:
-        writer.log("unblinded", reason="a peek")
+        writer.log(Unblinded(reason="a peek"))
     run = sit(rig_study(scenes=1), tmp_path, Scripted([Retake("not blind")]), a=Turner())
     assert [r.after_unblinding for a in run.attempts for r in a.rulings] == [False, True]
     assert run.attempts[-1].verdict.after_unblinding

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from robotrial.core.registry import BUILTINS
 from robotrial.designs.corrections.records import FollowUp
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.events import Connected
 from robotrial.store.records import FAILURES, HostFacts, Marks
 from robotrial.store.run import Run, Status
 from robotrial.study.plan import CONTROLS, Analysis, Hold, PlannedPolicy, Teaching, Trial
@@ -118,13 +119,9 @@ class Source:
 
     def servers(self) -> Iterator[tuple[str, dict[str, JsonValue]]]:
         """A policy's name in the pool and what its server said of itself, at each connection."""
-        for event in self.run.events:
-            name, server = (
-                self.names.get(str(event.details.get("policy"))),
-                event.details.get("server"),
-            )
-            if event.kind == "connected" and name and isinstance(server, dict):
-                yield name, server
+        for each in self.run.logged(Connected):
+            if name := self.names.get(each.policy):
+                yield name, each.server
 
 
 @dataclass(frozen=True)

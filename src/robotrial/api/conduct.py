@@ -23,6 +23,7 @@ from robotrial.running.workers.crew import Crew, Staffing
 from robotrial.store import crash
 from robotrial.store.access import start_run
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.events import Caution, Closed, Opened
 from robotrial.store.greetings import greetings
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
@@ -131,7 +132,7 @@ def sit(
     policies = {n: each.as_planned(plan.policies[n]) for n, each in setup.policies.items()}
     setup, workers = replace(setup, policies=policies), {"workers": crew.label} if crew else {}
     writer.public = setup.study.file.public
-    writer.log("opened", python=platform.python_version(), **software(), **workers)
+    writer.log(Opened(software={"python": platform.python_version(), **software(), **workers}))
     if not writer.run().complete or (plan.attended and writer.run().awaiting()):
         with console.operator(plan.attended, plan.name) as operator, suppress(Quit):
             pending = {o.trial.policy for o in writer.run().outcomes() if not o.counted}
@@ -144,7 +145,7 @@ def sit(
                 _sit_alone(setup, writer, operator)
             _caution(writer, operator, *sharing.in_turn(policies.values(), pending, writer.run()))
         # Its count of attempts is what shows an audit that the last of them is missing.
-        writer.log("closed")
+        writer.log(Closed())
     writer.unblind_if_complete()
     return read_run(writer.folder)
 
@@ -152,7 +153,7 @@ def sit(
 def _caution(writer: Writer, operator: Operator, *cautions: str) -> None:
     for caution in cautions:
         operator.notify(caution)
-        writer.log("caution", text=caution)
+        writer.log(Caution(text=caution))
 
 
 def _unchecked(setup: Setup, writer: Writer) -> list[str]:

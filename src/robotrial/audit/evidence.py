@@ -14,7 +14,8 @@ from robotrial.programs.teaching.log import LOG, Entry, read_log
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.bundle.layout import About, is_video, read_about, read_sums
-from robotrial.store.records import Event, Manifest, Opening, Result, Ruling, Verdict
+from robotrial.store.events import Event
+from robotrial.store.records import Manifest, Opening, Result, Ruling, Verdict
 from robotrial.store.run import (
     ATTEMPT_NAME,
     ATTEMPTS,

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
 from robotrial.store.attempts.attempt import OPENING
+from robotrial.store.events import Connected
 from robotrial.store.records import Manifest
 from robotrial.store.run import EVENTS, MANIFEST, Run
 from robotrial.study.plan import CONTROLS, REQUESTS, STANDARD, Hold, Plan, Trial
@@ -22,14 +23,13 @@ def check_settings(run: Run, manifest_sha256: str, findings: Findings) -> None:
         findings.fail(Check.SETTINGS, MANIFEST, problem)
     _check_attempts(run, manifest_sha256, findings)
     for line, event in enumerate(run.events, start=1):
-        policy = run.plan.policies.get(str(event.details.get("policy")))
-        server = event.details.get("server")
-        if event.kind != "connected" or not (policy and policy.checkpoint):
+        if not isinstance(met := event.details, Connected):
+            continue
+        if not ((policy := run.plan.policies.get(met.policy)) and policy.checkpoint):
             continue
         # A path of the original's machine cannot be expected of a rerun's.
         elsewhere = run.manifest.rerun_of and is_withheld(policy.checkpoint)
-        said = server.get("checkpoint") if isinstance(server, dict) else None
-        if said not in (None, policy.checkpoint) and not elsewhere:
+        if met.server.get("checkpoint") not in (None, policy.checkpoint) and not elsewhere:
             problem = f"line {line}: a server names another checkpoint than {MANIFEST} declares"
             findings.fail(Check.SETTINGS, EVENTS, problem)
 

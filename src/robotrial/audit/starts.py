@@ -13,7 +13,7 @@ from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
 from robotrial.audit.placement import misplaced
 from robotrial.store.attempts.attempt import OPENING, START_ARRAYS, START_FACTS, Attempt
-from robotrial.store.attempts.start import arrays_hash, placement_hash, read_flat_arrays
+from robotrial.store.attempts.start import StartFacts, arrays_hash, placement_hash, read_flat_arrays
 from robotrial.store.attempts.trace import TRACE
 from robotrial.store.run import Run
 from robotrial.study.plan import Trial, digest
@@ -103,7 +103,7 @@ class Starts:
             return None
         if sha256 not in self._physics:
             try:
-                physics = json.dumps(attempt.start_facts().get("physics"), sort_keys=True)
+                physics = json.dumps(StartFacts.of(attempt.start_facts()).physics, sort_keys=True)
             except (ValueError, TypeError):
                 self._fail(attempt, START_FACTS, "is damaged")
                 return sha256

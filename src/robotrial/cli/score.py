@@ -62,12 +62,13 @@ def unblind(
 ) -> None:
     """Show policies' names before every trial is scored. This is logged."""
     from robotrial.store.access import open_run
+    from robotrial.store.events import Unblinded
 
     if not reason.strip():
         raise InputError("unblinding takes a reason, which the report shows")
     with open_run(run, author) as writer:
         if writer.run().blinded:
-            writer.log("unblinded", reason=reason)
+            writer.log(Unblinded(reason=reason))
         else:
             print("This run is not blinded.")
         stored = writer.run()

@@ -21,8 +21,8 @@ from robotrial.importers.videos import carry
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS, Attempt
 from robotrial.store.bundle.layout import is_video
+from robotrial.store.events import Event, ImportedFrom
 from robotrial.store.records import (
-    Event,
     HostFacts,
     Listed,
     Manifest,
@@ -153,13 +153,13 @@ def _event(table: Table, attempts: int, trials: int) -> Event:
         author=alias(),
         attempts=attempts,
         trials=trials,
-        details={
-            "source": table.name,
-            "format": table.format,
-            "sha256": table.sha256,
-            "rollouts": len(table.rollouts),
-            "notes": list(table.notes),
-        },
+        details=ImportedFrom(
+            source=table.name,
+            format=table.format,
+            sha256=table.sha256,
+            rollouts=len(table.rollouts),
+            notes=list(table.notes),
+        ),
     )
 
 

@@ -16,10 +16,11 @@ from robotrial.store import files
 from robotrial.store.access import LOCK
 from robotrial.store.attempts.attempt import VERDICTS
 from robotrial.store.attempts.recorder import Recorder, conclude, scene_hash
+from robotrial.store.attempts.start import StartFacts
+from robotrial.store.events import Event, ImportedFrom
 from robotrial.store.records import (
     VOIDS,
     End,
-    Event,
     HostFacts,
     Manifest,
     Marks,
@@ -112,7 +113,7 @@ class Register:
         self._repeats[key] += 1
         self.trials.append(trial)
         recorder = Recorder(self.folder / ATTEMPTS / attempt_name(len(self.trials)), facts, True)
-        words = start.facts.get("instruction")
+        words = StartFacts.of(start.facts).instruction
         recorder.begin(trial.id, scene.for_host(task), offer.actions[0], start, first, words)
         return Entry(trial, task, recorder)
 
@@ -149,7 +150,7 @@ class Register:
             author=getpass.getuser(),
             attempts=len(self.trials),
             trials=len(self.trials),
-            details={"source": script, "format": RECORDED, "status": status, "notes": [*notes]},
+            details=ImportedFrom(source=script, format=RECORDED, status=status, notes=[*notes]),
         )
         files.append(self.folder / EVENTS, event)
 

@@ -16,6 +16,7 @@ from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.warm_up import Sample, Samples, spares
 from robotrial.store.attempts import light
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.events import Connected, RigFaulted, StoppedEarly
 from robotrial.store.records import LEAVES_A_FAULT, End
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -57,7 +58,7 @@ class Sitting:
         self._decided = False
         self._connections = Connections(
             self._connect,
-            lambda name, said: writer.log("connected", policy=name, server=dict(said)),
+            lambda name, said: writer.log(Connected(policy=name, server=dict(said))),
             self._operator,
             self._plan.blind,
         )
@@ -77,8 +78,8 @@ class Sitting:
         if run.attempts and (last := run.attempts[-1]).end in LEAVES_A_FAULT:
             self._runner.rig.fault = f"the last attempt ended with: {last.end.replace('_', ' ')}"
         for event in run.events:
-            if event.kind == "rig_fault" and event.attempts == len(run.attempts):
-                self._runner.rig.fault = str(event.details["problem"])
+            if isinstance(event.details, RigFaulted) and event.attempts == len(run.attempts):
+                self._runner.rig.fault = event.details.problem
         awaiting = {outcome.trial.id for outcome in run.awaiting()}
         pending = []
         for outcome in run.outcomes():
@@ -219,7 +220,7 @@ class Sitting:
         self._runner.rig.hold()
         if not self._runner.attended:
             self._rig_faults.append((trial.task, trial.scene))
-        self._writer.log("rig_fault", problem=str(problem))
+        self._writer.log(RigFaulted(problem=str(problem)))
         self._operator.notify(f"The rig has a fault: {problem}")
 
     def _remember(self, trial: Trial, attempt: Attempt) -> None:
@@ -259,12 +260,12 @@ def remark(attempt: Attempt, policy: str | None) -> str | None:
 
 def declare_stop(writer: Writer, operator: Operator) -> None:
     if writer.run().counts()["pending"]:
-        writer.log("stopped_early")
+        writer.log(StoppedEarly())
         operator.notify("The planned test has reached its answer, so the study stops.")
 
 
 def declare_unstable(writer: Writer, operator: Operator, trial: Trial, problem: str) -> None:
     """A scene whose physics blows up while it settles does so every time, and harms no other."""
     words = f"Scene {trial.scene} of {trial.task} cannot start, so it stays pending: {problem}"
-    writer.log("rig_fault", problem=words)
+    writer.log(RigFaulted(problem=words))
     operator.notify(words)

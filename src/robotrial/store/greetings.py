@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pydantic import JsonValue
 
 from robotrial.protocols.description import of_the_model, telling
+from robotrial.store.events import Connected
 from robotrial.store.records import Manifest
 from robotrial.store.run import Run
 from robotrial.study.privacy.identity import fingerprint
@@ -76,9 +77,9 @@ def greetings(run: Run, may_change: Collection[str] = ()) -> dict[str, Greeting]
         for name in run.plan.policies
     }
     for event in run.events:
-        name, said = str(event.details.get("policy")), event.details.get(SERVER)
-        if isinstance(said, dict) and event.attempts < last.get(name, 0):
-            words = {key: str(value) for key, value in said.items()}
+        said = event.details
+        if isinstance(said, Connected) and event.attempts < last.get(name := said.policy, 0):
+            words = {key: str(value) for key, value in said.server.items()}
             update = {"said": words, "fingerprints": event.fingerprints}
             found[name] = found[name].model_copy(update=update)
     return found

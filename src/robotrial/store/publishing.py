@@ -10,7 +10,8 @@ from typing import Any
 
 from robotrial.programs.transcript import Exchange, Transcript
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.store.records import Event, Manifest, Opening, Result, Verdict
+from robotrial.store.events import Connected, Event, RigFaulted
+from robotrial.store.records import Manifest, Opening, Result, Verdict
 from robotrial.store.run import Run, was_conducted
 from robotrial.study.privacy.identity import changed_plan, fingerprint, fingerprint_at, trial_ids
 from robotrial.study.privacy.public import (
@@ -71,11 +72,11 @@ class Publisher:
         return {}
 
     def event(self, event: Event) -> Event:
-        details, private = dict(event.details), dict(event.fingerprints)
-        if isinstance(problem := details.get("problem"), str):
-            details["problem"] = self.error(problem)
-        if isinstance(said := details.get(SERVER), dict):
-            name = str(details.get("policy"))
+        details, private = event.details, dict(event.fingerprints)
+        if isinstance(details, RigFaulted):
+            details = RigFaulted(problem=self.error(details.problem))
+        elif isinstance(details, Connected):
+            name, said = details.policy, details.server
             shown = {k: self._value(("policies", name, SERVER, k), v) for k, v in said.items()}
             private = {k: fingerprint(str(v)) for k, v in said.items() if shown[k] != v} | private
             if (planned := self._stored.plan.policies.get(name)) and "checkpoint" in said:
@@ -84,7 +85,7 @@ class Publisher:
                     shown["checkpoint"] = declared
                 elif shown["checkpoint"] == declared:
                     shown["checkpoint"] = f"{WITHHELD}, another"
-            details[SERVER] = shown
+            details = Connected(policy=name, server=shown)
         return event.model_copy(update={"details": details, "fingerprints": private})
 
     def opening(self, opening: Opening) -> Opening:

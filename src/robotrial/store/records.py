@@ -32,10 +32,6 @@ def alias() -> str:
     return f"user-{digest(getpass.getuser(), platform.node())[:6]}"
 
 
-def _unless_login(author: str) -> str:
-    return alias() if author == getpass.getuser() else author
-
-
 def _public(plan: Plan, info: ValidationInfo) -> Plan:
     """An import's checkpoints lose their paths here. A study's plan did as it was frozen."""
     if info.mode == "json" or not plan.imported:
@@ -147,31 +143,6 @@ class Manifest(Frozen):
     """Whether a recording was given its policy's name, which is otherwise its folder's."""
     amendments: tuple[Amendment, ...] = ()
     plan: Annotated[Plan, AfterValidator(_coherent), AfterValidator(_public)]
-
-
-class Event(Frozen):
-    kind: Literal[
-        "opened",
-        "closed",
-        "caution",
-        "connected",
-        "rig_fault",
-        "worker_fault",
-        "unblinded",
-        "stopped_early",
-        "imported",
-    ]
-    at: AwareDatetime
-    author: Annotated[str, PlainSerializer(_unless_login, str, "json")]
-    attempts: int
-    """How many attempts had begun. This orders events, since clocks can jump."""
-    trials: int
-    """How many trials the plan held."""
-    details: _Facts = {}
-    fingerprints: dict[str, str] = {}
-    """On connecting, of what a server said that `details` withholds."""
-    public: tuple[str, ...] = ()
-    """On opening, what the study marked public. The latest invocation's stands."""
 
 
 class Opening(Frozen):

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -14,9 +14,11 @@ from robotrial.core.errors import InputError
 from robotrial.designs.corrections.records import unfinished
 from robotrial.store import files
 from robotrial.store.attempts.attempt import Attempt, read_attempt
-from robotrial.store.records import FORMAT, Event, Listed, Manifest, Marks
+from robotrial.store.events import Details, Event
+from robotrial.store.records import FORMAT, Listed, Manifest, Marks
 from robotrial.study.plan import IMPORTED, RECORDED, Plan, Trial
 
+D = TypeVar("D", bound=Details)
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"
 ATTEMPTS = "attempts"
@@ -105,6 +107,10 @@ class Run:
         task, verdict = self.plan.tasks[outcome.trial.task], outcome.counted.verdict
         graded = bool(task.goals or task.stages) and not task.pair
         return graded and (verdict is None or verdict.by == "fault")
+
+    def logged(self, kind: type[D]) -> list[D]:
+        """The details of its events of one kind, in their order."""
+        return [event.details for event in self.events if isinstance(event.details, kind)]
 
     @property
     def stopped_early(self) -> bool:

@@ -7,17 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import JsonValue
-
 from robotrial.core.errors import InputError
 from robotrial.store import crash, files, ledger, staging
 from robotrial.store.attempts.attempt import RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.attempts.recorder import Recorder, conclude
+from robotrial.store.events import Connected, Details, Event, Opened, Unblinded, WorkerFaulted
 from robotrial.store.greetings import to_store
 from robotrial.store.records import (
     Amendment,
     End,
-    Event,
     Manifest,
     Marks,
     PolicyFacts,
@@ -95,7 +93,7 @@ class Writer:
         lacks it until the next `gather`."""
         if staged.end in (End.KILLED, End.INTERRUPTED, End.RIG_FAULT):
             # Before it, so that the audit never finds such a void unexplained.
-            self.log("worker_fault")
+            self.log(WorkerFaulted())
         with files.writing(self.folder):
             named = staged.folder.rename(staged.folder.with_name(attempt_name(self._begun + 1)))
         self._begun += 1
@@ -131,21 +129,21 @@ class Writer:
         ledger.append(self.folder, attempt.folder / RULINGS, ruling)
         return self.keep(replace(attempt, rulings=(*attempt.rulings, ruling)))
 
-    def log(self, kind: Any, **details: JsonValue) -> None:
+    def log(self, details: Details) -> None:
         self._check_place()
         fingerprints: dict[str, str] = {}
-        if kind == "connected" and isinstance(said := details.get("server"), dict):
-            kept, fingerprints = to_store(self.manifest, str(details.get("policy")), said)
-            details["server"] = dict(kept)
+        if isinstance(details, Connected):
+            kept, fingerprints = to_store(self.manifest, details.policy, details.server)
+            details = Connected(policy=details.policy, server=kept)
         event = Event(
-            kind=kind,
+            kind=details.kind,
             at=now(),
             author=self.author,
             attempts=self._begun,
             trials=len(self.manifest.plan.trials),
-            details=withhold(details),
+            details=details.read(withhold(details.stored())),
             fingerprints=fingerprints,
-            public=tuple(self.public) if kind == "opened" else (),
+            public=tuple(self.public) if isinstance(details, Opened) else (),
         )
         ledger.append(self.folder, self.folder / EVENTS, event)
         self._events.append(event)
@@ -153,7 +151,7 @@ class Writer:
     def unblind_if_complete(self) -> None:
         run = self.run()
         if run.blinded and run.complete and not run.awaiting():
-            self.log("unblinded", reason="every trial is scored")
+            self.log(Unblinded(reason="every trial is scored"))
 
     def amend(
         self,

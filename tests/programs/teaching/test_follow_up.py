@@ -13,6 +13,7 @@ from robotrial.programs.teaching.log import LOG
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.operator import Quit, Retake
 from robotrial.store import ledger
+from robotrial.store.events import Caution
 from tests.commands import robotrial
 from tests.fakes import turners
 from tests.forgery import failures
@@ -66,7 +67,7 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
     assert placings[1].ghost == run.attempts[0].start_image("scene")
     assert len(calls("clear")) == 1 + len(placings)  # To connect, and then before each reset.
     assert not any(each.policy for each in (*placings, *teacher.asked, *teacher.scorings))
-    assert sum("blinded" in e.details.get("text", "") for e in run.events) == 1
+    assert sum("blinded" in each.text for each in run.logged(Caution)) == 1
 
     assert ledger.read(out)[0][LOG] == ledger.checksum(out / LOG) and not failures(out)
     (first.rounds[0].folder / "result.json").write_text("{}")

@@ -13,6 +13,7 @@ from robotrial.running.operator import Placing
 from robotrial.running.setup import Setup
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import OPENING, Attempt
+from robotrial.store.events import Caution, Connected
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
 
@@ -43,7 +44,7 @@ class FollowUps:
             desk,
             writer.author,
             self._plan.blind,
-            lambda name, said: writer.log("connected", policy=name, server=dict(said)),
+            lambda name, said: writer.log(Connected(policy=name, server=dict(said))),
         )
         attempts = writer.run().attempts
         self._earlier = {attempt.number for attempt in attempts}
@@ -123,5 +124,5 @@ class FollowUps:
 
     def _own_up(self) -> None:
         """Before the first prompt, since someone who looks and leaves has seen it too."""
-        if not any(e.details.get("text") == _BLIND_BROKEN for e in self._writer.run().events):
-            self._writer.log("caution", text=_BLIND_BROKEN)
+        if Caution(text=_BLIND_BROKEN) not in self._writer.run().logged(Caution):
+            self._writer.log(Caution(text=_BLIND_BROKEN))

@@ -9,6 +9,7 @@ from robotrial.analysis.pool import Pool, Row, Source
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.designs.paired_requests.analysis import instructions
 from robotrial.statistics import Comparison, Estimate
+from robotrial.store.events import Connected, Opened
 from robotrial.store.run import Run
 
 
@@ -124,12 +125,10 @@ def _machine(run: Run) -> Iterator[tuple[str, str]]:
     found["rate (Hz)"] = [f"{host.rate_hz or 0:g}"]
     found["cameras"], found["signals"] = sorted(host.cameras), sorted(host.signals)
     found |= {name: [value] for name, value in _settings("local", run.manifest.local)}
-    for event in run.events:
-        server = event.details.get("server")
-        if event.kind == "opened":
-            for name, value in event.details.items():
-                found.setdefault(name, []).append(str(value))
-        elif event.kind == "connected" and isinstance(server, dict) and server.get("checkpoint"):
-            name = f"checkpoint served for {event.details.get('policy')}"
-            found.setdefault(name, []).append(str(server["checkpoint"]))
+    for said in (event.details for event in run.events):
+        if isinstance(said, Opened):
+            for name, value in said.software.items():
+                found.setdefault(name, []).append(value)
+        elif isinstance(said, Connected) and (served := said.server.get("checkpoint")):
+            found.setdefault(f"checkpoint served for {said.policy}", []).append(str(served))
     return ((name, ", ".join(dict.fromkeys(values))) for name, values in found.items())

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from robotrial.store.attempts.start import StartFacts
+
 MEASURED_ON = {
     "bystander_displacement_m": "bystander",
     "destination_displacement_m": "destination",
@@ -29,10 +31,10 @@ def tags_of_words(instruction: str) -> frozenset[str]:
 
 def lacking_roles(start_facts: Mapping[str, Any]) -> frozenset[str]:
     """The roles that no object has. Where a host does not say, none is taken to be lacking."""
-    roles, bodies = start_facts.get("roles"), start_facts.get("bodies")
-    if isinstance(roles, dict):
+    facts = StartFacts.of(start_facts)
+    if (roles := facts.roles) is not None:
         present = {"bystander" if role == "fitting" else str(role) for role in roles.values()}
-    elif isinstance(bodies, dict) and {"targets", "bystanders", "drawers"} <= bodies.keys():
+    elif (bodies := facts.bodies) and {"targets", "bystanders", "drawers"} <= bodies.keys():
         # The twin lists names by role, and a goal's drawer is furniture to the probe.
         present = {"bystander"} if bodies["bystanders"] else set()
         for role in ("target", "destination"):

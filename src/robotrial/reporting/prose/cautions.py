@@ -22,6 +22,7 @@ from robotrial.reporting.prose.phrases import (
     recorded,
     rescored,
 )
+from robotrial.store.events import Caution
 from robotrial.store.records import End
 
 _NOTABLE_CLIPPING = 0.05
@@ -118,8 +119,7 @@ def _evidence(results: Results) -> Iterator[str]:
     rulings = (ruling for _, attempt in attempts_of(pool.rows) for ruling in attempt.rulings)
     if late := sum(ruling.after_unblinding for ruling in rulings):
         yield f"Made after unblinding: {count(late, 'retake or ruling', 'retakes or rulings')}."
-    events = (event for run in pool.runs for event in run.events)
-    yield from dict.fromkeys(str(e.details["text"]) for e in events if e.kind == "caution")
+    yield from dict.fromkeys(each.text for run in pool.runs for each in run.logged(Caution))
     faults = Counter(r.policy for r in pool.rows if r.counted and r.counted.end == End.POLICY_FAULT)
     faults -= Counter({name: each.control.server_errors for name, each in results.policies.items()})
     if errors := server_errors(results):

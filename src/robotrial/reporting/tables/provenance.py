@@ -9,6 +9,7 @@ from robotrial.programs.report.prose import broken_blind, model_of
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
+from robotrial.store.events import Opened
 
 _KINDS = {
     "server": "model server",
@@ -59,7 +60,7 @@ def _facts(results: Results, source: Source) -> Iterator[tuple[str, str]]:
     rate = f", {host.rate_hz:g} Hz" if host.rate_hz else ""
     yield "Host", plan.host.type + rate
     yield "Host's versions", ", ".join(f"{name} {each}" for name, each in host.versions.items())
-    opened = (event.details for event in run.events if event.kind == "opened")
+    opened = (each.software for each in run.logged(Opened))
     for versions in dict.fromkeys(", ".join(f"{k} {v}" for k, v in d.items()) for d in opened):
         yield "Software", versions
     if not results.pool.imported:
@@ -75,7 +76,7 @@ def _facts(results: Results, source: Source) -> Iterator[tuple[str, str]]:
             when = f"{event.at:%Y-%m-%d %H:%M}"
             if event.kind != "imported":
                 when += f", after {phrases.count(event.attempts, 'attempt')}"
-            said = "".join(f"; {k}: {_plain(v)}" for k, v in event.details.items() if v)
+            said = "".join(f"; {k}: {_plain(v)}" for k, v in event.details.stored().items() if v)
             yield event.kind.replace("_", " ").capitalize(), f"{when}, by {event.author}{said}"
     rows = [row for row in results.pool.rows if row.run == source.number]
     if late := conduct.judged_unblind(rows):

@@ -23,6 +23,7 @@ from robotrial.running.operator import Operator, Placing
 from robotrial.running.policies.matched import Hung, MatchedPolicy
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
+from robotrial.store.attempts.start import StartFacts
 from robotrial.store.records import FAILURES, VOIDS, End, Marks, Verdict, fixture_marks, now
 from robotrial.study.plan import Trial, derive_seed
 from robotrial.study.tasks.task import Task
@@ -99,9 +100,9 @@ class Runner:
 
 def _own_words(start: Start, task: Task) -> str | None:
     """A host may word its task by the scene that it built. Wordings that a design varies win."""
-    words = start.facts.get("instruction")
+    words = StartFacts.of(start.facts).instruction
     plain = not task.pair and len(task.wordings) == 1 and not task.wordings[0].label
-    return words if plain and isinstance(words, str) and words.strip() else None
+    return words if plain and words and words.strip() else None
 
 
 def _end_policy(matched: MatchedPolicy, recorder: Recorder) -> None:

@@ -18,6 +18,7 @@ from robotrial.running.workers.posts import Errand, Post, Posts
 from robotrial.running.workers.servers import Servers
 from robotrial.store import staging
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.events import Connected, RigFaulted
 from robotrial.store.records import End, Opening, now
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -146,7 +147,7 @@ class _Coordinator:
         if reply.unstable:
             self._cannot_start(errand.job.trial, str(reply.rig_fault))
         elif reply.rig_fault:
-            self._writer.log("rig_fault", problem=reply.rig_fault)
+            self._writer.log(RigFaulted(problem=reply.rig_fault))
             self._notify(f"The rig has a fault: {reply.rig_fault}")
             failed = True
         if errand.job.survey:
@@ -182,7 +183,7 @@ class _Coordinator:
         for name, said in reply.connected.items():
             if (name, said) not in self._logged:
                 self._logged.append((name, said))
-                self._writer.log("connected", policy=name, server=dict(said))
+                self._writer.log(Connected(policy=name, server=dict(said)))
         for name in reply.away:
             servers.away(name, post.number, self._intake.done)
 

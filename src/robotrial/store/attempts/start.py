@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zipfile import ZIP_STORED, ZipFile
 
 import numpy as np
@@ -19,6 +20,26 @@ if TYPE_CHECKING:
 
 _PLAIN_DOUBLES = b"{'descr': '<f8', 'fortran_order': False,"
 _HEADER_AT = 10
+
+
+@dataclass(frozen=True)
+class StartFacts:
+    """What robotrial reads of `Start.facts`. A user's own host may put anything there, so a value
+    of another type counts as not given."""
+
+    instruction: str | None = None
+    """The host's own words for this episode."""
+    physics: object = None
+    """Parameters that must be alike in all attempts of a scene."""
+    roles: Mapping[str, str] | None = None
+    """Each object's role, by its name."""
+    bodies: Mapping[str, Sequence[str]] | None = None
+    """The twin's names of bodies, by role."""
+
+    @classmethod
+    def of(cls, facts: Mapping[str, Any]) -> StartFacts:
+        kinds = {"instruction": str, "physics": object, "roles": dict, "bodies": dict}
+        return cls(**{k: v for k, v in facts.items() if k in kinds and isinstance(v, kinds[k])})
 
 
 def scene_hash(scene: Scene, start: Start) -> str:

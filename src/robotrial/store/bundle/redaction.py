@@ -17,8 +17,9 @@ from robotrial.programs.teaching.log import LOG, Correction, Entry, Faulted, Gav
 from robotrial.programs.transcript import Transcript
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import OPENING, PROGRAM, RESULT, VERDICTS
+from robotrial.store.events import Event
 from robotrial.store.publishing import Publisher
-from robotrial.store.records import Event, Listed, Manifest, Opening, Result, Verdict
+from robotrial.store.records import Listed, Manifest, Opening, Result, Verdict
 from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.seal import sealed
 from robotrial.study.privacy.public import is_named
