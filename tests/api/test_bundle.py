@@ -26,7 +26,7 @@ from robotrial.store.run import read_run
 from tests import commands
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import failures
-from tests.sittings import SUCCESS, Scripted, sit
+from tests.invocations import SUCCESS, Scripted, invoke
 from tests.synthetic import PROBED, Take, make_plan, write_run
 
 WEIGHTS, LOGIN = "/home/user/weights/30000", "userlogin"
@@ -48,7 +48,7 @@ def run(tmp_path_factory):
     faults = {(2, 1): RigFault("no camera at 10.1.2.3; see /home/user/logs/zed.log")}
     folder = tmp_path_factory.mktemp("lab") / "run"
     with mock.patch.object(getpass, "getuser", lambda: LOGIN):
-        return sit(study, folder, faults=faults)
+        return invoke(study, folder, faults=faults)
 
 
 @pytest.fixture(scope="module")
@@ -156,11 +156,13 @@ def test_what_cannot_be_bundled_or_added_to_is_refused(run, archive, tmp_path):
     ):
         pass
     rig = dial_study(host={"type": "tests.fakes:Dial", "physical": True}, video=False)
-    sit(rig, tmp_path / "blind", Scripted([SUCCESS, Quit()]), a=Turner())
+    invoke(rig, tmp_path / "blind", Scripted([SUCCESS, Quit()]), a=Turner())
     assert "unscored: dial/left, scene 1\n" in command("audit", tmp_path / "blind", status=3)
     with pytest.raises(InputError, match="still blinded"):
         evidence.bundle(tmp_path / "blind", tmp_path / "b.zip")
-    sit(dial_study(name=str(Path.home() / "a" / "b"), video=False), tmp_path / "named", a=Turner())
+    invoke(
+        dial_study(name=str(Path.home() / "a" / "b"), video=False), tmp_path / "named", a=Turner()
+    )
     with pytest.raises(InputError, match="no local path"):
         evidence.bundle(tmp_path / "named", tmp_path / "b.zip")
     assert not (tmp_path / "b.zip").exists()
@@ -195,7 +197,7 @@ def test_a_report_is_refused_in_an_archive_and_mentioned_in_its_folder(archive, 
 def test_nothing_is_written_inside_an_unpacked_bundle(run, archive, tmp_path):
     out = unzipped(archive, tmp_path) / "deep" / "new"
     for write in (
-        lambda: sit(dial_study(), out, a=Turner()),
+        lambda: invoke(dial_study(), out, a=Turner()),
         lambda: evidence.bundle(run.folder, out),
         lambda: evidence.report([archive], out, None),
     ):

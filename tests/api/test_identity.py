@@ -18,9 +18,9 @@ from robotrial.store.publishing import published
 from robotrial.store.run import read_run
 from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study
+from tests.invocations import Scripted, invoke
 from tests.recording.test_endings import closed, end, play
 from tests.running.workers.test_addresses import Server, study_on
-from tests.sittings import Scripted, sit
 
 
 class Loaded(Turner):
@@ -86,12 +86,12 @@ def cautions(run):
     ],
 )
 def test_a_withheld_value_may_not_change_in_a_run_or_a_pool(tmp_path, first, second):
-    run = sit(study(**first), tmp_path / "a")
+    run = invoke(study(**first), tmp_path / "a")
     with pytest.raises(InputError, match=r"policies\.mine\.\S+: its value differs"):
-        sit(study(**second), run.folder)
-    assert sit(study(**first, keys={"scenes": 3}), run.folder).counts() == {"scored": 3}
+        invoke(study(**second), run.folder)
+    assert invoke(study(**first, keys={"scenes": 3}), run.folder).counts() == {"scored": 3}
     same, other = (
-        sit(study(**each, keys={"seed": 4}), tmp_path / name)
+        invoke(study(**each, keys={"seed": 4}), tmp_path / name)
         for name, each in (("b", first), ("c", second))
     )
     assert pooled(run, same, other)[0] == {"mine": (4, 4), "mine (run 3)": (2, 2)}
@@ -100,8 +100,8 @@ def test_a_withheld_value_may_not_change_in_a_run_or_a_pool(tmp_path, first, sec
 
 
 def test_a_server_may_move_to_another_machine(tmp_path):
-    sit(study(url="http://gpu1:9000/act", robot_ip="10.0.0.1"), tmp_path)
-    assert sit(study(url="http://gpu2:9001/act", robot_ip="10.0.0.2"), tmp_path).complete
+    invoke(study(url="http://gpu1:9000/act", robot_ip="10.0.0.1"), tmp_path)
+    assert invoke(study(url="http://gpu2:9001/act", robot_ip="10.0.0.2"), tmp_path).complete
 
 
 @pytest.mark.parametrize("folder", [False, True])
@@ -110,15 +110,15 @@ def test_weights_are_known_by_their_content_wherever_they_lie(tmp_path, folder, 
         path = weights(tmp_path / name / "model.pt", speed)
         return str(tmp_path / name) if folder else path
 
-    first = sit(study(weights=at("here", 1)), tmp_path / "run")
+    first = invoke(study(weights=at("here", 1)), tmp_path / "run")
     with pytest.raises(InputError, match="weights: its files differ"):
-        sit(study(weights=at("here", 0)), first.folder)
-    retrained = sit(study(weights=at("here", 0)), tmp_path / "retrained")
+        invoke(study(weights=at("here", 0)), first.folder)
+    retrained = invoke(study(weights=at("here", 0)), tmp_path / "retrained")
     assert pooled(first, retrained)[0] == {"mine": (2, 2), "mine (run 2)": (0, 2)}
     # As on another machine: nothing but the folder comes along.
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "elsewhere"))
     moved = shutil.copytree(first.folder, tmp_path / "moved")
-    resumed = sit(study(weights=at("there", 1), keys={"scenes": 3}), moved)
+    resumed = invoke(study(weights=at("there", 1), keys={"scenes": 3}), moved)
     assert resumed.plan.trials[:2] == first.plan.trials and not evidence.audit(moved).failures
 
 
@@ -126,10 +126,10 @@ def test_a_relative_path_is_a_path_and_a_log_is_not_the_model(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     weights(tmp_path / "w.pt", 1)
     for _ in range(2):
-        sit(study(weights="w.pt", log="built.txt"), tmp_path / "run")
+        invoke(study(weights="w.pt", log="built.txt"), tmp_path / "run")
     weights(tmp_path / "w.pt", 0)
     with pytest.raises(InputError, match="weights: its files differ"):
-        sit(study(weights="w.pt", log="built.txt"), tmp_path / "run")
+        invoke(study(weights="w.pt", log="built.txt"), tmp_path / "run")
 
 
 MODULE = """
@@ -152,7 +152,7 @@ def test_the_functions_and_constants_that_a_class_uses_are_part_of_it(tmp_path, 
         (tmp_path / "edited.py").write_text(MODULE.format(speed=speed, factor=factor, port=port))
         monkeypatch.delitem(sys.modules, "edited", raising=False)
         linecache.clearcache()
-        return sit(dial_study(policies={"a": {"builtin": "edited:Mine"}}, video=False), out)
+        return invoke(dial_study(policies={"a": {"builtin": "edited:Mine"}}, video=False), out)
 
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -167,26 +167,26 @@ def test_an_object_is_known_by_the_files_that_it_holds(tmp_path):
     policy = Turner()
     policy.weights = weights(tmp_path / "w.pt", 1)
     for _ in range(2):
-        sit(dial_study(video=False), tmp_path / "run", mine=policy)
+        invoke(dial_study(video=False), tmp_path / "run", mine=policy)
     weights(tmp_path / "w.pt", 0)
     with pytest.raises(InputError, match="weights: its files differ"):
-        sit(dial_study(video=False), tmp_path / "run", mine=policy)
+        invoke(dial_study(video=False), tmp_path / "run", mine=policy)
 
 
 def test_a_renewed_key_resumes_when_the_study_says_so_and_the_report_tells(tmp_path):
-    sit(study(api_key="one", speed=1), tmp_path)
-    run = sit(
+    invoke(study(api_key="one", speed=1), tmp_path)
+    run = invoke(
         study(api_key="two", speed=1, keys={"may_change": "mine.api_key", "scenes": 3}), tmp_path
     )
     assert run.counts() == {"scored": 3} and "may change: api_key" in cautions(run)
     for name, words in (("speed", "is part of the plan"), ("api_kye", "setting")):
         with pytest.raises(InputError, match=words):
-            sit(study(api_key="one", speed=1, keys={"may_change": name}), tmp_path)
+            invoke(study(api_key="one", speed=1, keys={"may_change": name}), tmp_path)
 
 
 def test_one_authors_bundles_pool_and_those_of_two_are_kept_apart(tmp_path, monkeypatch):
     def bundled(name, seed, token):
-        run = sit(study(token=token, keys={"seed": seed}), tmp_path / name)
+        run = invoke(study(token=token, keys={"seed": seed}), tmp_path / name)
         evidence.bundle(run.folder, tmp_path / f"{name}.zip")
         return run, read_anywhere(tmp_path / f"{name}.zip")
 
@@ -207,14 +207,14 @@ def test_servers_that_come_back_on_each_others_ports_are_refused(tmp_path, key):
     with study_on(good, bad, scenes=1) as keys:
         pi = keys["policies"].pop("pi")
         keys["policies"] = {n: pi | {"url": url} for n, url in zip("ab", pi["url"], strict=True)}
-        first = sit(keys, tmp_path / "run")
+        first = invoke(keys, tmp_path / "run")
         good.said, bad.said = bad.said, good.said
         with pytest.raises(InputError, match=f"another model than earlier.*'{key}' was"):
-            sit(keys | {"scenes": 2}, first.folder)
+            invoke(keys | {"scenes": 2}, first.folder)
         assert len(read_run(first.folder).attempts) == 4
-        swapped = sit(keys | {"seed": 9}, tmp_path / "swapped")
+        swapped = invoke(keys | {"seed": 9}, tmp_path / "swapped")
         assert list(pooled(first, swapped)[0]) == ["a", "b", "a (run 2)", "b (run 2)"]
-        assert sit(keys | {"scenes": 2, "may_change": f"server.{key}"}, first.folder).complete
+        assert invoke(keys | {"scenes": 2, "may_change": f"server.{key}"}, first.folder).complete
 
 
 def test_one_url_is_remarked_on_unless_its_model_was_swapped(tmp_path):
@@ -222,20 +222,20 @@ def test_one_url_is_remarked_on_unless_its_model_was_swapped(tmp_path):
     with study_on(server, scenes=1) as keys:
         pi, operator = keys["policies"]["pi"], Scripted(stop_at=None)
         both = keys | {"policies": {"pi": pi, "rho": pi}}
-        assert "one model answers both" in cautions(sit(both, tmp_path / "at_once", operator))
+        assert "one model answers both" in cautions(invoke(both, tmp_path / "at_once", operator))
         assert any("one url" in note for note in operator.notes)
         for name in ("forgotten", "swapped"):
-            sit(keys, tmp_path / name)
-        assert "If it was not, one model" in cautions(sit(both, tmp_path / "forgotten"))
+            invoke(keys, tmp_path / name)
+        assert "If it was not, one model" in cautions(invoke(both, tmp_path / "forgotten"))
         server.said = {"model": "second"}
-        run = sit(both, tmp_path / "swapped")
+        run = invoke(both, tmp_path / "swapped")
     assert run.complete and not cautions(run)
 
 
 def test_a_repeated_study_counts_twice_unless_a_simulator_only_played_it_again(tmp_path):
     def ran(name, speed, physical=False):
         host = {"type": "tests.fakes:Dial", "physical": physical}
-        return sit(dial_study(host=host, video=False), tmp_path / name, mine=Opaque(speed))
+        return invoke(dial_study(host=host, video=False), tmp_path / name, mine=Opaque(speed))
 
     first = ran("first", 1)
     assert pooled(first, ran("again", 1))[0] == {"mine": (2, 2)}
@@ -245,10 +245,10 @@ def test_a_repeated_study_counts_twice_unless_a_simulator_only_played_it_again(t
 
 
 def test_copies_of_a_run_that_went_on_separately_are_refused(tmp_path):
-    first = sit(study(), tmp_path / "a")
+    first = invoke(study(), tmp_path / "a")
     early = read_run(shutil.copytree(first.folder, tmp_path / "early"))
     shutil.copytree(first.folder, tmp_path / "b")
-    a, b = (sit(study(keys={"scenes": 3}), tmp_path / name) for name in "ab")
+    a, b = (invoke(study(keys={"scenes": 3}), tmp_path / name) for name in "ab")
     assert pooled(early, a)[0] == {"mine": (3, 3)}
     with pytest.raises(InputError, match="went on separately"):
         pooled(a, b)

@@ -14,7 +14,7 @@ from robotrial.store.greetings import Greeting
 from tests.api.test_identity import cautions, pooled, study, weights
 from tests.commands import ROOT
 from tests.fakes import Turner, dial_study
-from tests.sittings import sit
+from tests.invocations import invoke
 
 
 class Counting(Turner):
@@ -35,10 +35,10 @@ class Counting(Turner):
 def test_an_object_is_known_by_its_arguments_and_not_by_its_state(tmp_path, first, second):
     used = Counting(first)
     for scenes, policy in enumerate((used, used, Counting(first, device="cuda")), start=1):
-        run = sit(dial_study(video=False, scenes=scenes), tmp_path / "a", mine=policy)
+        run = invoke(dial_study(video=False, scenes=scenes), tmp_path / "a", mine=policy)
     with pytest.raises(InputError, match="_gains: its value differs"):
-        sit(dial_study(video=False, scenes=4), run.folder, mine=Counting(second))
-    other = sit(dial_study(video=False), tmp_path / "b", mine=Counting(second))
+        invoke(dial_study(video=False, scenes=4), run.folder, mine=Counting(second))
+    other = invoke(dial_study(video=False), tmp_path / "b", mine=Counting(second))
     assert list(pooled(run, other)[0]) == ["mine", "mine (run 2)"]
 
 
@@ -61,7 +61,7 @@ def test_a_host_of_your_own_may_not_change_unremarked(tmp_path, monkeypatch, pyt
         monkeypatch.delitem(sys.modules, "own_host", raising=False)
         linecache.clearcache()
         host = {"type": "own_host:Mine", **python}
-        return sit(dial_study(host=host, video=False, **keys), tmp_path / "run", mine=Turner())
+        return invoke(dial_study(host=host, video=False, **keys), tmp_path / "run", mine=Turner())
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -78,19 +78,19 @@ def test_weights_are_known_in_a_folder_that_holds_the_run(tmp_path, monkeypatch,
     path = weights(tmp_path / "step7/model.pt", 1)
     monkeypatch.chdir(tmp_path / "step7" if study_inside else tmp_path)
     keys = study(weights=str(tmp_path / "step7"))
-    outside, inside = (sit(keys, tmp_path / out) for out in ("run", "step7/run"))
-    assert sit(keys | {"scenes": 3}, outside.folder).complete
+    outside, inside = (invoke(keys, tmp_path / out) for out in ("run", "step7/run"))
+    assert invoke(keys | {"scenes": 3}, outside.folder).complete
     (tmp_path / "step7/notes.txt").write_text("it went well")
-    assert sit(keys | {"scenes": 3}, inside.folder).complete
+    assert invoke(keys | {"scenes": 3}, inside.folder).complete
     weights(Path(path), 0)
     with pytest.raises(InputError, match="weights: its files differ"):
-        sit(keys | {"scenes": 4}, inside.folder)
+        invoke(keys | {"scenes": 4}, inside.folder)
 
 
 def test_weights_are_known_under_a_name_that_sounds_like_an_output(tmp_path):
-    sit(study(save_path=weights(tmp_path / "w.pt", 1)), tmp_path / "run")
+    invoke(study(save_path=weights(tmp_path / "w.pt", 1)), tmp_path / "run")
     with pytest.raises(InputError, match="save_path: its files differ"):
-        sit(study(save_path=weights(tmp_path / "w.pt", 0)), tmp_path / "run")
+        invoke(study(save_path=weights(tmp_path / "w.pt", 0)), tmp_path / "run")
 
 
 @pytest.mark.parametrize(
@@ -110,13 +110,13 @@ def test_a_policy_may_greet_with_numbers(tmp_path):
     policy = Turner()
     policy.connect = lambda: {"step": 30000}
     for scenes in (1, 2):
-        assert sit(dial_study(video=False, scenes=scenes), tmp_path, mine=policy).complete
+        assert invoke(dial_study(video=False, scenes=scenes), tmp_path, mine=policy).complete
 
 
 def test_bundles_of_two_authors_pool_if_nothing_is_withheld(tmp_path, monkeypatch):
     def bundled(seed):
         monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / f"author{seed}"))
-        run = sit(dial_study(video=False, seed=seed), tmp_path / str(seed), mine=Turner())
+        run = invoke(dial_study(video=False, seed=seed), tmp_path / str(seed), mine=Turner())
         evidence.bundle(run.folder, tmp_path / f"{seed}.zip")
         return read_anywhere(tmp_path / f"{seed}.zip")
 
@@ -125,7 +125,7 @@ def test_bundles_of_two_authors_pool_if_nothing_is_withheld(tmp_path, monkeypatc
 
 @pytest.mark.parametrize("home", ["relative", "{}/file"])
 def test_a_bundle_needs_no_home_and_leaves_no_key_beside_it(tmp_path, monkeypatch, home):
-    run = sit(study(token="A"), tmp_path / "run")
+    run = invoke(study(token="A"), tmp_path / "run")
     (tmp_path / "file").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", "")

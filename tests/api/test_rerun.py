@@ -16,8 +16,8 @@ from robotrial.designs.reruns import repeat as rerun
 from robotrial.store.run import read_run
 from tests.fakes import Dial, Turner, dial_study, turners
 from tests.forgery import edit, failures
+from tests.invocations import Scripted, ends, invoke, snapshot
 from tests.protocols.fakes import openpi, reply_of
-from tests.sittings import Scripted, ends, sit, snapshot
 
 HOST = f"{__name__}:Bench"
 CHUNK = np.tile([1.0, 0, 0, 0, 0, 0, 0, 0], (10, 1))
@@ -44,7 +44,7 @@ def original(tmp_path_factory):
         served = {"preset": str(preset), "url": f"ws://127.0.0.1:{port}"}
         policies = {"model": served, **turners(still=0)}
         study = dial_study(host=host, policies=policies, max_steps=8, video=False, seeds=[1, 2])
-        run = sit(study, folder / "run")
+        run = invoke(study, folder / "run")
     preset.unlink()
     evidence.bundle(run.folder, folder / "study.zip")
     return run
@@ -125,14 +125,14 @@ def test_the_local_file_completes_the_plan_and_cannot_change_it(
 def test_the_two_records_never_mix(tmp_path):
     study = dial_study(video=False, scenes=1, policies=turners(a=1))
     (local := tmp_path / "local.yaml").write_text("host: {type: 'tests.fakes:Dial'}")
-    first, second = sit(study, tmp_path / "first").folder, tmp_path / "second"
+    first, second = invoke(study, tmp_path / "first").folder, tmp_path / "second"
     operator = Scripted(stop_at=None)
     with mock.patch.object(Dial, "version", "2"):
         repeat(first, second, local, operator=operator, a=Turner())
     assert operator.notes == ['The host differs from the original\'s, in versions.dial: "1" -> "2"']
     before = snapshot(tmp_path)
     with pytest.raises(InputError, match="never mix"):
-        sit(study, second)
+        invoke(study, second)
     with pytest.raises(InputError, match="never mix"):
         repeat(second, first, local, a=Turner())
     with pytest.raises(InputError, match="a folder of its own"):
@@ -144,10 +144,10 @@ def test_the_two_records_never_mix(tmp_path):
 
 
 def test_a_changed_source_of_a_users_class_is_refused_on_resuming(tmp_path):
-    sit(dial_study(video=False, scenes=1), tmp_path, a=Turner())
+    invoke(dial_study(video=False, scenes=1), tmp_path, a=Turner())
     edited = mock.patch("inspect.getsource", lambda kind: "class Turner: pass")
     with edited, pytest.raises(InputError, match=r"policies\.a\.source_sha256"):
-        sit(dial_study(video=False, scenes=1), tmp_path, a=Turner())
+        invoke(dial_study(video=False, scenes=1), tmp_path, a=Turner())
 
 
 def test_the_command_reruns_a_task_whose_file_is_gone_and_the_report_compares(tmp_path):
@@ -158,7 +158,7 @@ def test_the_command_reruns_a_task_whose_file_is_gone_and_the_report_compares(tm
     )
     (path := tmp_path / "mine.yaml").write_text(yaml.safe_dump(task))
     study = {"host": "twin", "tasks": str(path), "scenes": 2, "max_steps": 2, "video": False}
-    first = sit(study | {"policies": {"idle": {"builtin": "idle"}}}, tmp_path / "first")
+    first = invoke(study | {"policies": {"idle": {"builtin": "idle"}}}, tmp_path / "first")
     path.unlink()
     evidence.bundle(first.folder, tmp_path / "study.zip")
     with mock.patch.object(rerun, "conclude"):

@@ -21,8 +21,8 @@ from tests.api.test_rerun import repeat
 from tests.commands import robotrial as command
 from tests.commands import write_study
 from tests.fakes import Turner, dial_study
+from tests.invocations import Scripted, invoke
 from tests.running.workers.test_addresses import Server, study_on
-from tests.sittings import Scripted, sit
 
 OPTIONS = {
     "openai_key": "LEAKa",
@@ -86,7 +86,7 @@ def test_constants_and_the_faults_of_a_rig_are_withheld_too(tmp_path):
     (preset := tmp_path / "mine.yaml").write_text("{extends: pi05_droid, constants: {lab: LEAKa}}")
     with study_on(Server(checkpoint="/data/LEAKb/30000"), scenes=1) as keys:
         keys["policies"]["pi"] |= {"preset": str(preset), "checkpoint": "/data/LEAKb/30000"}
-        run = sit(keys, tmp_path / "run", Scripted(stop_at=None), {(2, 1): HostError("LEAKc")})
+        run = invoke(keys, tmp_path / "run", Scripted(stop_at=None), {(2, 1): HostError("LEAKc")})
     evidence.bundle(run.folder, archive := tmp_path / "run.zip")
     assert leaks(run.folder) == {"LEAKa", "LEAKc"} and not leaks(archive)
     out = robotrial.report(archive).parent
@@ -97,8 +97,8 @@ def test_constants_and_the_faults_of_a_rig_are_withheld_too(tmp_path):
 
 def test_what_is_marked_public_is_published_even_after_the_trials(tmp_path):
     keys = study(flavour="LEAKa", other="LEAKb", third="LEAKc")
-    run = sit(keys, tmp_path / "run")
-    assert sit(keys | {"public": "mine.flavour"}, run.folder).plan == run.plan
+    run = invoke(keys, tmp_path / "run")
+    assert invoke(keys | {"public": "mine.flavour"}, run.folder).plan == run.plan
     evidence.bundle(run.folder, tmp_path / "one.zip")
     evidence.bundle(run.folder, tmp_path / "two.zip", public=["other"])
     assert leaks(tmp_path / "one.zip") == {"LEAKa"}
@@ -108,20 +108,24 @@ def test_what_is_marked_public_is_published_even_after_the_trials(tmp_path):
         evidence.bundle(run.folder, tmp_path / "three.zip", public=["othre"])
     link = "https://huggingface.co/lab/model"
     assert (
-        sit(study(link, {"public": "checkpoint"}), tmp_path / "b").plan.policies["mine"].checkpoint
+        invoke(study(link, {"public": "checkpoint"}), tmp_path / "b")
+        .plan.policies["mine"]
+        .checkpoint
         == link
     )
 
 
 def test_to_mark_a_whole_policy_public_is_not_to_mark_its_key(tmp_path):
     for name, shown in (("mine.options", {"LEAKa"}), ("mine.api_key", {"LEAKb"})):
-        run = sit(study(keys={"public": name}, flavour="LEAKa", api_key="LEAKb"), tmp_path / name)
+        run = invoke(
+            study(keys={"public": name}, flavour="LEAKa", api_key="LEAKb"), tmp_path / name
+        )
         evidence.bundle(run.folder, archive := tmp_path / f"{name}.zip")
         assert leaks(archive) == shown
 
 
 def test_a_folders_report_holds_no_id_to_test_a_guess_against(tmp_path):
-    run = sit(study(flavour="mint"), tmp_path / "run")
+    run = invoke(study(flavour="mint"), tmp_path / "run")
     evidence.bundle(run.folder, archive := tmp_path / "run.zip")
     own, packed = (robotrial.report(each).parent for each in (run.folder, archive))
     text = b"".join(path.read_bytes() for path in own.glob("*.*")).decode()
@@ -144,8 +148,8 @@ def test_participants_have_codes_unless_their_names_are_marked_public():
 
 
 def test_a_study_without_secrets_keeps_its_trial_ids_and_its_bundle_is_its_own_files(tmp_path):
-    plain = sit(study("lerobot/smolvla_libero", gain=0.5, mode="greedy"), tmp_path / "plain")
-    odd = sit(study(flavour="mint", url="http://127.0.0.1:9000/act"), tmp_path / "odd")
+    plain = invoke(study("lerobot/smolvla_libero", gain=0.5, mode="greedy"), tmp_path / "plain")
+    odd = invoke(study(flavour="mint", url="http://127.0.0.1:9000/act"), tmp_path / "odd")
     # As release 0.1.0 gave them.
     assert [run.plan.trials[0].id for run in (plain, odd)] == [
         "77dcddaa2ff9c669",
@@ -237,7 +241,7 @@ def test_of_an_error_only_our_own_words_and_its_class_are_published(error, shown
 
 
 def test_a_programs_own_fault_is_published_and_a_tools_or_an_endpoints_is_not(tmp_path):
-    public = Publisher(sit(study(), tmp_path)).transcript
+    public = Publisher(invoke(study(), tmp_path)).transcript
     asked = Exchange(purpose="write", model="gpt-4o", messages=(), error="401 for LEAKa")
     shown = public(Transcript(exchanges=(asked,), error="a tool raised OSError: LEAKb"))
     assert "LEAK" not in shown.model_dump_json() and shown.exchanges[0].model == "gpt-4o"

@@ -26,8 +26,8 @@ from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import edit, failures, rewrite_checksums
 from tests.importers.tables import imported
+from tests.invocations import FAILURE, SUCCESS, Scripted, ends, invoke
 from tests.recording.test_endings import closed, end, play
-from tests.sittings import FAILURE, SUCCESS, Scripted, ends, sit
 
 BRIEF = dial_study(video=False, max_steps=8)
 RIG = {"type": "tests.fakes:Dial", "physical": True}
@@ -40,7 +40,7 @@ def test_every_fault_at_every_stage_passes(tmp_path, retention):
     faults = {(2 + 2 * at, step): error for at, (error, step) in enumerate(cases)}
     replies = {2: Outage("away"), 5: np.full((4, 8), np.nan)}
     study = BRIEF | {"scenes": 10, "retention": retention}
-    run = sit(study, tmp_path, faults=faults, fast=Turner(1, replies), still=Turner(0))
+    run = invoke(study, tmp_path, faults=faults, fast=Turner(1, replies), still=Turner(0))
     assert set(ends(run)) >= {"outage", "policy_fault", "rig_fault", "numerical", "safety_stop"}
     assert failures(tmp_path) == []
 
@@ -48,7 +48,7 @@ def test_every_fault_at_every_stage_passes(tmp_path, retention):
 @pytest.mark.parametrize("error", [Diverged("boom"), RigFault("lost"), SafetyStop("hit")])
 def test_a_fault_during_retention_passes(tmp_path, error):
     study = dial_study(video=False, scenes=1, retention=True)
-    run = sit(study, tmp_path, faults={(2, 9): error}, fast=Turner(1))
+    run = invoke(study, tmp_path, faults={(2, 9): error}, fast=Turner(1))
     assert 0 < run.attempts[0].result.held_steps < 10 and failures(tmp_path) == []
 
 
@@ -56,14 +56,14 @@ def test_command_hold_passes_with_relative_and_absolute_actions(tmp_path):
     arms = [1, 3, {"steps": 2, "same_query_time": True}]
     absolute = Turner(1, actions=(DROID_JOINT_POSITION,))
     study = dial_study(video=False, scenes=1, command_hold=arms, retention=True)
-    sit(study, tmp_path, relative=Turner(0.7), absolute=absolute)
+    invoke(study, tmp_path, relative=Turner(0.7), absolute=absolute)
     assert failures(tmp_path) == []
 
 
 def test_paired_requests_on_the_twin_pass(tmp_path):
     study = {"host": "twin", "tasks": "choice", "design": "paired_requests", "scenes": 2}
     study |= {"horizons": [1, 2], "video": False, "policies": {"a": {"builtin": "idle"}}}
-    run = sit(study, tmp_path)
+    run = invoke(study, tmp_path)
     assert "state.joint_position" in run.attempts[0].opening.start_columns
     assert failures(tmp_path) == []
 
@@ -71,7 +71,7 @@ def test_paired_requests_on_the_twin_pass(tmp_path):
 def test_an_attended_study_passes_with_retakes_stops_and_rescoring(tmp_path):
     operator = Scripted([Retake("a hand in view"), SUCCESS, FAILURE], [(False, "cable")])
     study = BRIEF | {"host": RIG, "policies": turners(a=1, b=0)}
-    run = sit(study, tmp_path, operator, faults={(3, 2): UnexplainedStop("stopped")})
+    run = invoke(study, tmp_path, operator, faults={(3, 2): UnexplainedStop("stopped")})
     assert ends(run) == ["retake", "stopped", "rig_fault", *["stopped"] * 3]
     with open_run(tmp_path, "second") as writer:
         writer.score(run.attempts[1], Marks(success=False), "the video shows a drop")
@@ -81,7 +81,9 @@ def test_an_attended_study_passes_with_retakes_stops_and_rescoring(tmp_path):
 
 def test_an_operators_scores_must_follow_from_what_they_marked(tmp_path):
     marks = Marks(success=False, goals=(), goal_recall=0.0)
-    run = sit(BRIEF | {"host": RIG, "scenes": 1}, tmp_path, Scripted([Scored(marks)]), a=Turner())
+    run = invoke(
+        BRIEF | {"host": RIG, "scenes": 1}, tmp_path, Scripted([Scored(marks)]), a=Turner()
+    )
     assert failures(tmp_path) == []
     edit(run.attempts[0].folder / "verdicts.jsonl", lambda v: v["marks"].update(goal_recall=1.0))
     rewrite_checksums(tmp_path)
@@ -104,7 +106,7 @@ def test_a_recording_passes_and_says_what_it_cannot_prove(tmp_path):
 
 def test_a_blinded_run_is_audited_without_naming_a_policy(tmp_path):
     study = BRIEF | {"host": RIG, "policies": turners(alpha=1, omega=0)}
-    run = sit(study, tmp_path, Scripted([SUCCESS, Quit()]))
+    run = invoke(study, tmp_path, Scripted([SUCCESS, Quit()]))
     assert [line.partition(":")[0] for line in audit_run(tmp_path).unfinished] == [
         "unscored",
         *["pending"] * 2,
@@ -119,15 +121,15 @@ def test_a_blinded_run_is_audited_without_naming_a_policy(tmp_path):
 
 
 def test_an_amended_run_passes(tmp_path):
-    sit(BRIEF | {"policies": turners(a=1)}, tmp_path)
-    sit(BRIEF | {"policies": turners(a=1, b=0), "scenes": 4}, tmp_path)
-    run = sit(BRIEF | {"policies": turners(a=1, b=0), "scenes": 5}, tmp_path)
+    invoke(BRIEF | {"policies": turners(a=1)}, tmp_path)
+    invoke(BRIEF | {"policies": turners(a=1, b=0), "scenes": 4}, tmp_path)
+    run = invoke(BRIEF | {"policies": turners(a=1, b=0), "scenes": 5}, tmp_path)
     assert len(run.manifest.amendments) == 2 and failures(tmp_path) == []
 
 
 def test_an_early_stop_passes_only_where_the_test_reached_its_answer(tmp_path):
     study = BRIEF | {"scenes": 20, "policies": turners(a=1, b=0), "analysis": {"stop_early": True}}
-    run = sit(study, tmp_path)
+    run = invoke(study, tmp_path)
     found = audit_run(tmp_path)
     assert run.stopped_early and not found.failures and not found.unfinished
 
@@ -140,16 +142,16 @@ def test_an_early_stop_passes_only_where_the_test_reached_its_answer(tmp_path):
 def test_a_study_that_ignored_its_stopping_rule_fails(tmp_path):
     study = BRIEF | {"scenes": 10, "policies": turners(a=1, b=0), "analysis": {"stop_early": True}}
     with mock.patch("robotrial.api.conduct._stop", lambda plan: lambda *_: False):
-        sit(study, tmp_path)
+        invoke(study, tmp_path)
     (line,) = failures(tmp_path)
     assert "had already reached its answer" in line
 
 
 def test_an_interrupted_run_passes_before_and_after_it_is_resumed(tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        sit(BRIEF, tmp_path, faults={(3, 2): KeyboardInterrupt()}, a=Turner(0))
+        invoke(BRIEF, tmp_path, faults={(3, 2): KeyboardInterrupt()}, a=Turner(0))
     assert failures(tmp_path) == [] and len(audit_run(tmp_path).unfinished) == 1
-    assert "interrupted" in ends(sit(BRIEF, tmp_path, a=Turner(0))) and failures(tmp_path) == []
+    assert "interrupted" in ends(invoke(BRIEF, tmp_path, a=Turner(0))) and failures(tmp_path) == []
 
 
 class Killed(BaseException):
@@ -167,12 +169,12 @@ def test_a_kill_before_any_file_takes_its_name_passes_and_so_does_the_resumed_ru
         return rename(path, target)
 
     with mock.patch.object(Path, "replace", dying), pytest.raises(Killed):
-        sit(study, tmp_path, a=Turner(0), b=Turner(1))
+        invoke(study, tmp_path, a=Turner(0), b=Turner(1))
     if fatal > 1:
         assert failures(tmp_path) == []
     with (tmp_path / "checksums.log").open("a") as log:
         log.write("0123 torn by a power cut")
-    assert sit(study, tmp_path, a=Turner(0), b=Turner(1)).complete and failures(tmp_path) == []
+    assert invoke(study, tmp_path, a=Turner(0), b=Turner(1)).complete and failures(tmp_path) == []
 
 
 def test_an_import_passes_says_what_it_cannot_prove_and_shows_a_changed_verdict(tmp_path):
@@ -188,5 +190,5 @@ def test_an_import_passes_says_what_it_cannot_prove_and_shows_a_changed_verdict(
 
 def test_every_tabletop_scene_settles_near_enough_to_its_placement(tmp_path):
     study = {"host": "twin", "tasks": ["tabletop"], "scenes": 1, "max_steps": 1, "video": False}
-    run = sit(study | {"policies": {"a": {"builtin": "idle"}}}, tmp_path)
+    run = invoke(study | {"policies": {"a": {"builtin": "idle"}}}, tmp_path)
     assert len(run.attempts) > 5 and failures(tmp_path) == []

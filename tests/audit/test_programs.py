@@ -15,9 +15,9 @@ from robotrial.programs.teaching.log import LOG
 from robotrial.running.operator import Quit
 from tests.fakes import turners
 from tests.forgery import edit, failures, rewrite_checksums
+from tests.invocations import invoke
 from tests.programs.endpoint import Scripted
 from tests.programs.teaching.classroom import HELPFUL, USELESS, Teacher, agent, knob_study, pupil
-from tests.sittings import sit
 
 KEY = "sk-Zq81secretsecret"
 
@@ -37,7 +37,7 @@ def honest(tmp_path_factory):
         }
         people = {"participants": ["P1"], "scenes": 1, "max_corrections": 2, "retention": True}
         study = knob_study(policies, max_steps=60, **people)
-        return sit(study, folder / "run", Teacher(USELESS, HELPFUL))
+        return invoke(study, folder / "run", Teacher(USELESS, HELPFUL))
 
 
 @pytest.fixture
@@ -169,6 +169,6 @@ def test_a_corrected_rollouts_evidence_is_checked_as_an_attempts_is(honest, run)
 def test_open_corrections_are_unfinished_and_a_blinded_audit_names_no_policy(tmp_path):
     with Scripted(pupil) as endpoint:
         study = knob_study({"secret": agent(endpoint)}, True, participants=["P1"], scenes=1)
-        sit(study, tmp_path, Teacher(USELESS, Quit()))
+        invoke(study, tmp_path, Teacher(USELESS, Quit()))
     found = audit_run(tmp_path)
     assert not found.failures and found.unfinished == ("corrections open: dial/left, scene 0",)

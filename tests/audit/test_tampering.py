@@ -16,7 +16,7 @@ from robotrial.store.run import read_run
 from tests.audit.faults import FAULTS, cell, copied_trace
 from tests.fakes import Dial, Turner, dial_study
 from tests.forgery import edit, edit_trace, failures, rewrite_checksums
-from tests.sittings import sit, snapshot
+from tests.invocations import invoke, snapshot
 
 ARMS = [1, {"steps": 2, "same_query_time": True}]
 
@@ -33,7 +33,7 @@ def honest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("honest")
     host = {"type": "tests.audit.test_tampering:Stateful"}
     study = dial_study(host=host, max_steps=14, retention=True, command_hold=ARMS)
-    sit(study, folder, good=Turner(1, {1: Outage("away")}), bad=Turner(-0.1))
+    invoke(study, folder, good=Turner(1, {1: Outage("away")}), bad=Turner(-0.1))
     assert failures(folder) == []
     return folder
 
@@ -93,7 +93,7 @@ def test_a_file_or_folder_added_among_the_attempts_is_named(run):
 
 def test_another_placement_on_a_real_rig_is_caught(tmp_path):
     host = {"type": "tests.fakes:Dial", "physical": True}
-    one, other = sit(dial_study(host=host, video=False), tmp_path, a=Turner()).attempts
+    one, other = invoke(dial_study(host=host, video=False), tmp_path, a=Turner()).attempts
     edit(one.folder / "attempt.json", {"scene_hash": other.opening.scene_hash})
     rewrite_checksums(tmp_path)
     (line,) = failures(tmp_path)
@@ -102,7 +102,7 @@ def test_another_placement_on_a_real_rig_is_caught(tmp_path):
 
 def test_a_server_that_named_another_checkpoint_is_caught(tmp_path):
     entry = {"builtin": "tests.fakes:Turner", "checkpoint": "step 100"}
-    sit(dial_study(video=False, policies={"a": entry}), tmp_path)
+    invoke(dial_study(video=False, policies={"a": entry}), tmp_path)
     edit(tmp_path / "events.jsonl", lambda e: e["details"].update(server={"checkpoint": "x"}), 1)
     rewrite_checksums(tmp_path)
     (line,) = failures(tmp_path)
@@ -139,7 +139,7 @@ def test_traces_that_could_be_alike_by_chance_are_not_called_copies(run, change)
 def honest_twin(tmp_path_factory):
     study = {"host": "twin", "tasks": "choice", "design": "paired_requests", "scenes": 2}
     study |= {"horizons": [1], "video": False, "policies": {"a": {"builtin": "idle"}}}
-    run = sit(study, tmp_path_factory.mktemp("twin"))
+    run = invoke(study, tmp_path_factory.mktemp("twin"))
     assert failures(run.folder) == [] and not audit_run(run.folder).notes
     return run.folder
 

@@ -7,7 +7,7 @@ from robotrial.cli.main import main
 from robotrial.reporting import build
 from tests.commands import write_study
 from tests.fakes import dial_study, turners
-from tests.sittings import sit
+from tests.invocations import invoke
 
 STUDY = dial_study(scenes=1, policies=turners(a=1))
 
@@ -20,7 +20,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     write_study(tmp_path, STUDY)
     Path("past.csv").write_text("policy,task,success\na,t,1\na,t,0\n")
-    sit(STUDY, tmp_path / "run")
+    invoke(STUDY, tmp_path / "run")
 
     def run(line):
         monkeypatch.setattr(sys, "argv", ["robotrial", *line.split()])

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from robotrial.store.attempts.trace import read_trace
 from tests.commands import finish, robotrial, serving, start, trial_rows, write_study
 from tests.fakes import Turner, dial_study, turners
-from tests.sittings import Scripted, sit
+from tests.invocations import Scripted, invoke
 
 TWIN = {"host": "twin", "tasks": ["tabletop/block_in_basket"], "scenes": 1}
 
@@ -107,7 +107,7 @@ def test_practice_keeps_its_evidence_and_counts_for_nothing(tmp_path):
 
 def test_a_blinded_run_shows_no_name_until_the_logged_unblinding(tmp_path):
     study = dial_study(host={"type": "tests.fakes:Dial", "physical": True})
-    sit(study, tmp_path, Scripted([None]), alpha=Turner(), omega=Turner())
+    invoke(study, tmp_path, Scripted([None]), alpha=Turner(), omega=Turner())
     shown = robotrial("status", tmp_path, status=3) + robotrial("report", tmp_path, status=3)
     for path in (tmp_path / "report").rglob("*.*"):
         shown += path.read_text(errors="ignore")
@@ -119,7 +119,7 @@ def test_a_blinded_run_shows_no_name_until_the_logged_unblinding(tmp_path):
 
 def test_a_suggested_command_can_be_pasted_whatever_the_folder_is_called(tmp_path):
     study, run = dial_study(host={"type": "tests.fakes:Dial", "physical": True}), tmp_path / "a b's"
-    sit(study, run, Scripted([None]), alpha=Turner(), omega=Turner())
+    invoke(study, run, Scripted([None]), alpha=Turner(), omega=Turner())
     assert "--reason" in robotrial("unblind", run, status=2)
     refusal = robotrial("bundle", run, "--out", tmp_path / "run.zip", status=2)
     robotrial(*shlex.split(refusal.partition("with: robotrial")[2]), status=3)

@@ -11,7 +11,7 @@ import pytest
 from robotrial.store.run import read_run
 from tests.commands import finish, robotrial, start, trial_rows, write_study
 from tests.fakes import dial_study, turners
-from tests.sittings import ends, sit, snapshot
+from tests.invocations import ends, invoke, snapshot
 
 HOST = {"type": "tests.fakes:Dial", "step_s": 0.004}
 STUDY = dial_study(host=HOST, tasks="dial", scenes=10, policies=turners(fast=1, slow=0.2))
@@ -49,7 +49,7 @@ def test_a_run_killed_at_random_moments_ends_as_one_left_alone(tmp_path):
     robotrial("run", study, "--out", run)
 
     resumed = read_run(run)
-    assert outcomes(resumed) == outcomes(sit(STUDY, tmp_path / "alone"))
+    assert outcomes(resumed) == outcomes(invoke(STUDY, tmp_path / "alone"))
     assert {folder: snapshot(folder) for folder in kept} == kept
     assert sum(not attempt.void for attempt in resumed.attempts) == 40 and "killed" in ends(resumed)
     assert sum(int(row["attempts"]) for row in trial_rows(run)) == len(resumed.attempts)
@@ -86,7 +86,7 @@ def test_an_interrupt_exits_130_and_keeps_the_attempt_as_void(tmp_path, number):
 
 def test_a_disk_that_takes_no_more_loses_no_finished_attempt(tmp_path):
     keys = dial_study(max_steps=400, scenes=3, policies=turners(fast=1))
-    before = sit(keys, tmp_path / "run").attempts
+    before = invoke(keys, tmp_path / "run").attempts
     study = write_study(tmp_path, keys | {"policies": turners(fast=1, still=0)})
 
     def small_files():
@@ -94,5 +94,5 @@ def test_a_disk_that_takes_no_more_loses_no_finished_attempt(tmp_path):
 
     output = robotrial("run", study, "--out", tmp_path / "run", status=3, preexec_fn=small_files)
     assert "cannot write" in output and "No finished attempt is lost" in output
-    run = sit(keys | {"policies": turners(fast=1, still=0)}, tmp_path / "run")
+    run = invoke(keys | {"policies": turners(fast=1, still=0)}, tmp_path / "run")
     assert run.attempts[:3] == before and ends(run)[3:] == ["killed", *["step_limit"] * 3]

@@ -14,7 +14,7 @@ from robotrial.store.access import open_run
 from robotrial.store.bundle import unpack
 from tests.commands import start
 from tests.forgery import failures
-from tests.sittings import snapshot
+from tests.invocations import snapshot
 
 
 def test_every_second_writer_is_refused_and_changes_nothing(command):

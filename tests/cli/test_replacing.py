@@ -13,8 +13,8 @@ from robotrial.preview import folder as preview
 from robotrial.store import outputs
 from tests.commands import write_study
 from tests.fakes import dial_study, turners
+from tests.invocations import invoke, snapshot
 from tests.outside import ROOT
-from tests.sittings import sit, snapshot
 
 OTHER = dial_study(scenes=1, policies=turners(a=1), seed=5)
 # A command with its source left open, two sources, and a file that it writes.
@@ -31,7 +31,7 @@ def do(command, monkeypatch):
     monkeypatch.setattr(preview, "_files", lambda groups: [("props.pdf", repr(groups).encode())])
     Path("other").mkdir()
     write_study(Path("other"), OTHER | {"policies": turners(b=1)})
-    sit(OTHER, Path("other/run"))
+    invoke(OTHER, Path("other/run"))
     return command
 
 

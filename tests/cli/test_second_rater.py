@@ -14,8 +14,8 @@ from robotrial.running.operator import Quit, Scored
 from robotrial.store.access import open_run
 from robotrial.store.records import Marks
 from tests.fakes import Turner, dial_study
+from tests.invocations import FAILURE, SUCCESS, Scripted, invoke
 from tests.running.test_attended import rig_study
-from tests.sittings import FAILURE, SUCCESS, Scripted, sit
 
 LATER = Scored(Marks(success=False), "looked again")
 
@@ -30,7 +30,7 @@ class Pausing(Scripted):
 @pytest.fixture
 def score(command, monkeypatch):
     """`robotrial score` on a run whose four attempts one operator found to be successes."""
-    sit(rig_study(scenes=4), Path("rig"), Scripted([SUCCESS] * 4), walrus=Turner())
+    invoke(rig_study(scenes=4), Path("rig"), Scripted([SUCCESS] * 4), walrus=Turner())
 
     def run(options, operator, folder="rig"):
         monkeypatch.setattr(conduct, "open_operator", lambda *_: nullcontext(operator))
@@ -88,7 +88,7 @@ def test_a_rater_who_pauses_is_shown_no_result(score, monkeypatch, capsys):
 
 
 def test_the_hosts_verdict_is_hidden_and_is_not_passed_off_as_a_persons(score):
-    sit(dial_study(scenes=2, video=True), Path("sim"), walrus=Turner())
+    invoke(dial_study(scenes=2, video=True), Path("sim"), walrus=Turner())
     assert score("--second-rater", rater := Scripted([SUCCESS] * 2), "sim") == (0, "")
     assert [each.end for each in rater.scorings] == [None, None]
     assert agreement("sim")[0]["against"] == "host"

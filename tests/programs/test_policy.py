@@ -15,12 +15,12 @@ from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.plan import library_sha256
 from robotrial.study.study import read_study
-from tests import sittings
+from tests import invocations
 from tests.commands import write_study
 from tests.fakes import HOME, Dial, Turner, dial_study
+from tests.invocations import calls, ends, invoke, snapshot
 from tests.programs.endpoint import Fault, Scripted, completion, fenced, skill
 from tests.running.test_paired import PAIRS, UP, Fork
-from tests.sittings import calls, ends, sit, snapshot
 
 SEES = "tests.programs.test_policy:Nothing"
 PAUSE = fenced("wait(0.2)")
@@ -53,7 +53,7 @@ def transcripts(run):
 
 def test_a_program_that_ends_is_held_still_and_everything_is_kept(tmp_path):
     with Scripted([fenced("print('hello')\nwait(0.2)")]) as endpoint:
-        run = sit(study(endpoint), tmp_path)
+        run = invoke(study(endpoint), tmp_path)
     (attempt,), (kept,) = run.attempts, transcripts(run)
     assert ends(run) == ["finished"] and not attempt.marks.success
     assert attempt.result.steps == 3 + SETTLING_STEPS and "program.json" in attempt.result.sha256
@@ -76,7 +76,7 @@ def test_a_goal_that_comes_about_after_the_last_line_counts_and_is_retained(tmp_
 
     monkeypatch.setattr(Dial, "step", falling)
     with Scripted([PAUSE]) as endpoint:
-        (attempt,) = sit(study(endpoint) | {"retention": True}, tmp_path).attempts
+        (attempt,) = invoke(study(endpoint) | {"retention": True}, tmp_path).attempts
     assert (attempt.end, attempt.result.steps, attempt.marks.retained) == ("success", 11, True)
 
 
@@ -93,7 +93,7 @@ def test_a_goal_that_comes_about_after_the_last_line_counts_and_is_retained(tmp_
 )
 def test_a_bad_reply_is_a_counted_failure_and_the_study_goes_on(tmp_path, reply, words):
     with Scripted([reply, PAUSE]) as endpoint:
-        run = sit(study(endpoint, timeout_s=0.2) | {"scenes": 2}, tmp_path)
+        run = invoke(study(endpoint, timeout_s=0.2) | {"scenes": 2}, tmp_path)
     assert ends(run) == ["policy_fault", "finished"] and run.complete
     assert run.attempts[0].result.steps == 0 and not run.outcomes()[0].marks.success
     assert words in run.attempts[0].result.detail and words in transcripts(run)[0].error
@@ -101,16 +101,16 @@ def test_a_bad_reply_is_a_counted_failure_and_the_study_goes_on(tmp_path, reply,
 
 
 def test_a_crash_is_reported_as_what_it_was(tmp_path):
-    operator = sittings.Scripted(stop_at=None)
+    operator = invocations.Scripted(stop_at=None)
     with Scripted([fenced("1 / 0")]) as endpoint:
-        sit(study(endpoint), tmp_path, operator)
+        invoke(study(endpoint), tmp_path, operator)
     (said,) = (note for note in operator.notes if "fails" in note)
     assert "ZeroDivisionError" in said and "actions" not in said
 
 
 def test_an_outage_voids_the_attempt_and_the_trial_is_tried_again(tmp_path):
     with Scripted([Fault(429)] * 5 + [PAUSE]) as endpoint:
-        run = sit(study(endpoint), tmp_path)
+        run = invoke(study(endpoint), tmp_path)
     assert ends(run) == ["outage", "finished"]
     void, counted = (each.exchanges[0] for each in transcripts(run))
     assert (void.tries, void.reply, counted.tries) == (4, None, 2) and "429" in void.error
@@ -120,7 +120,7 @@ def test_an_outage_voids_the_attempt_and_the_trial_is_tried_again(tmp_path):
 def test_an_outage_of_perception_is_void_even_if_the_program_catches_errors(tmp_path):
     asks = fenced("try:\n    ask_image('Is it on?')\nexcept Exception:\n    pass")
     with Scripted(lambda request: asks if request.purpose == "write" else Fault(503)) as endpoint:
-        run = sit(study(endpoint), tmp_path)
+        run = invoke(study(endpoint), tmp_path)
     assert set(ends(run)) == {"outage"} and run.counts()["pending"] == 1
     assert [each.purpose for each in transcripts(run)[0].exchanges] == ["write", "perceive"]
 
@@ -130,7 +130,7 @@ def test_an_outage_of_perception_is_void_even_if_the_program_catches_errors(tmp_
 def test_an_error_from_a_model_that_still_greets_is_a_counted_failure(tmp_path, status, purpose):
     asks = fenced("ask_image('On?')")
     with Scripted(lambda sent: Fault(status) if sent.purpose == purpose else asks) as model:
-        (attempt,) = sit(study(model), tmp_path).attempts
+        (attempt,) = invoke(study(model), tmp_path).attempts
     assert attempt.end == "policy_fault" and attempt.result.server_error
     assert not evidence.audit(tmp_path).failures
 
@@ -138,12 +138,12 @@ def test_an_error_from_a_model_that_still_greets_is_a_counted_failure(tmp_path, 
 def test_an_error_from_a_model_that_has_stopped_greeting_too_is_void(tmp_path):
     with Scripted([Fault(500)]) as model:
         model.greeting = lambda _: Fault(500) if 1 < len(model.greetings) <= 5 else "OK"
-        assert ends(sit(study(model), tmp_path)) == ["outage", "policy_fault"]
+        assert ends(invoke(study(model), tmp_path)) == ["outage", "policy_fault"]
 
 
 def test_an_answer_about_an_image_that_was_cut_off_never_reaches_the_program(tmp_path):
     with Scripted([fenced("ask_image('Where?')"), completion("At 3, or no,", "length")]) as model:
-        run = sit(study(model), tmp_path)
+        run = invoke(study(model), tmp_path)
     assert ends(run) == ["policy_fault"] and "token limit" in run.attempts[0].result.detail
 
 
@@ -151,7 +151,7 @@ def test_a_program_that_shows_images_to_a_text_model_fails_and_is_not_void(tmp_p
     with Scripted(
         [fenced("ask_image('On?')"), Fault(500, "image input is not supported")]
     ) as llama:
-        run = sit(study(llama), tmp_path)
+        run = invoke(study(llama), tmp_path)
     assert ends(run) == ["policy_fault"] and "takes no images" in run.attempts[0].result.detail
 
 
@@ -162,7 +162,7 @@ def test_an_error_of_perception_is_kept_without_its_local_path(tmp_path, monkeyp
 
     monkeypatch.setattr(Nothing, "detect", broken)
     with Scripted([fenced("detect_objects()")]) as endpoint:
-        run = sit(study(endpoint), tmp_path)
+        run = invoke(study(endpoint), tmp_path)
     assert ends(run) == ["policy_fault"] and "owl.pt" in transcripts(run)[0].error
     assert b"/home/lab" not in b"".join(snapshot(tmp_path).values())
 
@@ -174,7 +174,7 @@ def test_a_real_path_is_withheld_and_a_made_up_one_stays_so_the_run_bundles(tmp_
     program += "print(''.join(built), ask_image(''.join(built)))"
     reply = completion(fenced(program), reasoning_content=real)
     with Scripted([reply, f"It is in {real}"]) as endpoint:
-        run = sit(study(endpoint, "agent", skills=str(library)), tmp_path / "run")
+        run = invoke(study(endpoint, "agent", skills=str(library)), tmp_path / "run")
     (transcript,) = transcripts(run)
     assert made_up in transcript.printed and transcript.printed.count(">/notes.txt") == 3
     assert str(tmp_path).encode() not in b"".join(snapshot(run.folder).values())
@@ -184,10 +184,10 @@ def test_a_real_path_is_withheld_and_a_made_up_one_stays_so_the_run_bundles(tmp_
 def test_a_key_that_the_server_echoes_is_never_stored_or_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("LAB_KEY", KEY)
     echo = completion(fenced(f"print('{KEY}')"), KEY, reasoning_content=KEY) | {"model": KEY}
-    operator = sittings.Scripted(stop_at=None)
+    operator = invocations.Scripted(stop_at=None)
     with Scripted([Fault(400, f"Bearer {KEY}"), echo], key=KEY) as endpoint:
         endpoint.greeting = echo
-        run = sit(study(endpoint, api_key_env="LAB_KEY") | {"scenes": 2}, tmp_path, operator)
+        run = invoke(study(endpoint, api_key_env="LAB_KEY") | {"scenes": 2}, tmp_path, operator)
     assert ends(run) == ["policy_fault", "finished"] and transcripts(run)[1].printed == "***\n"
     stored = b"".join(snapshot(tmp_path).values())
     assert KEY.encode() not in stored and b"127.0.0.1" not in stored
@@ -203,7 +203,7 @@ def test_the_program_is_on_the_disk_before_the_arm_moves(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Dial, "step", reading)
     with Scripted([PAUSE]) as endpoint:
-        sit(study(endpoint), tmp_path)
+        invoke(study(endpoint), tmp_path)
     assert kept[0] == "wait(0.2)\n"
 
 
@@ -240,13 +240,13 @@ def test_the_library_is_in_the_prompt_the_plan_and_the_trials_ids(tmp_path, libr
     text = (library / "lower.md").read_text()
     with Scripted([PAUSE]) as endpoint:
         keys = study(endpoint, "agent", skills=str(library))
-        plan = sit(keys, tmp_path / "a").manifest.plan
+        plan = invoke(keys, tmp_path / "a").manifest.plan
         (library / "lower.md").write_text(skill("Lower", "Drop it."))
         (library / "new.md").write_text("Be quick.")
-        other = sit(keys, tmp_path / "b").manifest.plan
+        other = invoke(keys, tmp_path / "b").manifest.plan
         before = snapshot(tmp_path / "a")
         with pytest.raises(InputError, match=r"cap.skills: lower.md is gone"):
-            sit(study(endpoint, "agent"), tmp_path / "a")
+            invoke(study(endpoint, "agent"), tmp_path / "a")
     assert text.strip() in endpoint.requests[0].text and snapshot(tmp_path / "a") == before
     assert plan.policies["cap"].teaching.sha256 == library_sha256({"lower.md": text})
     assert plan.trials[0].id != other.trials[0].id
@@ -257,7 +257,7 @@ def test_a_rerun_takes_the_library_from_the_plan(tmp_path, library, monkeypatch)
     model, local = "/models/chat/small.gguf", tmp_path / "local.yaml"
     with Scripted([PAUSE], model=model) as endpoint:
         keys = study(endpoint, "agent", skills=str(library), temperature=0.5, timeout_s=7)
-        original = sit(keys, tmp_path / "a")
+        original = invoke(keys, tmp_path / "a")
         (library / "lower.md").unlink()
 
         def again(**entry):
@@ -286,7 +286,7 @@ def test_a_hosts_own_wording_is_sent_and_stored(tmp_path, monkeypatch):
     monkeypatch.setattr(Dial, "reset", worded)
     turner = Turner()
     with Scripted([PAUSE]) as endpoint:
-        run = sit(study(endpoint), tmp_path, turner=turner)
+        run = invoke(study(endpoint), tmp_path, turner=turner)
     assert endpoint.requests[0].text.endswith("Instruction: turn no. 0")
     assert {query.instruction for query in turner.queries} == {"turn no. 0"}
     assert [attempt.opening.instruction for attempt in run.attempts] == ["turn no. 0"] * 2
@@ -309,7 +309,7 @@ def test_paired_requests_reach_the_model_whatever_the_host_calls_its_scene(tmp_p
     with Scripted(lambda request: swing if request.text.endswith("go up") else PAUSE) as endpoint:
         keys = study(endpoint, host={"type": f"{Fork.__module__}:Fork"})
         keys |= {"design": "paired_requests", "tasks": [str(tmp_path / "fork.yaml")]}
-        run = sit(keys, tmp_path / "run")
+        run = invoke(keys, tmp_path / "run")
     assert len(run.attempts) == 8
     trials = {trial.id: trial for trial in run.manifest.plan.trials}
     for attempt in run.attempts:

@@ -13,8 +13,8 @@ from robotrial import InputError
 from robotrial.programs.chat import Chat, NoImages, Sampling
 from robotrial.programs.transcript import Message, read_transcript
 from robotrial.protocols.transport.endpoint import Endpoint
+from tests.invocations import invoke, snapshot
 from tests.outside import ROOT, python_of
-from tests.sittings import sit, snapshot
 
 MODEL, KEY = "SmolLM2-135M-Instruct", "a-key-for-this-test"
 
@@ -61,7 +61,7 @@ def test_a_study_runs_and_mistakes_are_named(url, tmp_path, monkeypatch):
     cap = {"program": "once", "model": MODEL, "url": url, "api_key_env": "LLAMA_KEY"}
     study = {"host": "twin", "tasks": ["banana_on_plate"], "scenes": 1, "max_steps": 20}
     study |= {"video": False, "policies": {"cap": cap | {"max_tokens": 40}}}
-    run = sit(study, tmp_path / "run")
+    run = invoke(study, tmp_path / "run")
     (attempt,) = run.attempts
     (exchange,) = read_transcript(attempt.folder).exchanges
     assert run.complete and exchange.reply and exchange.finish_reason in ("stop", "length")

@@ -9,25 +9,25 @@ from robotrial import RigFault, SafetyStop
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.running.loop import rollout
 from robotrial_hosts.serve import SILENCE_S
-from tests import sittings
+from tests import invocations
 from tests.fakes import HOME, Dial
+from tests.invocations import calls, ends, invoke
 from tests.outside import python_of
 from tests.programs.endpoint import Scripted, fenced
 from tests.programs.test_policy import PAUSE, RIG, study, transcripts
-from tests.sittings import calls, ends, sit
 from tests.stand_ins.rig import StandInRig
 
 
 def test_the_operator_can_stop_while_the_model_thinks(tmp_path):
     over = threading.Event()
     with Scripted(lambda _: over.wait(60) and PAUSE) as endpoint:
-        run = sit(study(endpoint, host=RIG), tmp_path, sittings.Scripted(stop_at=0))
+        run = invoke(study(endpoint, host=RIG), tmp_path, invocations.Scripted(stop_at=0))
         over.set()
     assert ends(run) == ["stopped"] and not calls("step") and calls("hold")
     assert transcripts(run)[0].exchanges[0].error == "interrupted"
 
 
-class Watching(sittings.Scripted):
+class Watching(invocations.Scripted):
     """Does something to the rig once the model has been asked, and waits to see it."""
 
     def __init__(self):
@@ -50,7 +50,7 @@ def test_a_real_rig_is_watched_while_the_model_thinks_and_no_reply_is_late(tmp_p
 
     monkeypatch.setattr(Dial, "observe", nudged)
     with Scripted(lambda _: asked.set() or (operator.saw.wait(20) and PAUSE)) as endpoint:
-        run = sit(study(endpoint, host=RIG, timeout_s=0.2), tmp_path, operator)
+        run = invoke(study(endpoint, host=RIG, timeout_s=0.2), tmp_path, operator)
     assert ends(run) == ["finished"] and operator.saw.is_set()
     assert calls("step")[0][1][0] == pytest.approx(0.05)
 
@@ -81,7 +81,7 @@ def test_a_fault_of_the_rig_during_a_wait_is_no_fault_of_the_program(
     monkeypatch.setattr(Dial, "observe", failing)
     monkeypatch.setattr(rollout, "_STALE_S", 0)
     with Scripted(script) as endpoint:
-        run = sit(study(endpoint, host=RIG), tmp_path)
+        run = invoke(study(endpoint, host=RIG), tmp_path)
         over.set()
     assert ends(run)[0] == end and run.attempts[0].result.detail == str(fault)
 
@@ -98,6 +98,6 @@ def test_droids_own_process_outwaits_a_slow_model_and_is_sent_nothing(tmp_path, 
 
     with Scripted(slowly) as endpoint:
         keys = study(endpoint, host=rig.host, timeout_s=1) | {"tasks": ["banana_on_plate"]}
-        run = sit(keys, tmp_path / "run")
+        run = invoke(keys, tmp_path / "run")
     assert ends(run) == ["finished"] and sent == [0, 0]
     assert len(rig.events("command")) >= run.attempts[0].result.steps > SETTLING_STEPS

@@ -8,9 +8,9 @@ import pytest
 
 from robotrial.core.errors import InputError
 from tests.fakes import HOME, dial_study
+from tests.invocations import invoke
 from tests.protocols import fakes
 from tests.protocols.fakes import client_of
-from tests.sittings import sit
 
 ARENA = {
     "image_resolution": [224, 224],
@@ -65,6 +65,6 @@ def test_each_attempt_has_an_id_of_its_own(said, line, key, tmp_path):
     (preset := tmp_path / "own.yaml").write_text(f"extends: pi05_droid_jointpos\n{line}")
     with fakes.openpi(script, msgpack.packb(said)) as port:
         policy = {"preset": str(preset), "url": f"127.0.0.1:{port}"}
-        run = sit(dial_study(policies={"a": policy}, video=False), tmp_path / "run")
+        run = invoke(dial_study(policies={"a": policy}, video=False), tmp_path / "run")
     assert [len(list(same)) for _, same in groupby(ids)] == [1, 3, 3] and len(set(ids)) == 3
     assert ("session_id" in run.plan.policies["a"].settings) == bool(line)

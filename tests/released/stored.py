@@ -20,7 +20,7 @@ from robotrial.importers.build import import_run
 from robotrial.running.operator import Retake
 from robotrial.store.access import open_run
 from robotrial.store.records import FORMAT, Marks
-from tests import robots, sittings
+from tests import invocations, robots
 from tests.programs import endpoint
 from tests.programs.teaching import classroom
 
@@ -33,10 +33,10 @@ def rehearsal(out):
     policies = {"still": {"builtin": "idle"}, "lunging": {"builtin": "reckless"}}
     study = {"host": "twin", "policies": policies, "tasks": "tabletop/banana_on_plate"}
     study |= {"name": "rehearsal", "max_steps": 4}
-    scores = [Retake("the plate was nudged"), sittings.FAILURE, sittings.FAILURE]
-    operator = sittings.Scripted(scores, stop_at=None)
-    sittings.sit(study | {"scenes": 1}, out, operator, console="web")
-    last = sittings.sit(study | {"scenes": 2}, out, operator, console="web").attempts[-1]
+    scores = [Retake("the plate was nudged"), invocations.FAILURE, invocations.FAILURE]
+    operator = invocations.Scripted(scores, stop_at=None)
+    invocations.invoke(study | {"scenes": 1}, out, operator, console="web")
+    last = invocations.invoke(study | {"scenes": 2}, out, operator, console="web").attempts[-1]
     with open_run(out, "first") as writer:
         last = writer.score(last, Marks(success=False, note="it fell"), "seen again")
     with open_run(out, "second") as writer:
@@ -46,7 +46,7 @@ def rehearsal(out):
 def paired(out):
     study = {"name": "paired", "host": "twin", "policies": {"still": {"builtin": "idle"}}}
     study |= {"design": "paired_requests", "tasks": "paired", "scenes": 1, "seeds": 1}
-    sittings.sit(study | {"max_steps": 2, "video": False}, out)
+    invocations.invoke(study | {"max_steps": 2, "video": False}, out)
 
 
 def corrections(out):
@@ -58,7 +58,7 @@ def corrections(out):
             "taught": classroom.agent(model, skills=str(skills)),
         }
         study = classroom.knob_study(policies, True, participants=["P1", "P2"], name="corrections")
-        sittings.sit(study, out, classroom.Teacher(classroom.HELPFUL, None))
+        invocations.invoke(study, out, classroom.Teacher(classroom.HELPFUL, None))
 
 
 def imported(out):
@@ -69,7 +69,7 @@ def imported(out):
 def two_arms(out):
     """With groups of columns, rewards, a first seed, command hold and retention."""
     study = robots.study(scenes=2, retention=True, command_hold=[1, 2], host={"first_seed": 1000})
-    sittings.sit(study, out)
+    invocations.invoke(study, out)
 
 
 def counts(out):

@@ -15,8 +15,8 @@ from robotrial.store.access import open_run
 from robotrial.store.ledger import checksum
 from robotrial.store.records import FORMAT, Marks
 from tests.commands import robotrial as command
+from tests.invocations import snapshot
 from tests.released.stored import HERE, reported
-from tests.sittings import snapshot
 
 SOURCES = sorted(path for path in HERE.glob("format*/*") if path.suffix != ".json")
 RUNS = [path for path in SOURCES if path.is_dir()]

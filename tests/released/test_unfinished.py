@@ -15,9 +15,9 @@ import robotrial
 from robotrial.api import evidence
 from robotrial.store.run import read_run
 from tests.forgery import edit
+from tests.invocations import invoke, snapshot
 from tests.protocols.fakes import openpi, reply_of
 from tests.released.unfinished_study import SAID, study
-from tests.sittings import sit, snapshot
 
 CHUNK = np.tile([1.0, 0, 0, 0, 0, 0, 0, 0], (10, 1))
 
@@ -41,10 +41,10 @@ def test_it_resumes_on_its_frozen_plan_and_can_be_amended(run):
     before, manifest = read_run(run), (run / "manifest.json").read_bytes()
     assert before.manifest.format == 1 and before.counts() == {"scored": 4, "pending": 4}
     with serving() as port:
-        after = sit(study(port), run)
+        after = invoke(study(port), run)
         assert after.counts() == {"scored": 8} and after.attempts[:5] == before.attempts
         assert (run / "manifest.json").read_bytes() == manifest
-        longer = sit(study(port) | {"scenes": 5}, run)
+        longer = invoke(study(port) | {"scenes": 5}, run)
     assert longer.counts() == {"scored": 10} and longer.plan.trials[:8] == before.plan.trials
     assert not evidence.audit(run).failures
     evidence.bundle(run, run.with_suffix(".zip"))
@@ -62,7 +62,7 @@ def test_it_resumes_on_its_frozen_plan_and_can_be_amended(run):
 )
 def test_it_compares_what_it_stored(run, options, said, words):
     with serving(**said) as port, pytest.raises(robotrial.InputError, match=words):
-        sit(study(port, **options), run)
+        invoke(study(port, **options), run)
     assert read_run(run).counts() == {"scored": 4, "pending": 4}
 
 

@@ -15,7 +15,7 @@ from robotrial.store.records import End
 from robotrial.study.plan import Analysis
 from tests.fakes import Dial, Turner, dial_study, goal_rad
 from tests.forgery import edit, failures, rewrite_checksums
-from tests.sittings import sit
+from tests.invocations import invoke
 from tests.synthetic import Take, make_plan, write_run
 
 LIMIT = 20
@@ -68,7 +68,7 @@ def goals(run):
 
 
 def test_a_trials_rewards_are_those_of_its_steps_and_not_of_retention(tmp_path):
-    run = sit(study(retention=True), tmp_path, fast=Turner(1.0), slow=Turner(0.05))
+    run = invoke(study(retention=True), tmp_path, fast=Turner(1.0), slow=Turner(0.05))
     tables = robotrial.load_run(tmp_path)
     for trial in tables.trials.itertuples():
         steps = earned({"fast": 1.0, "slow": 0.05}[trial.policy], goals(run)[trial.scene])
@@ -81,7 +81,7 @@ def test_a_trials_rewards_are_those_of_its_steps_and_not_of_retention(tmp_path):
 
 @pytest.mark.parametrize("kind", ["sum_reward", "max_reward"])
 def test_the_audit_works_rewards_out_again_from_the_trace(tmp_path, kind):
-    (attempt,) = sit(study(scenes=1), tmp_path, a=Turner()).attempts
+    (attempt,) = invoke(study(scenes=1), tmp_path, a=Turner()).attempts
     edit(attempt.folder / "result.json", {kind: 99.0})
     rewrite_checksums(tmp_path)
     (failure,) = failures(tmp_path)
@@ -91,7 +91,7 @@ def test_the_audit_works_rewards_out_again_from_the_trace(tmp_path, kind):
 @pytest.mark.parametrize("cost", [0.0, 0.5, 2.0])
 def test_crashing_early_never_scores_more_than_going_on(tmp_path, cost):
     crashers = {f"crash{at}": Crasher(at) for at in (1, 2, 3)}
-    run = sit(study(cost, analysis={"reward": "sum"}), tmp_path, whole=Turner(0.1), **crashers)
+    run = invoke(study(cost, analysis={"reward": "sum"}), tmp_path, whole=Turner(0.1), **crashers)
     tables = robotrial.load_run(tmp_path)
     trials = tables.trials.set_index(["policy", "scene"])
     assert (trials.reward == trials.sum_reward).all()
@@ -108,20 +108,20 @@ def test_crashing_early_never_scores_more_than_going_on(tmp_path, cost):
 
 
 def test_a_reward_that_is_no_number_is_a_counted_failure(tmp_path):
-    (attempt,) = sit(study(broken_at=2, scenes=1), tmp_path, a=Turner(0.1)).attempts
+    (attempt,) = invoke(study(broken_at=2, scenes=1), tmp_path, a=Turner(0.1)).attempts
     assert (attempt.end, attempt.result.steps) == ("numerical", 1)
     assert "a reward of nan" in attempt.result.detail
 
 
 def test_a_host_without_rewards_gives_none_even_to_a_crash(tmp_path):
-    sit(dial_study(), tmp_path, a=Turner(), b=Crasher(1))
+    invoke(dial_study(), tmp_path, a=Turner(), b=Crasher(1))
     assert robotrial.load_run(tmp_path).trials.reward.isna().all()
 
 
 def test_the_compared_reward_is_frozen_with_the_plan(tmp_path):
-    sit(study(scenes=1), tmp_path, a=Turner())
+    invoke(study(scenes=1), tmp_path, a=Turner())
     with pytest.raises(robotrial.InputError, match=r'analysis\.reward: "max" -> "sum"'):
-        sit(study(scenes=1, analysis={"reward": "sum"}), tmp_path, a=Turner())
+        invoke(study(scenes=1, analysis={"reward": "sum"}), tmp_path, a=Turner())
 
 
 def reported(*runs, out=None):

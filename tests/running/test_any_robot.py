@@ -18,8 +18,8 @@ from robotrial.store.records import HostFacts
 from robotrial_hosts.actions import MEANINGS, guarded
 from tests.commands import serving
 from tests.fakes import dial_study
+from tests.invocations import invoke
 from tests.robots import SLIDER, TWO_ARMS, Constant, one_arm, study
-from tests.sittings import sit
 
 DESCRIBED = {
     "rate_hz": 30,
@@ -43,7 +43,7 @@ def preset(folder, **keys):
 
 @pytest.mark.parametrize("space", ["joint_position", "arm_joints", "qpos", "Joint Targets"])
 def test_joint_limits_hold_whatever_the_space_is_called(space, tmp_path):
-    run = sit(study([3, 0, 0], host={"kind": space}), tmp_path)
+    run = invoke(study([3, 0, 0], host={"kind": space}), tmp_path)
     assert sent(run)[:4, 0] == pytest.approx([0.1, 0.2, 0.25, 0.25])
     assert run.attempts[0].result.clipped_steps == 8
 
@@ -58,7 +58,7 @@ def test_joint_limits_hold_whatever_the_space_is_called(space, tmp_path):
     ],
 )
 def test_joint_limits_hold_for_changes_too(space, units, commands, tmp_path):
-    run = sit(study([3, 0, 0], host={"kind": space, "units": units}), tmp_path)
+    run = invoke(study([3, 0, 0], host={"kind": space, "units": units}), tmp_path)
     assert sent(run)[:4, 0] == pytest.approx(commands)
 
 
@@ -79,7 +79,7 @@ def test_joint_limits_hold_for_changes_too(space, units, commands, tmp_path):
 )
 def test_limits_that_cannot_be_enforced_refuse_the_study(host, tmp_path):
     with pytest.raises(InputError, match="joint_limits are for 2 joints, and cannot be enforced"):
-        sit(study([3, 0, 0], host=host), tmp_path / "run")
+        invoke(study([3, 0, 0], host=host), tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -122,7 +122,7 @@ def test_a_largest_step_needs_the_state_that_measures_it():
 
 
 def test_two_arms_are_limited_and_snapped_each_on_its_own(tmp_path):
-    run = sit(study(gripper="close_above_half", retention=True), tmp_path)
+    run = invoke(study(gripper="close_above_half", retention=True), tmp_path)
     assert sent(run)[:2].tolist() == [[5, 0, 0, 0, -10, 100], [10, 0, 0, 0, -20, 100]]
     assert sent(run)[5:].tolist() == [[25, 0, 0, 0, -45, 100]] * 10
     assert run.attempts[0].marks.retained and not evidence.audit(tmp_path).failures
@@ -130,18 +130,18 @@ def test_two_arms_are_limited_and_snapped_each_on_its_own(tmp_path):
 
 def test_a_robot_with_no_gripper_holds_commands_and_is_retained(tmp_path):
     keys = study([1, -0.5], host={"kind": "slider", "goal": 9}, command_hold=2, retention=True)
-    run = sit(keys, tmp_path)
+    run = invoke(keys, tmp_path)
     assert sent(run).tolist() == [[1, -0.5], [0, 0]] * 2 + [[1, -0.5]] + [[0, 0]] * 10
     assert not evidence.audit(tmp_path).failures
 
 
 def test_snapping_needs_a_gripper(tmp_path):
     with pytest.raises(InputError, match="needs a gripper for 'gripper: open_above_half'"):
-        sit(study([1, 1], "open_above_half", {"kind": "slider"}), tmp_path)
+        invoke(study([1, 1], "open_above_half", {"kind": "slider"}), tmp_path)
 
 
 def test_idle_holds_two_arms_with_both_grippers_open(tmp_path):
-    run = sit(study() | {"policies": {"idle": {"builtin": "idle"}}}, tmp_path)
+    run = invoke(study() | {"policies": {"idle": {"builtin": "idle"}}}, tmp_path)
     assert np.unique(sent(run), axis=0).tolist() == [[0, 0, 100, 0, 0, 100]]
 
 
@@ -149,7 +149,7 @@ def test_idle_holds_two_arms_with_both_grippers_open(tmp_path):
 def test_a_preset_takes_the_hosts_action_or_describes_it(action, tmp_path):
     path = preset(tmp_path, action=action)
     with serving("tests.robots:Mirror", "--protocol", "openpi", "--preset", path) as url:
-        run = sit(study(policies={"served": {"preset": path, "url": url}}), tmp_path / "run")
+        run = invoke(study(policies={"served": {"preset": path, "url": url}}), tmp_path / "run")
     assert sent(run)[:, 0].tolist() == [4, 8, 12, 16, 20, 24]
     assert not evidence.audit(tmp_path / "run").failures
 
@@ -173,13 +173,13 @@ def test_a_preset_takes_the_hosts_action_or_describes_it(action, tmp_path):
 def test_a_description_that_is_not_the_hosts_is_refused(change, words, tmp_path):
     path = preset(tmp_path, action=DESCRIBED | change)
     with pytest.raises(InputError, match=words):
-        sit(study(policies={"served": {"preset": path, "url": "127.0.0.1:1"}}), tmp_path / "run")
+        invoke(study(policies={"served": {"preset": path, "url": "127.0.0.1:1"}}), tmp_path / "run")
 
 
 def test_a_server_must_say_which_of_several_actions_it_gives(tmp_path):
     entry = {"preset": preset(tmp_path, action="host", state={}), "url": "127.0.0.1:1"}
     with pytest.raises(InputError, match="must say which of the host's actions"):
-        sit(dial_study(policies={"served": entry}), tmp_path / "run")
+        invoke(dial_study(policies={"served": entry}), tmp_path / "run")
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_a_policy_is_briefed_with_the_hosts_own_description(tmp_path):
     briefed = []
     policy = Constant(two_arms=True)
     policy.reset = briefed.append
-    sit(study(policies={}), tmp_path, mine=policy)
+    invoke(study(policies={}), tmp_path, mine=policy)
     assert briefed[0].meaning.groups[2].max_step == (5, 10)
 
 

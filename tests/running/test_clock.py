@@ -16,9 +16,9 @@ from robotrial.store.records import Marks
 from robotrial.store.run import read_run
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import failures
+from tests.invocations import FAILURE, SUCCESS, Scripted, calls, invoke
 from tests.programs.endpoint import Scripted as Endpoint
 from tests.programs.teaching.classroom import HELPFUL, USELESS, Teacher, agent, knob_study, pupil
-from tests.sittings import FAILURE, SUCCESS, Scripted, calls, sit
 
 REAL = {"type": "tests.fakes:Dial", "physical": True}
 
@@ -33,14 +33,14 @@ def jumping_clock(request, monkeypatch):
 
 def test_drift_follows_the_order_of_attempts(tmp_path):
     operator = Scripted([SUCCESS, SUCCESS, FAILURE, FAILURE])
-    run = sit(dial_study(host=REAL, scenes=4, video=False), tmp_path, operator, a=Turner())
+    run = invoke(dial_study(host=REAL, scenes=4, video=False), tmp_path, operator, a=Turner())
     drift = analyse([run]).drift
     assert [moment.success for moment in drift.moments] == [True, True, False, False]
     assert [half.successes for half in drift.halves["a"]] == [2, 0]
 
 
 def test_the_verdict_that_was_written_last_counts(tmp_path):
-    run = sit(dial_study(host=REAL, scenes=1), tmp_path, Scripted([SUCCESS]), a=Turner())
+    run = invoke(dial_study(host=REAL, scenes=1), tmp_path, Scripted([SUCCESS]), a=Turner())
     with open_run(tmp_path) as writer:
         writer.score(run.attempts[0], Marks(success=False), "seen again")
     assert not read_run(tmp_path).attempts[0].marks.success and not failures(tmp_path)
@@ -57,7 +57,7 @@ def test_the_audit_knows_whether_verdicts_came_in_time_to_stop_a_study(
 
     monkeypatch.setattr("robotrial.api.conduct._stop", lambda plan: lambda *_: False)
     keys = {"policies": turners(a=1, b=0), "analysis": {"stop_early": True}, "video": False}
-    run = sit(dial_study(host=REAL, scenes=10, **keys), tmp_path, Operator(stop_at=1))
+    run = invoke(dial_study(host=REAL, scenes=10, **keys), tmp_path, Operator(stop_at=1))
     with open_run(tmp_path) as writer:
         for outcome in run.awaiting():
             writer.score(outcome.counted, Marks(success=outcome.trial.policy == "a"), "")
@@ -71,8 +71,8 @@ def test_a_corrected_rounds_collision_is_cleared_once(tmp_path, monkeypatch):
     with Endpoint(pupil) as endpoint:
         people = {"participants": ("P1", "P2"), "scenes": 2, "max_corrections": 3}
         study = knob_study({"a": agent(endpoint)}, physical=True, **people)
-        sit(study, tmp_path, Teacher(USELESS, Quit()), {(2, 3): SafetyStop("reflex")})
-        sit(study, tmp_path, Teacher(None, Quit()))
+        invoke(study, tmp_path, Teacher(USELESS, Quit()), {(2, 3): SafetyStop("reflex")})
+        invoke(study, tmp_path, Teacher(None, Quit()))
         assert calls("clear")[0] == ("clear", "the last rollout ended with: safety stop")
-        sit(study, tmp_path, Teacher(HELPFUL))
+        invoke(study, tmp_path, Teacher(HELPFUL))
     assert calls("clear")[0] == ("clear", None)

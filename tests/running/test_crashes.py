@@ -13,7 +13,7 @@ from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.store.run import read_run
 from tests.commands import finish, robotrial, start, trial_rows, write_study
 from tests.fakes import Turner, dial_study
-from tests.sittings import ends, sit
+from tests.invocations import ends, invoke
 
 DEATHS = {
     "segfault": lambda: ctypes.string_at(0),
@@ -50,7 +50,7 @@ def test_a_crash_is_charged_and_a_kill_is_not(tmp_path, how, status, charged):
 
 def test_an_error_that_is_no_exception_is_a_failure_too(tmp_path):
     policy = Turner(replies={1: asyncio.CancelledError()})
-    assert ends(sit(dial_study(video=False), tmp_path, a=policy)) == ["policy_fault", "success"]
+    assert ends(invoke(dial_study(video=False), tmp_path, a=policy)) == ["policy_fault", "success"]
 
 
 class Interrupted(Turner):
@@ -63,7 +63,7 @@ class Interrupted(Turner):
 def test_ctrl_c_past_a_deadline_is_a_missed_deadline(tmp_path, timeout_s, end):
     policies = {"a": {"builtin": f"{__name__}:Interrupted", "timeout_s": timeout_s}}
     with pytest.raises(KeyboardInterrupt):
-        sit(dial_study(video=False, policies=policies), tmp_path)
+        invoke(dial_study(video=False, policies=policies), tmp_path)
     run = read_run(tmp_path)
     assert ends(run) == [end]
     assert sum(len(row.charged) for row in pool_runs([run]).rows) == (end == "outage")

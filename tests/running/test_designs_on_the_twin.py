@@ -5,7 +5,7 @@ import pytest
 
 from robotrial import DROID_JOINT_VELOCITY
 from tests.fakes import Turner
-from tests.sittings import sit
+from tests.invocations import invoke
 
 TWO_PAIRS = """\
 objects:
@@ -27,7 +27,7 @@ TWIN = {"host": "twin", "seed": 5, "scenes": 1, "video": False}
 def test_oracle_does_goal_a_from_one_start_whatever_is_asked_and_it_stays(tmp_path):
     (tmp_path / "two.yaml").write_text(TWO_PAIRS)
     keys = {"design": "paired_requests", "tasks": [str(tmp_path / "two.yaml")], "horizons": 200}
-    run = sit(TWIN | keys | {"policies": {"oracle": {"builtin": "oracle"}}}, tmp_path / "run")
+    run = invoke(TWIN | keys | {"policies": {"oracle": {"builtin": "oracle"}}}, tmp_path / "run")
     assert len(run.attempts) == 8
     assert len({attempt.opening.scene_hash for attempt in run.attempts}) == 1
     for outcome in run.outcomes():
@@ -43,7 +43,7 @@ def test_oracle_does_goal_a_from_one_start_whatever_is_asked_and_it_stays(tmp_pa
 
 def test_a_held_command_aims_at_one_target_for_both_of_its_steps(tmp_path):
     keys = {"tasks": ["banana_on_plate"], "command_hold": [1, 2], "max_steps": 12}
-    run = sit(TWIN | keys, tmp_path, turner=Turner(0.3, actions=(DROID_JOINT_VELOCITY,)))
+    run = invoke(TWIN | keys, tmp_path, turner=Turner(0.3, actions=(DROID_JOINT_VELOCITY,)))
     traces = {o.trial.condition: o.counted.trace() for o in run.outcomes()}
     turned = {name: trace["state.joint_position"][:, 0] for name, trace in traces.items()}
     targets = turned["hold_2"][:-1] + 0.2 * traces["hold_2"]["sent_action"][1:, 0]

@@ -5,7 +5,7 @@ import pytest
 
 from robotrial import InputError
 from tests.fakes import Dial, dial_study, turners
-from tests.sittings import FAILURE, SUCCESS, Scripted, calls, sit
+from tests.invocations import FAILURE, SUCCESS, Scripted, calls, invoke
 
 
 def study(scenes=20, **speeds):
@@ -25,25 +25,25 @@ def test_a_clear_winner_stops_the_study_at_the_scene_worked_by_hand(tmp_path):
     needed = next(n for n, value in enumerate(wealth) if value >= 20)
     operator = Scripted(stop_at=None)
     operator.score = lambda scoring: SUCCESS if scoring.end == "success" else FAILURE
-    run = sit(study(alpha=1, omega=0), tmp_path, operator, console="terminal")
+    run = invoke(study(alpha=1, omega=0), tmp_path, operator, console="terminal")
     assert run.stopped_early and run.complete and run.counts()["scored"] == 2 * needed
     assert "alpha" not in repr(operator.shown) and "omega" not in repr(operator.shown)
     assert len({trial.task for trial in run.plan.trials[: 2 * needed]}) == 2
 
-    assert len(sit(study(alpha=1, omega=0), tmp_path).attempts) == 2 * needed
+    assert len(invoke(study(alpha=1, omega=0), tmp_path).attempts) == 2 * needed
     assert not calls("reset")
     with pytest.raises(InputError, match="stopped early"):
-        sit(study(scenes=30, alpha=1, omega=0), tmp_path)
+        invoke(study(scenes=30, alpha=1, omega=0), tmp_path)
 
 
 def test_equal_policies_run_to_the_end(tmp_path):
-    run = sit(study(scenes=8, one=1, other=1), tmp_path)
+    run = invoke(study(scenes=8, one=1, other=1), tmp_path)
     assert not run.stopped_early and run.counts() == {"scored": 32}
 
 
 def test_tasks_in_blocks_cannot_stop_early(tmp_path):
     with pytest.raises(InputError, match="only if scenes come in random order"):
-        sit(study(a=1, b=0) | {"order": "by_task"}, tmp_path)
+        invoke(study(a=1, b=0) | {"order": "by_task"}, tmp_path)
 
 
 class Unjudged(Dial):
@@ -54,5 +54,5 @@ class Unjudged(Dial):
 def test_a_run_that_nobody_scores_cannot_stop_early(tmp_path):
     keys = study(2, a=1, b=0) | {"host": {"type": f"{__name__}:Unjudged"}}
     with pytest.raises(InputError, match="could never stop early"):
-        sit(keys, tmp_path)
-    assert sit(keys, tmp_path, Scripted(), console="terminal").complete
+        invoke(keys, tmp_path)
+    assert invoke(keys, tmp_path, Scripted(), console="terminal").complete

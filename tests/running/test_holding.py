@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, Diverged, InputError
 from robotrial.running.loop.holding import repeat, stay
 from tests.fakes import Dial, Turner, dial_study
-from tests.sittings import calls, ends, sit
+from tests.invocations import calls, ends, invoke
 
 ARMS = [1, 2, {"steps": 2, "same_query_time": True}]
 
 
 def test_a_held_relative_command_keeps_its_target_and_the_arms_share_scene_and_limit(tmp_path):
-    run = sit(dial_study(scenes=1, max_steps=16, command_hold=ARMS), tmp_path, back=Turner(-0.5))
+    run = invoke(dial_study(scenes=1, max_steps=16, command_hold=ARMS), tmp_path, back=Turner(-0.5))
     traces = {o.trial.condition: o.counted.trace() for o in run.outcomes()}
     turned = {name: trace["state.joint_position"][:, 0] for name, trace in traces.items()}
     assert turned["hold_1"] == pytest.approx(-0.1 * np.arange(17))
@@ -31,14 +31,14 @@ def test_a_held_relative_command_keeps_its_target_and_the_arms_share_scene_and_l
 
 def test_a_repeat_does_not_snap_the_gripper_twice(tmp_path):
     policy = Turner(0.0, gripper="open_above_half", cameras=("scene",))
-    sit(dial_study(scenes=1, max_steps=9, command_hold=2, video=False), tmp_path, a=policy)
+    invoke(dial_study(scenes=1, max_steps=9, command_hold=2, video=False), tmp_path, a=policy)
     assert [action[-1] for _, action, _ in calls("step")] == [1] * 9
     assert [bool(cameras) for *_, cameras in calls("step")] == [False] * 7 + [True, False]
 
 
 def test_rows_that_cannot_keep_the_query_time_are_refused(tmp_path):
     with pytest.raises(InputError, match="a multiple of 2 rows a chunk, and odd has 5"):
-        sit(dial_study(command_hold=ARMS), tmp_path, odd=Turner(rows=5))
+        invoke(dial_study(command_hold=ARMS), tmp_path, odd=Turner(rows=5))
 
 
 def test_a_repeated_pose_delta_aims_at_the_same_pose():
@@ -64,7 +64,7 @@ def test_an_absolute_command_repeats_as_it_is_and_staying_is_where_the_arm_is():
 
 
 def test_retention_holds_ten_steps_without_a_query_and_is_a_separate_outcome(tmp_path):
-    plain = sit(dial_study(), tmp_path / "plain", fast=Turner()).attempts
+    plain = invoke(dial_study(), tmp_path / "plain", fast=Turner()).attempts
     step = Dial.step
 
     def slips_once_in_the_second_attempt(host, action, cameras):
@@ -76,7 +76,7 @@ def test_retention_holds_ten_steps_without_a_query_and_is_a_separate_outcome(tmp
         return step(host, action, cameras)
 
     with mock.patch.object(Dial, "step", slips_once_in_the_second_attempt):
-        run = sit(dial_study(retention=True), tmp_path / "held", fast=Turner())
+        run = invoke(dial_study(retention=True), tmp_path / "held", fast=Turner())
     assert [(a.marks.success, a.marks.retained) for a in run.attempts] == [
         (True, True),
         (True, False),
@@ -90,5 +90,5 @@ def test_retention_holds_ten_steps_without_a_query_and_is_a_separate_outcome(tmp
 
 def test_a_blow_up_during_retention_takes_nothing_from_the_success(tmp_path):
     study = dial_study(scenes=1, retention=True)
-    run = sit(study, tmp_path, faults={(2, 8): Diverged("NaN")}, fast=Turner())
+    run = invoke(study, tmp_path, faults={(2, 8): Diverged("NaN")}, fast=Turner())
     assert ends(run) == ["success"] and run.attempts[0].marks.retained is False

@@ -13,7 +13,7 @@ from robotrial.running.operator import Scored
 from robotrial.store.access import open_run
 from robotrial.store.records import Marks
 from tests.fakes import Dial, Turner, dial_study, turners
-from tests.sittings import Scripted, ends, sit
+from tests.invocations import Scripted, ends, invoke
 
 UP, DOWN = "up reached", "down reached"
 VOCABULARY = {
@@ -65,7 +65,7 @@ def study(tmp_path):
 
 def test_a_rollout_stops_at_either_goal_and_only_the_requested_one_is_a_success(study, tmp_path):
     policies = {"up": Turner(1.0), "down": Turner(-1.0), "still": Turner(0.0)}
-    run = sit(study(), tmp_path / "run", **policies)
+    run = invoke(study(), tmp_path / "run", **policies)
     assert len(run.attempts) == 24
     for outcome in run.outcomes():
         trial, marks, result = outcome.trial, outcome.counted.marks, outcome.counted.result
@@ -83,7 +83,7 @@ def test_a_rollout_stops_at_either_goal_and_only_the_requested_one_is_a_success(
 def test_conditions_fixtures_and_the_native_task_of_one_scene_share_its_start(study, tmp_path):
     keys = study(scenes=2)
     keys["tasks"] += ["dial"]
-    run = sit(keys, tmp_path / "run", up=Turner())
+    run = invoke(keys, tmp_path / "run", up=Turner())
     starts = {}
     for outcome in run.outcomes():
         cell = outcome.trial.task, outcome.trial.scene
@@ -103,7 +103,9 @@ def test_practice_says_which_goal_was_attained(study, tmp_path):
 
 def test_a_goal_that_turns_out_to_hold_at_the_start_is_refused(study, tmp_path):
     with pytest.raises(InputError, match="already holds at the start of scene 0"):
-        sit(study(PAIRS.replace("reached: down", "reached: home")), tmp_path / "run", up=Turner())
+        invoke(
+            study(PAIRS.replace("reached: down", "reached: home")), tmp_path / "run", up=Turner()
+        )
 
 
 def test_an_operators_goals_decide_success_now_and_when_scored_later(study, tmp_path):
@@ -111,7 +113,7 @@ def test_an_operators_goals_decide_success_now_and_when_scored_later(study, tmp_
         return Scored(Marks(success=False, goals=goals, retained=False, note="seen"))
 
     operator = Scripted(scores=[says(UP)] * 4 + [None] * 4, stop_at=2)
-    run = sit(study(physical=True), tmp_path / "run", operator, zebrafish=Turner())
+    run = invoke(study(physical=True), tmp_path / "run", operator, zebrafish=Turner())
     assert ends(run) == ["stopped"] * 8 and {a.result.steps for a in run.attempts} == {2}
     assert all(asked.retention for asked in operator.placings + operator.scorings)
     assert "zebrafish" not in repr(operator.shown)

@@ -16,9 +16,9 @@ from robotrial.reporting.prose.methods import methods
 from robotrial.store.run import read_run
 from tests import commands
 from tests.fakes import HOME, Turner, dial_study, goal_rad
+from tests.invocations import Scripted, ends, invoke
 from tests.protocols import fakes
 from tests.running.workers.troubled import audited, share
-from tests.sittings import Scripted, ends, sit
 
 TURN = np.tile([1.0, 0, 0, 0, 0, 0, 0, 0], (8, 1))
 
@@ -81,7 +81,9 @@ def test_a_server_that_is_busy_or_errs_on_its_warm_up_too_is_away(statuses, end,
         )
 
     with fakes.molmoact2(script) as port:
-        run = audited(sit(one_server("molmoact2_droid", f"127.0.0.1:{port}", scenes=1), tmp_path))
+        run = audited(
+            invoke(one_server("molmoact2_droid", f"127.0.0.1:{port}", scenes=1), tmp_path)
+        )
     assert ends(run) == [end, *["step_limit"] * (end == "outage")]
 
 
@@ -95,7 +97,7 @@ def test_a_handler_that_raises_past_its_websocket_library_has_erred(tmp_path):
         return fakes.reply_of("openpi", TURN)
 
     with fakes.openpi(script) as port:
-        run = sit(one_server("pi05_droid", f"127.0.0.1:{port}"), tmp_path)
+        run = invoke(one_server("pi05_droid", f"127.0.0.1:{port}"), tmp_path)
     assert ends(run) == ["policy_fault", "success"]
 
 
@@ -105,9 +107,9 @@ def test_dropping_every_first_try_stops_no_study_early_and_passes_its_audit(tmp_
 
     flaky = Turner(replies=dict.fromkeys(range(1, 99, 2), drops), rows=8)
     study = dial_study(scenes=12, max_steps=8, video=False, analysis={"stop_early": True})
-    run = audited(sit(study, tmp_path / "flaky", a=flaky, b=Turner(0.0)))
+    run = audited(invoke(study, tmp_path / "flaky", a=flaky, b=Turner(0.0)))
     assert not run.stopped_early and not analyse([run]).comparisons[0].separated
-    assert audited(sit(study, tmp_path / "steady", a=Turner(), b=Turner(0.0))).stopped_early
+    assert audited(invoke(study, tmp_path / "steady", a=Turner(), b=Turner(0.0))).stopped_early
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def test_a_simulator_refuses_actions_of_another_meaning_before_any_trial(
         fakes.openpi(lambda _: fakes.reply_of("openpi", np.tile(row, (8, 1)))) as port,
         pytest.raises(robotrial.InputError, match=words),
     ):
-        sit(one_server(preset, f"127.0.0.1:{port}"), tmp_path)
+        invoke(one_server(preset, f"127.0.0.1:{port}"), tmp_path)
     assert not (tmp_path / "manifest.json").exists()
 
 
@@ -139,7 +141,7 @@ def test_a_busy_port_is_awaited_and_the_user_is_told(tmp_path, monkeypatch):
         time.sleep(0.2)
 
     with fakes.openpi(lambda _: fakes.reply_of("openpi", TURN), process_request=busy) as port:
-        run = sit(one_server("pi05_droid", f"127.0.0.1:{port}", scenes=1), tmp_path, operator)
+        run = invoke(one_server("pi05_droid", f"127.0.0.1:{port}", scenes=1), tmp_path, operator)
     assert ends(run) == ["success"]
     (note,) = operator.notes
     assert f"{port} accepts the connection" in note and "warmup_s (300 s)" in note
@@ -149,7 +151,7 @@ def test_the_share_of_frozen_chunks_is_counted_and_noted(tmp_path):
     varied = np.linspace(0, 0.01, 8)[:, None] * np.eye(8)[1]
     replies = [varied, varied, 0 * varied, varied, varied]
     with fakes.openpi(lambda _: fakes.reply_of("openpi", replies.pop(0))) as port:
-        sit(one_server("pi05_droid", f"127.0.0.1:{port}", max_steps=16), tmp_path)
+        invoke(one_server("pi05_droid", f"127.0.0.1:{port}", max_steps=16), tmp_path)
     results = analyse([read_run(tmp_path)])
     control = results.policies["a"].control
     assert (control.frozen_chunks, control.frozen_share) == (1, 0.25)

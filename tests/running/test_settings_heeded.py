@@ -17,9 +17,9 @@ from robotrial.running.setup import set_up
 from robotrial.store.run import read_manifest
 from robotrial.study.study import read_study
 from tests.fakes import HOME, dial_study, turners
+from tests.invocations import calls, invoke
 from tests.protocols import fakes
 from tests.protocols.fakes import QUERY, SCENE, client_of
-from tests.sittings import calls, sit
 
 MOLMO = {"extends": "molmoact2_droid"}
 
@@ -82,13 +82,13 @@ def test_a_policys_key_that_would_change_nothing_is_refused(keys, entry, words, 
 def test_a_run_that_froze_an_idle_setting_still_resumes(tmp_path):
     study = dial_study(policies=turners(a=1), video=False, analysis={"claims": "swap"})
     with mock.patch.object(setup, "refuse_ignored"):
-        sit(study, tmp_path)
-    assert sit(study | {"scenes": 3}, tmp_path).counts() == {"scored": 3}
+        invoke(study, tmp_path)
+    assert invoke(study | {"scenes": 3}, tmp_path).counts() == {"scored": 3}
 
 
 def test_molmoact2_runs_its_whole_chunk_unless_the_run_froze_the_earlier_preset(tmp_path):
     def sent(study, out):
-        run = sit(study, tmp_path / out)
+        run = invoke(study, tmp_path / out)
         return run.attempts[-1].result.queries, calls("step")[-1][1][-1]
 
     reply = fakes.reply_of("molmoact2", np.tile([*HOME, 0.75], (15, 1)))
@@ -100,14 +100,14 @@ def test_molmoact2_runs_its_whole_chunk_unless_the_run_froze_the_earlier_preset(
             assert sent(study, "old") == (4, 1.0)
         assert sent(study | {"scenes": 3}, "old") == (4, 1.0)
         with pytest.raises(InputError, match="rows: 8 -> 5"):
-            sit(with_preset(tmp_path, MOLMO | {"rows": 5}) | {"max_steps": 30}, tmp_path / "old")
+            invoke(with_preset(tmp_path, MOLMO | {"rows": 5}) | {"max_steps": 30}, tmp_path / "old")
 
 
 @pytest.mark.parametrize(("stored", "sent"), [(1, 1.0), (2, 0.5)])
 def test_a_groot_run_goes_on_sending_what_its_earlier_trials_were_sent(stored, sent, tmp_path):
     with fakes.closed_port() as port:
         keys = {"extends": "groot_n16_droid", "crop_area": 0.5}
-        sit(study := with_preset(tmp_path, keys, f"127.0.0.1:{port}"), tmp_path / "run")
+        invoke(study := with_preset(tmp_path, keys, f"127.0.0.1:{port}"), tmp_path / "run")
     begun = read_manifest(tmp_path / "run").model_copy(update={"format": stored})
     matched = build_policies(read_study(study), {}, begun)["a"]
     assert (matched.policy.preset.crop_area, matched.planned.settings["crop_area"]) == (sent, 0.5)

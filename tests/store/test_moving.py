@@ -1,4 +1,4 @@
-"""A run's folder that is moved, between sittings or under its writer."""
+"""A run's folder that is moved, between invocations or under its writer."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from robotrial.core.errors import StoreError
 from robotrial.store.run import read_run
 from tests.fakes import Turner, dial_study
 from tests.forgery import failures
-from tests.sittings import Scripted, ends, sit, snapshot
+from tests.invocations import Scripted, ends, invoke, snapshot
 
 STUDY = dial_study(host={"type": "tests.fakes:Dial", "physical": True}, scenes=3)
 
@@ -30,16 +30,16 @@ def operator_who(prompt, act):
 def test_the_writer_stops_and_the_study_resumes_in_the_new_place(tmp_path, prompt):
     old, new = tmp_path / "old", tmp_path / "new"
     with pytest.raises(StoreError, match="moved"):
-        sit(STUDY, old, operator_who(prompt, lambda: old.rename(new)), a=Turner())
+        invoke(STUDY, old, operator_who(prompt, lambda: old.rename(new)), a=Turner())
     assert not old.exists()
-    run = sit(STUDY, new, a=Turner())
+    run = invoke(STUDY, new, a=Turner())
     assert run.complete and len(ends(run)) - ends(run).count("killed") == 3 and not failures(new)
 
 
 @pytest.mark.parametrize("prompt", ["place", "watch", "score"])
 def test_another_run_in_the_old_place_is_left_alone(tmp_path, prompt):
     old, other = tmp_path / "old", tmp_path / "other"
-    sit(STUDY, other, a=Turner())
+    invoke(STUDY, other, a=Turner())
     before = list(snapshot(other).values())
 
     def swap():
@@ -47,5 +47,5 @@ def test_another_run_in_the_old_place_is_left_alone(tmp_path, prompt):
         other.rename(old)
 
     with pytest.raises(StoreError, match="moved"):
-        sit(STUDY, old, operator_who(prompt, swap), a=Turner())
+        invoke(STUDY, old, operator_who(prompt, swap), a=Turner())
     assert list(snapshot(old).values()) == before and read_run(old).complete

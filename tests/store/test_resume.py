@@ -8,19 +8,19 @@ from robotrial import InputError
 from robotrial.store.access import is_being_written, open_run
 from robotrial.store.run import read_run
 from tests.fakes import Dial, dial_study, turners
-from tests.sittings import calls, sit, snapshot
+from tests.invocations import calls, invoke, snapshot
 
 STUDY = dial_study(policies=turners(fast=1, slow=0.1), video=False)
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return sit(STUDY, tmp_path / "run").folder
+    return invoke(STUDY, tmp_path / "run").folder
 
 
 def test_a_finished_run_repeats_nothing_even_after_a_move(folder, tmp_path):
     moved = shutil.move(folder, tmp_path / "moved")
-    assert len(sit(STUDY, moved).attempts) == 4 and not calls("reset")
+    assert len(invoke(STUDY, moved).attempts) == 4 and not calls("reset")
     assert not [path for path, data in snapshot(moved).items() if str(tmp_path).encode() in data]
 
 
@@ -42,7 +42,7 @@ def test_a_finished_run_repeats_nothing_even_after_a_move(folder, tmp_path):
 def test_a_changed_setting_is_refused_with_the_difference(folder, change, difference):
     before = snapshot(folder)
     with pytest.raises(InputError, match=difference):
-        sit(STUDY | change, folder)
+        invoke(STUDY | change, folder)
     assert snapshot(folder) == before and not calls("reset")
 
 
@@ -51,19 +51,19 @@ def test_another_simulator_version_is_refused(folder):
         mock.patch.object(Dial, "version", "2"),
         pytest.raises(InputError, match=r'host\.versions\.dial: "1" -> "2"'),
     ):
-        sit(STUDY, folder)
+        invoke(STUDY, folder)
 
 
 def test_settings_that_affect_no_outcome_may_change(folder):
     policies = {name: entry | {"timeout_s": 5} for name, entry in STUDY["policies"].items()}
     changes = {"name": "other", "video": True, "policies": dict(reversed(policies.items()))}
-    assert not sit(STUDY | changes, folder).manifest.amendments
+    assert not invoke(STUDY | changes, folder).manifest.amendments
 
 
 def test_more_scenes_and_policies_are_an_amendment_and_match_a_fresh_run(folder, tmp_path):
     before = read_run(folder)
     larger = STUDY | {"scenes": 3, "policies": turners(fast=1, slow=0.1, late=0.5)}
-    run, fresh = sit(larger, folder), sit(larger, tmp_path / "fresh")
+    run, fresh = invoke(larger, folder), invoke(larger, tmp_path / "fresh")
     (amendment,) = run.manifest.amendments
     assert amendment.changes == ("added policy late", "scenes a task: 2 -> 3")
     assert amendment.after_results and run.attempts[:4] == before.attempts
@@ -79,14 +79,14 @@ def test_a_second_writer_is_refused(folder):
     with open_run(folder):
         assert is_being_written(folder)
         with pytest.raises(InputError, match="another robotrial is writing"):
-            sit(STUDY, folder)
+            invoke(STUDY, folder)
     assert not is_being_written(folder)
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
-        sit(STUDY, tmp_path)
+        invoke(STUDY, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 

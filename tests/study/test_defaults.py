@@ -17,8 +17,8 @@ from robotrial.study.study import read_study
 from robotrial_hosts.actions import DROID_JOINT_POSITION
 from tests.fakes import dial_study
 from tests.forgery import failures
+from tests.invocations import invoke
 from tests.outside import python_of
-from tests.sittings import sit
 from tests.stand_ins.rig import StandInRig
 from tests.synthetic import write_run
 
@@ -77,8 +77,8 @@ def test_a_run_resumes_under_the_profile_that_it_began_with(tmp_path, analysis, 
         return dial_study(policies={"still": {"builtin": "idle"}}, scenes=scenes, analysis=analysis)
 
     with mock.patch.object(setup, "defaults_of", lambda *_: Defaults()):
-        sit(study(1), tmp_path / "old")
-    runs = [sit(study(2), tmp_path / name) for name in ("old", "new")]
+        invoke(study(1), tmp_path / "old")
+    runs = [invoke(study(2), tmp_path / name) for name in ("old", "new")]
     assert [default_profile(pool_runs([run])).version for run in runs] == ["1", "2"]
     assert runs[0].complete and not failures(tmp_path / "old")
 

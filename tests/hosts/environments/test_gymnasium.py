@@ -20,8 +20,8 @@ from robotrial_hosts.api import Scene
 from tests.commands import robotrial as command
 from tests.commands import trial_rows, write_study
 from tests.forgery import edit, edit_trace, failures, rewrite_checksums
+from tests.invocations import invoke
 from tests.outside import ROOT, python_of
-from tests.sittings import sit
 
 STAND_INS = ROOT / "tests" / "stand_ins"
 
@@ -66,7 +66,7 @@ MOVERS = {"right": Mover(1.0), "left": Mover(-1.0), "still": Mover(0.0), "leap":
 
 
 def test_a_rollout_ends_at_success_or_with_its_episode_and_actions_are_not_clipped(tmp_path):
-    assert endings(sit(study(), tmp_path, **MOVERS)) == {
+    assert endings(invoke(study(), tmp_path, **MOVERS)) == {
         "right": ("success", 3, True),
         "left": ("episode_end", 3, False),
         "still": ("step_limit", 8, False),
@@ -80,7 +80,7 @@ def ran_on(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(STAND_INS))
         settings = study(stop_at_success=False, clip_actions=True, keys={"max_steps": 6})
-        return sit(settings, tmp_path_factory.mktemp("ran_on"), **MOVERS)
+        return invoke(settings, tmp_path_factory.mktemp("ran_on"), **MOVERS)
 
 
 def test_without_stopping_success_means_ever(ran_on):

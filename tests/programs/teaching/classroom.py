@@ -7,7 +7,7 @@ from dataclasses import replace
 import robotrial
 from robotrial.programs.perception import Perception
 from robotrial.programs.teaching.log import read_log
-from tests import sittings
+from tests import invocations
 from tests.fakes import HOME, Dial, dial_study
 from tests.programs.endpoint import fenced, skill
 
@@ -53,7 +53,7 @@ def knob_study(policies, physical=False, **changes):
     return dial_study(host=host, policies=policies, **changes)
 
 
-class Teacher(sittings.Scripted):
+class Teacher(invocations.Scripted):
     """Scores what the knob shows, unless given scores. The last correction repeats."""
 
     def __init__(self, *corrections, on_skill=None, **answers):
@@ -65,7 +65,7 @@ class Teacher(sittings.Scripted):
         return False
 
     def score(self, scoring):
-        self.scores = self.scores or [sittings.SUCCESS if self._turned else sittings.FAILURE]
+        self.scores = self.scores or [invocations.SUCCESS if self._turned else invocations.FAILURE]
         return super().score(scoring)
 
     def correct(self, correcting):

@@ -23,6 +23,7 @@ from robotrial.study.plan import Practised, library_sha256
 from robotrial.study.schedule import plan_scene
 from robotrial.study.study import read_study
 from tests.console.prompts import BARE_TASK
+from tests.invocations import FAILURE, calls, invoke, snapshot
 from tests.programs.endpoint import Fault
 from tests.programs.teaching.classroom import (
     HELPFUL,
@@ -34,7 +35,6 @@ from tests.programs.teaching.classroom import (
     purposes,
     story,
 )
-from tests.sittings import FAILURE, calls, sit, snapshot
 
 LESSON = ["failure", "correction", "skill"]
 
@@ -60,7 +60,7 @@ def teaching(run):
 
 
 def test_a_model_corrects_from_frames_and_a_run_practises_only_once(study, endpoint, tmp_path):
-    run = sit(study("model"), tmp_path / "run")
+    run = invoke(study("model"), tmp_path / "run")
     assert purposes(endpoint) == ["write", "correct", "condense", "rewrite", "write"]
     frames = [base64.b64decode(url.partition(",")[2]) for url in endpoint.requests[1].images]
     shades = [np.median(PIL.Image.open(io.BytesIO(frame))) for frame in frames]
@@ -73,13 +73,13 @@ def test_a_model_corrects_from_frames_and_a_run_practises_only_once(study, endpo
 
     endpoint.requests.clear()
     shutil.rmtree(tmp_path / "skills/practice")
-    again = sit(study("model", scenes=2), tmp_path / "run")
+    again = invoke(study("model", scenes=2), tmp_path / "run")
     assert purposes(endpoint) == ["write"] and teaching(again) == teaching(run)
 
 
 def test_the_library_is_frozen_as_a_person_left_it(study, endpoint, skills, tmp_path):
     teacher = Teacher(USELESS, on_skill=lambda path: path.write_text(f"# Mine\n{HELPFUL}\n"))
-    run = sit(study(), tmp_path / "run", teacher)
+    run = invoke(study(), tmp_path / "run", teacher)
     library = {"try-harder.md": f"# Mine\n{HELPFUL}\n"}
     assert story(skills / "practice") == [*LESSON, "success"]
     assert (teaching(run).skills, teaching(run).sha256) == (library, library_sha256(library))
@@ -92,13 +92,13 @@ def test_the_library_is_frozen_as_a_person_left_it(study, endpoint, skills, tmp_
 def test_later_practice_neither_blocks_nor_reaches_an_unfinished_run(
     study, endpoint, tmp_path, capsys
 ):
-    first = sit(study(practice=1), tmp_path / "run", Teacher(USELESS, scores=[FAILURE, Quit()]))
-    later = sit(study(practice=3), tmp_path / "later", Teacher(HELPFUL))
+    first = invoke(study(practice=1), tmp_path / "run", Teacher(USELESS, scores=[FAILURE, Quit()]))
+    later = invoke(study(practice=3), tmp_path / "later", Teacher(HELPFUL))
     assert not first.complete and len(teaching(later).skills) == 2
     assert "keeps the skills" not in capsys.readouterr().err
 
     endpoint.requests.clear()
-    resumed = sit(study(practice=1, scenes=2), tmp_path / "run", Teacher(scores=[FAILURE]))
+    resumed = invoke(study(practice=1, scenes=2), tmp_path / "run", Teacher(scores=[FAILURE]))
     assert resumed.complete and teaching(resumed) == teaching(first)
     (asked,) = endpoint.requests
     assert USELESS in asked.text and HELPFUL not in asked.text
@@ -121,12 +121,12 @@ def test_practice_and_the_trials_share_one_console(study, tmp_path):
 
 def test_the_budget_belongs_to_the_library(study, endpoint, skills, tmp_path):
     teacher = Teacher(USELESS)
-    sit(study(), tmp_path / "run", teacher)
+    invoke(study(), tmp_path / "run", teacher)
     assert story(skills / "practice") == 2 * LESSON
     assert [asked.left for asked in teacher.asked] == [1, 0]
     before = snapshot(skills)
     for budget in (2, 0):
-        run = sit(study(practice=budget), tmp_path / f"run{budget}", Teacher())
+        run = invoke(study(practice=budget), tmp_path / f"run{budget}", Teacher())
         assert teaching(run).practised == {"dial/left": Practised(rollouts=2, corrections=2)}
         assert teaching(run).budget == 2
     assert snapshot(skills) == before
@@ -134,7 +134,7 @@ def test_the_budget_belongs_to_the_library(study, endpoint, skills, tmp_path):
 
 def test_a_budget_that_was_not_spent_is_the_same_for_every_reader(study, tmp_path):
     for budget in (5, 0, 3, 9):
-        run = sit(study(practice=budget), tmp_path / f"run{budget}", Teacher(HELPFUL))
+        run = invoke(study(practice=budget), tmp_path / f"run{budget}", Teacher(HELPFUL))
         assert teaching(run).practised == {"dial/left": Practised(rollouts=2, corrections=1)}
         assert teaching(run).budget == 5
 
@@ -142,9 +142,9 @@ def test_a_budget_that_was_not_spent_is_the_same_for_every_reader(study, tmp_pat
 def test_giving_up_ends_a_task_and_ending_the_sitting_begins_no_run(study, skills, tmp_path):
     two = study(tasks=["dial/left", "dial/right"])
     with pytest.raises(Quit, match="practice is unfinished"):
-        sit(two, tmp_path / "run", Teacher(None, Quit()))
+        invoke(two, tmp_path / "run", Teacher(None, Quit()))
     assert not (tmp_path / "run").exists()
-    run = sit(two, tmp_path / "run", Teacher(HELPFUL))
+    run = invoke(two, tmp_path / "run", Teacher(HELPFUL))
     assert story(skills / "practice") == ["failure", "gave_up", *LESSON, "success"]
     assert [each.rollouts for each in teaching(run).practised.values()] == [1, 2]
 
@@ -174,8 +174,8 @@ def test_a_kill_before_any_line_of_the_log_repeats_no_rollout(study, skills, tmp
         add(book, entry)
 
     with mock.patch.object(Logbook, "add", dying), pytest.raises(Killed):
-        sit(study("model"), tmp_path / "run")
-    run = sit(study("model"), tmp_path / "run")
+        invoke(study("model"), tmp_path / "run")
+    run = invoke(study("model"), tmp_path / "run")
     assert story(skills / "practice") == [*LESSON, "success"]
     assert len(list(skills.glob("practice/*/0*"))) == 2 and len(teaching(run).skills) == 1
 
@@ -183,7 +183,7 @@ def test_a_kill_before_any_line_of_the_log_repeats_no_rollout(study, skills, tmp
 def test_a_void_uses_the_budget_only_if_the_arm_moved(study, endpoint, skills, tmp_path):
     endpoint.script = lambda request: Fault(503) if len(endpoint.requests) == 1 else pupil(request)
     teacher = Teacher(HELPFUL, scores=[Retake("a hand in the way")])
-    run = sit(study(), tmp_path / "run", teacher)
+    run = invoke(study(), tmp_path / "run", teacher)
     assert story(skills / "practice") == ["outage", "retake", *LESSON]
     assert teaching(run).practised["dial/left"] == Practised(rollouts=2, corrections=1)
 
@@ -191,10 +191,10 @@ def test_a_void_uses_the_budget_only_if_the_arm_moved(study, endpoint, skills, t
 def test_an_outage_loses_no_correction(study, endpoint, skills, tmp_path):
     endpoint.script = lambda ask: Fault(503) if ask.purpose == "condense" else pupil(ask)
     with pytest.raises(Quit, match="3 outages"):
-        sit(study("model"), tmp_path / "run")
+        invoke(study("model"), tmp_path / "run")
     assert purposes(endpoint) == ["write", "correct", *3 * ["condense"]]
     endpoint.script = pupil
-    sit(study("model"), tmp_path / "run")
+    invoke(study("model"), tmp_path / "run")
     assert story(skills / "practice") == [*LESSON, "success"]
 
 
@@ -217,7 +217,7 @@ def test_nothing_moves_after_a_fault_until_it_is_cleared_even_in_a_later_sitting
     for injected in (faults, {}):
         teacher = Teacher(None, explanations=[(True, "")], on_clear=refuse)
         with pytest.raises(Quit):
-            sit(study(), tmp_path / "run", teacher, injected)
+            invoke(study(), tmp_path / "run", teacher, injected)
         kinds = [call[0] for call in calls("clear", "reset", "step")]
         assert kinds[-1] == "clear" and calls("clear")[-1][1]
         assert kinds[:3] == (["clear", "clear", "reset"] if injected else ["clear"])
@@ -229,19 +229,19 @@ def test_a_library_has_one_teacher_at_a_time(study, skills, tmp_path):
     shared = study()
     shared["policies"]["b"] = shared["policies"]["a"]
     with pytest.raises(InputError, match="both practise into one library"):
-        sit(shared, tmp_path / "run")
+        invoke(shared, tmp_path / "run")
     (skills / "practice").mkdir(parents=True)
     with locked(skills / "practice"), pytest.raises(InputError, match="another robotrial"):
-        sit(study(), tmp_path / "run")
+        invoke(study(), tmp_path / "run")
     assert not calls("reset")
 
 
 def test_a_deleted_rollout_is_named_and_its_budget_stays_spent(study, skills, tmp_path):
     with suppress(Quit):
-        sit(study(), tmp_path / "run", Teacher(Quit()))
+        invoke(study(), tmp_path / "run", Teacher(Quit()))
     shutil.rmtree(next(skills.glob("practice/*/001")))
     with pytest.raises(InputError, match="has lost the rollout"):
-        sit(study(), tmp_path / "run", Teacher(HELPFUL))
+        invoke(study(), tmp_path / "run", Teacher(HELPFUL))
     assert not calls("step")
 
 

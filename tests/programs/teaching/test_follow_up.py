@@ -17,6 +17,7 @@ from robotrial.store.events import Caution
 from tests.commands import robotrial
 from tests.fakes import turners
 from tests.forgery import failures
+from tests.invocations import FAILURE, calls, invoke, snapshot
 from tests.programs.endpoint import Fault
 from tests.programs.teaching.classroom import (
     HELPFUL,
@@ -28,7 +29,6 @@ from tests.programs.teaching.classroom import (
     purposes,
     story,
 )
-from tests.sittings import FAILURE, calls, sit, snapshot
 
 
 def study(endpoint, participants=("P1",), physical=True, **keys):
@@ -43,7 +43,7 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
     (skills / "old.md").write_text("# An old skill\n")
     before = snapshot(skills)
     teacher = Teacher(USELESS, HELPFUL, USELESS, USELESS, None)
-    run = sit(study(endpoint, ("P1", "P2", "P3"), skills=str(skills)), out, teacher)
+    run = invoke(study(endpoint, ("P1", "P2", "P3"), skills=str(skills)), out, teacher)
 
     assert run.complete and not run.blinded and snapshot(skills) == before
     assert [attempt.marks.success for attempt in run.attempts] == [False] * 3
@@ -80,7 +80,7 @@ def test_a_participant_is_blinded_on_a_simulator_too(endpoint, tmp_path, blind):
     with mock.patch(
         "robotrial.programs.teaching.practising.desk_for", lambda _: lambda: nullcontext(teacher)
     ):
-        run = sit(study(endpoint, physical=False) | {"blind": blind}, tmp_path)
+        run = invoke(study(endpoint, physical=False) | {"blind": blind}, tmp_path)
     assert not run.plan.attended and run.blinded == blind
     assert [asked.policy for asked in teacher.asked] == [None if blind else "a"]
     assert ("\na " in robotrial("status", tmp_path, status=3)) != blind
@@ -88,15 +88,15 @@ def test_a_participant_is_blinded_on_a_simulator_too(endpoint, tmp_path, blind):
 
 def test_open_corrections_keep_a_run_incomplete_and_blinded(endpoint, tmp_path):
     out = tmp_path / "run"
-    run = sit(study(endpoint), out, Teacher(Quit()))
+    run = invoke(study(endpoint), out, Teacher(Quit()))
     assert run.counts()["scored"] == 1 and len(unfinished(run)) == 1
     assert not run.complete and run.blinded
 
-    run = sit(study(endpoint), out, Teacher(HELPFUL, scores=[None]))
+    run = invoke(study(endpoint), out, Teacher(HELPFUL, scores=[None]))
     assert story(out) == ["correction"] and not run.complete
 
     teacher = Teacher(None, scores=[FAILURE])
-    run = sit(study(endpoint), out, teacher)
+    run = invoke(study(endpoint), out, teacher)
     assert story(out) == ["correction", "failure", "gave_up"] and not calls("reset")
     assert teacher.asked[0].transcript.corrections == (HELPFUL,)
     assert run.complete and not run.blinded and len(run.attempts) == 1
@@ -105,7 +105,7 @@ def test_open_corrections_keep_a_run_incomplete_and_blinded(endpoint, tmp_path):
 @pytest.mark.parametrize("before", [[], [FAILURE]])
 def test_a_retaken_trial_or_round_cannot_quietly_lower_the_corrections(endpoint, tmp_path, before):
     teacher = Teacher(HELPFUL, scores=[*before, Retake("it was going wrong")])
-    said = " ".join(findings(analyse([sit(study(endpoint, ("P1", "P2")), tmp_path, teacher)])))
+    said = " ".join(findings(analyse([invoke(study(endpoint, ("P1", "P2")), tmp_path, teacher)])))
     assert "took 1.00 corrections a trial" in said
     assert "counted as 2, corrections a trial are: a 1.50." in said
 
@@ -114,25 +114,25 @@ def test_no_program_is_shown_before_the_verdict_nor_for_another_kind_of_policy(e
     both = study(endpoint)
     both["policies"] |= turners(b=0.0)
     teacher = Teacher(None, scores=[None, None])
-    sit(both, tmp_path / "run", teacher)
+    invoke(both, tmp_path / "run", teacher)
     assert not teacher.asked
     teacher = Teacher(None, scores=[FAILURE, FAILURE])
-    run = sit(both, tmp_path / "run", teacher)
+    run = invoke(both, tmp_path / "run", teacher)
     assert run.complete and len(teacher.asked) == len(read_corrected(run)) == 1
 
 
 def test_a_crash_is_corrected_only_once_its_progress_is_scored(endpoint, tmp_path):
     endpoint.script = ["No idea."]
     teacher = Teacher(None, scores=[None, FAILURE])
-    sit(study(endpoint), tmp_path / "run", teacher)
+    invoke(study(endpoint), tmp_path / "run", teacher)
     assert not teacher.asked
-    assert sit(study(endpoint), tmp_path / "run", teacher).complete
+    assert invoke(study(endpoint), tmp_path / "run", teacher).complete
     assert teacher.asked[0].transcript.program is None
 
 
 def test_a_correction_keeps_its_words_but_no_local_path(endpoint, tmp_path):
     words = f"{HELPFUL} Go up/down by 0.02 m, 1/2 as fast, as in "
-    run = sit(study(endpoint), tmp_path / "run", Teacher(f"{words}/home/lab/notes/a.txt"))
+    run = invoke(study(endpoint), tmp_path / "run", Teacher(f"{words}/home/lab/notes/a.txt"))
     (follow_up,) = read_corrected(run).values()
     assert follow_up.rounds[0].correction.startswith(words) and follow_up.rounds[0].success
     assert not [name for name, data in snapshot(run.folder).items() if b"/home/lab" in data]
@@ -140,7 +140,7 @@ def test_a_correction_keeps_its_words_but_no_local_path(endpoint, tmp_path):
 
 def test_a_void_round_is_run_again_with_its_correction(endpoint, tmp_path):
     endpoint.script = lambda request: Fault(503) if len(endpoint.requests) == 3 else pupil(request)
-    run = sit(study(endpoint, physical=False, corrections="model"), tmp_path / "run")
+    run = invoke(study(endpoint, physical=False, corrections="model"), tmp_path / "run")
     (follow_up,) = read_corrected(run).values()
     (only,) = follow_up.rounds
     assert purposes(endpoint) == ["write", "correct", "rewrite", "rewrite"]
@@ -149,8 +149,8 @@ def test_a_void_round_is_run_again_with_its_correction(endpoint, tmp_path):
 
 def test_a_collision_in_a_round_must_be_cleared_in_the_next_sitting(endpoint, tmp_path):
     out = tmp_path / "run"
-    sit(study(endpoint), out, Teacher(USELESS, Quit()), {(2, 3): SafetyStop("reflex")})
-    sit(study(endpoint), out, Teacher(HELPFUL))
+    invoke(study(endpoint), out, Teacher(USELESS, Quit()), {(2, 3): SafetyStop("reflex")})
+    invoke(study(endpoint), out, Teacher(HELPFUL))
     assert calls("clear", "reset")[0] == ("clear", "the last rollout ended with: safety stop")
     assert story(out) == ["correction", "failure", "correction", "success"]
 
@@ -158,4 +158,4 @@ def test_a_collision_in_a_round_must_be_cleared_in_the_next_sitting(endpoint, tm
 def test_a_model_cannot_correct_without_video(endpoint, tmp_path):
     unfilmed = study(endpoint, physical=False, corrections="model") | {"video": False}
     with pytest.raises(InputError, match="'video' must stay on"):
-        sit(unfilmed, tmp_path / "run")
+        invoke(unfilmed, tmp_path / "run")

@@ -18,10 +18,10 @@ from tests import commands
 from tests.console.pages import confirm, press, reach, sees
 from tests.console.terminals import Terminal
 from tests.console.test_whole_study import start  # noqa: F401
+from tests.invocations import invoke
 from tests.outside import ROOT, browser_page
 from tests.programs.endpoint import fenced, skill
 from tests.programs.teaching.classroom import HELPFUL, agent, knob_study, purposes, story
-from tests.sittings import sit
 
 LOWER = "You closed the fingers above it. Come all the way down first."
 SKILL = skill("Come down before closing", "Reach the grasp pose itself, and only then close.")
@@ -100,7 +100,7 @@ def test_a_kill_in_the_corrected_rollout(endpoint, tmp_path, participants):
     study = commands.write_study(tmp_path, study | ({} if keys else {"participants": ["P1"]}))
     commands.robotrial("run", study, "--out", out, env={"KNOB_KILLS": "1"}, status=-signal.SIGKILL)
 
-    run = sit(study, out)
+    run = invoke(study, out)
     assert run.complete
     if participants:
         assert story(out) == ["correction", "killed", "success"]

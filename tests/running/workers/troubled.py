@@ -77,7 +77,7 @@ def troubled_study(desk, *orders, **changes):
 def share(study, out, notes=None, **options):
     """One invocation, without its report. Returns the run, which has passed its audit."""
     from robotrial.api import conduct
-    from tests.sittings import Scripted
+    from tests.invocations import Scripted
 
     operator = Scripted(stop_at=None)
     operator.notes = [] if notes is None else notes

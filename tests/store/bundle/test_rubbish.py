@@ -12,13 +12,13 @@ from robotrial.core.errors import InputError
 from robotrial.store.run import read_run
 from tests.fakes import dial_study, turners
 from tests.forgery import edit
+from tests.invocations import invoke
 from tests.mutation import mutants
-from tests.sittings import sit
 
 
 @pytest.fixture
 def run(tmp_path):
-    return sit(dial_study(scenes=1, video=False, policies=turners(a=1)), tmp_path).folder
+    return invoke(dial_study(scenes=1, video=False, policies=turners(a=1)), tmp_path).folder
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "attempt.json", "result.json", "verdicts.jsonl"])

@@ -58,7 +58,7 @@ class Scripted(Operator):
         return self.retries.pop(0) if self.retries else False
 
 
-def sit(study, out, operator=None, faults=None, console=None, **policies):
+def invoke(study, out, operator=None, faults=None, console=None, **policies):
     """One invocation. Returns the run as it then stands."""
     Dial.log.clear()
     operator = operator or Scripted(stop_at=None)
