@@ -19,7 +19,7 @@ runs/learned/training: | .envs/lerobot
 	examples/learned/train.sh .envs/lerobot/bin/python $@.unfinished
 	mv $@.unfinished $@
 
-test: setup .envs/openpi .envs/rtamt .envs/vla-eval .envs/robosuite .envs/vlabench
+test: setup .envs/openpi .envs/rtamt .envs/serializers .envs/vla-eval .envs/robosuite .envs/vlabench
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: setup

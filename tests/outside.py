@@ -9,13 +9,6 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def shared(relative):
-    path = ROOT.parent / "shared" / relative
-    if not path.exists():
-        pytest.skip(f"needs the reference material at ../shared/{relative}")
-    return path
-
-
 def python_of(environment):
     """The interpreter of one of the side environments listed in tests/environments."""
     path = ROOT / ".envs" / environment / "bin" / "python"

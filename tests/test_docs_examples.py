@@ -29,7 +29,8 @@ from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
-from tests.outside import ROOT, python_of, shared
+from tests.older_harness import write_configs
+from tests.outside import ROOT, python_of
 from tests.protocols.test_checkpoint import save
 
 STUDY = {
@@ -120,7 +121,7 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
     elif "a" in keys or "pairs" in keys:
         check_fixture(keys, path)
     elif block.page == "switching.md":
-        shutil.copytree(shared("data/legacy/configs"), folder / "configs")
+        write_configs(folder)
         assert f"is {len(planned(block.text).trials)} trials" in text_of(block.page)
     else:
         # Several `host:` lines are alternatives.

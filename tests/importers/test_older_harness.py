@@ -2,6 +2,7 @@ import csv
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
@@ -9,7 +10,7 @@ from robotrial.analysis.results import analyse
 from robotrial.core.errors import InputError
 from robotrial.reporting.spreadsheets import spreadsheets
 from tests.importers.tables import imported, scores
-from tests.outside import shared
+from tests.older_harness import write_results
 
 
 def episode(root, rollouts, checkpoint="step-1000"):
@@ -31,31 +32,33 @@ def film(path, frames):
         container.mux(stream.encode(None))
 
 
-def test_results_match_the_older_harness_own_summary(tmp_path):
-    legacy = shared("data/legacy")
-    run = imported(tmp_path, legacy / "results")
+def test_results_are_summed_up_as_the_older_harness_does(tmp_path):
+    """Its `compute_results.py` gives the mean of each rollout's score over that score's maximum."""
+    raw = pd.DataFrame(write_results(tmp_path / "results"))
+    raw = raw.assign(
+        success_rate=raw.success,
+        progression=raw.step_score / raw.max_step_score,
+        goal_recall=raw.recall_score / raw.max_recall_score,
+    )
+    run = imported(tmp_path, tmp_path / "results")
     texts = spreadsheets(analyse([run], None))
-    same = {"trials": "num_rollouts", "success_rate": "success_rate"}
-    same |= {"progression": "avg_step_score_normalized"}
-    same |= {"goal_recall": "avg_recall_score_normalized"}
+    means = ["success_rate", "progression", "goal_recall"]
     assert not run.plan.paired
     for policy in ("pi0", "pi05"):
-        folder = legacy / "expected-csv" / f"{policy}_results"
+        own = raw[raw.policy_name == policy]
         for name, key in (("by_task.csv", "task"), ("by_prompt.csv", "instruction")):
             rows = csv.DictReader(texts[name].splitlines())
             ours = {row[key]: row for row in rows if row["policy"] == policy}
-            theirs = list(csv.DictReader((folder / name).read_text().splitlines()))
+            theirs = own.groupby("task_name" if key == "task" else key)
             assert len(ours) == len(theirs) > 0
-            for row in theirs:
-                found = ours[row.get("task_name") or row["instruction"]]
-                assert [float(found[k]) for k in same] == pytest.approx(
-                    [float(row[k]) for k in same.values()]
+            for value, group in theirs:
+                assert [float(ours[value][k]) for k in ("trials", *means)] == pytest.approx(
+                    [len(group), *group[means].mean()]
                 )
         attempts = [o.counted for o in run.outcomes() if o.trial.policy == policy]
-        assert [(a.result.steps, a.result.duration_s, a.marks.note) for a in attempts] == [
-            (int(row["timesteps"]), float(row["duration"]), row["comments"])
-            for row in csv.DictReader((folder / "raw.csv").read_text().splitlines())
-        ]
+        assert [(a.result.steps, a.result.duration_s, a.marks.note) for a in attempts] == list(
+            zip(own.timesteps, own.duration, own.comments, strict=True)
+        )
 
 
 def test_unscored_and_missing_rollouts_are_not_failures(tmp_path):

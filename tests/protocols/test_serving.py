@@ -27,7 +27,7 @@ from robotrial.protocols.transport.websocket import WebSocket
 from robotrial.protocols.transport.zeromq import Requester
 from tests import outside
 from tests.mutation import mangled, mutants
-from tests.protocols import fakes
+from tests.protocols import fakes, upstream
 from tests.protocols.echo import Needy
 from tests.protocols.fakes import PRESETS, QUERY, begin, client_of
 
@@ -267,12 +267,11 @@ def test_groot_survives_kill_and_rubbish_and_answers_upstreams_request(port_of):
 
         for request in (b"\xc1", b"\x80", msgpack.packb({"endpoint": "kill"})):
             assert list(ask(request)) == ["error"]
-        wire = outside.shared("upstream/wire")
-        actions, _ = ask((wire / "groot_n17_action_request.bin").read_bytes())
-        config = ask((wire / "groot_n17_modality_request.bin").read_bytes())
+        actions, _ = ask(upstream.groot_request("n17"))
+        config = ask(msgpack.packb({"endpoint": "get_modality_config"}))
     joints = actions["joint_position"]
     assert (joints.shape, joints.dtype, joints[0, 0, 1]) == ((1, 40, 7), np.float32, 69)
-    stock = msgpack.unpackb((wire / "groot_n17_modality_reply.bin").read_bytes())
+    stock = msgpack.unpackb(upstream.groot_modality("n17"))
     assert all(config[kind] == stock[kind] for kind in ("video", "state", "language"))
 
 

@@ -1,6 +1,8 @@
-"""The clients against messages made by upstream's own serializers."""
+"""The clients against messages as upstream writes them."""
 
+import ast
 import json
+import subprocess
 
 import msgpack
 import numpy as np
@@ -9,22 +11,26 @@ import pytest
 from robotrial.core.errors import Outage
 from robotrial.protocols.transport.arrays import unpack, unpack_json
 from tests import outside
-from tests.protocols import fakes
+from tests.protocols import fakes, upstream
 from tests.protocols.fakes import QUERY, begin, client_of
 
-
-def sample(name):
-    return outside.shared(f"upstream/wire/{name}").read_bytes()
-
-
-def decoded(name):
-    def array(item):
-        if list(item) != ["$array"]:
-            return item
-        return np.reshape(item["$array"]["flat"], item["$array"]["shape"])
-
-    files = json.loads(sample("manifest.json"), object_hook=array)["files"]
-    return next(file["decoded"] for file in files if file["file"] == name)
+SAMPLES = """
+import numpy as np
+image = np.arange(72, dtype=np.uint8).reshape(4, 6, 3)
+message = {
+    "f32": np.float32(0.5), "i64": np.int64(7), "flag": np.bool_(True), "f64": np.float64(0.25),
+    "zero_d": np.array(1.5), "reversed_view": image[..., ::-1],
+}
+arrays = {"nested": [{"image": image[None]}, None], "state": np.linspace(0, 1, 8, dtype="f4")}
+"""
+SERIALIZERS = {
+    "openpi": ("openpi", "from openpi_client.msgpack_numpy import packb as write"),
+    "msgpack_numpy": ("serializers", "from msgpack_numpy import packb as write"),
+    "json_numpy": (
+        "serializers",
+        "from json_numpy import dumps as write",
+    ),
+}
 
 
 def exchange(server, preset, reply, **options):
@@ -38,75 +44,86 @@ def exchange(server, preset, reply, **options):
         return client.act(QUERY), requests, facts, client.needs()
 
 
-@pytest.mark.parametrize("robot", ["droid", "libero"])
-def test_openpi_requests_and_replies_are_upstreams(robot):
-    reply = f"openpi_{robot}_reply.bin"
+@pytest.mark.parametrize(("robot", "shape"), [("droid", (15, 8)), ("libero", (10, 7))])
+def test_openpi_requests_and_replies_are_upstreams(robot, shape):
+    actions = upstream.chunk(*shape, np.float64)
+    timing = {"policy_timing": {"infer_ms": 61.5}, "server_timing": {"infer_ms": 63.0}}
+    reply = upstream.openpi({"actions": actions, **timing})
     rows, requests, facts, _ = exchange(
-        fakes.openpi, f"pi05_{robot}", sample(reply), about=sample("openpi_metadata.bin")
+        fakes.openpi, f"pi05_{robot}", reply, about=upstream.openpi({})
     )
-    assert requests == [sample(f"openpi_{robot}_request.bin")]
-    np.testing.assert_array_equal(rows, decoded(reply)["actions"])
+    assert requests == [upstream.openpi_request(robot)]
+    np.testing.assert_array_equal(rows, actions)
     assert facts == {}
 
 
 def test_molmoact2_requests_and_replies_are_upstreams_and_confirm_no_checkpoint():
-    reply, about = sample("molmoact2_reply.json"), sample("molmoact2_info_reply.json")
+    actions = upstream.chunk(15, 8, np.float32)
+    reply = upstream.json_numpy({"actions": actions, "dt_ms": 180.5})
+    about = {"status": "ok", "repo_id": "allenai/MolmoAct2-DROID", "norm_tag": "franka_droid"}
+    about = json.dumps(about | {"device": "cuda:0", "dtype": "torch.bfloat16"}).encode()
     rows, requests, facts, _ = exchange(fakes.molmoact2, "molmoact2", reply, about=about)
-    assert requests == [sample("molmoact2_request.json")]
-    np.testing.assert_array_equal(rows, decoded("molmoact2_reply.json")["actions"])
+    assert requests == [upstream.molmoact2_request()]
+    np.testing.assert_array_equal(rows, actions)
     assert facts["repo_id"] == "allenai/MolmoAct2-DROID"
     assert "checkpoint" not in facts
 
 
 @pytest.mark.parametrize(("version", "history"), [("n17", (15,)), ("n16", ()), ("n15", ())])
 def test_the_modality_reply_selects_groots_encoding_layout_and_history(version, history):
-    reply, seen = f"groot_{version}_action_reply.bin", []
-    about = sample(f"groot_{version}_modality_reply.bin")
+    actions, seen = upstream.chunk(40 if version == "n17" else 16, 8, np.float32), []
+    reply, about = upstream.groot_reply(version, actions), upstream.groot_modality(version)
     rows, requests, facts, needs = exchange(
-        fakes.groot, "groot_n17_droid", sample(reply), about=about, seen=seen
+        fakes.groot, "groot_n17_droid", reply, about=about, seen=seen
     )
-    assert requests == [sample(f"groot_{version}_action_request.bin")]
-    before = ["ping", "modality"] if version == "n15" else ["ping", "modality", "reset"]
-    assert seen[:-1] == [sample(f"groot_n17_{name}_request.bin") for name in before]
+    assert requests == [upstream.groot_request(version)]
+    before = [{"endpoint": "ping"}, {"endpoint": "get_modality_config"}]
+    before += [] if version == "n15" else [{"endpoint": "reset", "data": {"options": None}}]
+    assert seen[:-1] == list(map(msgpack.packb, before))
     assert (facts["version"], needs.history) == (f"N1.{version[-1]}", history)
-    parts = decoded(reply) if version == "n15" else decoded(reply)[0]
-    prefix = "" if version == "n17" else "action."
-    joints, gripper = parts[f"{prefix}joint_position"], parts[f"{prefix}gripper_position"]
-    np.testing.assert_array_equal(rows, np.hstack([joints.reshape(-1, 7), gripper.reshape(-1, 1)]))
+    np.testing.assert_array_equal(rows, actions)
 
 
 def test_a_preset_that_lacks_a_state_of_the_server_is_told_which():
     with pytest.raises(Outage, match=r"eef_9d.*preset lacks"):
-        exchange(fakes.groot, "groot_n16_droid", b"", about=sample("groot_n17_modality_reply.bin"))
+        exchange(fakes.groot, "groot_n16_droid", b"", about=upstream.groot_modality("n17"))
 
 
 def test_a_wrong_token_is_sent_as_upstream_sends_it_and_its_refusal_is_explained():
-    seen, refusal = [], sample("groot_n17_badtoken_reply.bin")
+    seen, refusal = [], msgpack.packb({"error": "Unauthorized: Invalid API token"})
     with (
         fakes.groot(None, about=refusal, seen=seen) as port,
         client_of("groot", port, api_key="wrong") as client,
         pytest.raises(Outage, match=r"Invalid API token.*check the API key"),
     ):
         client.connect()
-    assert seen[0] == sample("groot_n17_badtoken_request.bin")
+    assert seen[0] == msgpack.packb({"endpoint": "ping", "api_token": "wrong"})
 
 
 def test_upstreams_errors_are_outages_that_quote_the_cause():
+    frame = 'Traceback (most recent call last):\n  File "transforms.py", line 1, in __call__\n'
     with pytest.raises(Outage, match="ValueError: Prompt is required"):
-        exchange(fakes.openpi, "openpi", sample("openpi_error.txt").decode())
+        exchange(fakes.openpi, "openpi", f"{frame}ValueError: Prompt is required\n")
+    failure = {"error": "inference failed: state must be shape (8,), got (7,)"}
     with pytest.raises(Outage, match=r"500.*state must be shape"):
-        exchange(fakes.molmoact2, "molmoact2", (500, sample("molmoact2_error_500.json")))
+        exchange(fakes.molmoact2, "molmoact2", (500, upstream.json_numpy(failure)))
     with pytest.raises(Outage, match="Unknown endpoint"):
-        exchange(fakes.groot, "groot", sample("groot_n17_unknown_reply.bin"))
+        exchange(fakes.groot, "groot", msgpack.packb({"error": "Unknown endpoint: get_action"}))
 
 
-@pytest.mark.parametrize(
-    "name", ["openpi_scalars.bin", "groot_n17_scalars.bin", "json_numpy_scalars.json"]
-)
-def test_scalars_and_views_decode(name):
-    message = (unpack_json if name.endswith("json") else unpack)(sample(name))
+@pytest.mark.parametrize("name", SERIALIZERS)
+def test_upstreams_own_serializers_are_decoded_and_write_arrays_as_these_tests_do(name):
+    environment, load = SERIALIZERS[name]
+    script = f"{SAMPLES}{load}\nprint([write(message), write(arrays)])"
+    printed = subprocess.check_output([outside.python_of(environment), "-I", "-c", script])
+    written = ast.literal_eval(printed.decode())
+    scalars, arrays = (each.encode() if isinstance(each, str) else each for each in written)
+
+    message = (unpack_json if name == "json_numpy" else unpack)(scalars)
     np.testing.assert_array_equal(message.pop("reversed_view"), fakes.SCENE[..., ::-1])
     assert message == {"f32": 0.5, "i64": 7, "flag": True, "f64": 0.25, "zero_d": 1.5}
+    exec(SAMPLES, ours := {})
+    assert getattr(upstream, name)(ours["arrays"]) == arrays
 
 
 def test_groot_on_libero_splits_the_state_and_orders_the_columns():

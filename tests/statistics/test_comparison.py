@@ -1,4 +1,4 @@
-import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,7 +9,6 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from robotrial.statistics import Sample, compare
 from robotrial.statistics.sign_flip import sign_flip
-from tests import outside
 
 
 def paired(differences, graded=False):
@@ -21,17 +20,29 @@ def unpaired(k1, n1, k2, n2):
     return compare(Sample([1] * k1 + [0] * (n1 - k1)), Sample([1] * k2 + [0] * (n2 - k2)))
 
 
-def test_comparisons_match_the_reference_values():
-    reference = json.loads(outside.shared("data/stats-reference.json").read_text())
-    for row in reference["mcnemar_exact"]:
-        result = paired([1] * row["only_a"] + [-1] * row["only_b"] + [0])
-        assert result.p_value == approx(row["two_sided"], abs=1e-9)
-    for row in reference["sign_flip_exact"]:
-        assert paired(row["scene_differences"], True).p_value == approx(row["two_sided"], abs=1e-9)
-    for row in reference["two_sample"]:
-        result = unpaired(row["k1"], row["n1"], row["k2"], row["n2"])
-        assert result.p_value == approx(row["boschloo"]["two_sided"], abs=1e-5)
-        assert result.interval == approx(row["newcombe_diff"], abs=1e-9)
+def test_paired_rates_match_statsmodels_on_small_tables():
+    for wins, losses in product((0, 1, 3, 5, 6, 9, 17, 40), repeat=2):
+        expected = mcnemar([[1, wins], [losses, 0]], exact=True).pvalue
+        assert paired([1] * wins + [-1] * losses + [0]).p_value == approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "differences", [[0] * 5, [1] * 7, [-1] * 5, [1, 0, 0.75, 0.75, -0.25, 0.5]]
+)
+def test_a_few_paired_scores_match_a_count_of_every_flip(differences):
+    flips = np.array(list(product((-1, 1), repeat=len(differences)))) @ differences
+    expected = np.mean(abs(flips) >= abs(sum(differences)))
+    assert paired(differences, True).p_value == approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(("n1", "n2"), [(6, 6), (10, 10), (12, 25)])
+def test_unpaired_rates_match_scipy_at_the_ends_and_between(n1, n2):
+    for k1, k2 in product((0, 2 * n1 // 3, n1), (0, n2 // 3, n2)):
+        result = unpaired(k1, n1, k2, n2)
+        expected = stats.boschloo_exact([[k1, k2], [n1 - k1, n2 - k2]], n=256).pvalue
+        assert result.p_value == approx(expected, abs=1e-5)
+        interval = confint_proportions_2indep(k1, n1, k2, n2, method="newcomb")
+        assert result.interval == approx(interval, abs=1e-9)
 
 
 def test_paired_rates_get_tango_and_mcnemar():

@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -9,7 +8,6 @@ from statsmodels.stats.proportion import proportion_confint
 
 from robotrial.statistics import Sample, estimate, ratio
 from robotrial.statistics.bootstrap import resampled_sums
-from tests import outside
 
 
 def rate(k, n):
@@ -22,11 +20,12 @@ def repeated(successes, repeats, tasks=None):
     return Sample(values, strata, np.repeat(range(len(successes)), repeats))
 
 
-def test_rates_match_the_reference_values():
-    for row in json.loads(outside.shared("data/stats-reference.json").read_text())["intervals"]:
-        sample = rate(row["k"], row["n"])
-        assert estimate(sample).interval == approx(row["wilson"], abs=1e-9)
-        assert estimate(sample, exact=True).interval == approx(row["clopper_pearson"], abs=1e-9)
+@pytest.mark.parametrize("n", [1, 2, 7, 10, 25, 60, 500])
+def test_rates_match_scipy_at_the_ends_and_between(n):
+    for k in {0, 1, n // 3, n // 2, n - 1, n}:
+        sample, theirs = rate(k, n), stats.binomtest(k, n).proportion_ci
+        assert estimate(sample).interval == approx(theirs(method="wilson"), abs=1e-9)
+        assert estimate(sample, exact=True).interval == approx(theirs(method="exact"), abs=1e-9)
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 1), (1, 1), (3, 7), (0, 49), (49, 49), (172, 200)])

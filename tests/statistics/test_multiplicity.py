@@ -1,5 +1,4 @@
 import itertools
-import json
 import re
 
 import numpy as np
@@ -7,13 +6,20 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 from robotrial.statistics import ALPHA, holm, letters
-from tests import outside
 
 
-def test_holm_matches_the_reference_values():
-    for row in json.loads(outside.shared("data/stats-reference.json").read_text())["holm"]:
-        assert holm(row["p"]) == pytest.approx(row["adjusted"])
-        assert [p <= ALPHA for p in holm(row["p"])] == row["reject_at_0_05"]
+@pytest.mark.parametrize(
+    ("p_values", "adjusted", "rejected"),
+    [
+        ([0.04], [0.04], [True]),
+        ([0.045, 0.002, 0.026], [0.052, 0.006, 0.052], [False, True, False]),
+        ([0.5, 0.025, 0.001], [0.5, 0.05, 0.003], [False, True, True]),
+        ([0.01, 0.7, 0.01, 1.0, 0.4], [0.05, 1, 0.05, 1, 1], [True, False, True, False, False]),
+    ],
+)
+def test_holm_matches_values_worked_by_hand(p_values, adjusted, rejected):
+    assert holm(p_values) == pytest.approx(adjusted)
+    assert [p <= ALPHA for p in holm(p_values)] == rejected
 
 
 def test_holm_matches_statsmodels():

@@ -7,7 +7,7 @@ from robotrial.running.setup import set_up
 from robotrial.study.amend import amended, conflicts
 from robotrial.study.study import read_study
 from tests.commands import robotrial
-from tests.outside import shared
+from tests.older_harness import write_configs
 
 DROID = {"type": "droid", "scene_camera": "1", "wrist_camera": "2"}
 POLICY = {"config_type": "policy", "policy_name": "pi05", "policy_checkpoint": "runs/pi05_droid"}
@@ -36,8 +36,8 @@ def plan_of(study):
         return setup.plan(attended=False)
 
 
-def test_every_file_of_the_older_harness_loads_unchanged(tmp_path):
-    configs = shared("data/legacy/configs")
+def test_every_kind_of_file_of_the_older_harness_loads_unchanged(tmp_path):
+    configs = write_configs(tmp_path)
     presets = {"PI0": "pi0_droid", "PI05": "pi05_droid", "MolmoAct2": "molmoact2_droid"}
     presets |= {"Gr00t": "groot_n17_droid"}
     benchmark = str(configs / "eval_configs/full_benchmark_eval.yaml")
