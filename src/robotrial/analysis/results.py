@@ -1,9 +1,10 @@
 """Everything that a report says, worked out from stored evidence."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any, TypeVar, cast
 
 from robotrial import statistics
 from robotrial.analysis import accounting, conduct
@@ -34,6 +35,7 @@ from robotrial.statistics import Estimate
 from robotrial.store.records import End
 from robotrial.store.run import Run
 
+T = TypeVar("T")
 Prompt = tuple[str, str, str]
 """A task, a condition and the plan's wording."""
 
@@ -65,6 +67,7 @@ class PolicyResults:
 class Results:
     pool: Pool
     scoring: Scoring
+    inference: Inference
     looks: Looks
     tally: accounting.Tally
     policies: dict[str, PolicyResults]
@@ -88,6 +91,13 @@ class Results:
     reward: Reward | None
     drift: Drift
     agreements: tuple[conduct.Agreement, ...]
+    _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def of(self, make: Callable[["Results"], T]) -> T:
+        """What `make` gives for these results, made once: a feature's part of the report, say."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return cast(T, self._made[make])
 
     @property
     def alpha(self) -> float:
@@ -159,6 +169,7 @@ def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
     results = Results(
         pool=pool,
         scoring=scoring,
+        inference=inference,
         looks=inference.looks,
         tally=accounting.tally(pool.rows),
         policies=policies,

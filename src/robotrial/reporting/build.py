@@ -1,7 +1,7 @@
 """From stored runs to a report folder."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from robotrial.reporting import blinded
 from robotrial.reporting.figures.gallery import pictures
 from robotrial.reporting.folder import publish
 from robotrial.reporting.page.render import page
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
@@ -89,7 +90,7 @@ def _said(results: Results) -> str:
 
 
 def _contents(results: Results, out: Path) -> dict[str, bytes]:
-    tables, paragraph, drawn = list(_for_a_paper(results)), methods(results), pictures(results)
+    tables, paragraph, drawn = _for_a_paper(results), methods(results), pictures(results)
     texts = spreadsheets(results) | {
         "summary.json": as_json(summary(results)),
         "table.md": markdown.as_markdown(tables),
@@ -98,13 +99,30 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
         # A checkpoint's URL is one long word, unless it may break at its slashes.
         "methods.tex": tex_text.escape(paragraph).replace("/", r"/\allowbreak{}") + "\n",
     }
+    for files in in_order(results, "files", lambda part: part.files()):
+        texts |= files
     texts[PAGE] = page(results, drawn, out, texts)
     figures = {f"figures/{name}.png": picture.png for name, picture in drawn.items()}
     figures |= {f"figures/{name}.pdf": picture.pdf for name, picture in drawn.items()}
     return figures | {name: text.encode() for name, text in texts.items()}
 
 
-def _for_a_paper(results: Results) -> Iterator[Table]:
+def _for_a_paper(results: Results) -> list[Table]:
+    compared = differences(results, results.comparisons) if results.comparisons else None
+    core: list[tuple[int, Iterable[Table | None]]] = [
+        (10, _designed(results)),
+        (100, [success.overall(results), success.grid(results), compared]),
+        (110, reward.tables(results)),
+        (120, [designs.retention(results)]),
+        (125, _safety(results)),
+        (130, _later(results)),
+        (200, [conduct.flow(results)]),
+    ]
+    found = in_order(results, "tables", lambda part: part.tables(), core)
+    return [table for tables in found for table in tables if table]
+
+
+def _designed(results: Results) -> Iterator[Table]:
     if found := results.instructions:
         for make in (
             instructions.swap,
@@ -119,22 +137,21 @@ def _for_a_paper(results: Results) -> Iterator[Table]:
         if results.holds.claims:
             yield designs.arm_differences(results, results.holds)
     yield from corrections.tables(results)
-    yield success.overall(results)
-    yield success.grid(results)
-    if results.comparisons:
-        yield differences(results, results.comparisons)
-    yield from reward.tables(results)
-    yield from filter(None, [designs.retention(results)])
+
+
+def _safety(results: Results) -> Iterator[Table]:
     if results.has_safety:
         yield safety.by_policy(results)
         if len(results.by_suite) > 1:
             yield safety.by_suite_for_a_paper(results)
         if safety.active(results, scored=True):
             yield safety.by_kind(results, scored=True)
+
+
+def _later(results: Results) -> Iterator[Table]:
     for ablation in results.ablations:
         yield from success.ablation_tables(results, ablation)
     for rerun in results.reruns:
         yield designs.agreement(results, rerun)
         yield differences(results, rerun.claims, qualifier=" between the runs")
     yield from filter(None, (programs.teaching(results), programs.usage(results)))
-    yield conduct.flow(results)

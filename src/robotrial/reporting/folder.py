@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robotrial.core.errors import InputError, StoreError
+from robotrial.reporting.part import kinds
 from robotrial.store import outputs
 from robotrial.store.run import MANIFEST, REPORT, SUMS, Run, read_manifest
 from robotrial.study.plan import digest
@@ -32,8 +33,14 @@ NAMES = frozenset(
     {"report.html", "summary.json", "table.md", "table.tex", "methods.md", "methods.tex"}
     | {f"{name}.csv" for name in ("trials", "attempts", "by_task", "by_prompt")}
     | {"violations.csv", "corrections.csv"}
-    | {f"figures/{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")}
 )
+
+
+def _names() -> set[str]:
+    """Of every file that a report of format 1 could have."""
+    figures = (*FIGURES, *(name for part in kinds() for name in part.figure_names))
+    drawn = {f"figures/{name}.{kind}" for name in figures for kind in ("pdf", "png")}
+    return drawn.union(NAMES, *(part.file_names for part in kinds()))
 
 
 def publish(
@@ -49,7 +56,7 @@ def publish(
         )
     # Format 1 kept no checksums of a run's own report, and no true bundle comes with one.
     unsigned = runs[0].manifest.format == 1 or (place.parent / SUMS).exists()
-    adopted = NAMES if own and unsigned else ()
+    adopted = {*_names(), *contents} if own and unsigned else ()
     try:
         if out == runs[0].folder / REPORT:
             # Nothing further up is made, or a run that was moved would grow again in its old place.

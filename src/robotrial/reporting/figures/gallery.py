@@ -5,6 +5,7 @@ from robotrial.designs.corrections import figure as corrections
 from robotrial.measures.reward import blocks as reward
 from robotrial.reporting.figures import charts, designs, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
+from robotrial.reporting.part import in_order
 
 _OF_SCORES = (
     intervals.success,
@@ -30,5 +31,8 @@ def pictures(results: Results) -> dict[str, Picture]:
     makers = (*_OF_SCORES, charts.flow) if results.tally.scored else (charts.flow,)
     with house_style():
         drawn = [make(results) for make in makers]
-        drawn += intervals.wordings(results) if results.tally.scored else ()
+        if results.tally.scored:
+            drawn += intervals.wordings(results)
+            for some in in_order(results, "figures", lambda part: part.figures()):
+                drawn += some
     return {picture.name: picture for picture in drawn if picture}

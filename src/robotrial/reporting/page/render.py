@@ -9,6 +9,7 @@ from robotrial.programs.report import transcripts
 from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page import footage
+from robotrial.reporting.page.blocks import Page
 from robotrial.reporting.page.sections import sections
 from robotrial.reporting.page.templating import template
 from robotrial.reporting.prose import phrases
@@ -41,7 +42,7 @@ def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: It
         complete=pool.complete,
         findings=findings(results),
         cautions=cautions(results),
-        sections=sections(results, pictures, links),
+        sections=sections(results, Page(pictures, links)),
         colours=palette.colours(pool.policies),
         cards=cards,
         violation_count=violation_count,

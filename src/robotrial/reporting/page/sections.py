@@ -1,8 +1,7 @@
 """What each section of the page holds, in order."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Union
 
 from robotrial.analysis.results import Results
 from robotrial.measures.reward import blocks as reward
@@ -12,29 +11,15 @@ from robotrial.programs.report.prose import PROGRAMS_MEAN
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.page import designs, footage
+from robotrial.reporting.page.blocks import Block, Blocks, Fold, Page, Slot, short
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import conduct, provenance, success
 from robotrial.reporting.tables.differences import OUTCOMES, differences
 from robotrial.reporting.tables.model import Table
 
-Block = Union[str, Table, Picture, "Fold", "Slot"]
-Blocks = Iterator[Block | None]
 Pictures = Mapping[str, Picture]
-_MOST_ROWS_OPEN = 12
-
-
-@dataclass(frozen=True)
-class Fold:
-    """A table that is closed until the reader asks for it."""
-
-    table: Table
-
-
-@dataclass(frozen=True)
-class Slot:
-    """The place of a part that has a template of its own."""
-
-    template: str
+_Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
 
 @dataclass(frozen=True)
@@ -44,43 +29,50 @@ class Section:
     blocks: Sequence[Block]
 
 
-def sections(results: Results, pictures: Pictures, links: footage.Links) -> list[Section]:
-    parts: dict[tuple[str, str], Iterable[Block | None]] = {
+def sections(results: Results, page: Page) -> list[Section]:
+    pictures = page.pictures
+    designed: _Sections = {
         ("instructions", "Instructions"): designs.requests(results, pictures),
         ("hold", "Command hold"): designs.holds(results, pictures),
         ("rerun", "Rerun"): designs.reruns(results, pictures),
         ("corrections", "Corrections"): designs.corrections(results, pictures),
+    }
+    scores: _Sections = {
         ("success", "Success"): _success(results, pictures),
         ("differences", "Differences"): _differences(results, pictures),
-        ("progression", "Progression"): _progression(results, pictures),
-        ("reward", "Reward"): _reward(results, pictures),
-        ("retention", "Retention"): designs.retention(results, pictures),
-        ("wording", "Wording"): _wording(results, pictures),
-        ("safety", "Safety"): _safety(results, pictures),
+    }
+    conducted: _Sections = {
         ("failures", "Failure modes"): [conduct.failure_modes(results) or "No failure is scored."],
         ("latency", "Latency"): [conduct.control(results) or "No query was timed."],
         ("drift", "Drift"): _drift(results, pictures),
-        ("flow", "Flow of trials"): _flow(results, pictures, links),
+        ("flow", "Flow of trials"): _flow(results, pictures, page.links),
         ("videos", "Videos"): [Slot("videos.html")],
-        ("programs", "Programs"): _programs(results),
-        ("methods", "Methods"): _methods(results),
     }
+    core: list[tuple[int, _Sections]] = [
+        (10, designed),
+        (100, scores),
+        (105, {("progression", "Progression"): _progression(results, pictures)}),
+        (110, {("reward", "Reward"): _reward(results, pictures)}),
+        (120, {("retention", "Retention"): designs.retention(results, pictures)}),
+        (130, {("wording", "Wording"): _wording(results, pictures)}),
+        (140, {("safety", "Safety"): _safety(results, pictures)}),
+        (200, conducted),
+        (210, {("programs", "Programs"): _programs(results)}),
+        (300, {("methods", "Methods"): _methods(results)}),
+    ]
     return [
         Section(anchor, title, found)
-        for (anchor, title), blocks in parts.items()
+        for some in in_order(results, "sections", lambda part: part.sections(page), core)
+        for (anchor, title), blocks in some.items()
         if (found := [block for block in blocks if block])
     ]
-
-
-def _short(table: Table) -> Table | Fold:
-    return table if len(table.rows) <= _MOST_ROWS_OPEN else Fold(table)
 
 
 def _success(results: Results, pictures: Pictures) -> Blocks:
     yield success.overall(results)
     yield pictures.get("success")
     grid = success.grid(results)
-    yield _short(grid) if results.instructions else grid
+    yield short(grid) if results.instructions else grid
     if prompts := success.by_prompt(results):
         yield Fold(prompts)
     if lengths := success.lengths(results):
@@ -93,7 +85,7 @@ def _differences(results: Results, pictures: Pictures) -> Blocks:
         yield "With one policy there is nothing to compare." if alone else "None was declared."
         return
     yield pictures.get("differences")
-    yield _short(differences(results, results.comparisons))
+    yield short(differences(results, results.comparisons))
     for name, claims in results.other_comparisons.items():
         yield Fold(differences(results, claims, OUTCOMES[name]))
     if results.task_comparisons:
@@ -114,14 +106,14 @@ def _progression(results: Results, pictures: Pictures) -> Blocks:
 
 def _reward(results: Results, pictures: Pictures) -> Blocks:
     for block in reward.section(results, pictures):
-        yield _short(block) if isinstance(block, Table) else block
+        yield short(block) if isinstance(block, Table) else block
 
 
 def _wording(results: Results, pictures: Pictures) -> Blocks:
     names = iter(WORDING_FIGURES)
     for ablation in results.ablations:
         yield pictures.get(next(names, ""))
-        yield from map(_short, reversed(success.ablation_tables(results, ablation)))
+        yield from map(short, reversed(success.ablation_tables(results, ablation)))
 
 
 def _safety(results: Results, pictures: Pictures) -> Blocks:
@@ -175,8 +167,8 @@ def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
     if not results.tally.void:
         yield "No attempt is void, so counting voids as failures changes nothing."
         return
-    yield _short(conduct.voids(results))
-    yield _short(footage.void_list(results, links))
+    yield short(conduct.voids(results))
+    yield short(footage.void_list(results, links))
 
 
 def _programs(results: Results) -> Blocks:

@@ -7,6 +7,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
+from robotrial.reporting.page.blocks import Html
+
 _LONGEST_UNBROKEN = 12
 _JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|[_/](?=\S)")
 
@@ -34,3 +36,8 @@ def _breakable(name: str) -> Markup:
 
 def template(name: str) -> jinja2.Template:
     return _environment().get_template(name)
+
+
+def rendered(path: Path, **values: object) -> Html:
+    """A feature's own template, which may import `blocks.html`."""
+    return Html(Markup(_environment().from_string(path.read_text("utf-8")).render(values)))

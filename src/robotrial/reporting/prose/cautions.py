@@ -1,7 +1,7 @@
 """What a reader must know before quoting a figure."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import attempts_of
@@ -11,6 +11,7 @@ from robotrial.designs.corrections import prose as corrections
 from robotrial.measures.safety import load_profile
 from robotrial.measures.safety.scoring import default_profile
 from robotrial.programs.report import prose as programs
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import claims, designs
 from robotrial.reporting.prose.coverage import unplanned_wordings, whose_limits
 from robotrial.reporting.prose.phrases import (
@@ -30,11 +31,17 @@ _NOTABLE_FREEZING = 0.1
 
 
 def cautions(results: Results) -> list[str]:
-    parts = (
-        *(_subjects, programs.cautions, corrections.cautions),
-        *(_pooling, _design, _limits, designs.cautions, _evidence, _profile),
-    )
-    return [sentence for part in parts for sentence in part(results)]
+    core: list[tuple[int, Iterable[str]]] = [
+        (0, _subjects(results)),
+        (1, programs.cautions(results)),
+        (2, corrections.cautions(results)),
+        *((5, each(results)) for each in (_pooling, _design, _limits)),
+        (10, designs.cautions(results)),
+        (100, _evidence(results)),
+        (140, _profile(results)),
+    ]
+    said = in_order(results, "cautions", lambda part: part.cautions(), core)
+    return [sentence for sentences in said for sentence in sentences]
 
 
 def _subjects(results: Results) -> Iterator[str]:

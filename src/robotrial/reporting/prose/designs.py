@@ -116,14 +116,20 @@ def seeds(results: Results) -> str:
     return f"A seed was only a repeat for {listed(pool.unseeded)}: server protocols carry none."
 
 
-def methods(results: Results) -> Iterator[str]:
+def request_methods(results: Results) -> Iterator[str]:
     if found := results.instructions:
         yield from instructions.methods(found)
+
+
+def retention_methods(results: Results) -> Iterator[str]:
     if any(each.retention for each in results.policies.values()):
         yield (
             f"After attainment the arm and gripper held for {RETENTION_STEPS} steps, and retention "
             "of the goal through all of them was a separate outcome."
         )
+
+
+def methods(results: Results) -> Iterator[str]:
     if results.holds:
         yield (
             f"Each policy ran in the command-hold arms {listed(results.pool.arms)} under one limit "

@@ -1,7 +1,7 @@
 """The findings, in plain sentences. "Beats" and "not separated" follow the adjusted p alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from robotrial.analysis.clusters import repeats_joined
@@ -13,6 +13,7 @@ from robotrial.designs.wordings.analysis import Ablation
 from robotrial.measures.reward import prose as reward
 from robotrial.measures.safety.harms import Harms
 from robotrial.programs.report import prose as programs
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import designs, phrases
 from robotrial.reporting.prose.claims import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
@@ -22,21 +23,22 @@ _MOST_SPELT_OUT = 3
 
 def findings(results: Results) -> dict[str, list[str]]:
     """Sentences by topic. A topic with nothing to say is left out."""
-    topics = {
-        "Progress": _progress(results),
-        "Instructions": instructions.obedience(results),
-        "Command hold": designs.holds(results),
-        "Rerun": designs.reruns(results),
-        "Corrections": corrections.findings(results),
-        "Success": _success(results),
-        "Differences": _differences(results),
-        "Reward": reward.findings(results),
-        "Retention": designs.retention(results),
-        "Safety": _safety(results),
-        "Wording": (s for each in results.ablations for s in _wording(each)),
-        "Voids": _voids(results),
-    }
-    return {topic: said for topic, sentences in topics.items() if (said := list(sentences))}
+    core: list[tuple[int, tuple[str, Iterable[str]]]] = [
+        (0, ("Progress", _progress(results))),
+        (10, ("Instructions", instructions.obedience(results))),
+        (20, ("Command hold", designs.holds(results))),
+        (30, ("Rerun", designs.reruns(results))),
+        (40, ("Corrections", corrections.findings(results))),
+        (100, ("Success", _success(results))),
+        (100, ("Differences", _differences(results))),
+        (110, ("Reward", reward.findings(results))),
+        (120, ("Retention", designs.retention(results))),
+        (125, ("Safety", _safety(results))),
+        (130, ("Wording", (s for each in results.ablations for s in _wording(each)))),
+        (200, ("Voids", _voids(results))),
+    ]
+    topics = in_order(results, "findings", lambda part: (part.title, part.findings()), core)
+    return {topic: said for topic, sentences in topics if (said := list(sentences))}
 
 
 def _progress(results: Results) -> Iterator[str]:

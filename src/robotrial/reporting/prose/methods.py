@@ -1,6 +1,6 @@
 """A methods paragraph to paste into a paper. It claims only what the run's records show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
@@ -9,6 +9,7 @@ from robotrial.designs.corrections import prose as corrections
 from robotrial.measures.reward import prose as reward
 from robotrial.measures.safety.scoring import default_profile
 from robotrial.programs.report import prose as programs
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import claims, designs, phrases
 from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.coverage import whose_limits
@@ -18,11 +19,20 @@ from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
 
 def methods(results: Results) -> str:
-    parts = (
-        *(_design, _judging, programs.methods, corrections.methods),
-        *(_accounting, _statistics, claims.methods, reward.methods, designs.methods, _safety),
-    )
-    return " ".join(sentence for part in parts for sentence in part(results))
+    core: list[tuple[int, Iterable[str]]] = [
+        *((0, each(results)) for each in (_design, _judging)),
+        (1, programs.methods(results)),
+        (2, corrections.methods(results)),
+        *((5, each(results)) for each in (_accounting, _statistics)),
+        (7, claims.methods(results)),
+        (8, reward.methods(results)),
+        (10, designs.request_methods(results)),
+        (15, designs.retention_methods(results)),
+        (20, designs.methods(results)),
+        (140, _safety(results)),
+    ]
+    said = in_order(results, "methods", lambda part: part.methods(), core)
+    return " ".join(sentence for sentences in said for sentence in sentences)
 
 
 def _design(results: Results) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """The whole of summary.json."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Source
@@ -11,6 +13,7 @@ from robotrial.designs.wordings.analysis import Effects
 from robotrial.measures.reward.summary import with_reward
 from robotrial.measures.safety.harms import SpecHarms
 from robotrial.programs.report.summary import corrections_json, program_json, teaching_json
+from robotrial.reporting.part import every_part
 from robotrial.reporting.summary.designs import (
     design_json,
     holds_json,
@@ -34,7 +37,7 @@ def as_json(data: Json) -> str:
 
 def summary(results: Results) -> Json:
     pool = results.pool
-    whole = {
+    whole: Json = {
         "complete": pool.complete,
         "blinded": False,
         "study": pool.runs[0].plan.name,
@@ -85,7 +88,17 @@ def summary(results: Results) -> Json:
         "light_drift_attempts": len(results.drift.light_changes),
         "runs": [_source(source) for source in pool.sources],
     }
+    for part in every_part(results):
+        by_policy = {name: part.policy_summary(name) for name in results.policies}
+        whole = _merged(_merged(whole, part.summary()), {"policies": by_policy})
     return with_reward(whole, results.reward)
+
+
+def _merged(ours: Json, added: Mapping[str, Any]) -> Json:
+    return ours | {
+        key: _merged(ours[key], value) if isinstance(ours.get(key), dict) else value
+        for key, value in added.items()
+    }
 
 
 def _policy(results: Results, name: str) -> Json:
