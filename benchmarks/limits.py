@@ -38,7 +38,7 @@ from robotrial.programs import transport
 from robotrial.programs.teaching import skills
 from robotrial.protocols import preset
 from robotrial.protocols.serving import served
-from robotrial.protocols.transport import connection as line
+from robotrial.protocols.transport import connection
 from robotrial.running.workers import crew
 from robotrial.store.bundle import layout
 from robotrial.study import schedule, settings
@@ -99,7 +99,7 @@ def many_addresses(count):
 
 
 def long_history(steps):
-    shipped = Path(preset.__file__).parent / "presets/groot_n17_droid.yaml"
+    shipped = preset.shipped_presets()["groot_n17_droid"]
     keys = yaml.safe_load(shipped.read_text())
     Path("own.yaml").write_text(yaml.safe_dump(keys | {"stock": {"history": [steps]}}))
     return study(policies={"a": {"preset": "own.yaml", "url": "127.0.0.1:20000"}})
@@ -326,7 +326,7 @@ CASES = (
         only_past=True,
     ),
     Case("bundle: swelling", layout.MAX_SWELLING, swelling, only_past=True),
-    in_mib("wire: a policy's reply", line.MAX_REPLY_BYTES, lambda n: inner(policy_reply, n)),
+    in_mib("wire: a policy's reply", connection.MAX_REPLY_BYTES, lambda n: inner(policy_reply, n)),
     in_mib("wire: a chat reply", transport.MAX_BODY_BYTES, lambda n: inner(chat_reply, n)),
     in_mib("wire: a request to serve", served.MAX_REQUEST_BYTES, lambda n: inner(request, n)),
     in_mib("wire: a host's text", wire.MAX_TEXT_BYTES, lambda n: inner(host_text, n)),
@@ -403,7 +403,7 @@ def run_inner(name, *sizes):
     sys.path.insert(0, str(ROOT))
     try:
         globals()[name](*map(int, sizes))
-    except (RobotrialError, wire.WireError, line.ServerError) as error:
+    except (RobotrialError, wire.WireError, connection.ServerError) as error:
         print(error)
         return 2
     return 0

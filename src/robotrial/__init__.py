@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from robotrial.core.policy import Briefing, Needs, Policy, Query
     from robotrial.measures.safety.stl import robustness
     from robotrial.programs.perception import Detection, Perception, ToolError
+    from robotrial.protocols.protocol import Protocol
+    from robotrial.protocols.serving.served import Served
+    from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError, WireError
     from robotrial_hosts.actions import (
         DROID_JOINT_POSITION,
         DROID_JOINT_VELOCITY,
@@ -56,6 +59,7 @@ __all__ = [
     "JointLimits",
     "Judgement",
     "Measure",
+    "Mismatch",
     "NativeTask",
     "Needs",
     "Observation",
@@ -64,17 +68,22 @@ __all__ = [
     "Perception",
     "Policy",
     "PolicyFailure",
+    "Protocol",
     "Query",
+    "Reported",
     "RigFault",
     "RobotrialError",
     "RunStatus",
     "RunTables",
     "SafetyStop",
     "Scene",
+    "Served",
+    "ServerError",
     "Start",
     "StoreError",
     "ToolError",
     "UnexplainedStop",
+    "WireError",
     "load_run",
     "report",
     "robustness",
@@ -89,6 +98,9 @@ _HOMES = (
     "robotrial.core.policy",
     "robotrial.core.measure",
     "robotrial.programs.perception",
+    "robotrial.protocols.transport.connection",
+    "robotrial.protocols.protocol",
+    "robotrial.protocols.serving.served",
     "robotrial.api.functions",
     "robotrial.measures.safety.stl",
     "robotrial.analysis.frames",

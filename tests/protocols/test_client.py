@@ -127,11 +127,11 @@ def test_a_late_reply_is_never_returned_and_the_next_call_works(protocol, call, 
 
     with SERVERS[protocol](script) as port, client_of(protocol, port) as client:
         client.connect()
-        patient, client.endpoint = client.endpoint, replace(client.endpoint, **{key: 0.1})
+        patient, client.protocol.endpoint = client.endpoint, replace(client.endpoint, **{key: 0.1})
         with pytest.raises(Outage, match=f"within 0.1 s.*raise {key}"):
             getattr(client, call)(replace(QUERY, instruction="first"))
         given_up.set()
-        client.endpoint = patient
+        client.protocol.endpoint = patient
         if reconnect:
             client.connect()
         np.testing.assert_array_equal(client.act(QUERY), ROWS)

@@ -98,7 +98,5 @@ def test_an_unsuitable_url_gets_an_example_and_is_not_repeated(url):
 
 
 def test_a_protocol_can_be_a_users_class(tmp_path):
-    preset = own(
-        tmp_path, "extends: pi05_droid\nprotocol: robotrial.protocols.groot.client:GrootClient"
-    )
+    preset = own(tmp_path, "extends: pi05_droid\nprotocol: robotrial.protocols.groot.client:Groot")
     assert check_url(preset, "gpu") == "tcp://gpu:5555"

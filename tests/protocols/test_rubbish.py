@@ -94,7 +94,7 @@ def hear(protocol, monkeypatch):
     def request(endpoint, route, deadline, body=None, headers=None, kept=None):
         return 405 if protocol == "openvla" and body is None else 200, reply()
 
-    for module, name in ((openpi, "WebSocket"), (vla_eval, "WebSocket"), (groot, "Requester")):
+    for module, name in ((openpi, "WebSocket"), (vla_eval, "WebSocket"), (groot, "RequestSocket")):
         monkeypatch.setattr(module, name, Transport)
     monkeypatch.setattr(http, "request", request)
     monkeypatch.setattr(client, "identify", lambda *_: "")
@@ -103,7 +103,11 @@ def hear(protocol, monkeypatch):
     def run(replies):
         waiting[:] = replies
         policy = client.make_client(preset, client.Endpoint("127.0.0.1:1", 20, 20))
-        rows = act(policy)
+        try:
+            rows = act(policy)
+        except Outage as error:
+            assert "the protocol raised" not in str(error)
+            raise
         assert rows.dtype == np.float64 and rows.shape[1:] == (preset.meaning.size,)
 
     return run

@@ -19,18 +19,20 @@ from websockets.sync.client import connect
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure
 from robotrial.core.policy import Needs
+from robotrial.protocols.client import protocol_named
 from robotrial.protocols.images import fit
-from robotrial.protocols.serving.listening import USUAL_PRESETS, serve
+from robotrial.protocols.serving.listening import serve
 from robotrial.protocols.state import eef_9d, split
 from robotrial.protocols.transport import http as http_client
 from robotrial.protocols.transport.websocket import WebSocket
-from robotrial.protocols.transport.zeromq import Requester
+from robotrial.protocols.transport.zeromq import RequestSocket
 from tests import outside
 from tests.mutation import mangled, mutants
 from tests.protocols import fakes, upstream
 from tests.protocols.echo import Needy
 from tests.protocols.fakes import PRESETS, QUERY, begin, client_of
 
+USUAL_PRESETS = {name: protocol_named(name).usual_preset for name in fakes.SCHEMES}
 ECHO = "tests.protocols.echo:Echo"
 COMMAND = """
 import signal, typer
@@ -142,7 +144,7 @@ def test_a_damaged_request_gets_an_answer_and_the_server_lives(port_of, protocol
     scheme, rng, sent, damaged = fakes.SCHEMES[protocol], random.Random(6), [], []
     owner, name, at = {
         "ws": (WebSocket, "send", 1),
-        "tcp": (Requester, "exchange", 1),
+        "tcp": (RequestSocket, "exchange", 1),
         "http": (http_client, "request", 3),
     }[scheme]
     send = getattr(owner, name)

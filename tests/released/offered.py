@@ -22,7 +22,7 @@ from robotrial.core import registry as catalog
 from robotrial.designs.paired_requests.fixture_file import FixtureFile
 from robotrial.measures.safety.loading import _ProfileFile
 from robotrial.programs.tools import TOOLS
-from robotrial.protocols.preset import PROTOCOLS, Preset, shipped_presets
+from robotrial.protocols.preset import Preset, shipped_presets
 from robotrial.running.local import _LocalFile
 from robotrial.study.settings import StudyFile
 from robotrial.study.tasks.lookup import shipped_tasks
@@ -131,7 +131,7 @@ def offered():
         "key": (line for name, model in FILES.items() for line in keys(name, model)),
         "host": options(catalog.HOSTS),
         "builtin": options(catalog.BUILTINS),
-        "protocol": PROTOCOLS,
+        "protocol": catalog.PROTOCOLS,
         "preset": shipped_presets(),
         "task": shipped_tasks(),
         "tool": tools(),

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from robotrial.core.registry import PROTOCOLS
+
 
 def serve(
     policy: Annotated[
@@ -16,19 +18,18 @@ def serve(
         ),
     ],
     protocol: Annotated[
-        str, typer.Option(help="openpi, groot, molmoact2, openvla, vla_eval or lerobot.")
+        str, typer.Option(help=f"{', '.join(PROTOCOLS)}, a plug-in's, or module:Class.")
     ],
     port: Annotated[
         int | None,
         typer.Option(
-            min=0, max=65535, help="By default 8000, or 5555 for groot. 0 picks a free one."
+            min=0, max=65535, help="By default the protocol's usual one. 0 picks a free one."
         ),
     ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
-            help="The preset to answer as, by name or file. By default pi05_droid, "
-            "groot_n17_droid, molmoact2_droid, openvla_libero or vla_eval_libero."
+            help="The preset to answer as, by name or file. By default the protocol's usual one."
         ),
     ] = None,
     host: Annotated[

@@ -11,7 +11,6 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,13 @@ from typing import Any
 from robotrial.core.errors import InputError
 from robotrial.documents.names import fold, pick
 
-installed = cache(entry_points)
+
+@cache
+def installed() -> Any:
+    """Every entry point. Imported here, so that `robotrial --help` starts at once."""
+    from importlib.metadata import entry_points
+
+    return entry_points()
 
 
 @dataclass(frozen=True)
@@ -103,12 +108,12 @@ HOSTS = Registry(
 PROTOCOLS = Registry(
     "protocol",
     "robotrial.protocols",
-    openpi="robotrial.protocols.openpi.client:OpenpiClient",
-    groot="robotrial.protocols.groot.client:GrootClient",
-    molmoact2="robotrial.protocols.molmoact2.client:MolmoAct2Client",
-    openvla="robotrial.protocols.openvla.client:OpenVlaClient",
-    vla_eval="robotrial.protocols.vla_eval.client:VlaEvalClient",
-    lerobot="robotrial.protocols.lerobot.client:LeRobotClient",
+    openpi="robotrial.protocols.openpi.client:Openpi",
+    groot="robotrial.protocols.groot.client:Groot",
+    molmoact2="robotrial.protocols.molmoact2.client:MolmoAct2",
+    openvla="robotrial.protocols.openvla.client:OpenVla",
+    vla_eval="robotrial.protocols.vla_eval.client:VlaEval",
+    lerobot="robotrial.protocols.lerobot.client:LeRobot",
 )
 BUILTINS = Registry(
     "built-in policy",
@@ -179,3 +184,11 @@ def import_root(target: str) -> Path | None:
     spec = find_spec(top) if top.isidentifier() else None
     place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
     return Path(place).parent if place else None
+
+
+def module_path(target: str) -> Path | None:
+    """The file that holds `module:Class`, if its package is found. No code runs."""
+    if not (root := import_root(target)):
+        return None
+    path = root.joinpath(*target.partition(":")[0].split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")

@@ -1,4 +1,4 @@
-"""What a server's greeting declares, held against the preset.
+"""What a server's greeting declares, compared with the preset.
 
 The keys are those of RoboArena's policy server, which DreamZero's and others follow, and the
 `action` of `robotrial serve`. A key that is absent, or whose value is of no known form, declares
@@ -26,7 +26,7 @@ Conflict = tuple[str, str, str]
 """The greeting's key, what the preset does instead, and the remedy."""
 
 
-def hold_against(said: Mapping[Any, Any], preset: Preset, meaning: ActionMeaning | None) -> None:
+def check_greeting(said: Mapping[Any, Any], preset: Preset, meaning: ActionMeaning | None) -> None:
     for key, ours, remedy in (*_actions(said, meaning), *_images(said, preset)):
         if key not in preset.accepts:
             raise Mismatch(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import PIL.Image
 
-from robotrial.protocols.openvla import images as rlds_images
+from robotrial.protocols import rlds_images
 
 if TYPE_CHECKING:
     from robotrial.protocols.preset import Preset

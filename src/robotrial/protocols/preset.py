@@ -1,4 +1,7 @@
-"""Presets: what a model is sent, and what its actions mean."""
+"""Presets: what a model is sent, and what its actions mean.
+
+Those with a name lie in the folder `presets` beside the module of a protocol or a plug-in's host.
+"""
 
 import os
 from collections import Counter
@@ -15,6 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from robotrial.core.errors import InputError
+from robotrial.core.registry import HOSTS, PROTOCOLS, module_path
 from robotrial.documents.document import read_document
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold, pick
@@ -22,20 +27,8 @@ from robotrial.protocols.preset_action import ActionEntry, spelt
 from robotrial.protocols.state import STATE_PART
 from robotrial_hosts.actions import MEANINGS, ActionMeaning
 
-PROTOCOLS = {
-    "openpi": "robotrial.protocols.openpi.client:OpenpiClient",
-    "groot": "robotrial.protocols.groot.client:GrootClient",
-    "molmoact2": "robotrial.protocols.molmoact2.client:MolmoAct2Client",
-    "openvla": "robotrial.protocols.openvla.client:OpenVlaClient",
-    "vla_eval": "robotrial.protocols.vla_eval.client:VlaEvalClient",
-    "lerobot": "robotrial.protocols.lerobot.client:LeRobotClient",
-}
 MAX_HISTORY_STEPS = 64
 HOSTS_ACTION = "host"
-
-_SHIPPED = Path(__file__).parent / "presets"
-_EARLIER = {"molmoact2_droid": {"rows": 8, "gripper": "close_above_half"}}
-"""What a release shipped differently. A run that froze it goes on with it."""
 
 Gripper = Literal["as_is", "close_above_half", "open_above_half", "open_from_tenth"]
 Resize = Literal["pad", "jpeg_lanczos"]
@@ -107,7 +100,7 @@ class Preset(Model):
 
     @property
     def own_text(self) -> bool:
-        """Whether a user's file gave `text`. A shipped preset's gives way to a GR00T server's."""
+        """Whether a user's file gave `text`. A shipped preset's may give way to its server's."""
         return self._own_text
 
     @property
@@ -139,7 +132,7 @@ class Preset(Model):
     @field_validator("protocol")
     @classmethod
     def _protocol(cls, name: str) -> str:
-        return name if ":" in name else spelt(name, PROTOCOLS, "protocol")
+        return name if ":" in name else spelt(name, PROTOCOLS.names(), "protocol")
 
     @field_validator("action", mode="before")
     @classmethod
@@ -195,33 +188,51 @@ class Preset(Model):
         return self
 
 
-def shipped_presets() -> list[str]:
-    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+def shipped_presets() -> dict[str, Path]:
+    return dict(
+        sorted((each.stem, each) for each in Path(__file__).parent.glob("*/presets/*.yaml"))
+    )
 
 
 def load_preset(name: str, folder: Path, earlier: bool = False) -> Preset:
-    """A shipped preset by name, or a user's YAML file by its path from `folder`.
+    """A preset by name, or a user's YAML file by its path from `folder`.
 
     With `earlier`, shipped presets are as they were before they last changed.
     """
     is_path = name.lower().endswith((".yaml", ".yml")) or "/" in name
-    document = read_document(folder / os.path.expanduser(name) if is_path else _shipped(name))
-    given: set[str] = set()
-    if isinstance(document.data, dict):
-        own = dict(document.data)
-        given = {fold(key) for key in own}
-        if key := next((key for key in own if fold(key) == "extends"), None):
-            with document.at(key):
-                base = load_preset(_shipped(str(own.pop(key))).stem, folder, earlier)
-            inherited = {key: value for key, value in base if key not in given}
-            document = replace(document, data=inherited | own)
-    preset = document.validate(Preset)
-    if is_path and not earlier and preset.protocol == "groot":
-        preset._own_text = "text" in given
-    if earlier and not is_path:
-        return preset.model_copy(update=_EARLIER.get(_shipped(name).stem))
+    path = folder / os.path.expanduser(name) if is_path else _named(name)
+    preset, given = _read(path, earlier)
+    preset._own_text = is_path and not earlier and "text" in given
     return preset
 
 
-def _shipped(name: str) -> Path:
-    return _SHIPPED / f"{pick(name, shipped_presets(), 'preset')}.yaml"
+def _read(path: Path, earlier: bool, heirs: tuple[Path, ...] = ()) -> tuple[Preset, set[str]]:
+    """With the keys that the file itself gives."""
+    document = read_document(path)
+    own = dict(document.data) if isinstance(document.data, dict) else {}
+    given = {fold(key) for key in own}
+    if earlier and path in shipped_presets().values():
+        changes = path.parent / "earlier" / path.name
+        own |= read_document(changes).data if changes.exists() else {}
+    if key := next((key for key in own if fold(key) == "extends"), None):
+        with document.at(key):
+            if (parent := _named(str(own.pop(key)))) in (*heirs, path):
+                raise InputError("a preset cannot extend itself")
+            base, _ = _read(parent, earlier, (*heirs, path))
+        own = {key: value for key, value in base if key not in given} | own
+    return replace(document, data=own or document.data).validate(Preset), given
+
+
+def _named(word: str) -> Path:
+    owners = {name: {path: "robotrial"} for name, path in shipped_presets().items()}
+    for plugin in (*PROTOCOLS.plugins(), *HOSTS.plugins()):
+        module = module_path(plugin.target)
+        for path in module.with_name("presets").glob("*.yaml") if module else ():
+            owners.setdefault(fold(path.stem), {})[path] = str(plugin)
+    *others, (path, owner) = owners[name := pick(word, owners, "preset")].items()
+    if others:
+        raise InputError(
+            f"{others[0][1]} and {owner} each offer a preset named {name!r}; uninstall one, or "
+            f"give the file, as in {path}"
+        )
+    return path

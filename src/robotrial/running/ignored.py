@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from robotrial.documents.document import Place
 from robotrial.protocols.client import Client, check_url
-from robotrial.protocols.preset import Preset, Stock
+from robotrial.protocols.preset import Preset
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.plan import Plan
 from robotrial.study.settings import PolicyEntry, StudyFile
@@ -33,7 +33,7 @@ def refuse_ignored(
         entry, client = matched.entry, matched.policy
         is_new = frozen is None or name not in frozen.policies
         if is_new and entry and entry.preset and isinstance(client, Client):
-            problems += [(("policies", name, "preset"), each) for each in _of_preset(client.preset)]
+            problems += [(("policies", name, "preset"), each) for each in client.protocol.ignored()]
             problems += [
                 (("policies", name, "url"), each) for each in _of_urls(entry, client.preset)
             ]
@@ -58,18 +58,6 @@ def _of_study(file: StudyFile, offer: Offer | None, tasks: Mapping[str, Task]) -
                 "make each part a nested list, or take it out"
             )
             yield ("tasks",), problem
-
-
-def _of_preset(preset: Preset) -> Iterator[str]:
-    if not preset.images and (preset.image_size or preset.crop_area < 1):
-        yield "the preset sizes or crops images, and has no 'images'; name its cameras"
-    if preset.protocol == "openvla" and preset.reply:
-        yield "OpenVLA's reply is one bare array, with no keys; take 'reply' out of the preset"
-    if (
-        preset.protocol != "groot"
-        and preset.stock.model_dump() != Stock(rows=preset.stock.rows).model_dump()
-    ):
-        yield "'version', 'history' and 'flat' under the preset's 'stock' are for GR00T alone"
 
 
 def _of_urls(entry: PolicyEntry, preset: Preset) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The client of NVIDIA's GR00T server (N1.7, N1.6, later N1.5): msgpack over ZeroMQ."""
 
+import socket
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robotrial.core.policy import Briefing, Needs, Query
-from robotrial.protocols.client import Client
 from robotrial.protocols.groot.modality import ENCODERS, Modality, read_modality
 from robotrial.protocols.images import prepare
 from robotrial.protocols.preset import Preset
+from robotrial.protocols.protocol import Protocol
+from robotrial.protocols.serving.served import Served
 from robotrial.protocols.state import fields_of, join
 from robotrial.protocols.transport.arrays import pack, reply_map, unpack
 from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError
 from robotrial.protocols.transport.endpoint import Endpoint
-from robotrial.protocols.transport.zeromq import Requester
+from robotrial.protocols.transport.zeromq import RequestSocket
 
 _TORCH_SAVE = (
     "an early GR00T N1 or N1.5 server, whose messages are pickles (torch.save), is not supported; "
@@ -23,13 +26,16 @@ _TORCH_SAVE = (
 )
 
 
-class GrootClient(Client):
+class Groot(Protocol):
     schemes = ("tcp",)
     default_port = 5555
+    usual_preset = "groot_n17_droid"
+    server_name = "a ZeroMQ server, as GR00T's is"
+    takes_history = True
 
     def __init__(self, preset: Preset, endpoint: Endpoint) -> None:
         super().__init__(preset, endpoint)
-        self._socket: Requester | None = None
+        self._socket: RequestSocket | None = None
         self._modality = replace(Modality.of_preset(preset), steps_back=(0,))
         self._flat: bool | None = None
         """Whether the server runs with its simulation wrapper. Only trying reveals it."""
@@ -63,11 +69,10 @@ class GrootClient(Client):
             "video_steps_back": ", ".join(map(str, self._modality.steps_back)),
         } | said
 
-    def reset(self, briefing: Briefing) -> None:
+    def reset(self, briefing: Briefing, deadline: float) -> None:
         self.close()
         if self._modality.version != "n15":
-            with self.call(self.endpoint.timeout_s, "timeout_s") as deadline:
-                self._ask({"endpoint": "reset", "data": {"options": None}}, deadline)
+            self._ask({"endpoint": "reset", "data": {"options": None}}, deadline)
             # The first query may come minutes later, once a person has set the table.
             self.close()
 
@@ -105,9 +110,24 @@ class GrootClient(Client):
         raise kind("; ".join(errors))
 
     def close(self) -> None:
-        socket, self._socket = self._socket, None
-        if socket:
-            socket.close()
+        opened, self._socket = self._socket, None
+        if opened:
+            opened.close()
+
+    @classmethod
+    def serve(cls, served: Served, listener: socket.socket) -> None:
+        from robotrial.protocols.groot.server import run
+
+        run(served, listener)
+
+    @classmethod
+    def recognises(cls, get: Callable[[str], bytes]) -> bool:
+        return get("/act").startswith(b"\xff")
+
+    def _as_in_format_1(self) -> None:
+        unheeded = {"resize": "pad", "crop_area": 1.0}
+        unheeded |= {"constants": {}} if self.preset.stock.version == "n15" else {}
+        self.preset = self.preset.model_copy(update=unheeded)
 
     def _get_action(self, shown: dict[str, Any], flat: bool, deadline: float) -> dict[Any, Any]:
         batched = self._modality.version != "n15"
@@ -139,7 +159,7 @@ class GrootClient(Client):
     def _ask(self, request: dict[str, Any], deadline: float) -> Any:
         if self._socket is None or self._socket.is_stale():
             self.close()
-            self._socket = Requester(self.endpoint.url, deadline)
+            self._socket = RequestSocket(self.endpoint.url, deadline)
         if self.endpoint.api_key:
             request["api_token"] = self.endpoint.api_key
         data = self._socket.exchange(pack(request, ENCODERS[self._modality.version]), deadline)

@@ -12,8 +12,6 @@ from robotrial.protocols.serving.served import MAX_REQUEST_BYTES, BadRequest, Se
 from robotrial.protocols.transport.arrays import pack, unpack
 from robotrial.protocols.transport.connection import WAKE_S
 
-SCHEME = "tcp"
-
 
 def run(served: Served, listener: socket.socket) -> None:
     modality = Modality.of_preset(served.preset)

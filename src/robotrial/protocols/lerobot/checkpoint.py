@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure
 from robotrial.core.policy import Briefing, Needs, Query
-from robotrial.protocols.client import Erred
+from robotrial.protocols.client import Client, Erred
 from robotrial.protocols.description import described
 from robotrial.protocols.lerobot.checkpoint_inputs import match
-from robotrial.protocols.lerobot.client import LeRobotClient
+from robotrial.protocols.lerobot.client import LeRobot
 from robotrial.protocols.preset import Preset
 from robotrial.protocols.transport.arrays import reply_map, unpack_json
 from robotrial.protocols.transport.connection import Mismatch
@@ -35,8 +35,10 @@ class Choices:
     image_size: tuple[int, int] | None = None
 
 
-class CheckpointClient(LeRobotClient):
+class CheckpointClient(Client):
     """`fit` it to a host, and `serve_at` its server once that is started."""
+
+    protocol: LeRobot
 
     def __init__(
         self,
@@ -53,7 +55,7 @@ class CheckpointClient(LeRobotClient):
             raise InputError(f"n_action_steps must be a whole number from 1, not {rows!r}")
         preset = Preset(protocol="lerobot", action="host", rows=1, text="task")
         update = {"rows": rows, "image_size": choices.image_size}
-        super().__init__(preset.model_copy(update=update), endpoint)
+        super().__init__(LeRobot(preset.model_copy(update=update), endpoint))
         self.checkpoint, self.sha256, self.options = checkpoint, sha256, options
         self.most_rows = rows
         self.cautions: list[str] = []
@@ -67,12 +69,12 @@ class CheckpointClient(LeRobotClient):
         images, state, action = match(
             self.checkpoint, offer, given.images, given.state, given.action
         )
-        self.preset = self.preset.model_copy(update={"images": images, "state": state})
+        self.protocol.preset = self.preset.model_copy(update={"images": images, "state": state})
         self.cautions = self._compare_sizes(offer.image_sizes)
         self._fitted = offer, action
 
     def serve_at(self, url: str) -> None:
-        self.endpoint = replace(self.endpoint, url=url)
+        self.protocol.endpoint = replace(self.endpoint, url=url)
 
     def needs(self) -> Needs:
         return replace(super().needs(), actions=self._fitted and (self._fitted[1],))
@@ -80,7 +82,7 @@ class CheckpointClient(LeRobotClient):
     def connect(self) -> dict[str, str]:
         facts = self._load()
         rows = min(facts["n_action_steps"], self.most_rows)
-        self.preset = self.preset.model_copy(update={"rows": rows})
+        self.protocol.preset = self.preset.model_copy(update={"rows": rows})
         return described(facts, self.endpoint.quote)
 
     def warm_up(self, query: Query) -> Floats | None:
@@ -106,9 +108,9 @@ class CheckpointClient(LeRobotClient):
     def _load(self) -> dict[Any, Any]:
         """The server then keeps it in memory until `close`."""
         self.close()
-        self._asked = 0
+        self.protocol.asked = 0
         with self.call(self.endpoint.warmup_s, "warmup_s") as deadline:
-            _, content = request(self.endpoint, "/load", deadline, b"{}", kept=self.kept)
+            _, content = request(self.endpoint, "/load", deadline, b"{}", kept=self.protocol.kept)
             facts = reply_map(unpack_json(content, arrays=False))
             if "mismatch" in facts:
                 raise Mismatch(str(facts["mismatch"]))

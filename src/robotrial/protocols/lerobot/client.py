@@ -1,39 +1,45 @@
 """The client of our own server for LeRobot policies, `robotrial_hosts.lerobot_server`."""
 
-from typing import Any
+import socket
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import numpy as np
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.client import Client
+from robotrial.protocols.lerobot import server
 from robotrial.protocols.preset import Preset
+from robotrial.protocols.protocol import CheckpointProtocol
 from robotrial.protocols.transport.arrays import pack_json, reply_map, unpack_json
 from robotrial.protocols.transport.connection import Mismatch, ServerError, WireError
 from robotrial.protocols.transport.endpoint import Endpoint
-from robotrial.protocols.transport.http import Kept, description, inference
+from robotrial.protocols.transport.http import KeepAlive, description, inference
+
+_SIGNATURE = b'"protocol": "lerobot"'
 
 
-class LeRobotClient(Client):
+class LeRobot(CheckpointProtocol):
     """An attempt has one connection, for which the server keeps the policy's memory. Each query
     says which turn of which seed it is, and that decides its noise."""
 
     schemes = ("http", "https")
     default_port = 8000
-    _seed = _asked = 0
+    server_name = "a LeRobot policy"
+    _seed = asked = 0
     _weights: str | None = None
 
     def __init__(self, preset: Preset, endpoint: Endpoint) -> None:
         super().__init__(preset, endpoint)
-        self.kept = Kept()
+        self.kept = KeepAlive()
 
     def greet(self, deadline: float) -> dict[Any, Any]:
         status, content = description(self.endpoint, deadline)
-        if b'"protocol": "lerobot"' not in content:
+        if _SIGNATURE not in content:
             raise WireError(
                 f"GET /act gives HTTP {status}, and not from `robotrial serve --protocol lerobot`"
             )
         facts = reply_map(unpack_json(content, arrays=False))
-        self._asked, self._weights = 0, facts.get("weights_sha256")
+        self.asked, self._weights = 0, facts.get("weights_sha256")
         meaning, size = self.preset.meaning, facts.get("action_size")
         if meaning and size != meaning.size:
             raise Mismatch(
@@ -42,17 +48,17 @@ class LeRobotClient(Client):
             )
         return facts
 
-    def reset(self, briefing: Briefing) -> None:
+    def reset(self, briefing: Briefing, deadline: float) -> None:
         self.close()
-        self._seed, self._asked = briefing.seed, 0
+        self._seed, self.asked = briefing.seed, 0
 
     def close(self) -> None:
         self.kept.close()
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
         observation = self.shown(query) | self.constants
-        body = pack_json({"observation": observation, "seed": self._seed, "query": self._asked})
-        self._asked += 1
+        body = pack_json({"observation": observation, "seed": self._seed, "query": self.asked})
+        self.asked += 1
         answer = unpack_json(inference(self.endpoint, body, deadline, kept=self.kept))
         if isinstance(answer, dict) and "mismatch" in answer:
             raise Mismatch(str(answer["mismatch"]))
@@ -69,3 +75,13 @@ class LeRobotClient(Client):
                 f"{self.preset.rows}; give the policy 'rows: {rows}' or fewer"
             )
         return reply
+
+    @classmethod
+    def recognises(cls, get: Callable[[str], bytes]) -> bool:
+        return _SIGNATURE in get("/act")
+
+    @classmethod
+    def serve_checkpoint(
+        cls, checkpoint: str, python: str | None, listener: socket.socket, url: str
+    ) -> NoReturn:
+        server.become_server(server.interpreter(python), checkpoint, listener, url)

@@ -1,20 +1,22 @@
 """The client of MolmoAct2's server: JSON over HTTP, with arrays in base64."""
 
+import socket
+from collections.abc import Callable
 from typing import Any
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.client import Client
+from robotrial.protocols.protocol import Protocol
+from robotrial.protocols.serving.served import Served
 from robotrial.protocols.transport.arrays import pack_json, reply_map, unpack_json
 from robotrial.protocols.transport.connection import WireError
-from robotrial.protocols.transport.http import description, inference
-
-NEW_ATTEMPT = "Robotrial-New-Attempt"
-"""The protocol has no reset. The stock server ignores this header, and `serve` resets on it."""
+from robotrial.protocols.transport.http import NEW_ATTEMPT, description, inference
 
 
-class MolmoAct2Client(Client):
+class MolmoAct2(Protocol):
     schemes = ("http", "https")
     default_port = 8000
+    usual_preset = "molmoact2_droid"
+    server_name = "a MolmoAct2 server"
     _starting = False
 
     def greet(self, deadline: float) -> dict[Any, Any]:
@@ -27,7 +29,7 @@ class MolmoAct2Client(Client):
             raise WireError("GET /act does not give MolmoAct2's description of itself")
         return facts
 
-    def reset(self, briefing: Briefing) -> None:
+    def reset(self, briefing: Briefing, deadline: float) -> None:
         self._starting = True
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
@@ -37,3 +39,13 @@ class MolmoAct2Client(Client):
         content = inference(self.endpoint, pack_json(fields | self.constants), deadline, headers)
         self._starting = False
         return reply_map(unpack_json(content))
+
+    @classmethod
+    def serve(cls, served: Served, listener: socket.socket) -> None:
+        from robotrial.protocols.molmoact2.server import run
+
+        run(served, listener)
+
+    @classmethod
+    def recognises(cls, get: Callable[[str], bytes]) -> bool:
+        return b'"norm_tag"' in get("/act")

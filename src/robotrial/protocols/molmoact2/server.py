@@ -6,12 +6,10 @@ import time
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from robotrial.protocols.molmoact2.client import NEW_ATTEMPT
 from robotrial.protocols.serving.http import read_fields, reply, run_app
 from robotrial.protocols.serving.served import BadRequest, Served, log
 from robotrial.protocols.transport.connection import WireError
-
-SCHEME = "http"
+from robotrial.protocols.transport.http import NEW_ATTEMPT
 
 
 def run(served: Served, listener: socket.socket) -> None:

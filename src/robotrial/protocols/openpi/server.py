@@ -15,8 +15,6 @@ from robotrial.protocols.serving.served import BadRequest, Served, log
 from robotrial.protocols.serving.websocket import run_conversations
 from robotrial.protocols.transport.arrays import openpi_array, pack, unpack
 
-SCHEME = "ws"
-
 
 def run(served: Served, listener: socket.socket) -> None:
     run_conversations(partial(_converse, served), listener, "/healthz", "OK\n")

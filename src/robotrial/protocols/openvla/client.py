@@ -1,23 +1,27 @@
 """The client of OpenVLA's and OpenVLA-OFT's `deploy.py`: JSON over HTTP, with arrays in base64."""
 
+import socket
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.client import Client
-from robotrial.protocols.molmoact2.client import NEW_ATTEMPT
-from robotrial.protocols.transport.arrays import pack_json, unpack_json
+from robotrial.protocols.protocol import Protocol
+from robotrial.protocols.serving.served import Served
+from robotrial.protocols.transport.arrays import as_chunk, pack_json, unpack_json
 from robotrial.protocols.transport.connection import Reported, WireError
-from robotrial.protocols.transport.http import description, inference
+from robotrial.protocols.transport.http import NEW_ATTEMPT, description, inference
 
 _FILTERED = "_no_noops"
 """Ends the name of a LIBERO dataset from which the idle steps were taken out."""
 
 
-class OpenVlaClient(Client):
+class OpenVla(Protocol):
     schemes = ("http", "https")
     default_port = 8000
+    usual_preset = "openvla_libero"
+    server_name = "a server like OpenVLA's"
     state_dtype = np.float64
     _starting = False
     _working: dict[str, Any] | None = None
@@ -31,7 +35,7 @@ class OpenVlaClient(Client):
             raise WireError(f"GET /act gives HTTP {status}, where OpenVLA's server gives 405")
         return {}
 
-    def reset(self, briefing: Briefing) -> None:
+    def reset(self, briefing: Briefing, deadline: float) -> None:
         self._starting = True
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
@@ -45,12 +49,27 @@ class OpenVlaClient(Client):
                 self._starting, self._working = False, constants
                 if isinstance(reply := unpack_json(content), str | dict):
                     raise WireError("the reply is not a bare array, as OpenVLA's is")
-                return {self.preset.parts[0].key: self.as_chunk(reply)}
+                return {self.preset.parts[0].key: as_chunk(reply, self.preset.rows)}
         raise Reported(
             'the server reports "error", and only its own log says why. The usual causes are a '
             "checkpoint without the preset's 'unnorm_key', and mixing up the presets of OpenVLA "
             "and OpenVLA-OFT"
         )
+
+    @classmethod
+    def serve(cls, served: Served, listener: socket.socket) -> None:
+        from robotrial.protocols.openvla.server import run
+
+        run(served, listener)
+
+    @classmethod
+    def recognises(cls, get: Callable[[str], bytes]) -> bool:
+        return get("/act").startswith((b"HTTP/1.1 405", b"HTTP/1.0 405"))
+
+    def ignored(self) -> Iterator[str]:
+        if self.preset.reply:
+            yield "OpenVLA's reply is one bare array, with no keys; take 'reply' out of the preset"
+        yield from super().ignored()
 
     def _candidates(self) -> list[dict[str, Any]]:
         """Upstream's evaluation looks for a suite's statistics under two names, in this order."""

@@ -4,11 +4,9 @@ import socket
 
 from fastapi import FastAPI, Request, Response
 
-from robotrial.protocols.molmoact2.client import NEW_ATTEMPT
 from robotrial.protocols.serving.http import read_fields, reply, run_app
 from robotrial.protocols.serving.served import Served, log
-
-SCHEME = "http"
+from robotrial.protocols.transport.http import NEW_ATTEMPT
 
 
 def run(served: Served, listener: socket.socket) -> None:

@@ -1,1 +1,1 @@
-"""Serving any policy as if it were a stock model server, a file per wire protocol."""
+"""Serving any policy as if it were a stock model server."""

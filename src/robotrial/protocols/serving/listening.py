@@ -1,27 +1,17 @@
 """Opening the port, and choosing the server of a protocol."""
 
 import errno
-import importlib
 import socket
 from collections.abc import Callable
 from pathlib import Path
 
-from robotrial.core import registry as catalog
+from robotrial.core import registry
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.documents.names import pick
-from robotrial.protocols.lerobot import server as lerobot
-from robotrial.protocols.preset import PROTOCOLS, load_preset
+from robotrial.protocols.client import protocol_named
+from robotrial.protocols.preset import load_preset
+from robotrial.protocols.protocol import CheckpointProtocol, Protocol
 from robotrial.protocols.serving.served import Served
-
-USUAL_PRESETS = {
-    "openpi": "pi05_droid",
-    "groot": "groot_n17_droid",
-    "molmoact2": "molmoact2_droid",
-    "openvla": "openvla_libero",
-    "vla_eval": "vla_eval_libero",
-}
-"""Each protocol here has a module of its name in this package, with `SCHEME` and `run`."""
 
 
 def serve(
@@ -33,39 +23,40 @@ def serve(
     announce: Callable[[str], None],
     python: str | None = None,
 ) -> None:
-    """Serves a built-in or `module:Class` until interrupted. `announce` is given the URL.
-
-    For `lerobot`, the name is a checkpoint's, and the server announces itself.
-    """
-    protocol = pick(protocol, PROTOCOLS, "protocol")
-    if port is None:
-        port = 5555 if protocol == "groot" else 8000
-    if protocol == "lerobot":
+    """Serves a policy, or a checkpoint, until interrupted. `announce` is given the URL."""
+    protocol = registry.PROTOCOLS.name(protocol)
+    server = protocol_named(protocol)
+    port, scheme = server.default_port if port is None else port, server.schemes[0]
+    if issubclass(server, CheckpointProtocol):
         if preset_name:
-            raise InputError("a LeRobot checkpoint takes no --preset; name the preset in the study")
-        python = lerobot.interpreter(python)
+            raise InputError(
+                f"{server.server_name} takes no --preset; name the preset in the study"
+            )
         with _listen(host, port) as listener:
-            lerobot.become_server(python, name, listener, _url("http", listener))
+            server.serve_checkpoint(name, python, listener, _url(scheme, listener))
     if python:
         raise InputError("--python is for --protocol lerobot; other policies run in this Python")
-    preset = load_preset(preset_name or USUAL_PRESETS[protocol], Path())
+    if server.serve.__qualname__ == Protocol.serve.__qualname__:
+        raise InputError(f"the protocol {protocol} has no server; its class must define serve")
+    if not (preset_name := preset_name or server.usual_preset):
+        raise InputError(f"the protocol {protocol} has no usual preset; give --preset")
+    preset = load_preset(preset_name, Path())
     if preset.protocol != protocol:
         raise InputError(
             f"the preset {preset_name} speaks {preset.protocol}, not {protocol}; "
             "change --protocol or --preset"
         )
-    server = importlib.import_module(f"robotrial.protocols.{protocol}.server")
-    policy: Policy = catalog.build(catalog.find(name, catalog.BUILTINS, "policy"), Policy, {})
+    policy: Policy = registry.build(registry.BUILTINS.target(name), Policy, {})
     # Once glibc has freed a block this large, it keeps smaller ones instead of returning each
     # request's buffers to the system and faulting their pages in again.
     bytearray(16 * 2**20)
     try:
         policy.connect()
-        served = Served(name, policy, preset)
+        served = Served(name, policy, preset, server.takes_history)
         served.reset()
         with _listen(host, port) as listener:
-            announce(_url(server.SCHEME, listener))
-            server.run(served, listener)
+            announce(_url(scheme, listener))
+            server.serve(served, listener)
     finally:
         policy.close()
 

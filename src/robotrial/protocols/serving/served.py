@@ -31,9 +31,12 @@ class BadRequest(Exception):
 
 
 class Served:
-    def __init__(self, name: str, policy: Policy, preset: Preset) -> None:
+    """The policy that `robotrial serve` gives to `Protocol.serve`. It takes one call at a time."""
+
+    def __init__(self, name: str, policy: Policy, preset: Preset, with_history: bool) -> None:
         self.preset = preset
         self.facts = {"server": "robotrial serve", "policy": name, "action": str(preset.action)}
+        """What the server should say of itself, for `Protocol.greet` to return."""
         if type(policy).reset is not Policy.reset:
             # One instance answers every client, so a second would disturb what it remembers.
             self.facts["clients"] = "one"
@@ -42,7 +45,7 @@ class Served:
         # The last part is open-ended, so that a row of the wrong width stays wrong.
         edges = [0, *accumulate(part.size for part in preset.parts[:-1]), None]
         self._columns = {part.key: slice(*edges[i : i + 2]) for i, part in enumerate(preset.parts)}
-        if problem := _unmet(self._needs, preset):
+        if problem := _unmet(self._needs, preset, with_history):
             raise InputError(f"cannot serve {name}: {problem}")
         self.meaning = _meanings(self._needs, preset)[0]
 
@@ -51,13 +54,14 @@ class Served:
         return max(self.preset.stock.rows or 0, self.preset.rows)
 
     def reset(self) -> None:
-        """These protocols carry no seed. A constant keeps outcomes free of the trials' order."""
+        """Begins an attempt. A constant seed keeps outcomes free of the trials' order."""
         self._policy.reset(Briefing(self.meaning, seed=0))
 
     def answer(
         self, fields: Mapping[str, Any], earlier: Mapping[int, Mapping[str, Any]] | None = None
     ) -> dict[str, NDArray[np.float32]]:
-        """The parts of the reply. `fields` and `earlier` are under the preset's wire keys."""
+        """The reply to a request's `fields`, which are as `Protocol.shown` gives them. `earlier`
+        has images by steps back."""
         actions = self._policy.act(self._query(fields, earlier or {}))
         try:
             chunk = np.array(actions, dtype=np.float64)
@@ -125,11 +129,11 @@ class Served:
         """Stock clients count on a fixed length. Added rows keep the arm where it has got to."""
         if len(chunk) >= self.rows:
             return chunk[: self.rows]
-        hold = chunk[-1].copy()
+        last = chunk[-1].copy()
         for group, span in self.meaning.spans:
             if group.kind != "gripper" and (still := group.still({})) is not None:
-                hold[span] = still
-        return np.vstack([chunk, np.tile(hold, (self.rows - len(chunk), 1))])
+                last[span] = still
+        return np.vstack([chunk, np.tile(last, (self.rows - len(chunk), 1))])
 
 
 def _meanings(needs: Needs, preset: Preset) -> list[ActionMeaning]:
@@ -139,7 +143,7 @@ def _meanings(needs: Needs, preset: Preset) -> list[ActionMeaning]:
     return [own for own in needs.actions if not preset.meaning or preset.meaning.fits(own)]
 
 
-def _unmet(needs: Needs, preset: Preset) -> str | None:
+def _unmet(needs: Needs, preset: Preset, with_history: bool) -> str | None:
     if needs.privileged:
         return "it needs true object poses, which no protocol carries; name it in the study instead"
     remedy = "choose another preset with --preset"
@@ -151,10 +155,7 @@ def _unmet(needs: Needs, preset: Preset) -> str | None:
     carried: dict[str, tuple[tuple[Any, ...], tuple[Any, ...]]] = {
         "cameras": (needs.cameras, tuple(preset.images.values())),
         "state": (needs.state, fields_of(preset.state.values())),
-        "images from steps back": (
-            needs.history,
-            preset.stock.history if preset.protocol == "groot" else (),
-        ),
+        "images from steps back": (needs.history, preset.stock.history if with_history else ()),
     }
     for kind, (needed, given) in carried.items():
         if lacking := [str(item) for item in needed if item not in given]:

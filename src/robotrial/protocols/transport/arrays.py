@@ -12,7 +12,7 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from robotrial.protocols.transport.connection import Reported, WireError
+from robotrial.protocols.transport.connection import Mismatch, Reported, WireError
 
 MAX_ARRAY_VALUES = 2**26
 MAX_NESTING = 32
@@ -159,3 +159,17 @@ def reply_map(reply: Any) -> dict[Any, Any]:
     if reply.get("error") is not None:
         raise Reported(f"the server reports: {reply['error']}")
     return reply
+
+
+def as_chunk(actions: Any, rows: int) -> Any:
+    """For servers that may answer with one bare action. Anything else is left as it is."""
+    if isinstance(actions, list) and all(isinstance(each, int | float) for each in actions):
+        actions = np.array(actions)
+    if not isinstance(actions, np.ndarray) or actions.ndim != 1:
+        return actions
+    if rows > 1:
+        raise Mismatch(
+            f"the server gives one action a query, so {rows} cannot be executed; "
+            "give the policy 'rows: 1'"
+        )
+    return actions[None]

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class WireError(Exception):
-    """The exchange with a server failed, and not for its actions."""
+    """The exchange with a server failed, and not for its actions. Voids the attempt."""
 
 
 class ServerError(WireError):
@@ -36,7 +36,10 @@ class ServerError(WireError):
 
 
 class Reported(ServerError):
-    """The server took the request, and answered it with an error. Being busy is none."""
+    """The server took the request, and answered it with an error. Being busy is none.
+
+    It is the policy's failure if the server then still answers its warm-up, and else an outage.
+    """
 
 
 class Mismatch(ServerError):
@@ -50,14 +53,14 @@ def remaining_s(deadline: float) -> float:
     return min(left, _LONGEST_WAIT_S)
 
 
-class Line(io.RawIOBase):
+class Connection(io.RawIOBase):
     """Goes straight to the URL's host: no proxy setting is read. Set `deadline` for each call."""
 
     def __init__(self, url: str, deadline: float) -> None:
         parts = urlsplit(url)
         host, secure = parts.hostname or "", parts.scheme in ("https", "wss")
         self.deadline = deadline
-        self.socket = _dial(host, parts.port or (443 if secure else 80), deadline)
+        self.socket = _connect(host, parts.port or (443 if secure else 80), deadline)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if secure:
             context = _tls()
@@ -104,7 +107,7 @@ def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def _dial(host: str, port: int, deadline: float) -> socket.socket:
+def _connect(host: str, port: int, deadline: float) -> socket.socket:
     addresses = _resolve(host, port, deadline)
     while True:
         family, kind, protocol, _, address = addresses.pop(0)

@@ -18,7 +18,7 @@ from robotrial.protocols.transport.connection import (
     IDLE_S,
     MAX_REPLY_BYTES,
     TOO_LARGE,
-    Line,
+    Connection,
     Reported,
     WireError,
     remaining_s,
@@ -42,7 +42,7 @@ class WebSocket:
         self._fragments = bytearray()
         self._is_text = False
         self._used_at = time.monotonic()
-        self._line = Line(endpoint.url, deadline)
+        self._connection = Connection(endpoint.url, deadline)
         try:
             self._shake_hands(endpoint.authorization)
         except BaseException:
@@ -55,12 +55,12 @@ class WebSocket:
             request.headers["Authorization"] = authorization
         self._protocol.send_request(request)
         self._flush()
-        data = self._line.receive()
+        data = self._connection.receive()
         if not b"HTTP/".startswith(data[:5]):
             raise WireError("the answer is not a WebSocket handshake")
         self._feed(data)
         while self._protocol.state is State.CONNECTING and not self._protocol.handshake_exc:
-            self._feed(self._line.receive())
+            self._feed(self._connection.receive())
         error = self._protocol.handshake_exc
         if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403):
             raise WireError(f"{error}; if this is the right server, check the API key")
@@ -71,7 +71,7 @@ class WebSocket:
         """Whether the server gave up on this connection during a long pause."""
         if time.monotonic() - self._used_at < IDLE_S:
             return False
-        self._line.deadline = time.monotonic() + 1.0
+        self._connection.deadline = time.monotonic() + 1.0
         try:
             self._catch_up()
         except OSError:
@@ -79,7 +79,7 @@ class WebSocket:
         return self._protocol.state is not State.OPEN
 
     def send(self, message: bytes, deadline: float) -> None:
-        self._line.deadline = deadline
+        self._connection.deadline = deadline
         self._catch_up()
         if self._messages or self._fragments:
             raise Unasked(self._messages[0] if self._messages else None)
@@ -89,10 +89,10 @@ class WebSocket:
 
     def receive(self, deadline: float) -> bytes:
         """The next binary message. A text message is taken for the server's account of an error."""
-        self._line.deadline = deadline
+        self._connection.deadline = deadline
         while not self._messages:
             self._check_open()
-            self._feed(self._line.receive())
+            self._feed(self._connection.receive())
         self._used_at = time.monotonic()
         message = self._messages.popleft()
         if isinstance(message, str):
@@ -104,14 +104,14 @@ class WebSocket:
         if self._protocol.state is State.OPEN:
             self._protocol.send_close(1000)
             with suppress(OSError):
-                self._line.socket.settimeout(0)
-                self._line.socket.send(b"".join(self._protocol.data_to_send()))
-        self._line.close()
+                self._connection.socket.settimeout(0)
+                self._connection.socket.send(b"".join(self._protocol.data_to_send()))
+        self._connection.close()
 
     def _catch_up(self) -> None:
         while self._protocol.state is State.OPEN and not self._messages:
-            remaining_s(self._line.deadline)
-            if (data := self._line.waiting()) is None:
+            remaining_s(self._connection.deadline)
+            if (data := self._connection.waiting()) is None:
                 return
             self._feed(data)
 
@@ -146,4 +146,4 @@ class WebSocket:
 
     def _flush(self) -> None:
         for data in self._protocol.data_to_send():
-            self._line.sendall(data)
+            self._connection.sendall(data)

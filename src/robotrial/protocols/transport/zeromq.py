@@ -9,7 +9,7 @@ from robotrial.protocols.transport.connection import (
     IDLE_S,
     MAX_REPLY_BYTES,
     WAKE_S,
-    Line,
+    Connection,
     WireError,
     remaining_s,
 )
@@ -17,12 +17,12 @@ from robotrial.protocols.transport.connection import (
 _LOST = zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED
 
 
-class Requester:
+class RequestSocket:
     def __init__(self, url: str, deadline: float) -> None:
         # ZeroMQ hides why a connection fails, so a plain one goes first and awaits the signature.
-        with Line(url, deadline) as line:
-            host, port = line.socket.getpeername()[:2]
-            if not line.receive().startswith(b"\xff"):
+        with Connection(url, deadline) as connection:
+            host, port = connection.socket.getpeername()[:2]
+            if not connection.receive().startswith(b"\xff"):
                 raise WireError("the answer is not ZeroMQ's greeting")
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         self._socket.set(zmq.LINGER, 0)

@@ -1,7 +1,8 @@
 """The client of vla-eval's model servers: numbered msgpack messages over a WebSocket."""
 
+import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.client import Client
+from robotrial.core.policy import Query
+from robotrial.protocols.protocol import Protocol
+from robotrial.protocols.serving.served import Served
 from robotrial.protocols.state import shortest
-from robotrial.protocols.transport.arrays import pack, reply_map, unpack, vla_eval_array
+from robotrial.protocols.transport.arrays import as_chunk, pack, reply_map, unpack, vla_eval_array
 from robotrial.protocols.transport.connection import ServerError, WireError
 from robotrial.protocols.transport.websocket import Unasked, WebSocket
 from robotrial.protocols.vla_eval.terms import Terms, agree, declared_actions
@@ -27,7 +29,7 @@ def message(kind: str, payload: Mapping[str, Any], seq: int) -> bytes:
     return pack(fields, vla_eval_array)
 
 
-class VlaEvalClient(Client):
+class VlaEval(Protocol):
     """Each attempt is one episode on a connection of its own, opened by its first query.
 
     The server keeps an episode's chunk and history with the connection, so one that is lost is
@@ -36,6 +38,8 @@ class VlaEvalClient(Client):
 
     schemes = ("ws", "wss")
     default_port = 8000
+    usual_preset = "vla_eval_libero"
+    server_name = "a vla-eval server"
     state_dtype = np.float64
     _socket: WebSocket | None = None
     _hello: dict[Any, Any] | None = None
@@ -56,9 +60,6 @@ class VlaEvalClient(Client):
             "observation_params": str(hello.get("observation_params") or ""),
         }
 
-    def reset(self, briefing: Briefing) -> None:
-        self.close()
-
     def shown(self, query: Query) -> dict[str, NDArray[Any] | str]:
         preset, terms = self.preset, self._terms
         if terms.shortest_rotation and "ee_axis_angle" in query.state:
@@ -78,10 +79,10 @@ class VlaEvalClient(Client):
             self._began_s, self._steps = time.monotonic(), 0
         reply = self._ask("observation", self._observation(query), "action", deadline)
         self._steps += 1
-        keys = {part.key for part in self._parts}
+        keys = {part.key for part in self.preset.parts}
         if "action" in reply:  # vla-eval's benchmarks take this spelling too.
             reply.setdefault("actions", reply["action"])
-        return reply | {key: self.as_chunk(reply[key]) for key in reply.keys() & keys}
+        return reply | {key: as_chunk(reply[key], self.preset.rows) for key in reply.keys() & keys}
 
     def close(self) -> None:
         began_s, self._began_s = self._began_s, None
@@ -93,9 +94,20 @@ class VlaEvalClient(Client):
                 with suppress(WireError, OSError):
                     self._send("episode_end", result, time.monotonic() + _FAREWELL_S)
         finally:
-            socket, self._socket = self._socket, None
-            if socket:
-                socket.close()
+            opened, self._socket = self._socket, None
+            if opened:
+                opened.close()
+
+    @classmethod
+    def serve(cls, served: Served, listener: socket.socket) -> None:
+        from robotrial.protocols.vla_eval.server import run
+
+        run(served, listener)
+
+    @classmethod
+    def recognises(cls, get: Callable[[str], bytes]) -> bool:
+        upgrades = get("/act").startswith(b"HTTP/1.1 426")
+        return upgrades and get("/health").startswith(b"HTTP/1.1 200")
 
     def _observation(self, query: Query) -> dict[str, Any]:
         shown, cameras = self.shown(query), self.preset.images

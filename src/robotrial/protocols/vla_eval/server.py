@@ -18,8 +18,6 @@ from robotrial.protocols.transport.arrays import MAX_ARRAY_VALUES, unpack
 from robotrial.protocols.vla_eval.client import HELLO, message
 from robotrial.protocols.vla_eval.terms import action_spec
 
-SCHEME = "ws"
-
 
 def run(served: Served, listener: socket.socket) -> None:
     run_conversations(partial(_converse, served), listener, "/health", '{"status": "ok"}\n')

@@ -11,8 +11,9 @@ from pathlib import Path
 from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.protocols.client import Client, Endpoint, check_url, make_client
+from robotrial.protocols.client import Client, check_url, make_client
 from robotrial.protocols.preset import Preset, load_preset
+from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.running.policies.checkpoints import checkpointed
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import Manifest
@@ -82,11 +83,8 @@ def _served_as_begun(study: Study, name: str, entry: PolicyEntry, begun: Manifes
     if all(value in (now[key], frozen.get(key)) for key, value in earlier.planned.settings.items()):
         matched = earlier
     client = matched.policy
-    if begun.format == 1 and isinstance(client, Client) and client.preset.protocol == "groot":
-        # The release that wrote format 1 did not act on these for GR00T.
-        unheeded = {"resize": "pad", "crop_area": 1.0}
-        unheeded |= {"constants": {}} if client.preset.stock.version == "n15" else {}
-        client.preset = client.preset.model_copy(update=unheeded)
+    if begun.format == 1 and isinstance(client, Client):
+        client.protocol._as_in_format_1()
     return matched
 
 

@@ -42,7 +42,7 @@ def make_ready(
         needs = matched.policy.needs()
         guard = Guard(offer.guarded(matched.meaning(offer)), needs)
         if client:
-            client.hold_to(matched.meaning(offer))
+            client.check_meaning(matched.meaning(offer))
         # Bad actions are for the trials to count.
         with suppress(PolicyFailure):
             reply = matched.policy.warm_up(make_query(needs, instruction, sample, [sample.images]))

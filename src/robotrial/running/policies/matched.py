@@ -100,6 +100,7 @@ class MatchedPolicy:
         # A user's own `connect` may change what the policy needs.
         known = isinstance(self.policy, Client) or self.program or kind.connect is Policy.connect
         own = type(self.program.perception) if self.program else kind
+        own = type(self.policy.protocol) if isinstance(self.policy, Client) else own
         rows = self.checkpoint.most_rows if self.checkpoint else self.policy.needs().rows
         return PolicyFacts(rows=rows if known else None, source_sha256=_source_sha256(own))
 
