@@ -27,7 +27,7 @@ def test_paired_rates_match_statsmodels_on_small_tables():
 
 
 @pytest.mark.parametrize(
-    "differences", [[0] * 5, [1] * 7, [-1] * 5, [1, 0, 0.75, 0.75, -0.25, 0.5]]
+    "differences", [[0] * 5, [1] * 7, [-1] * 5, [0.25, 0.75, 0, 1, 0, -0.25, 0.5]]
 )
 def test_a_few_paired_scores_match_a_count_of_every_flip(differences):
     flips = np.array(list(product((-1, 1), repeat=len(differences)))) @ differences
