@@ -10,9 +10,8 @@ import pytest
 from robotrial.core.errors import Outage, PolicyFailure
 from robotrial.protocols.transport.arrays import pack_json, unpack_json
 from robotrial.running.loop.guard import Guard
-from tests.protocols import fakes
+from tests.protocols import fakes, upstream
 from tests.protocols.fakes import QUERY, client_of
-from tests.protocols.test_upstream_bytes import decoded, sample
 
 ONLY_POST = (405, b'{"detail":"Method Not Allowed"}')
 
@@ -24,16 +23,18 @@ def ask(preset, script, count=1, **changes):
 
 
 def test_requests_and_replies_are_upstreams():
-    requests, theirs = [], sample("openvla_request.json")
+    """As in OpenVLA's `deploy.py`, whose reply is one bare array."""
+    requests, (action,) = [], upstream.chunk(1, 7, np.float64)
     rows = ask(
         "openvla_libero",
-        lambda request: requests.append(request) or sample("openvla_reply.json"),
+        lambda request: requests.append(request) or upstream.json_numpy(action),
         image_size=None,
         crop_area=1,
-        constants={"unnorm_key": json.loads(theirs)["unnorm_key"]},
+        constants={"unnorm_key": "my_data"},
     )
-    assert requests == [theirs]
-    np.testing.assert_array_equal(rows, [decoded("openvla_reply.json")])
+    theirs = {"image": fakes.SCENE, "instruction": QUERY.instruction, "unnorm_key": "my_data"}
+    assert requests == [upstream.json_numpy(theirs)]
+    np.testing.assert_array_equal(rows, [action])
 
 
 @pytest.mark.parametrize(
