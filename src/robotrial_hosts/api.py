@@ -86,6 +86,8 @@ class Scene:
     """Each object's x and y in m and yaw in rad, in the frame of the robot's base."""
     definition: Mapping[str, Any] = field(default_factory=dict)
     """The task's objects and predicates, as plain JSON data."""
+    levels: Mapping[str, Any] = field(default_factory=dict)
+    """What the study's design has the host set for this trial, by name, as plain JSON data."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def fixture(name, a, b, present=(), verb="take the"):
 
 
 def donors_of(*tasks, seed=0):
-    return Donors({task.name: task for task in tasks}, seed, scenes=4)
+    return Donors({task.name: task for task in tasks}, seed)
 
 
 def shuffled(plan):

@@ -10,12 +10,10 @@ from robotrial.store.attempts.attempt import OPENING
 from robotrial.store.events import Connected
 from robotrial.store.records import Manifest
 from robotrial.store.run import EVENTS, MANIFEST, Run
-from robotrial.study.plan import CONTROLS, REQUESTS, STANDARD, Hold, Plan, Trial
+from robotrial.study.design import Crossing, designs
+from robotrial.study.plan import Plan, Trial
 from robotrial.study.privacy.withheld import is_withheld
 from robotrial.study.schedule import TrialIds, scene_rank, scene_seed
-from robotrial.study.tasks.task import Task
-
-_PLAIN = Hold()
 
 
 def check_settings(run: Run, manifest_sha256: str, findings: Findings) -> None:
@@ -50,7 +48,7 @@ def plan_problems(plan: Plan) -> Iterator[str]:
     if blocks.keys() - scenes.keys() or any(t.policy not in plan.policies for t in plan.trials):
         yield "it holds trials of a scene or policy that it does not define"
         return
-    ids = TrialIds(plan.host, plan.policies, plan.tasks, plan.retention)
+    ids = TrialIds(plan)
     if changed := sum(
         t.id != ids.of(t.policy, scenes[t.task, t.scene], t.condition, t.instruction, t.seed)
         for t in plan.trials
@@ -59,24 +57,17 @@ def plan_problems(plan: Plan) -> Iterator[str]:
             f"the ids of {changed:,} trial(s) do not follow from its host, policies, checkpoints "
             "and tasks, so these were changed after the plan was frozen"
         )
+    if problems := [each for design in designs() for each in design.problems(plan)]:
+        yield from problems
+        return
+    crossing = Crossing(plan)
     for name, index in scenes:
-        planned = Counter((t.policy, t.seed, (t.condition, t.hold)) for t in blocks[name, index])
-        conditions = _conditions(plan, plan.tasks[name], index)
-        if planned != Counter(product(plan.policies, plan.seeds, conditions)):
+        levels = crossing.of(plan.tasks[name], index)
+        planned = Counter((t.policy, t.seed, t.condition) for t in blocks[name, index])
+        due = Counter(product(plan.policies, plan.seeds, (level.name for level in levels)))
+        by_name = {level.name: level for level in levels}
+        if planned != due or not all(by_name[t.condition].is_of(t) for t in blocks[name, index]):
             yield f"scene {index} of {name} does not hold each policy, condition and seed once"
-    horizon = max(plan.analysis.horizons, default=0)
-    for task in plan.tasks.values():
-        if task.pair and task.max_steps < horizon:
-            yield f"the horizon {horizon} lies beyond the step limit of {task.name}"
-
-
-def _conditions(plan: Plan, task: Task, scene: int) -> list[tuple[str, Hold]]:
-    if task.pair:
-        return [(name, _PLAIN) for name in (*REQUESTS, *CONTROLS)]
-    if task.wordings and task.wordings[0].label:
-        return [(wording.label or STANDARD, _PLAIN) for wording in task.wordings]
-    arms = [(hold.label, hold) for hold in plan.command_hold] or [(STANDARD, _PLAIN)]
-    return arms * (len(plan.defaults.wordings(task, scene)) if task.wordings else 1)
 
 
 def _order_problems(manifest: Manifest) -> Iterator[str]:

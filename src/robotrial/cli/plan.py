@@ -36,8 +36,8 @@ def plan(
 ) -> None:
     """Show a study's schedule, its duration and the difference it can detect."""
     from robotrial.api.conduct import plan_of
-    from robotrial.reporting.prose.coverage import unplanned_wordings
     from robotrial.running.setup import set_up
+    from robotrial.study.design import designs
     from robotrial.study.study import read_study
 
     with set_up(read_study(study), planning=True) as setup:
@@ -51,9 +51,7 @@ def plan(
     print(f"{frozen.name}: {len(frozen.trials):,} trials on {frozen.host.type}")
     print(f"Policies: {', '.join(frozen.policies)}")
     print(f"Scenes: {len(frozen.scenes):,}, over {len(frozen.tasks)} task(s)")
-    for sentence in unplanned_wordings(
-        frozen.tasks, {(t.task, t.instruction) for t in frozen.trials}
-    ):
+    for sentence in (each for design in designs() for each in design.on_schedule(frozen)):
         print(sentence)
     suites = {task.suite for task in frozen.tasks.values()}
     for suite, limit in frozen.defaults.step_limits.items():
@@ -67,7 +65,7 @@ def plan(
     if frozen.attended:
         print(f"  That allows {HANDLING_S:g} s an attempt for placing and scoring.")
     print("  Waiting for inference adds to it, and successes shorten it.")
-    if not (frozen.attended or file.participants):
+    if not (frozen.attended or any(design.needs_people(frozen) for design in designs())):
         print("  `run --workers N` divides it by up to N, if the cores and the servers keep up.")
     scene_s = total_s / len(frozen.scenes)
     print("\nPower", *_power(frozen, difference, baseline, scene_s, clock), sep="\n  ")
@@ -91,15 +89,18 @@ def _power(
     plan: Plan, difference: float | None, baseline: float | None, scene_s: float, clock: str
 ) -> Iterator[str]:
     from robotrial.statistics import Design, detectable_difference, scenes_needed
-    from robotrial.study.plan import CONTROLS
+    from robotrial.study.design import designs
 
-    if plan.design == "paired_requests":
-        yield "This is for success between policies. The swap contrast's power is not estimated."
+    yield from (sentence for design in designs() for sentence in design.on_power(plan))
     if not plan.pairs():
         yield "There is no pair of policies to compare."
         return
     # Some tasks have more conditions than others; the fewest errs on the safe side.
-    asked = Counter((t.task, t.scene) for t in plan.trials if t.condition not in CONTROLS)
+    asked = Counter(
+        (trial.task, trial.scene)
+        for trial in plan.trials
+        if not (task := plan.tasks[trial.task]).rivals or task.asked(trial.condition)
+    )
     repeats = min(asked.values()) // len(plan.policies)
     analysis, pairs = plan.analysis, len(plan.pairs())
     design = Design(baseline, repeats, pairs, analysis.stop_early, analysis.alpha)

@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -142,10 +143,16 @@ FEATURES = (
 @cache
 def parts(stage: str, base: type[Any]) -> tuple[type[Any], ...]:
     """The subclasses of `base` that the features define in their modules named `stage`."""
-    names = (f"{feature}.{stage}" for feature in FEATURES)
+    # Looked for as files, so that a feature with no part in the stage is not imported.
+    found = (
+        PathFinder.find_spec(f"{feature}.{stage}", spec.submodule_search_locations)
+        for feature in FEATURES
+        if (spec := find_spec(feature))
+    )
+    names = [spec.name for spec in found if spec]
     return tuple(
         each
-        for name in filter(find_spec, names)
+        for name in names
         for each in vars(importlib.import_module(name)).values()
         if isinstance(each, type) and issubclass(each, base) and each.__module__ == name
     )

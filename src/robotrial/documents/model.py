@@ -1,4 +1,4 @@
-"""The base of every model that is read from a user's file."""
+"""The bases of the models that are read from a user's file, and of those that a run stores."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue, model_va
 from pydantic_core import PydanticCustomError
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.documents.names import fold, pick
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -24,6 +24,12 @@ class Unquoted(str):
 def at_key(key: str | int, message: str) -> PydanticCustomError:
     """An error for a validator to raise, which points at one key of the model being validated."""
     return PydanticCustomError("at_key", "{message}", {"key": key, "message": message})
+
+
+class Frozen(BaseModel):
+    """The base of what a run stores."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Model(BaseModel):
@@ -76,3 +82,6 @@ Options = Annotated[dict[str, JsonValue], BeforeValidator(_typed)]
 
 OneOrMore = BeforeValidator(_listed)
 """Lets a list of one be written as its only item."""
+
+AnyCase = BeforeValidator(lambda word: fold(word) if isinstance(word, str) else word)
+"""For a choice among fixed words."""

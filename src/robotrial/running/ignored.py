@@ -43,8 +43,6 @@ def refuse_ignored(
 
 def _of_study(file: StudyFile, offer: Offer | None, tasks: Mapping[str, Task]) -> Iterator[Problem]:
     analysis = file.analysis
-    if "claims" in analysis.model_fields_set and file.design != "paired_requests":
-        yield ("analysis", "claims"), "'claims' needs 'design: paired_requests'; take it out"
     if analysis.stop_early and analysis.interval != "wilson":
         problem = "a study that may stop early has anytime-valid intervals; take 'interval' out"
         yield ("analysis", "interval"), problem

@@ -17,6 +17,7 @@ from robotrial.running.policies.checkpoints import start_servers
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
+from robotrial.study.design import designs
 from robotrial.study.plan import Defaults, Plan, PlannedPolicy
 from robotrial.study.privacy.identity import Identity
 from robotrial.study.schedule import freeze
@@ -104,8 +105,8 @@ def set_up(
     `serving` says whether the study's own servers are started, as they are unless it is planning.
     `defaults` and `begun` are of the run that is resumed, if one is.
     """
-    if not begun:
-        study.refuse_named_participants()
+    for design in () if begun else designs():
+        design.check_new(study)
     serving = not planning if serving is None else serving
     policies, frozen = build_policies(study, objects or {}, begun), begun.plan if begun else None
     with set_up_with(study, policies, None, planning, serving, defaults) as setup:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from robotrial.study.design import designs
 from robotrial.study.plan import Plan
 
 
@@ -34,11 +35,7 @@ def conflicts(frozen: Plan, wanted: Plan) -> list[str]:
         after["analysis"]["compare"] = [
             pair for pair in after["analysis"]["compare"] if set(pair) <= set(frozen.policies)
         ]
-    found = [
-        line
-        for name, policy in after["policies"].items()
-        for line in _library_changes(name, before["policies"][name], policy)
-    ]
+    found = [line for design in designs() for line in design.conflicts(before, after)]
     found += differences(before, after, "")
     if _scenes_a_task(wanted) < _scenes_a_task(frozen):
         found.append(f"scenes: {_scenes_a_task(frozen)} -> {_scenes_a_task(wanted)}")
@@ -63,24 +60,6 @@ def amended(frozen: Plan, wanted: Plan) -> tuple[Plan, list[str]]:
     trials = (t for t in wanted.trials if (t.policy, t.task, t.scene) not in old_trials)
     additions = {"scenes": (*frozen.scenes, *scenes), "trials": (*frozen.trials, *trials)}
     return wanted.model_copy(update={"name": frozen.name, **additions}), changes
-
-
-def _library_changes(name: str, *policies: dict[str, Any]) -> list[str]:
-    """Takes the libraries out of the two policies, since their texts make unreadable lines."""
-    if not all(policy["teaching"] for policy in policies):
-        return []
-    before, after = (policy["teaching"].pop("skills") for policy in policies)
-    if len({policy["teaching"].pop("sha256") for policy in policies}) == 1:
-        return []
-    changed = [
-        f"{file} is {'new' if file not in before else 'edited' if file in after else 'gone'}"
-        for file in sorted(before | after)
-        if before.get(file) != after.get(file)
-    ]
-    return [
-        f"policies.{name}.skills: {', '.join(changed[:10])}. The frozen library's texts are in "
-        "the run's manifest"
-    ]
 
 
 def _scenes_a_task(plan: Plan) -> int:

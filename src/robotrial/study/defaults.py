@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from robotrial.study.design import designs
 from robotrial.study.plan import SAFETY_VERSION, Defaults, PlannedPolicy, StepLimit
 from robotrial.study.study import Study
 from robotrial_hosts.api import NativeTask
@@ -27,15 +28,15 @@ _EVALUATORS = {
 
 
 def defaults_of(study: Study, policies: Collection[PlannedPolicy]) -> Defaults:
-    file = study.file
-    on_libero = study.host.planned.type == "libero" and not file.max_steps
-    return Defaults(
+    on_libero = study.host.planned.type == "libero" and not study.file.max_steps
+    defaults = Defaults(
         safety_version=SAFETY_VERSION,
         step_limits=_longest_limits(policies) if on_libero else {},
-        all_wordings=dict.fromkeys(study.short_of_scenes, file.scenes),
-        blind_participants=True,
         own_joint_ranges=True,
     )
+    for design in designs():
+        defaults = design.defaults(study, defaults)
+    return defaults
 
 
 def with_step_limits(natives: Sequence[NativeTask], defaults: Defaults) -> list[NativeTask]:

@@ -1,17 +1,19 @@
 """From a study to its scenes and trials, in the order that they run."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
-from robotrial.designs.paired_requests.sides import laid_out
-from robotrial.study.conditions import Conditions
+from robotrial.core.errors import InputError
+from robotrial.core.registry import parts
 from robotrial.study.defaults import defaults_of
+from robotrial.study.design import Crossing, designs
+from robotrial.study.keys import PolicyKeys
 from robotrial.study.plan import (
     Defaults,
     Plan,
-    PlannedHost,
     PlannedPolicy,
     PlannedScene,
+    PlanSettings,
     Trial,
     derive_seed,
     digest,
@@ -27,18 +29,12 @@ MAX_TRIALS = 250_000
 class TrialIds:
     """A trial's id hashes what affects its outcome, so an audit can work it out again."""
 
-    def __init__(
-        self,
-        host: PlannedHost,
-        policies: Mapping[str, PlannedPolicy],
-        tasks: Mapping[str, Task],
-        retention: bool,
-    ) -> None:
+    def __init__(self, plan: PlanSettings) -> None:
+        shared = plan.host.model_dump(), *(x for design in designs() for x in design.in_ids(plan))
         self._policies = {
-            name: digest(name, _identity(policy), host.model_dump(), retention)
-            for name, policy in policies.items()
+            name: digest(name, _identity(policy), *shared) for name, policy in plan.policies.items()
         }
-        self._tasks = {name: digest(task.model_dump()) for name, task in tasks.items()}
+        self._tasks = {name: digest(task.model_dump()) for name, task in plan.tasks.items()}
 
     def of(
         self, policy: str, scene: PlannedScene, condition: str, instruction: str, seed: int | None
@@ -48,7 +44,8 @@ class TrialIds:
 
 
 def _identity(policy: PlannedPolicy) -> dict[str, object]:
-    return policy.model_dump(exclude=None if policy.teaching else {"teaching"})
+    added = (key for each in parts("keys", PolicyKeys) for key in each.model_fields)
+    return policy.model_dump(exclude={key for key in added if getattr(policy, key) is None})
 
 
 def freeze(
@@ -59,100 +56,95 @@ def freeze(
     defaults: Defaults | None = None,
 ) -> Plan:
     """Every policy meets every scene, and the trials of a scene run back to back."""
-    file = study.file
-    seeds = file.seeds or (file.seed,)
-    defaults = defaults or defaults_of(study, policies.values())
-    conditions = Conditions(study, tasks, defaults)
-    _check_size(study, tasks, len(policies) * len(seeds) * conditions.count())
-    with study.document.at("tasks"):
-        scenes = [
-            plan_scene(file.seed, task, index, study.host.first_seed)
-            for task in tasks.values()
-            for index in range(file.scenes)
-        ]
-    shuffled = sorted(
-        scenes, key=lambda scene: scene_rank(file.seed, tasks[scene.task], scene.index)
-    )
-    order = file.order or ("random" if file.analysis.stop_early else "by_task")
-    as_stored = partial(stored_at, public=file.public)
-    host = changed_host(study.host.planned, as_stored)
-    policies = {name: changed_policy(name, each, as_stored) for name, each in policies.items()}
-    ids = TrialIds(host, policies, tasks, file.retains)
-    trials = [
-        trial
-        for scene in (shuffled if order == "random" else scenes)
-        for trial in _block(scene, policies, conditions, seeds, ids)
-    ]
+    plan = _settings(study, policies, tasks, attended, defaults)
+    with study.document.at("scenes"):
+        crossing = Crossing(plan)
+        _check_size(plan, study.file.scenes, crossing)
+    scenes = plan_scenes(study, tasks)
+    shuffled = sorted(scenes, key=lambda s: scene_rank(plan.seed, tasks[s.task], s.index))
+    ids, in_order = TrialIds(plan), shuffled if plan.order == "random" else scenes
+    trials = (trial for scene in in_order for trial in _block(plan, scene, crossing, ids))
+    return Plan(**dict(plan), scenes=tuple(shuffled), trials=tuple(trials))
 
+
+def _settings(
+    study: Study,
+    policies: Mapping[str, PlannedPolicy],
+    tasks: Mapping[str, Task],
+    attended: bool,
+    defaults: Defaults | None,
+) -> PlanSettings:
+    file = study.file
     by_operator = attended or not all(task.has_predicates for task in tasks.values())
-    if by_operator and not attended and not file.video:
-        problem = "a task without predicates is scored from its video, so 'video' must stay on"
-        raise study.document.error(("video",), problem)
-    correctors = {file.corrector(entry) for entry in file.policies.values()}
-    corrected = bool(file.participants) and "operator" in correctors
-    return Plan(
+    as_stored = partial(stored_at, public=file.public)
+    plan = PlanSettings(
         name=study.name,
         seed=file.seed,
         first_seed=study.host.first_seed,
-        host=host,
-        policies=dict(policies),
+        host=changed_host(study.host.planned, as_stored),
+        policies={name: changed_policy(name, each, as_stored) for name, each in policies.items()},
         tasks=dict(tasks),
-        seeds=seeds,
-        order=order,
-        design=file.design,
-        retention=file.retains,
-        command_hold=file.holds,
-        participants=file.participants,
-        max_corrections=file.max_corrections if file.participants else 0,
+        seeds=file.seeds or (file.seed,),
+        order=file.order or ("random" if file.analysis.stop_early else "by_task"),
         attended=attended,
-        blind=file.blind and (by_operator or (corrected and defaults.blind_participants)),
+        blind=file.blind and by_operator,
         analysis=study.analysis(policies),
-        defaults=defaults,
-        scenes=tuple(shuffled),
-        trials=tuple(trials),
+        defaults=defaults or defaults_of(study, policies.values()),
     )
+    for design in designs():
+        plan = design.freeze(study, plan)
+    if by_operator and not attended and not file.video:
+        problem = "a task without predicates is scored from its video, so 'video' must stay on"
+        raise study.document.error(("video",), problem)
+    return plan
 
 
 def _block(
-    scene: PlannedScene,
-    policies: Iterable[str],
-    conditions: Conditions,
-    seeds: Sequence[int],
-    ids: TrialIds,
+    plan: PlanSettings, scene: PlannedScene, crossing: Crossing, ids: TrialIds
 ) -> list[Trial]:
     """The trials of one scene, in an order that its seed decides."""
-    crossed = conditions.of(scene)
+    levels = crossing.of(plan.tasks[scene.task], scene.index)
     block = [
         Trial(
-            id=ids.of(policy, scene, condition.name, condition.instruction, seed),
+            id=ids.of(policy, scene, level.name, level.instruction, seed),
             policy=policy,
             task=scene.task,
             scene=scene.index,
-            condition=condition.name,
-            instruction=condition.instruction,
+            condition=level.name,
+            instruction=level.instruction,
             seed=seed,
-            hold=condition.hold,
-            donor=condition.donor,
+            levels=dict(level.for_host) or None,
+            **level.keys,
         )
-        for policy in policies
-        for condition in crossed
-        for seed in seeds
+        for policy in plan.policies
+        for level in levels
+        for seed in plan.seeds
     ]
     return sorted(block, key=lambda t: digest(scene.seed, t.policy, t.condition, t.seed))
+
+
+def plan_scenes(study: Study, tasks: Mapping[str, Task]) -> list[PlannedScene]:
+    with study.document.at("tasks"):
+        return [
+            plan_scene(study.file.seed, task, index, study.host.first_seed)
+            for task in tasks.values()
+            for index in range(study.file.scenes)
+        ]
 
 
 def plan_scene(
     study_seed: int, task: Task, index: int, first_seed: int | None = None
 ) -> PlannedScene:
     seed = scene_seed(study_seed, task, index, first_seed)
-    placements = place(laid_out(task, index), seed)
-    return PlannedScene(task=task.name, index=index, seed=seed, placements=placements)
+    for design in designs():
+        task = design.laid_out(task, index)
+    return PlannedScene(task=task.name, index=index, seed=seed, placements=place(task, seed))
 
 
 def scene_seed(study_seed: int, task: Task, index: int, first_seed: int | None = None) -> int:
     if first_seed is not None:
         return first_seed + index
-    return derive_seed(study_seed, task.pair.scenes_of if task.pair else task.name, index)
+    return derive_seed(study_seed, task.scenes_of, index)
 
 
 def scene_rank(study_seed: int, task: Task, index: int) -> str:
@@ -160,13 +152,14 @@ def scene_rank(study_seed: int, task: Task, index: int) -> str:
     return digest("order", scene_seed(study_seed, task, index), index)
 
 
-def _check_size(study: Study, tasks: Mapping[str, Task], per_scene: int) -> None:
-    scenes = study.file.scenes
-    count = per_scene * scenes
-    if count > MAX_TRIALS:
-        problem = f"this makes {count:,} trials, and the limit is {MAX_TRIALS:,}; split the study"
-        raise study.document.error(("scenes",), problem)
-    for task in tasks.values():
+def _check_size(plan: PlanSettings, scenes: int, crossing: Crossing) -> None:
+    levels = sum(len(crossing.of(task, 0)) for task in plan.tasks.values())
+    if (count := len(plan.policies) * len(plan.seeds) * levels * scenes) > MAX_TRIALS:
+        raise InputError(
+            f"this makes {count:,} trials, and the limit is {MAX_TRIALS:,}; split the study"
+        )
+    for task in plan.tasks.values():
         if task.max_scenes is not None and scenes > task.max_scenes:
-            problem = f"{task.name} has only {task.max_scenes} scenes; use 'seeds' for repeats"
-            raise study.document.error(("scenes",), problem)
+            raise InputError(
+                f"{task.name} has only {task.max_scenes} scenes; use 'seeds' for repeats"
+            )

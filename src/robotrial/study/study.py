@@ -1,6 +1,5 @@
 """A study file, validated as far as it can be without its host."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -10,17 +9,16 @@ from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.names import fold, pick
+from robotrial.study.design import designs
 from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
-from robotrial.study.privacy.public import PARTICIPANTS
 from robotrial.study.settings import PolicyEntry, StudyFile
 from robotrial.study.tasks.task import Task
 
 _LAST_FIRST_SEED = 4_000_000_000
 """A scene's seed stays below 2**32, which is all that NumPy's older generator takes."""
-_CODE = re.compile(r"[A-Z]|[A-Za-z]*[ _-]?\d{1,4}")
 
 
 @dataclass(frozen=True)
@@ -44,18 +42,8 @@ class Study:
     def skills_folder(self, entry: PolicyEntry) -> Path | None:
         return self.document.folder / Path(entry.skills).expanduser() if entry.skills else None
 
-    def refuse_named_participants(self) -> None:
-        """Before a run begins, as nothing can take a name out of its evidence afterwards."""
-        named = [each for each in self.file.participants if not _CODE.fullmatch(each)]
-        if named and PARTICIPANTS not in self.file.public:
-            raise self.document.error(
-                (PARTICIPANTS,),
-                f"{named[0]!r} may be a person's name, and would be published with their results. "
-                f"Give codes such as P1, or add 'public: [{PARTICIPANTS}]' if they have agreed",
-            )
-
     def analysis(self, policies: Mapping[str, object]) -> Analysis:
-        """What is declared about these policies, apart from the safety profile."""
+        """What is declared about these policies, but for the safety profile and features' keys."""
         entry = self.file.analysis
         pairs: list[tuple[str, str]] = []
         for index, names in enumerate(entry.compare or ()):
@@ -71,9 +59,6 @@ class Study:
             compare=None if entry.compare is None else tuple(pairs),
             stop_early=entry.stop_early,
             interval=entry.interval,
-            horizons=tuple(sorted(set(self.file.horizons))),
-            claims=tuple(dict.fromkeys(entry.claims)),
-            reward=entry.reward,
         )
 
 
@@ -86,12 +71,12 @@ def read_study(source: Path | Mapping[str, Any]) -> Study:
     if kind := kind_of(document):
         raise not_a_study(document, kind)
     file = with_older_policies(document).validate(StudyFile)
+    for design in designs():
+        file = design.read(document, file)
     document, policies = with_matches(document, file.policies)
     file = file.model_copy(update={"policies": policies})
     older = list(_older_tasks(document, file))
-    if "scenes" not in file.model_fields_set and (
-        scenes := len(file.participants) or _older_scenes(document, older)
-    ):
+    if "scenes" not in file.model_fields_set and (scenes := _older_scenes(document, older)):
         file = file.model_copy(update={"scenes": scenes})
     short = [task.name for task, rollouts in older if file.scenes < rollouts == len(task.wordings)]
     name = file.name or Path(document.name).stem

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 
 from robotrial.core.errors import InputError
-from robotrial.study.plan import Donor, derive_seed
+from robotrial.designs.paired_requests.keys import Donor, Pair
+from robotrial.study.plan import derive_seed
 from robotrial.study.tasks.task import Task
 
 MAX_FIXTURE_TASKS = 500
@@ -19,13 +20,9 @@ class Donors:
     It depends on no other index, so adding scenes changes no donor.
     """
 
-    def __init__(self, fixtures: Mapping[str, Task], seed: int, scenes: int) -> None:
+    def __init__(self, fixtures: Mapping[str, Task], seed: int) -> None:
         if len(fixtures) > MAX_FIXTURE_TASKS:
             raise InputError(f"the limit is {MAX_FIXTURE_TASKS:,} pairs of requests in a study")
-        if len(fixtures) == 1 and scenes == 1:
-            raise InputError(
-                "a shuffled request comes from another fixture, so two scenes at least"
-            )
         self._tasks = [fixtures[name] for name in sorted(fixtures)]
         self._places = {task.name: place for place, task in enumerate(self._tasks)}
         self._seed = seed
@@ -74,11 +71,12 @@ class Donors:
 
 def _bearing(task: Task, text: str) -> tuple[bool, bool, bool]:
     """Whether the text is the fixture's own, names a target, or names another object."""
-    assert task.pair
+    pair = Pair.of(task)
+    assert pair
     return (
         any(words_of(text) == words_of(wording.text) for wording in task.wordings),
-        _names_any(text, task.pair.targets),
-        _names_any(text, task.pair.present),
+        _names_any(text, pair.targets),
+        _names_any(text, pair.present),
     )
 
 

@@ -3,23 +3,21 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from robotrial.core.errors import InputError
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, words_of
-from robotrial.designs.paired_requests.fixture_goals import VOCABULARY, HostScene, OwnScene, Side
+from robotrial.designs.paired_requests.fixture_goals import HostScene, OwnScene, Side
+from robotrial.designs.paired_requests.keys import Pair
 from robotrial.documents.document import Document, Place
-from robotrial.documents.model import Model, OneOrMore, at_key
+from robotrial.documents.model import AnyCase, Model, OneOrMore, at_key
 from robotrial.documents.names import fold, pick
-from robotrial.study.settings import Name, Steps
+from robotrial.study.keys import Name, Steps
 from robotrial.study.tasks.schema import Text
-from robotrial.study.tasks.task import Pair, Task, Wording
+from robotrial.study.tasks.task import VOCABULARY, Task, Wording
 from robotrial_hosts.api import NativeTask
 
-Origin = Annotated[
-    Literal["benchmark", "own"],
-    BeforeValidator(lambda word: fold(word) if isinstance(word, str) else word),
-]
+Origin = Annotated[Literal["benchmark", "own"], AnyCase]
 _SIDES = ("a", "b")
 
 

@@ -7,17 +7,16 @@ from typing import Any
 from robotrial.core.errors import InputError
 from robotrial.designs.paired_requests.sides import exchanged
 from robotrial.documents.document import Document, Place
+from robotrial.documents.model import Frozen
 from robotrial.documents.names import fold, pick
 from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.placement import place as place_objects
-from robotrial.study.tasks.task import Frozen, Task, Wording
+from robotrial.study.tasks.task import VOCABULARY, Task, native_task
 from robotrial.study.tasks.task_file import load_task
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.signals import TASK_TAGS
 
-VOCABULARY = "vocabulary"
-"""The key of a native task's definition under which its host offers a `Vocabulary`."""
-_PRACTICE_SEEDS = 10
+_PROBE_SEEDS = 10
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ class OwnScene:
             with self._document.at("alternate"):
                 if any(item.frame for item in first.objects if item.name in self.alternate):
                     raise InputError("only objects that start on the table can alternate")
-                for seed in range(_PRACTICE_SEEDS):
+                for seed in range(_PROBE_SEEDS):
                     place_objects(exchanged(task, self.alternate), seed)
         return task
 
@@ -89,7 +88,7 @@ class Term(Frozen):
     """One of a host's predicates."""
 
     arguments: tuple[tuple[str, ...], ...]
-    """The names that each may take. With none listed, as in a plan on paper, any will do."""
+    """The names that each may take. With none listed, as without the simulator, any will do."""
     words: str
     """With a place for each argument."""
     tags: tuple[str, ...] = ()
@@ -162,20 +161,6 @@ class HostScene:
         if len(set(names)) < len(names):
             raise InputError(f"{name!r} takes two different objects")
         return name, *names
-
-
-def native_task(native: NativeTask) -> Task:
-    return Task(
-        name=native.name,
-        wordings=(Wording(text=native.instruction),),
-        max_steps=native.max_steps,
-        goals=tuple(native.goals),
-        tags=tuple(native.tags),
-        has_predicates=True,
-        max_scenes=native.max_scenes,
-        stop_at_success=native.stop_at_success,
-        definition={key: item for key, item in native.definition.items() if key != VOCABULARY},
-    )
 
 
 def _joined(a: Side, b: Side, definition: dict[str, Any]) -> Task:

@@ -4,13 +4,6 @@ from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.task import Task
 
 
-def laid_out(task: Task, index: int) -> Task:
-    """The task with the regions that its objects have in this scene."""
-    if task.pair and task.pair.alternate and index % 2:
-        return exchanged(task, task.pair.alternate)
-    return task
-
-
 def exchanged(task: Task, names: tuple[str, str]) -> Task:
     """The task with each of two objects in the other's region."""
     definition = Definition.model_validate(task.definition)

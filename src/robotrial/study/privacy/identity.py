@@ -15,10 +15,10 @@ from typing import Any, Self
 
 from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
+from robotrial.study.design import designs
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.public import (
     ERRORS,
-    PARTICIPANTS,
     SERVER,
     Change,
     Place,
@@ -88,7 +88,7 @@ def changed_plan(plan: Plan, change: Change) -> Plan:
 
 def trial_ids(plan: Plan) -> list[str]:
     """Those that follow from its settings, for each of its trials."""
-    ids = TrialIds(plan.host, plan.policies, plan.tasks, plan.retention)
+    ids = TrialIds(plan)
     scenes = {(scene.task, scene.index): scene for scene in plan.scenes}
     return [
         ids.of(t.policy, scenes[t.task, t.scene], t.condition, t.instruction, t.seed)
@@ -123,8 +123,9 @@ class Identity:
     def _check_names(self, names: Collection[str], to_change: bool) -> None:
         """Of `public` or `may_change`. What a server will say is not known yet."""
         settings = settings_of(self.host, self.policies) | dict(self.unplanned if to_change else {})
+        others = {ERRORS, *(name for design in designs() for name in design.public)}
         for name in names:
-            if SERVER in name.split(".") or (name in (ERRORS, PARTICIPANTS) and not to_change):
+            if SERVER in name.split(".") or (name in others and not to_change):
                 continue
             named = [place for place in settings if is_named(place, [name])]
             if not named:

@@ -22,7 +22,7 @@ Place = tuple[str, ...]
 """Where a value stands, as `("policies", "mine", "options", "gain")` or `("host", "env")`."""
 Change = Callable[[Place, Any], Any]
 
-ERRORS, SERVER, COLUMNS, PARTICIPANTS = "errors", "server", "columns", "participants"
+ERRORS, SERVER, COLUMNS = "errors", "server", "columns"
 
 _FREE_PART = {"server": "constants", "lerobot": "options"}
 """The rest of these kinds' settings is numbers and wire keys, which may look like paths."""

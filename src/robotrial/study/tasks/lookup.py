@@ -1,16 +1,15 @@
 """The tasks that a study's `tasks:` names: shipped ones, a user's files, and a host's own."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.designs.paired_requests.fixture_file import is_fixture, load_fixtures
-from robotrial.designs.paired_requests.fixture_goals import native_task
 from robotrial.documents.document import is_yaml, read_document
 from robotrial.documents.names import fold, pick
+from robotrial.study.design import designs
 from robotrial.study.older_harness.tasks import kind_of, older_tasks
 from robotrial.study.study import Study
-from robotrial.study.tasks.task import Task
+from robotrial.study.tasks.task import Task, native_task
 from robotrial.study.tasks.task_file import load_task
 from robotrial_hosts.api import NativeTask
 
@@ -22,7 +21,7 @@ def shipped_tasks() -> dict[str, Path]:
 
 
 def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
-    """A host that has tasks of its own runs no others, apart from fixtures in their scenes."""
+    """A host that has tasks of its own runs no others, but for designs' tasks in their scenes."""
     hosted = {native.name: native for native in natives}
     tasks: dict[str, Task] = {}
     if not study.file.tasks:
@@ -32,10 +31,7 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
         return {name: _limited(study, native_task(own), own) for name, own in hosted.items()}
     for index, word in enumerate(study.file.tasks):
         with study.document.at("tasks", index):
-            found = _named(word, study.document.folder, hosted)
-            if not hosted and (shared := _scene_names(found) & _scene_names(tasks.values())):
-                raise InputError(f"the fixture {shared.pop()!r} is listed twice")
-            for task in found:
+            for task in _named(word, study.document.folder, hosted, tasks):
                 if task.name in tasks:
                     raise InputError(f"the task {task.name!r} is listed twice")
                 tasks[task.name] = task
@@ -44,8 +40,9 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
 
 def _limited(study: Study, task: Task, native: NativeTask | None) -> Task:
     """With the study's step limit, which cannot prolong an episode that the host ends."""
-    horizon = max(study.file.horizons, default=0) if task.pair else 0
-    limit = study.file.max_steps or horizon or task.max_steps
+    for design in designs():
+        task = design.adapted(study, task, native)
+    limit = study.file.max_steps or task.max_steps
     if not limit:
         raise study.document.error((), f"{task.name} has no step limit; add 'max_steps: 300', say")
     if native and native.episodic and 0 < native.max_steps < limit:
@@ -54,26 +51,23 @@ def _limited(study: Study, task: Task, native: NativeTask | None) -> Task:
             f"{task.name} ends its episodes after {native.max_steps} steps. Lower 'max_steps', or "
             "raise the environment's own limit, such as `max_episode_steps` or `episode_length`",
         )
-    if native and (native.episodic or not native.stop_at_success) and study.file.retains:
-        raise study.document.error(
-            ("retention" if study.file.retention else "design",),
-            f"{task.name} ends its own episodes, so the arm cannot be held after a success",
-        )
     return task.model_copy(update={"max_steps": limit})
 
 
-def _named(word: str, folder: Path, natives: Mapping[str, NativeTask]) -> list[Task]:
+def _named(
+    word: str, folder: Path, natives: Mapping[str, NativeTask], earlier: Mapping[str, Task]
+) -> list[Task]:
     if is_yaml(word):
         path = folder / Path(word).expanduser()
-        return _tasks_in(path, path.stem, natives)
+        return _tasks_in(path, path.stem, natives, earlier)
     if natives:
         return [native_task(natives[name]) for name in _expand(word, natives)]
     shipped = shipped_tasks()
-    return [task for name in _expand(word, shipped) for task in _tasks_in(shipped[name], name, {})]
-
-
-def _scene_names(tasks: Iterable[Task]) -> set[str]:
-    return {task.pair.scenes_of for task in tasks if task.pair}
+    return [
+        task
+        for name in _expand(word, shipped)
+        for task in _tasks_in(shipped[name], name, {}, earlier)
+    ]
 
 
 def _expand(word: str, known: Mapping[str, object]) -> list[str]:
@@ -86,10 +80,13 @@ def _expand(word: str, known: Mapping[str, object]) -> list[str]:
     return [name] if name in known else [n for n in known if n.rpartition("/")[0] == name]
 
 
-def _tasks_in(path: Path, name: str, natives: Mapping[str, NativeTask]) -> list[Task]:
+def _tasks_in(
+    path: Path, name: str, natives: Mapping[str, NativeTask], earlier: Mapping[str, Task]
+) -> list[Task]:
     document = read_document(path)
-    if is_fixture(document):
-        return load_fixtures(document, name, natives)
+    for design in designs():
+        if found := design.tasks_in(document, name, natives, earlier):
+            return found
     if natives:
         raise InputError(
             f"this host runs its own tasks, such as {next(iter(natives))}, and fixtures in "

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from robotrial.documents.model import Model, OneOrMore
-from robotrial.study.settings import Steps
+from robotrial.study.keys import Steps
 
 MAX_OBJECTS = 24
 

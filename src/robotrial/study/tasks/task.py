@@ -3,17 +3,14 @@
 import re
 from collections.abc import Collection
 from itertools import takewhile
-from typing import Any, Literal
+from typing import TYPE_CHECKING
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    JsonValue,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-)
+from pydantic import Field, JsonValue
 
-from robotrial_hosts.api import Judgement
+from robotrial.designs.paired_requests.keys import Pair as Pair
+from robotrial.documents.model import Frozen as Frozen
+from robotrial.study.keys import TaskKeys, with_keys
+from robotrial_hosts.api import Judgement, NativeTask
 
 FAILURE_MODES = (
     "wrong object",
@@ -24,15 +21,11 @@ FAILURE_MODES = (
     "gave up early",
     "wandered",
 )
+VOCABULARY = "vocabulary"
+"""The key of a native task's definition under which its host offers the terms of other goals."""
 _PATH = re.compile(r"[\w./+-]+")
 _CODE_NAME = re.compile(r"[^\W\d][\w.+-]*(_|[A-Z][a-z])[\w.+-]*")
 """`libero_spatial` or `RoboCasa`, which nobody types as a word of a sentence."""
-
-
-class Frozen(BaseModel):
-    """The base of what a run stores."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Wording(Frozen):
@@ -41,26 +34,7 @@ class Wording(Frozen):
     category: str | None = None
 
 
-class Pair(Frozen):
-    """What makes a task a fixture: one scene with two goals, A and B, and a request for each.
-
-    The task's two `goals` and two `wordings` are those goals and requests, in that order.
-    """
-
-    scenes_of: str
-    """Fixtures with the same name here have the same scenes."""
-    targets: tuple[str, str]
-    """The objects that the goals are about, as a request would name them."""
-    present: tuple[str, ...] = ()
-    """The scene's other objects, likewise."""
-    family: str
-    """The stratum of the analysis."""
-    origin: Literal["benchmark", "own"] = "own"
-    """Whether it was taken unchanged from a benchmark."""
-    alternate: tuple[str, str] | None = None
-    """Two objects that trade regions in every other scene, so that neither owns a side."""
-
-
+@with_keys(TaskKeys)
 class Task(Frozen):
     name: str
     """With its suite, if it has one: `tabletop/banana_on_plate`."""
@@ -78,17 +52,25 @@ class Task(Frozen):
     max_scenes: int | None = None
     definition: dict[str, JsonValue] = {}
     """What the host needs to build and judge it."""
-    pair: Pair | None = None
-    stop_at_success: bool = True
-    """If not, a rollout runs to its episode's end, and succeeds if any of its steps did."""
+    if TYPE_CHECKING:
+        pair: Pair | None = None
+    stop_at_success: bool = Field(default=True, exclude_if=bool)
+    """If not, a rollout runs to its episode's end, and succeeds if any of its steps did. It is
+    stored only if false, since trials' ids hash a task."""
 
-    @model_serializer(mode="wrap")
-    def _without_the_usual_stop(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Trials' ids hash a task, so one that stops at success is written as it always was."""
-        data: dict[str, Any] = dump(self)
-        if self.stop_at_success:
-            data.pop("stop_at_success", None)
-        return data
+    @property
+    def scenes_of(self) -> str:
+        """Tasks with the same name here have the same scenes."""
+        return self.name
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        """Its goals, if they are alternatives of which a trial asks for one at most."""
+        return ()
+
+    def asked(self, condition: str) -> str | None:
+        """Which of its rival goals a trial in this condition asks for, if any."""
+        return None
 
     @property
     def suite(self) -> str:
@@ -107,10 +89,11 @@ class Task(Frozen):
         return tuple(stage for part in self.rubric for stage in part)
 
     def attained(self, judgement: Judgement | None) -> bool:
-        """Whether its goal holds. For a fixture that is either goal, whatever was asked."""
+        """Whether its goal holds. Of rival goals any will do, whatever was asked."""
         if judgement is None:
             return False
-        return any(judgement.goals[goal] for goal in self.goals) if self.pair else judgement.success
+        rivals = self.rivals
+        return any(judgement.goals[goal] for goal in rivals) if rivals else judgement.success
 
     def retained(self, attained: Judgement, now: Judgement | None) -> bool:
         """Whether the goals that were attained still hold."""
@@ -134,3 +117,17 @@ class Task(Frozen):
             else:
                 partial.append(prefix)
         return (whole + max(partial)) / len(self.stages)
+
+
+def native_task(native: NativeTask) -> Task:
+    return Task(
+        name=native.name,
+        wordings=(Wording(text=native.instruction),),
+        max_steps=native.max_steps,
+        goals=tuple(native.goals),
+        tags=tuple(native.tags),
+        has_predicates=True,
+        max_scenes=native.max_scenes,
+        stop_at_success=native.stop_at_success,
+        definition={key: item for key, item in native.definition.items() if key != VOCABULARY},
+    )

@@ -1,0 +1,125 @@
+"""A fixture is run under each of its two requests, under none, and under another fixture's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from robotrial.core.errors import InputError
+from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
+from robotrial.designs.paired_requests.fixture_file import is_fixture, load_fixtures
+from robotrial.designs.paired_requests.keys import (
+    CONTROLS,
+    REQUESTS,
+    Pair,
+    PairedAnalysis,
+    PairedAnalysisEntry,
+    PairedFile,
+    PairedPlan,
+)
+from robotrial.designs.paired_requests.sides import exchanged
+from robotrial.documents.document import Document
+from robotrial.measures.retention.keys import RetentionFile
+from robotrial.study.design import Design, Level
+from robotrial.study.plan import Plan, PlanSettings
+from robotrial.study.settings import StudyFile
+from robotrial.study.study import Study
+from robotrial.study.tasks.task import Task
+from robotrial_hosts.api import NativeTask
+
+
+class PairedRequests(Design):
+    _donors: Donors | None = None
+
+    def read(self, document: Document, file: StudyFile) -> StudyFile:
+        own = PairedFile.of(file)
+        if not own.pairs_requests:
+            if own.horizons:
+                raise document.error(("horizons",), "'horizons' needs 'design: paired_requests'")
+            return file
+        if file.max_steps and max(own.horizons, default=0) > file.max_steps:
+            raise document.error(("horizons",), "a horizon lies beyond 'max_steps'")
+        file.refuse_stopping_early(document)
+        return RetentionFile(retention=RetentionFile.of(file).retention is not False).into(file)
+
+    def check_new(self, study: Study) -> None:
+        file = study.file
+        if "claims" in file.analysis.model_fields_set and not PairedFile.of(file).pairs_requests:
+            problem = "'claims' needs 'design: paired_requests'; take it out"
+            raise study.document.error(("analysis", "claims"), problem)
+
+    def tasks_in(
+        self,
+        document: Document,
+        name: str,
+        natives: Mapping[str, NativeTask],
+        earlier: Mapping[str, Task],
+    ) -> list[Task]:
+        if not is_fixture(document):
+            return []
+        found = load_fixtures(document, name, natives)
+        if not natives and any(task.scenes_of == name for task in _fixtures(earlier).values()):
+            raise InputError(f"the fixture {name!r} is listed twice")
+        return found
+
+    def adapted(self, study: Study, task: Task, native: NativeTask | None) -> Task:
+        horizons = PairedFile.of(study.file).horizons
+        if horizons and Pair.of(task):
+            return task.model_copy(update={"max_steps": max(horizons)})
+        return task
+
+    def freeze(self, study: Study, plan: PlanSettings) -> PlanSettings:
+        own, fixtures, error = (
+            PairedFile.of(study.file),
+            _fixtures(plan.tasks),
+            study.document.error,
+        )
+        if fixtures and not own.pairs_requests:
+            problem = f"{next(iter(fixtures))} has two goals; add 'design: paired_requests'"
+            raise error(("tasks",), problem)
+        if own.pairs_requests and not fixtures:
+            problem = (
+                "paired requests need a fixture with two goals under 'tasks', such as 'choice'"
+            )
+            raise error(("design",), problem)
+        if len(fixtures) == study.file.scenes == 1:
+            problem = "a shuffled request comes from another fixture, so two scenes at least"
+            raise error(("scenes",), problem)
+        analysis = PairedAnalysis(
+            horizons=tuple(sorted(set(own.horizons))),
+            claims=tuple(dict.fromkeys(PairedAnalysisEntry.of(study.file.analysis).claims)),
+        ).into(plan.analysis)
+        return PairedPlan(design=own.design).into(plan).model_copy(update={"analysis": analysis})
+
+    def laid_out(self, task: Task, scene: int) -> Task:
+        pair = Pair.of(task)
+        return exchanged(task, pair.alternate) if pair and pair.alternate and scene % 2 else task
+
+    def levels(
+        self, plan: PlanSettings, task: Task, scene: int, instruction: str
+    ) -> Sequence[Level]:
+        if not Pair.of(task):
+            return ()
+        self._donors = self._donors or Donors(_fixtures(plan.tasks), plan.seed)
+        donor, text = self._donors.of(task.name, scene)
+        requests = [Level(name, w.text) for name, w in zip(REQUESTS, task.wordings, strict=True)]
+        blank, shuffled = CONTROLS
+        return [*requests, Level(blank, ""), Level(shuffled, text, keys={"donor": donor})]
+
+    def problems(self, plan: Plan) -> Iterator[str]:
+        fixtures = _fixtures(plan.tasks)
+        horizon = max(PairedAnalysis.of(plan.analysis).horizons, default=0)
+        if len(fixtures) > MAX_FIXTURE_TASKS:
+            yield f"it holds more than {MAX_FIXTURE_TASKS:,} pairs of requests"
+        for task in fixtures.values():
+            if len(task.wordings) != len(REQUESTS):
+                yield f"{task.name} does not have two requests"
+            if task.max_steps < horizon:
+                yield f"the horizon {horizon} lies beyond the step limit of {task.name}"
+
+    def on_power(self, plan: Plan) -> Iterator[str]:
+        if _fixtures(plan.tasks):
+            yield (
+                "This is for success between policies. The swap contrast's power is not estimated."
+            )
+
+
+def _fixtures(tasks: Mapping[str, Task]) -> dict[str, Task]:
+    return {name: task for name, task in tasks.items() if Pair.of(task)}

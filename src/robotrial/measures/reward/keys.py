@@ -1,0 +1,14 @@
+"""Which of a trial's rewards is compared, if the host gives any: the largest, or their sum."""
+
+from typing import Annotated, Literal
+
+from robotrial.documents.model import AnyCase
+from robotrial.study.keys import AnalysisEntryKeys, AnalysisKeys
+
+
+class RewardAnalysisEntry(AnalysisEntryKeys):
+    reward: Annotated[Literal["max", "sum"], AnyCase] = "max"
+
+
+class RewardAnalysis(AnalysisKeys):
+    reward: Literal["max", "sum"] = "max"
