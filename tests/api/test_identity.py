@@ -12,7 +12,7 @@ from robotrial.analysis.pooling.vouching import Vouched
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
 from robotrial.recording.endings import Endings
-from robotrial.recording.register import start_recording
+from robotrial.recording.recorded_run import start_recording
 from robotrial.store.bundle.opening import read_anywhere
 from robotrial.store.publishing import published
 from robotrial.store.run import read_run
@@ -302,10 +302,10 @@ def test_rollouts_with_the_same_times_count_once(sheet):
 
 def test_recordings_that_only_share_a_folders_name_are_kept_apart(tmp_path):
     def recorded(folder, success, named=False):
-        with start_recording(tmp_path / folder, "lift", named) as register:
+        with start_recording(tmp_path / folder, "lift", named) as recorded:
             endings = Endings()
-            end(endings, play(register, endings, 2, success=success), FINISHED)
-            return closed(register, endings)
+            end(endings, play(recorded, endings, 2, success=success), FINISHED)
+            return closed(recorded, endings)
 
     pi05, groot = recorded("pi05/lift", True), recorded("groot/lift", False)
     assert pooled(pi05, groot)[0] == {"lift": (1, 1), "lift (run 2)": (0, 1)}

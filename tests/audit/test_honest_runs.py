@@ -16,7 +16,7 @@ from robotrial import (
 )
 from robotrial.audit.audit import audit_run
 from robotrial.recording.endings import Endings
-from robotrial.recording.register import start_recording
+from robotrial.recording.recorded_run import start_recording
 from robotrial.running.operator import Quit, Retake, Scored
 from robotrial.store.access import open_run
 from robotrial.store.records import Marks

@@ -5,8 +5,8 @@ import pytest
 
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.step_limits import late_successes
-from robotrial.recording.endings import VANISHED, Endings, Played
-from robotrial.recording.register import start_recording
+from robotrial.recording.endings import VANISHED, Endings, Episode
+from robotrial.recording.recorded_run import start_recording
 from robotrial.store.attempts.recorder import Action
 from robotrial.store.run import read_run
 from robotrial_hosts.actions import LIBERO_EE_DELTA
@@ -17,11 +17,11 @@ SCRIPT, WORKER = 100, 101
 OFFER = Offer((), {}, (LIBERO_EE_DELTA,), physical=False)
 
 
-def play(register, endings, steps, process=SCRIPT, daemon=False, x=0.0, success=False, file="a"):
+def play(recorded, endings, steps, process=SCRIPT, daemon=False, x=0.0, success=False, file="a"):
     task = NativeTask("suite/0", "do it", 0, definition={"file": file})
     look = Observation(0.0, {}, {}, judgement=Judgement(False))
-    entry = register.enter(OFFER, task, Start({"qpos": np.array([x])}), look)
-    played = Played(entry, process, daemon, Judgement(success))
+    entry = recorded.begin(OFFER, task, Start({"qpos": np.array([x])}), look)
+    played = Episode(entry, process, daemon, Judgement(success))
     endings.began(played)
     for _ in range(steps):
         entry.recorder.append(Action(np.zeros(7), np.zeros(7)), look)
@@ -34,10 +34,10 @@ def end(endings, played, ending):
     endings.ended(played)
 
 
-def closed(register, endings, status=0, interrupted=False):
+def closed(recorded, endings, status=0, interrupted=False):
     endings.close(SCRIPT, status, interrupted)
-    register.finish("eval.py", status, [])
-    return read_run(register.folder)
+    recorded.finish("eval.py", status, [])
+    return read_run(recorded.folder)
 
 
 @pytest.mark.parametrize(
@@ -57,11 +57,11 @@ def closed(register, endings, status=0, interrupted=False):
     ],
 )
 def test_an_episode_is_a_failure_only_if_it_was_played_out(tmp_path, episodes, status, expected):
-    with start_recording(tmp_path, "a") as register:
+    with start_recording(tmp_path, "a") as recorded:
         endings = Endings()
         for steps, ending, *process in episodes:
-            end(endings, play(register, endings, steps, *process), ending)
-        run = closed(register, endings, status)
+            end(endings, play(recorded, endings, steps, *process), ending)
+        run = closed(recorded, endings, status)
     assert [attempt.end for attempt in run.attempts] == expected
     assert [attempt.marks is None for attempt in run.attempts] == [
         each != "step_limit" for each in expected
@@ -69,23 +69,23 @@ def test_an_episode_is_a_failure_only_if_it_was_played_out(tmp_path, episodes, s
 
 
 def test_a_crash_spares_an_environment_that_was_left_open_long_before(tmp_path):
-    with start_recording(tmp_path, "a") as register:
+    with start_recording(tmp_path, "a") as recorded:
         endings = Endings()
-        earlier = play(register, endings, 4)
-        end(endings, play(register, endings, 2, success=True), VANISHED)
-        last = play(register, endings, 3)
+        earlier = play(recorded, endings, 4)
+        end(endings, play(recorded, endings, 2, success=True), VANISHED)
+        last = play(recorded, endings, 3)
         end(endings, earlier, CRASHED)
         end(endings, last, CRASHED)
-        run = closed(register, endings, 1)
+        run = closed(recorded, endings, 1)
     assert [attempt.end for attempt in run.attempts] == ["step_limit", "success", "killed"]
 
 
 def recording(folder, policy, starts, **options):
-    with start_recording(folder, policy) as register:
+    with start_recording(folder, policy) as recorded:
         endings = Endings()
         for x in starts:
-            end(endings, play(register, endings, 1, x=x, **options), FINISHED)
-        return closed(register, endings)
+            end(endings, play(recorded, endings, 1, x=x, **options), FINISHED)
+        return closed(recorded, endings)
 
 
 def test_scenes_pair_by_their_start_and_not_by_their_order(tmp_path):
@@ -101,11 +101,11 @@ def test_a_second_recording_of_a_policy_adds_repeats(tmp_path):
 
 
 def test_an_edited_task_file_is_another_task(tmp_path):
-    with start_recording(tmp_path, "a") as register:
+    with start_recording(tmp_path, "a") as recorded:
         endings = Endings()
         for file in "abab":
-            end(endings, play(register, endings, 1, file=file), FINISHED)
-        tasks = [trial.task for trial in closed(register, endings).plan.trials]
+            end(endings, play(recorded, endings, 1, file=file), FINISHED)
+        tasks = [trial.task for trial in closed(recorded, endings).plan.trials]
     assert [tasks.index(task) for task in tasks] == [0, 1, 0, 1]
 
 
@@ -120,11 +120,11 @@ def test_an_edited_task_file_is_another_task(tmp_path):
     ],
 )
 def test_a_later_recording_completes_a_crashed_one(tmp_path, policy, rest, attempts, backwards):
-    with start_recording(tmp_path / "crashed", "a") as register:
+    with start_recording(tmp_path / "crashed", "a") as recorded:
         endings = Endings()
         for x, steps, ending in ((0.1, 3, FINISHED), (0.2, 3, FINISHED), (0.3, 2, VANISHED)):
-            end(endings, play(register, endings, steps, x=x), ending)
-        runs = [closed(register, endings, 137)]
+            end(endings, play(recorded, endings, steps, x=x), ending)
+        runs = [closed(recorded, endings, 137)]
     runs.append(recording(tmp_path / "rest", policy, rest))
     pool = pool_runs(runs[::-1] if backwards else runs)
     assert pool.complete == (2 in attempts)
@@ -137,9 +137,9 @@ def test_a_later_recording_completes_a_crashed_one(tmp_path, policy, rest, attem
 def test_successes_beyond_another_scripts_limit_are_counted(tmp_path):
     runs = []
     for name, episodes in {"a": [(3, False), (2, True)], "b": [(3, True), (5, True)]}.items():
-        with start_recording(tmp_path / name, name) as register:
+        with start_recording(tmp_path / name, name) as recorded:
             endings = Endings()
             for steps, success in episodes:
-                end(endings, play(register, endings, steps, success=success), FINISHED)
-            runs.append(closed(register, endings))
+                end(endings, play(recorded, endings, steps, success=success), FINISHED)
+            runs.append(closed(recorded, endings))
     assert list(late_successes(pool_runs(runs))) == [("b", "a", 1)]

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from robotrial.core.errors import InputError
 from robotrial.importers.copies import count_once
-from robotrial.importers.planning import Entry, make_plan
+from robotrial.importers.planning import ImportedTrial, make_plan
 from robotrial.importers.sources import read_sources
 from robotrial.importers.spellings import unify
-from robotrial.importers.table import Options, Table, Unsettled
-from robotrial.importers.videos import carry
+from robotrial.importers.table import NeedsOptions, Options, Table
+from robotrial.importers.videos import copy_videos
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS, Attempt
 from robotrial.store.bundle.layout import is_video
@@ -58,11 +58,11 @@ def import_run(paths: Sequence[Path], out: Path, options: Options | None = None)
         tables = read_sources(paths, options)
         spelt = unify([each for table in tables for each in table.rollouts])
         count_once(tables, options)
-        plan, entries = make_plan(tables, options)
+        plan, trials = make_plan(tables, options)
         host = HostFacts(physical=all(table.physical for table in tables))
         manifest = Manifest(id=secrets.token_hex(8), created_at=now(), host=host, plan=plan)
-        run = _write(out, manifest, entries, tables)
-    except Unsettled as error:
+        run = _write(out, manifest, trials, tables)
+    except NeedsOptions as error:
         words = [*map(str, paths), *_words(options), *error.words, "--out", str(out)]
         raise InputError(f"{error}\nTry: robotrial import {shlex.join(words)}") from None
     except OSError as error:
@@ -73,7 +73,7 @@ def import_run(paths: Sequence[Path], out: Path, options: Options | None = None)
         if collecting:
             gc.enable()
     read = [" ".join([f"{t}: {len(t.rollouts):,} rollout(s).", *t.notes]) for t in tables]
-    return Imported(run, (*read, *spelt, *_remarks(run, entries)))
+    return Imported(run, (*read, *spelt, *_remarks(run, trials)))
 
 
 def _words(options: Options) -> Iterator[str]:
@@ -93,15 +93,15 @@ def _check_new(out: Path) -> None:
         raise InputError("--out cannot be the current folder; name a new one inside it")
 
 
-def _write(out: Path, manifest: Manifest, entries: list[Entry], tables: list[Table]) -> Run:
+def _write(out: Path, manifest: Manifest, trials: list[ImportedTrial], tables: list[Table]) -> Run:
     """Nothing is synced attempt by attempt, since the sources can always be imported again."""
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".importing-", dir=target.parent) as aside:
         folder = Path(aside) / "run"
         (folder / ATTEMPTS).mkdir(parents=True)
-        attempts = tuple(_write_attempts(folder, out, entries))
-        events = tuple(_event(table, len(attempts), len(entries)) for table in tables)
+        attempts = tuple(_write_attempts(folder, out, trials))
+        events = tuple(_event(table, len(attempts), len(trials)) for table in tables)
         (folder / EVENTS).write_bytes(b"".join(map(files.as_line, events)))
         (folder / MANIFEST).write_bytes(files.as_line(manifest))
         ledger.enter_all(folder)
@@ -110,17 +110,17 @@ def _write(out: Path, manifest: Manifest, entries: list[Entry], tables: list[Tab
     return Run(out, manifest, attempts, events)
 
 
-def _write_attempts(aside: Path, out: Path, entries: list[Entry]) -> Iterator[Attempt]:
+def _write_attempts(aside: Path, out: Path, trials: list[ImportedTrial]) -> Iterator[Attempt]:
     """Equal results and verdicts are one object, since there may be very many."""
     result_of, verdict_of = cache(Result), cache(partial(Verdict, by="import", at=now()))
-    under, made = out / ATTEMPTS, ((e, *pair) for e in entries for pair in e.rollouts)
+    under, made = out / ATTEMPTS, ((e, *pair) for e in trials for pair in e.rollouts)
     with (aside / LISTED).open("wb") as lines:
-        for number, (entry, table, rollout) in enumerate(made, start=1):
+        for number, (imported, table, rollout) in enumerate(made, start=1):
             name = attempt_name(number)
             known = {key: value for key in _OF_AN_OPENING if (value := getattr(rollout, key))}
             opening = Opening(
-                trial=entry.trial.id,
-                scene_hash=entry.scene_hash,
+                trial=imported.trial.id,
+                scene_hash=imported.scene_hash,
                 extra=rollout.extra,
                 start_columns={},
                 **known,
@@ -128,13 +128,13 @@ def _write_attempts(aside: Path, out: Path, entries: list[Entry]) -> Iterator[At
             result = result_of(**{key: getattr(rollout, key) for key in _OF_A_RESULT})
             marks = rollout.marks
             verdicts = (verdict_of(author=table.name, marks=marks),) if marks else ()
-            if listed := len(entries) > MOST_FOLDERS and not rollout.films:
+            if listed := len(trials) > MOST_FOLDERS and not rollout.videos:
                 line = Listed(name=name, opening=opening, result=result, verdicts=verdicts)
                 lines.write(files.as_line(line))
             else:
                 (folder := aside / ATTEMPTS / name).mkdir()
                 (folder / OPENING).write_bytes(files.as_line(opening))
-                kept = [folder / OPENING, *carry(rollout, folder)]
+                kept = [folder / OPENING, *copy_videos(rollout, folder)]
                 result = result.model_copy(
                     update={"sha256": {p.name: ledger.checksum(p) for p in kept}}
                 )
@@ -163,14 +163,14 @@ def _event(table: Table, attempts: int, trials: int) -> Event:
     )
 
 
-def _remarks(run: Run, entries: list[Entry]) -> Iterator[str]:
-    if (unknown := sum(entry.scene_hash is None for entry in entries)) == len(entries):
+def _remarks(run: Run, trials: list[ImportedTrial]) -> Iterator[str]:
+    if (unknown := sum(imported.scene_hash is None for imported in trials)) == len(trials):
         yield "No scenes are known, so each rollout counts as its own and nothing is paired."
     elif unknown:
         yield f"{unknown:,} rollout(s) name no scene, and pair with nothing."
-    if listed := sum(len(rollout.films) for entry in entries for _, rollout in entry.rollouts):
-        carried = sum(is_video(n) for a in run.attempts if a.result for n in a.result.sha256)
-        rest = " The rest are absent, damaged or not of their rollout's length." * (
-            carried < listed
-        )
-        yield f"{carried:,} of {listed:,} listed video(s) were carried over.{rest}"
+    if listed := sum(
+        len(rollout.videos) for imported in trials for _, rollout in imported.rollouts
+    ):
+        copied = sum(is_video(n) for a in run.attempts if a.result for n in a.result.sha256)
+        rest = " The rest are absent, damaged or not of their rollout's length." * (copied < listed)
+        yield f"{copied:,} of {listed:,} listed video(s) were carried over.{rest}"

@@ -1,22 +1,18 @@
-"""The same results twice. Only what is provably one rollout counts once, and doubt is refused.
-
-A typed row has no identity, and honest sheets share many rows by chance. So rows are lined up, and
-judged by how unlikely it is that they should agree as they do.
-"""
+"""The same results twice. Only what is provably one rollout counts once, and doubt is refused."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
 from operator import attrgetter
 
 from robotrial.core.errors import InputError
 from robotrial.importers.cells import folded
-from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled
+from robotrial.importers.table import SHEET, ImportedRollout, NeedsOptions, Options, Table
+from robotrial.statistics.copies import could_be_corrected, lined_up, log_chance
 
 _UNLIKELY, _ALL_BUT_IMPOSSIBLE = math.log(0.01), math.log(1e-6)
-_MOST_CORRECTED = 0.1
-_Match = tuple[Rollout, Rollout]
+_Match = tuple[ImportedRollout, ImportedRollout]
 _Tallies = dict[tuple[str | None, str | None], Counter[bool]]
 
 
@@ -32,12 +28,12 @@ def count_once(tables: Sequence[Table], options: Options) -> None:
     if options.distinct:
         return
     _drop_summaries(tables)
-    sheets = [(t, _lined_up(t.rollouts)) for t in tables if t.format == SHEET and t.rollouts]
+    sheets = [(t, _in_order(t.rollouts)) for t in tables if t.format == SHEET and t.rollouts]
     for (first, ours), (second, theirs) in combinations(sheets, 2):
-        matches = [(ours[place], each) for place, each in theirs.items() if place in ours]
+        matches = lined_up(ours, theirs, _place)
         whole = 0 < len(matches) == len(ours) == len(theirs) and _is_copy(matches)
         if copied := matches if whole else _copied(matches):
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{copied[0][1].where}: this and {len(copied) - 1:,} more repeat the results of "
                 f"{first}, row for row, and may be a copy. Give them once or, if they are other "
                 "rollouts, say so.",
@@ -51,7 +47,7 @@ def count_once(tables: Sequence[Table], options: Options) -> None:
 
 
 def _drop_proven(tables: Sequence[Table]) -> None:
-    seen: dict[object, tuple[Table, Rollout]] = {}
+    seen: dict[object, tuple[Table, ImportedRollout]] = {}
     for table in tables:
         kept = []
         for each in table.rollouts:
@@ -91,23 +87,21 @@ def _drop_summaries(tables: Sequence[Table]) -> None:
             table.rollouts = []
             table.notes.append("These counts are the totals of the other rollouts, and agree.")
         elif stated.keys() & listed.keys() or (table.sheet and _pooled(stated) == _pooled(listed)):
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table} may count rollouts that are given too, but by policy and task they "
                 "differ. If it sums them up, mend or hide it. If it counts others, say so.",
                 "--distinct",
             )
 
 
-def _lined_up(rollouts: Iterable[Rollout]) -> dict[object, Rollout]:
+def _in_order(rollouts: Iterable[ImportedRollout]) -> list[ImportedRollout]:
     """Rows that are numbered go by their numbers, however the sheet was sorted."""
-    seen: Counter[object] = Counter()
-    found: dict[object, Rollout] = {}
-    for each in sorted((each for each in rollouts if each.marks), key=attrgetter("number")):
-        scene = each.scene and folded(each.scene.label)
-        place = each.policy, each.task, scene, each.seed, each.condition, each.count_of
-        seen[place] += 1
-        found[place, seen[place]] = each
-    return found
+    return sorted((each for each in rollouts if each.marks), key=attrgetter("number"))
+
+
+def _place(each: ImportedRollout) -> Hashable:
+    scene = each.scene and folded(each.scene.label)
+    return each.policy, each.task, scene, each.seed, each.condition, each.count_of
 
 
 def _is_copy(matches: list[_Match]) -> bool:
@@ -133,16 +127,16 @@ def _copied(matches: list[_Match]) -> list[_Match]:
         agreeing = list(filter(_agree, part))
         exact = len(agreeing) == len(part) and not any(map(_dated_apart, part))
         # An export rewrites dates, and a copy may have been corrected since.
-        close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(part) and not any(
+        close = could_be_corrected(len(agreeing), len(part)) and not any(
             a.count_of for a, _ in part
         )
         bound = _UNLIKELY if exact else _ALL_BUT_IMPOSSIBLE
-        if (exact or close) and _log_chance(agreeing) < bound:
+        if (exact or close) and log_chance(map(_shared_result, agreeing)) < bound:
             return agreeing
     return []
 
 
-def _result(rollout: Rollout) -> tuple[object, ...]:
+def _result(rollout: ImportedRollout) -> tuple[object, ...]:
     scores = (
         getattr(rollout.marks, each, None) for each in ("success", "goal_recall", "progression")
     )
@@ -160,11 +154,6 @@ def _dated_apart(match: _Match) -> bool:
     return any(a[title] != b[title] for title in a.keys() & b.keys())
 
 
-def _log_chance(matches: list[_Match]) -> float:
-    """For independent rollouts, each as likely to give a result as its policy and task were."""
-    cells: Counter[tuple[object, ...]] = Counter((a.policy, a.task) for a, _ in matches)
-    results: Counter[tuple[object, ...]] = Counter()
-    for a, b in matches:
-        shared = (x if x == y else None for x, y in zip(_result(a), _result(b), strict=True))
-        results[a.policy, a.task, *shared] += 1
-    return sum(count * math.log(count / cells[key[:2]]) for key, count in results.items())
+def _shared_result(match: _Match) -> tuple[Hashable, Hashable]:
+    shared = tuple(a if a == b else None for a, b in zip(*map(_result, match), strict=True))
+    return (match[0].policy, match[0].task), shared

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robotrial.core.errors import InputError
 from robotrial.importers.cells import folded, worded
-from robotrial.importers.table import Options, Rollout, Scene, Table
+from robotrial.importers.table import ImportedRollout, Options, SceneName, Table
 from robotrial.store.records import VOIDS, End
 from robotrial.study.plan import (
     IMPORTED,
@@ -33,14 +33,14 @@ _TRIAL_FIELDS = set(Trial.model_fields)
 """Shared, since pydantic's own set of the fields given is most of a trial's memory."""
 
 
-class Entry(NamedTuple):
+class ImportedTrial(NamedTuple):
     trial: Trial
     scene_hash: str | None
-    rollouts: list[tuple[Table, Rollout]]
+    rollouts: list[tuple[Table, ImportedRollout]]
     """Those that were run: the void ones, and then the one that counts."""
 
 
-def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Entry]]:
+def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[ImportedTrial]]:
     policies = _policies([each for table in tables for each in table.rollouts])
     groups = _by_trial(tables, named=bool(options.policy))
     leads = [group[-1][1] for group in groups]
@@ -48,7 +48,7 @@ def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Ent
     # trials, and any other gives scenes that pair with none.
     contents = _contents(leads)
     origin = digest(sorted(contents))
-    scenes, entries = _Scenes(leads, origin), []
+    scenes, trials = _Scenes(leads, origin), []
     alike: Counter[str] = Counter()
     for lead, content, group in zip(leads, contents, groups, strict=True):
         assert lead.policy and lead.task
@@ -65,7 +65,7 @@ def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Ent
             instruction=lead.instruction,
             seed=lead.seed,
         )
-        entries.append(Entry(trial, scene_hash, [each for each in group if each[1].end]))
+        trials.append(ImportedTrial(trial, scene_hash, [each for each in group if each[1].end]))
     first = tables[0]
     plan = Plan(
         name=first.name if first.path.is_dir() else first.name.rpartition(".")[0] or first.name,
@@ -75,15 +75,15 @@ def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Ent
         tasks=_tasks(tables, leads),
         paired=any(lead.scene for lead in leads),
         scenes=tuple(scenes.planned.values()),
-        trials=tuple(entry.trial for entry in entries),
+        trials=tuple(imported.trial for imported in trials),
     )
-    return plan, entries
+    return plan, trials
 
 
-def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, Rollout]]]:
+def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, ImportedRollout]]]:
     """An episode that was void in one file and run again in another is one trial. One that was
     completed in both is two, on one scene."""
-    episodes: dict[object, list[tuple[Table, Rollout]]] = defaultdict(list)
+    episodes: dict[object, list[tuple[Table, ImportedRollout]]] = defaultdict(list)
     trials = []
     for table in tables:
         for each in table.rollouts:
@@ -102,21 +102,21 @@ def _by_trial(tables: Sequence[Table], named: bool) -> list[list[tuple[Table, Ro
         for table, _ in repeats:
             table.notes += [_RERUN] * (_RERUN not in table.notes)
         for _, each in group if repeats else ():
-            each.scene = each.scene or Scene(f"{each.policy}, {each.episode}")
+            each.scene = each.scene or SceneName(f"{each.policy}, {each.episode}")
         trials += [group[: len(group) - len(repeats)], *([pair] for pair in repeats)]
     return trials
 
 
-def _voids_before(rollout: Rollout) -> list[Rollout]:
+def _voids_before(rollout: ImportedRollout) -> list[ImportedRollout]:
     """Those that our own trials.csv counts, without which a second chance would win."""
     count = str(rollout.extra.get("charged_voids", "")) if rollout.trial_id else ""
     if not count.isdecimal():
         return []
-    void = Rollout(rollout.where, end=End.OUTAGE, detail="a charged void in trials.csv")
+    void = ImportedRollout(rollout.where, end=End.OUTAGE, detail="a charged void in trials.csv")
     return [void] * min(int(count[:9]), _MOST_VOIDS)
 
 
-def _contents(rollouts: Sequence[Rollout]) -> list[str]:
+def _contents(rollouts: Sequence[ImportedRollout]) -> list[str]:
     """The same whatever the order of the columns, and whichever spelling came first."""
 
     @cache
@@ -137,11 +137,11 @@ def _contents(rollouts: Sequence[Rollout]) -> list[str]:
 class _Scenes:
     """Scenes keep their numbers where a task's are all distinct numbers."""
 
-    def __init__(self, rollouts: Sequence[Rollout], origin: str) -> None:
+    def __init__(self, rollouts: Sequence[ImportedRollout], origin: str) -> None:
         self.planned: dict[tuple[str, str | int], PlannedScene] = {}
         self._origin = origin
         self._counts: Counter[str] = Counter()
-        names: dict[str | None, set[Scene | None]] = defaultdict(set)
+        names: dict[str | None, set[SceneName | None]] = defaultdict(set)
         for rollout in rollouts:
             names[rollout.task].add(rollout.scene)
         self._numbered = {
@@ -150,7 +150,7 @@ class _Scenes:
             if len(set(map(_number, each)) - {None}) == len(each)
         }
 
-    def of(self, rollout: Rollout) -> tuple[PlannedScene, str | None]:
+    def of(self, rollout: ImportedRollout) -> tuple[PlannedScene, str | None]:
         """With its hash, if the source names it. Otherwise it is the rollout's own."""
         task, name = rollout.task, rollout.scene
         assert task
@@ -170,12 +170,12 @@ class _Scenes:
         return self.planned[key], scene_hash
 
 
-def _number(name: Scene | None) -> int | None:
+def _number(name: SceneName | None) -> int | None:
     return int(name.label) if name and name.label.isdecimal() and len(name.label) < 10 else None
 
 
-def _policies(rollouts: Sequence[Rollout]) -> dict[str, PlannedPolicy]:
-    found: dict[str, Rollout] = {}
+def _policies(rollouts: Sequence[ImportedRollout]) -> dict[str, PlannedPolicy]:
+    found: dict[str, ImportedRollout] = {}
     for rollout in rollouts:
         assert rollout.policy
         first = found.setdefault(rollout.policy, rollout)
@@ -195,7 +195,7 @@ def _policies(rollouts: Sequence[Rollout]) -> dict[str, PlannedPolicy]:
     }
 
 
-def _tasks(tables: Sequence[Table], rollouts: Sequence[Rollout]) -> dict[str, Task]:
+def _tasks(tables: Sequence[Table], rollouts: Sequence[ImportedRollout]) -> dict[str, Task]:
     tasks = {name: task for table in reversed(tables) for name, task in table.tasks.items()}
     asked: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for each in rollouts:

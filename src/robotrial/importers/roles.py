@@ -1,4 +1,4 @@
-"""Finding a table's header, and settling which of its columns mean what."""
+"""Finding a table's header, and which of its columns mean what."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from itertools import combinations
 
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.table import MAX_COLUMNS, SHEET, Column, Options, Row, Table, Unsettled
+from robotrial.importers.table import MAX_COLUMNS, SHEET, Column, NeedsOptions, Options, Row, Table
 
 _ID = "(?:name|label|id|idx|ix|index|number|num|nr|no|nº|n)?"
 _MANY = "(?:n|num|numberof|noof|total|eval)?"
@@ -106,7 +106,7 @@ def find_header(top: Sequence[Row], said: Sequence[str] = ()) -> tuple[tuple[int
     return (max(fits), fits.index(max(fits))) if fits else ((0, 0), 0)
 
 
-def settle_roles(table: Table, options: Options) -> None:
+def assign_roles(table: Table, options: Options) -> None:
     """What `--column` says stands, and the headers give the rest."""
     for said in options.column:
         role, _, header = (part.strip() for part in said.partition("="))
@@ -129,16 +129,16 @@ def settle_roles(table: Table, options: Options) -> None:
         rivals = [column for _, column in ranked] if is_narrowed(best[0].title) else best
         if len(rivals) > 1 and role not in _JOINED:
             _check_apart(table, rivals)
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table}: {rivals[0]} and {rivals[1]} could each be the {role}. Say which",
                 *("--column", f"{role}={rivals[0].title}"),
             )
         table.roles[role] = best
     if table.format == SHEET:
-        _settle_grid(table, options)
+        _find_grid(table, options)
 
 
-def _settle_grid(table: Table, options: Options) -> None:
+def _find_grid(table: Table, options: Options) -> None:
     """Results may lie in a column for each trial, scene, policy or task."""
     roles, said = table.roles, "success" in table.said
     if "policy" not in roles and "checkpoint" in roles:
@@ -164,7 +164,7 @@ def _settle_grid(table: Table, options: Options) -> None:
     if len(grid) > 1:
         _check_apart(table, grid)
         for column in (each for each in grid if not said and _is_derived(each, grid)):
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table}: {column} looks like a comparison of other columns. Leave it aside",
                 *("--column", f"other={column.title}"),
             )
@@ -173,7 +173,7 @@ def _settle_grid(table: Table, options: Options) -> None:
         roles["success"], table.across = grid, across
         own = table.having("goal_recall", "progression", "steps", "failure_mode")
         for column in (column for column in own if column not in grid):
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table}: {column} cannot be shared by the rollouts of a row. Leave it aside",
                 *("--column", f"other={column.title}"),
             )

@@ -1,4 +1,4 @@
-"""Settling each source, naming what it leaves unnamed, and saying what would mend a refusal."""
+"""Reading each source, naming what it leaves unnamed, and saying what would mend a refusal."""
 
 import os
 import posixpath
@@ -9,11 +9,19 @@ from pathlib import Path
 
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.outcomes import OnlyRates
-from robotrial.importers.reading import read_tables
+from robotrial.importers.formats.reading import read_tables
+from robotrial.importers.results import OnlyRates
 from robotrial.importers.roles import ROLES
-from robotrial.importers.settling import NoResults, settle
-from robotrial.importers.table import SHEET, Options, Rollout, Table, Unsettled, check_count, some
+from robotrial.importers.rows import NoResults, read_rollouts
+from robotrial.importers.table import (
+    SHEET,
+    ImportedRollout,
+    NeedsOptions,
+    Options,
+    Table,
+    check_count,
+    some,
+)
 
 _NO_NAME = re.compile(
     r"(sheet|day|week|session|tab|batch)? ?[\d ./-]*"
@@ -26,7 +34,7 @@ _NO_NAME = re.compile(
 def read_sources(paths: Sequence[Path], options: Options) -> list[Table]:
     groups: list[list[Table]] = []
     for path in paths:
-        groups.append(_settled(read_tables(path), paths, options))
+        groups.append(_with_rollouts(read_tables(path), paths, options))
         check_count(sum(len(table.rollouts) for group in groups for table in group), path)
     tables = [table for group in groups for table in group]
     _check_used(tables, options)
@@ -38,23 +46,23 @@ def read_sources(paths: Sequence[Path], options: Options) -> list[Table]:
         _name(groups, field, getattr(options, field))
     for table in tables:
         if any(None in (each.policy, each.task) for each in table.rollouts):
-            raise _refusal(table, paths, options, Unsettled(""))
+            raise _refusal(table, paths, options, NeedsOptions(""))
     for path, group in zip(paths, groups, strict=True):
         _check_folder(path, group)
     _name_in_full(tables)
     return tables
 
 
-def _settled(tables: list[Table], paths: Sequence[Path], options: Options) -> list[Table]:
+def _with_rollouts(tables: list[Table], paths: Sequence[Path], options: Options) -> list[Table]:
     """Of a workbook, a sheet of remarks or of rates is left aside."""
     aside: list[InputError] = []
     for table in tables:
         try:
             if len(table.rows) > 1 or not table.sheet or len(tables) == 1:
-                settle(table, options)
+                read_rollouts(table, options)
         except OnlyRates as error:
             aside.append(error)
-        except Unsettled as error:
+        except NeedsOptions as error:
             aside.append(_refusal(table, paths, options, error))
             remarks = table.sheet and len(table.having("policy", "task", "trial")) < 2
             if not (remarks and isinstance(error, NoResults)):
@@ -78,7 +86,9 @@ def _settled(tables: list[Table], paths: Sequence[Path], options: Options) -> li
     return kept
 
 
-def _refusal(table: Table, paths: Sequence[Path], options: Options, error: Unsettled) -> Unsettled:
+def _refusal(
+    table: Table, paths: Sequence[Path], options: Options, error: NeedsOptions
+) -> NeedsOptions:
     """Adds the names that are missing too, so that one more try is enough."""
     words, problems = list(error.words), [str(error)] if error.words else []
     for field in ("policy", "task"):
@@ -95,7 +105,7 @@ def _refusal(table: Table, paths: Sequence[Path], options: Options, error: Unset
         role = next((f" (read as {r})" for r in ROLES if column in table.having(r)), "")
         if values := table.values(column):
             lines.append(f"  {column.name[:60]!r}{role}: {some(values)}")
-    return Unsettled("\n".join(lines), *words)
+    return NeedsOptions("\n".join(lines), *words)
 
 
 def _check_used(tables: Sequence[Table], options: Options) -> None:
@@ -163,7 +173,7 @@ def _check_folder(folder: Path, tables: Sequence[Table]) -> None:
 
 def _name_in_full(tables: Sequence[Table]) -> None:
     """A task's name holds its suite, and a policy's its checkpoint if a sheet gives it several."""
-    typed: dict[str, list[Rollout]] = defaultdict(list)
+    typed: dict[str, list[ImportedRollout]] = defaultdict(list)
     for table in tables:
         for each in table.rollouts:
             assert each.policy and each.task

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from robotrial.importers.cells import folded, worded
-from robotrial.importers.table import Rollout
+from robotrial.importers.table import ImportedRollout
 
 _MOST_SHOWN = 5
 _RAREST_CHECKED = 10
 """Each is compared with every other name, and there may be thousands of tasks."""
 
 
-def unify(rollouts: Sequence[Rollout]) -> list[str]:
+def unify(rollouts: Sequence[ImportedRollout]) -> list[str]:
     """Spells as it first was each name that differs only in case or the like. Returns notes."""
     read, doubts = [], []
     for kind, plain in (("policy", worded), ("task", worded), ("condition", folded)):

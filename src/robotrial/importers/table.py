@@ -38,21 +38,21 @@ class Options:
     distinct: bool = False
 
 
-class Unsettled(InputError):
-    """A refusal that these further words on the command line would settle."""
+class NeedsOptions(InputError):
+    """A refusal that these further words on the command line would resolve."""
 
     def __init__(self, problem: str, *words: str) -> None:
         super().__init__(problem)
         self.words = words
 
 
-class Scene(NamedTuple):
+class SceneName(NamedTuple):
     label: str
     fingerprint: str | None = None
     """Set only if the source fixes the start itself, so that it is the same in any import."""
 
 
-class Film(NamedTuple):
+class VideoFile(NamedTuple):
     path: Path
     camera: str
     rate_hz: float | None = None
@@ -60,7 +60,7 @@ class Film(NamedTuple):
 
 
 @dataclass(slots=True)
-class Rollout:
+class ImportedRollout:
     where: str
     """Its place in the source, as the user sees it. For messages only: it holds a local path."""
     policy: str | None = None
@@ -72,7 +72,7 @@ class Rollout:
     """With the policy and task, what no other rollout can have, such as the moment of its start."""
     trial_id: str | None = None
     """Set if it was a trial of ours before, so that it stays the same trial."""
-    scene: Scene | None = None
+    scene: SceneName | None = None
     seed: int | None = None
     condition: str = STANDARD
     instruction: str = ""
@@ -91,17 +91,17 @@ class Rollout:
     max_reward: float | None = None
     started_at: datetime | None = None
     extra: dict[str, JsonValue] = field(default_factory=dict)
-    films: tuple[Film, ...] = ()
+    videos: tuple[VideoFile, ...] = ()
 
 
-Scored = tuple[Rollout, dict[str, object]]
+Scored = tuple[ImportedRollout, dict[str, object]]
 """A rollout of a program's file, and its scores by name."""
 
 
 class Row(NamedTuple):
     place: str
     cells: list[str]
-    known: Rollout | None = None
+    known: ImportedRollout | None = None
     """What a program's file says of it, apart from its scores."""
 
     def key(self, columns: Iterable["Column"]) -> tuple[str, ...]:
@@ -137,7 +137,7 @@ class Table:
     """The roles that the user gave."""
     across: str | None = None
     """In a grid, what each column of results is: a trial, a scene, a policy or a task."""
-    rollouts: list[Rollout] = field(default_factory=list)
+    rollouts: list[ImportedRollout] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
     """Those that it defines, rather than only names."""
     physical: bool = False

@@ -8,14 +8,14 @@ from itertools import takewhile
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import fill_down
-from robotrial.importers.outcomes import Outcome, Outcomes
+from robotrial.importers.results import ResultReader, Tally
 from robotrial.importers.roles import NAMES
-from robotrial.importers.table import Column, Options, Row, Table, Unsettled, at
+from robotrial.importers.table import Column, NeedsOptions, Options, Row, Table, at
 
 _TOTAL = re.compile(r"(sub-?|grand )?totals?:?", re.I)
 
 
-def set_totals_aside(table: Table, options: Options) -> Outcomes:
+def set_totals_aside(table: Table, options: Options) -> ResultReader:
     """A total shows by its label, formula or missing identifier. Returns how the rest read."""
     rows = table.rows
     results = table.having("success", "failures", "rate", "checks")
@@ -44,17 +44,17 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
                     lacking[n].append(column)
                 break
     table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in lacking]
-    outcomes = Outcomes(table, options)
-    sums = _Sums(table, rows, {*labels, *lacking}, outcomes)
+    reader = ResultReader(table, options)
+    sums = _Sums(table, rows, {*labels, *lacking}, reader)
     for n, column in sorted(labels.items()):
         if wrong := sums.unconfirmed(n, rows[n].cells[column.at]):
             raise InputError(
                 f"{at(rows[n], wrong)} is in a row that looks like a total, and is not the sum or "
                 "rate of the rows. Mend whichever is wrong, or rename the row if it is a rollout"
             )
-    stated = [n for n in lacking if any(rows[n].key(outcomes.columns))]
+    stated = [n for n in lacking if any(rows[n].key(reader.columns))]
     totals = {n for n in stated if not sums.unconfirmed(n, "")}
-    verdicts = {n for n in stated if None not in map(cells.success, rows[n].key(outcomes.columns))}
+    verdicts = {n for n in stated if None not in map(cells.success, rows[n].key(reader.columns))}
     for n in stated:
         if n in totals:
             doubtful = totals <= verdicts and len({*lacking[n]} - typed_once) < 2
@@ -69,26 +69,26 @@ def set_totals_aside(table: Table, options: Options) -> Outcomes:
     table.rows = [row for n, row in enumerate(rows) if n not in labels and n not in totals]
     if labels or totals:
         table.notes.append(f"{len(labels) + len(totals):,} row(s) of totals are not counted.")
-    return outcomes
+    return reader
 
 
-def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
+def check_unlabelled(table: Table, reader: ResultReader) -> None:
     """Whatever a row or column is called, its arithmetic may show it to be a total."""
-    if not (outcomes.counts or outcomes.graded):
-        _check_worded_scene(table, outcomes)
-    if not (outcomes.counts or outcomes.graded) or table.having("trial"):
+    if not (reader.counts or reader.graded):
+        _check_worded_scene(table, reader)
+    if not (reader.counts or reader.graded) or table.having("trial"):
         return
     names, lines = table.having(*NAMES, "scene"), defaultdict(list)
     scopes = {(), *(tuple(c for c in names if c != varied) for varied in names)}
     for n, row in enumerate(table.rows):
-        for column in outcomes.columns:
-            if (outcome := outcomes.of(row, column)) and outcome.trials:
+        for column in reader.columns:
+            if (tally := reader.of(row, column)) and tally.trials:
                 down = [(column, scope, row.key(scope)) for scope in scopes]
-                for line in (*down, *[n] * outcomes.counts):
-                    lines[line].append((outcome, row, column))
+                for line in (*down, *[n] * reader.counts):
+                    lines[line].append((tally, row, column))
     for each in lines.values():
-        for found in (each, each[::-1]) if outcomes.counts else (each,):
-            place = _first_total([outcome for outcome, *_ in found])
+        for found in (each, each[::-1]) if reader.counts else (each,):
+            place = _first_total([tally for tally, *_ in found])
             if place and not any(map(str.isdecimal, found[place][1].key(table.having("scene")))):
                 raise InputError(
                     f"{at(*found[place][1:])} is the sum or rate of the {place} results next to "
@@ -96,11 +96,11 @@ def check_unlabelled(table: Table, outcomes: Outcomes) -> None:
                 )
 
 
-def _check_worded_scene(table: Table, outcomes: Outcomes) -> None:
+def _check_worded_scene(table: Table, reader: ResultReader) -> None:
     """A total of 0 or 1 looks like a verdict."""
     for column in table.having("scene"):
         words = {n for n, row in enumerate(table.rows) if row.cells[column.at].isalpha()}
-        sums = _Sums(table, table.rows, words, outcomes)
+        sums = _Sums(table, table.rows, words, reader)
         # One word among the scenes' numbers, on rows that all add up.
         lone = len({table.rows[n].cells[column.at] for n in words}) == 1
         numbers = [each for each in table.values(column) if each.isdecimal()]
@@ -111,30 +111,32 @@ def _check_worded_scene(table: Table, outcomes: Outcomes) -> None:
             )
 
 
-def _first_total(outcomes: Sequence[Outcome]) -> int | None:
+def _first_total(tallies: Sequence[Tally]) -> int | None:
     """A count of all before it, or a grade that is their rate and ends a run of verdicts."""
     successes = trials = 0
-    for n, each in enumerate(outcomes):
+    for n, each in enumerate(tallies):
         if n > 1 and each.counted and (each.successes, each.trials) == (successes, trials):
             return n
         if each.grade not in (None, 0, 1):
-            last = 1 < n == len(outcomes) - 1
+            last = 1 < n == len(tallies) - 1
             return n if last and cells.states(str(each.grade), successes, trials) else None
         successes, trials = successes + each.successes, trials + each.trials
     return None
 
 
 class _Sums:
-    def __init__(self, table: Table, rows: list[Row], aside: set[int], outcomes: Outcomes) -> None:
-        self._table, self._rows, self._aside, self._outcomes = table, rows, aside, outcomes
+    def __init__(
+        self, table: Table, rows: list[Row], aside: set[int], reader: ResultReader
+    ) -> None:
+        self._table, self._rows, self._aside, self._reader = table, rows, aside, reader
         self._groups: dict[tuple[Column, ...], dict[tuple[str, ...], list[int]]] = {}
 
     def unconfirmed(self, n: int, label: str) -> Column | None:
         """The first result in row `n` that no likely set of rows adds up to."""
-        for column in self._outcomes.columns:
+        for column in self._reader.columns:
             cell = self._rows[n].cells[column.at]
             scopes = ([self._rows[i] for i in s if i not in self._aside] for s in self._scopes(n))
-            found = ([o for r in rows if (o := self._outcomes.of(r, column))] for rows in scopes)
+            found = ([o for r in rows if (o := self._reader.of(r, column))] for rows in scopes)
             if _is_stated(cell) and not any(each and _adds_up(cell, label, each) for each in found):
                 return column
         return None
@@ -161,29 +163,29 @@ def _is_stated(cell: str) -> bool:
     return not cells.is_blank(cell) and not cell.startswith("=")
 
 
-def _adds_up(cell: str, label: str, outcomes: Sequence[Outcome]) -> bool:
-    successes, trials = sum(o.successes for o in outcomes), sum(o.trials for o in outcomes)
+def _adds_up(cell: str, label: str, tallies: Sequence[Tally]) -> bool:
+    successes, trials = sum(o.successes for o in tallies), sum(o.trials for o in tallies)
     if re.search("fail", label, re.I):
         return cells.states(cell, trials - successes, trials)
     if re.search("trials|total|count", label, re.I) and cells.number(cell) == trials:
         return True
     # Grades are summed as they are, and rates may be averaged whatever their numbers of trials.
-    points = sum(o.grade or o.successes / o.trials for o in outcomes if o.trials)
-    scored = sum(bool(o.trials) for o in outcomes)
-    readings = (successes, trials), (successes, max(trials, len(outcomes))), (points, scored)
+    points = sum(o.grade or o.successes / o.trials for o in tallies if o.trials)
+    scored = sum(bool(o.trials) for o in tallies)
+    readings = (successes, trials), (successes, max(trials, len(tallies))), (points, scored)
     return any(cells.states(cell, *reading) for reading in readings)
 
 
-def check_row(table: Table, row: Row, outcomes: Sequence[Outcome]) -> None:
+def check_row(table: Table, row: Row, tallies: Sequence[Tally]) -> None:
     """A count or rate beside a row's results must be theirs."""
-    checks = table.having("checks", "rate" if outcomes[0].counted else "")
+    checks = table.having("checks", "rate" if tallies[0].counted else "")
     sizes = table.having("trials") if table.across in ("trial", "scene") else []
     for column in (*checks, *sizes):
         cell = row.cells[column.at]
-        is_size = column in sizes and cells.number(cell) == len(outcomes)
+        is_size = column in sizes and cells.number(cell) == len(tallies)
         label = "trials" if column in sizes else column.title
-        if _is_stated(cell) and not is_size and not _adds_up(cell, label, outcomes):
-            raise Unsettled(
+        if _is_stated(cell) and not is_size and not _adds_up(cell, label, tallies):
+            raise NeedsOptions(
                 f"{at(row, column)} is not the sum or rate of this row's results. Mend whichever "
                 "is wrong or, if the column holds something else, leave it aside",
                 *("--column", f"other={column.title}"),

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from robotrial.core.errors import InputError
-from robotrial.recording.intake import Intake
 from robotrial.recording.notes import notes
-from robotrial.recording.register import start_recording
+from robotrial.recording.receiver import Receiver
+from robotrial.recording.recorded_run import start_recording
 from robotrial.recording.script import Script, name_of
 from robotrial.store.run import Run, read_run
 
@@ -29,22 +29,22 @@ def record_script(
 ) -> Recording:
     # Only we can enter the temporary folder, so only our own processes can reach the socket.
     with (
-        start_recording(out, policy, named) as register,
+        start_recording(out, policy, named) as run,
         TemporaryDirectory(prefix="robotrial-") as private,
     ):
         address = Path(private, "link")
-        intake = Intake(register, address)
+        receiver = Receiver(run, address)
         script = Script(python, arguments, address, settle)
         with script.heeding_signals():
             while (status := script.status()) is None:
-                intake.attend()
-                if intake.refusal and not register.trials:
+                receiver.accept()
+                if receiver.refusal and not run.trials:
                     script.stop()
-            intake.close(script.process_id, status, script.interrupted)
-            if intake.refusal and not register.trials:
-                raise InputError(f"{intake.refusal}. The script was stopped at its first step")
-            intake.counts["refused"] += bool(intake.refusal)
-            said = tuple(notes(len(register.trials), intake.endings, intake.counts))
-            if register.trials:
-                register.finish(name_of(arguments), status, said)
-    return Recording(read_run(out) if register.trials else None, status, said, not intake.error)
+            receiver.close(script.process_id, status, script.interrupted)
+            if receiver.refusal and not run.trials:
+                raise InputError(f"{receiver.refusal}. The script was stopped at its first step")
+            receiver.counts["refused"] += bool(receiver.refusal)
+            said = tuple(notes(len(run.trials), receiver.endings, receiver.counts))
+            if run.trials:
+                run.finish(name_of(arguments), status, said)
+    return Recording(read_run(out) if run.trials else None, status, said, not receiver.error)

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
+from robotrial.statistics.intervals import boundary
 from robotrial.statistics.results import Interval
-from robotrial.statistics.roots import boundary
 from robotrial.statistics.sample import Floats
 
 _SHARES = np.arange(0.05, 1, 0.1)

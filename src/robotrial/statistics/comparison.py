@@ -17,7 +17,6 @@ from robotrial.statistics.looks import (
 )
 from robotrial.statistics.matching import matched, mix_gap
 from robotrial.statistics.results import NO_DATA, Comparison, Interval, hull, width
-from robotrial.statistics.roots import boundary
 from robotrial.statistics.sample import Floats, Order, Sample, Scenes
 from robotrial.statistics.sign_flip import mcnemar, sign_flip
 from robotrial.statistics.strata import moments, skewness
@@ -234,7 +233,7 @@ def _unpaired(
             test, p_value = "Fisher exact", boschloo.fisher(*table)
     else:
         test = "inverted Newcombe"
-        p_value = math.exp(boundary(excludes_zero, math.log(_LEAST_INVERTED_P), 0.0, 18))
+        p_value = math.exp(intervals.boundary(excludes_zero, math.log(_LEAST_INVERTED_P), 0.0, 18))
     warning = _UNLIKE_MIX if stratified else _SIMILAR_MIX if gap else None
     parts = " and ".join(sorted({name_a, name_b}))
     return replace(

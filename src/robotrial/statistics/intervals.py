@@ -1,13 +1,13 @@
 """Two-sided intervals at level 1 - alpha, from counts or moments."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from robotrial.statistics.results import Interval, hull
-from robotrial.statistics.roots import boundary
 from robotrial.statistics.sample import Floats, Scenes
 from robotrial.statistics.strata import Moments
 
@@ -125,6 +125,20 @@ def newcombe(a: float, around_a: Interval, b: float, around_b: Interval) -> Inte
     lower = a - b - math.hypot(a - around_a[0], around_b[1] - b)
     upper = a - b + math.hypot(around_a[1] - a, b - around_b[0])
     return max(-1.0, lower), min(1.0, upper)
+
+
+def boundary(rejects: Callable[[float], bool], inside: float, outside: float, steps: int) -> float:
+    """Where `rejects` turns true between two points, by bisection, erring towards `outside`.
+
+    Importing scipy.optimize would take longer than a small report's statistics.
+    """
+    for _ in range(steps):
+        middle = (inside + outside) / 2
+        if rejects(middle):
+            outside = middle
+        else:
+            inside = middle
+    return outside
 
 
 def _unskewed(t: float, skew: float) -> float:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robotrial.core.errors import InputError
+from robotrial.statistics.copies import could_be_corrected, lined_up
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.run import ATTEMPT_NAME, Run
 from robotrial.study.privacy.withheld import WITHHELD
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00(?!:(?!00)))\d\d:\d\d")
 """A date with a time of day."""
-_MOST_CORRECTED = 0.1
 _TELLING = 3
 """Sheets that agree in this many successes, and as many failures, seldom do so by chance."""
 _OVERWHELMING = 10
@@ -60,7 +60,7 @@ def _played_alike(one: Attempt, other: Attempt) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class _Line:
+class _Imported:
     """An imported rollout."""
 
     trial: str
@@ -85,7 +85,7 @@ class Overlap:
 
 @dataclass(frozen=True)
 class _Likeness:
-    lines: Sequence[_Line] = ()
+    rollouts: Sequence[_Imported] = ()
     corrected: bool = False
 
 
@@ -93,29 +93,29 @@ def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> Overlap
     same: set[str] = set()
     doubts, bare = [], []
     for policy in policies:
-        ours, theirs = (list(_lines(run, policy)) for run in (earlier, later))
+        ours, theirs = (list(_rollouts(run, policy)) for run in (earlier, later))
         known, proved = _by_proof(ours), _by_proof(theirs)
         both = known.keys() & proved.keys()
         copied, copies = ({each[proof] for proof in both} for each in (known, proved))
         same |= copies
-        ours = [line for line in ours if line.trial not in copied]
-        theirs = [line for line in theirs if line.trial not in copies]
-        tasks = {line.start[0] for line in ours} & {line.start[0] for line in theirs}
-        ours, theirs = ([e for e in lines if e.start[0] in tasks] for lines in (ours, theirs))
+        ours = [one for one in ours if one.trial not in copied]
+        theirs = [one for one in theirs if one.trial not in copies]
+        tasks = {one.start[0] for one in ours} & {one.start[0] for one in theirs}
+        ours, theirs = ([e for e in rollouts if e.start[0] in tasks] for rollouts in (ours, theirs))
         if tasks:
             doubts.append(_alike(ours, theirs))
             # An export writes dates as they are shown, so a copy's other columns may differ.
-            bare.append(_alike(ours, [replace(line, cells={}) for line in theirs]))
+            bare.append(_alike(ours, [replace(one, cells={}) for one in theirs]))
     # Of several policies, one may agree by chance. Or its rows were pasted in, as a baseline.
-    if sum(_rarer(each.lines) for each in bare) >= _OVERWHELMING:
+    if sum(_rarer(each.rollouts) for each in bare) >= _OVERWHELMING:
         doubts = bare
-    elif not all(each.lines for each in doubts):
-        doubts = [each for each in doubts if _rarer(each.lines) >= _TELLING]
-    doubtful = {line.trial for each in doubts for line in each.lines}
+    elif not all(each.rollouts for each in doubts):
+        doubts = [each for each in doubts if _rarer(each.rollouts) >= _TELLING]
+    doubtful = {one.trial for each in doubts for one in each.rollouts}
     return Overlap(same, doubtful, any(each.corrected for each in doubts))
 
 
-def _lines(run: Run, policy: str) -> Iterator[_Line]:
+def _rollouts(run: Run, policy: str) -> Iterator[_Imported]:
     labels = {(scene.task, scene.index): scene.label for scene in run.plan.scenes}
     for outcome in run.outcomes():
         trial, attempt, marks = outcome.trial, outcome.counted, outcome.marks
@@ -137,16 +137,16 @@ def _lines(run: Run, policy: str) -> Iterator[_Line]:
         if took_s and round(took_s, 3) != took_s and round(took_s * 600, 6) % 1:
             proofs.append((start, marks.success, took_s))  # By a clock, and no count of steps.
         result = marks.success, marks.goal_recall, marks.progression, attempt.result.steps, took_s
-        yield _Line(trial.id, start, result, cells, tuple(proofs))
+        yield _Imported(trial.id, start, result, cells, tuple(proofs))
 
 
-def _by_proof(lines: Sequence[_Line]) -> dict[Hashable, str]:
-    counts = Counter(proof for line in lines for proof in line.proofs)
-    return {proof: line.trial for line in lines for proof in line.proofs if counts[proof] == 1}
+def _by_proof(rollouts: Sequence[_Imported]) -> dict[Hashable, str]:
+    counts = Counter(proof for one in rollouts for proof in one.proofs)
+    return {proof: one.trial for one in rollouts for proof in one.proofs if counts[proof] == 1}
 
 
-def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> _Likeness:
-    """The lines of `theirs` that agree, if one sheet could be the other sorted, continued or
+def _alike(ours: Sequence[_Imported], theirs: Sequence[_Imported]) -> _Likeness:
+    """The rollouts of `theirs` that agree, if one sheet could be the other sorted, continued or
     corrected."""
     short, long = sorted((ours, theirs), key=len)
     # A column that was added since makes no difference.
@@ -156,33 +156,25 @@ def _alike(ours: Sequence[_Line], theirs: Sequence[_Line]) -> _Likeness:
     scores = [
         at
         for at in range(len(short[0].result))
-        if all(any(line.result[at] is not None for line in each) for each in (short, long))
+        if all(any(one.result[at] is not None for one in each) for each in (short, long))
     ]
 
-    def row(line: _Line) -> tuple[Hashable, Hashable]:
-        where = line.start, *map(line.cells.get, titles)
-        return where, tuple(line.result[at] for at in scores)
+    def place(one: _Imported) -> Hashable:
+        return one.start, *map(one.cells.get, titles)
 
-    def lined_up(lines: Sequence[_Line]) -> dict[Hashable, tuple[Hashable, _Line]]:
-        seen: Counter[Hashable] = Counter()
-        found: dict[Hashable, tuple[Hashable, _Line]] = {}
-        for line in lines:
-            where, result = row(line)
-            seen[where] += 1
-            found[where, seen[where]] = result, line
-        return found
+    def row(one: _Imported) -> tuple[Hashable, Hashable]:
+        return place(one), tuple(one.result[at] for at in scores)
 
     if Counter(map(row, short)) == Counter(map(row, long)):
         return _Likeness(theirs)
-    first, second = lined_up(ours), lined_up(theirs)
-    shared = [place for place in first if place in second]
-    agreeing = [second[place][1] for place in shared if first[place][0] == second[place][0]]
-    close = len(agreeing) >= (1 - _MOST_CORRECTED) * len(shared) and _rarer(agreeing) >= _TELLING
+    shared = lined_up(ours, theirs, place)
+    agreeing = [b for a, b in shared if row(a) == row(b)]
+    close = could_be_corrected(len(agreeing), len(shared)) and _rarer(agreeing) >= _TELLING
     if close or len(agreeing) == len(short):
         return _Likeness(agreeing, corrected=len(agreeing) < len(shared))
     return _Likeness()
 
 
-def _rarer(lines: Sequence[_Line]) -> int:
+def _rarer(rollouts: Sequence[_Imported]) -> int:
     """How many have another result than the commonest."""
-    return len(lines) - max(Counter(line.result for line in lines).values(), default=0)
+    return len(rollouts) - max(Counter(one.result for one in rollouts).values(), default=0)

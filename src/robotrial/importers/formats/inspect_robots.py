@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Rollout, Scene, Scored, Table
+from robotrial.importers.table import ImportedRollout, SceneName, Scored, Table
 from robotrial.store.records import End
 from robotrial.study.settings import Name
 
@@ -64,13 +64,13 @@ def _epochs(document: Document, sha256: str, log: _Log, sample: _Sample) -> Iter
         if not found and number == len(sample.epochs) - 1:
             halt = _HALTS.get((sample.error or "").partition(":")[0], end)
             end = End.INTERRUPTED if sample.status == "cancelled" else halt
-        rollout = Rollout(
+        rollout = ImportedRollout(
             where=f"{document.name}, scene {sample.scene_id!r}, epoch {number}",
             policy=log.eval.policy,
             task=log.eval.task,
             episode=f"{sample.scene_id}, epoch {number}",
             proof=(sha256, sample.scene_id, number),
-            scene=Scene(sample.scene_id),
+            scene=SceneName(sample.scene_id),
             instruction=sample.instruction or "",
             checkpoint=log.eval.policy_checkpoint,
             end=end,

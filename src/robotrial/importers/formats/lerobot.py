@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, RootModel
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Film, Rollout, Scene, Scored, Table
+from robotrial.importers.table import ImportedRollout, SceneName, Scored, Table, VideoFile
 from robotrial.study.plan import digest
 from robotrial.study.settings import Name, Seed
 
@@ -71,8 +71,8 @@ def _rollouts(
     for number, episode in enumerate(episodes):
         seed = episode.seed
         start = number % _LIBERO_STARTS if group in _LIBERO else seed
-        scene = Scene(str(start), digest("LeRobot", group, task, start))
-        rollout = Rollout(
+        scene = SceneName(str(start), digest("LeRobot", group, task, start))
+        rollout = ImportedRollout(
             where=f"{document.name}, {f'{group}/{task}, ' if group else ''}episode {number}",
             task=task or None,
             suite=group,
@@ -83,8 +83,8 @@ def _rollouts(
             sum_reward=episode.sum_reward,
             max_reward=episode.max_reward,
             extra={"episode": number},
-            films=tuple(
-                Film(videos / PurePosixPath(path).name, "scene")
+            videos=tuple(
+                VideoFile(videos / PurePosixPath(path).name, "scene")
                 for path in found.video_paths[number : number + 1]
             ),
         )

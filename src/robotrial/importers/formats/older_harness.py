@@ -12,7 +12,14 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from robotrial.documents.document import Document, read_document
-from robotrial.importers.table import Film, Rollout, Scored, Table, check_count, read_bytes
+from robotrial.importers.table import (
+    ImportedRollout,
+    Scored,
+    Table,
+    VideoFile,
+    check_count,
+    read_bytes,
+)
 from robotrial.store.records import End
 from robotrial.study.older_harness.tasks import MaxScore, older_task
 from robotrial.study.schedule import MAX_TRIALS
@@ -93,7 +100,7 @@ def _rollouts(document: Document, episode: _Episode, task: Task) -> Iterator[Sco
         extra = entry.model_dump(
             include={"step_score", "recall_score", "timestamp"}, exclude_none=True
         )
-        rollout = Rollout(
+        rollout = ImportedRollout(
             where=f"{document.name}, rollout {number}",
             policy=episode.policy_name or folder.parent.name,
             task=task.name,
@@ -105,8 +112,8 @@ def _rollouts(document: Document, episode: _Episode, task: Task) -> Iterator[Sco
             duration_s=entry.duration,
             started_at=_moment(entry.timestamp),
             extra={"episode_dir": folder.name, "run_number": number, **extra},
-            films=tuple(
-                Film(folder / Path(name).name, camera, _CONTROL_HZ)
+            videos=tuple(
+                VideoFile(folder / Path(name).name, camera, _CONTROL_HZ)
                 for camera in ("scene", "wrist")
                 for name in [n for n in entry.data_files or () if f"{camera}_camera" in n][:1]
             ),

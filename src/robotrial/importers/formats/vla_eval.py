@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from robotrial.documents.document import Document
-from robotrial.importers.table import Rollout, Scene, Scored, Table, check_count
+from robotrial.importers.table import ImportedRollout, SceneName, Scored, Table, check_count
 from robotrial.store.records import End
 from robotrial.study.plan import digest
 
@@ -103,13 +103,15 @@ def _episodes(document: Document, sha256: str, results: _Results) -> Iterator[Sc
                 yield replace(_rollout(document, results, task, awaited), end=None), {}
 
 
-def _rollout(document: Document, results: _Results, task: _Task, episode: _Episode) -> Rollout:
+def _rollout(
+    document: Document, results: _Results, task: _Task, episode: _Episode
+) -> ImportedRollout:
     reason, suite = episode.failure_reason, results.config.params.get("suite")
     # A benchmark that was given no name has its class's, whichever suite it ran.
     unnamed = suite and results.config.benchmark.endswith(f":{results.benchmark}")
     variant = f" of task {episode.variant}" * (episode.variant is not None)
     seed = f", seed {results.seed}" * (results.seed is not None)
-    return Rollout(
+    return ImportedRollout(
         where=f"{document.name}, task {task.task[:80]!r}, episode {episode.episode_id}",
         task=task.task,
         suite=f"{results.benchmark}_{suite}" if unnamed else results.benchmark,
@@ -125,7 +127,7 @@ def _rollout(document: Document, results: _Results, task: _Task, episode: _Episo
     )
 
 
-def _scene(results: _Results, episode: _Episode) -> Scene | None:
+def _scene(results: _Results, episode: _Episode) -> SceneName | None:
     kind, params = results.config.benchmark.rpartition(":")[2], results.config.params
     number = episode.episode_id if episode.episode_idx is None else episode.episode_idx
     if kind in _STORED_STARTS:
@@ -136,4 +138,4 @@ def _scene(results: _Results, episode: _Episode) -> Scene | None:
         number += results.seed
     else:
         return None
-    return Scene(str(number), digest(kind, world, episode.variant, number))
+    return SceneName(str(number), digest(kind, world, episode.variant, number))

@@ -1,4 +1,4 @@
-"""The one step from a table to rollouts: its roles, then its values."""
+"""From a table's rows to rollouts: its roles first, then its values."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,17 +11,17 @@ from typing import Any
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.layouts import HEADINGS, take_header
-from robotrial.importers.outcomes import Outcome, Outcomes
-from robotrial.importers.roles import NAMES_A_RESULT, ROLES, is_narrowed, key_of, settle_roles
+from robotrial.importers.results import ResultReader, Tally
+from robotrial.importers.roles import NAMES_A_RESULT, ROLES, assign_roles, is_narrowed, key_of
 from robotrial.importers.table import (
     SHEET,
     Column,
+    ImportedRollout,
+    NeedsOptions,
     Options,
-    Rollout,
     Row,
-    Scene,
+    SceneName,
     Table,
-    Unsettled,
     at,
     check_count,
     read,
@@ -40,11 +40,11 @@ _OUR_OWN = ("trial_id", "status", "scene_hash")
 _DROID_SCRIPT = ["success", "duration", "video_filename"]
 
 
-class NoResults(Unsettled):
+class NoResults(NeedsOptions):
     """No column holds them."""
 
 
-def settle(table: Table, options: Options) -> None:
+def read_rollouts(table: Table, options: Options) -> None:
     """Fills in `table.rollouts`, and notes whatever was decided on the way."""
     if table.format == SHEET:
         take_header(table, options)
@@ -53,11 +53,11 @@ def settle(table: Table, options: Options) -> None:
         raise InputError(f"{table} holds no rollouts")
     titles = {column.title: column for column in table.columns}
     ours = titles.keys() >= set(_OUR_OWN)
-    settle_roles(table, options)
+    assign_roles(table, options)
     lacking = [r for r in ("policy", "task") if r not in table.roles and r != table.across]
     headings = [column for column in table.free() if column.title in HEADINGS]
     if len(headings) > len(lacking) > 0:
-        raise Unsettled(
+        raise NeedsOptions(
             f"{table}: the heading or the subheading could be the {lacking[0]}. Say which",
             *("--column", f"{lacking[0]}={HEADINGS[0]}"),
         )
@@ -78,21 +78,21 @@ def settle(table: Table, options: Options) -> None:
                 "count had. Type a count as text, or format a grade as a number"
             )
     if table.format == SHEET and not ours:
-        outcomes = set_totals_aside(table, options)
+        reader = set_totals_aside(table, options)
         if not options.distinct:
             _check_not_steps(table)
-            check_unlabelled(table, outcomes)
-            _check_repeats(table, outcomes)
+            check_unlabelled(table, reader)
+            _check_repeats(table, reader)
     else:
-        outcomes = Outcomes(table, options)
-    reader = _Reader(table, outcomes)
+        reader = ResultReader(table, options)
+    rows = _RowReader(table, reader)
     for row in table.rows:
-        table.rollouts += reader.rollouts(row)
+        table.rollouts += rows.rollouts(row)
         check_count(len(table.rollouts), row.place)
     if ours:
         _as_ours(table, {title: column.at for title, column in titles.items()})
-    table.notes[:0] = _notes(table, outcomes)
-    table.notes += _left_aside(table, reader.others) if not ours else ()
+    table.notes[:0] = _notes(table, reader)
+    table.notes += _left_aside(table, rows.others) if not ours else ()
 
 
 def _mend_droid_script(table: Table) -> None:
@@ -125,20 +125,20 @@ def _check_not_steps(table: Table) -> None:
         numbers = [cells.number(row.cells[column.at]) for row in table.rows]
         following = sum(a is not None and b == a + 1 for a, b in pairwise(numbers))
         if 2 * following > len(numbers) > 3:
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table}: {column} counts up, as in a log with a row for each step. Keep one row "
                 "for each rollout. If each is a rollout already",
                 "--distinct",
             )
 
 
-def _check_repeats(table: Table, outcomes: Outcomes) -> None:
+def _check_repeats(table: Table, reader: ResultReader) -> None:
     """Rows may look alike, unless they have a number or a moment, or most scenes have one row."""
     numbered = table.having("trial") or table.across in ("trial", "scene")
     moments = _moments(table)
-    if not (numbered or moments or outcomes.counts or table.having("scene")):
+    if not (numbered or moments or reader.counts or table.having("scene")):
         return
-    scores = [*outcomes.columns, *table.having(*_SCORES, *_MEASURES, "failures", "rate", "checks")]
+    scores = [*reader.columns, *table.having(*_SCORES, *_MEASURES, "failures", "rate", "checks")]
     whole = not numbered and not table.having("scene")
     own = [column for column in table.columns if whole or column not in scores]
     plain, groups = cache(cells.plain), defaultdict(list)
@@ -148,7 +148,7 @@ def _check_repeats(table: Table, outcomes: Outcomes) -> None:
     if repeated and (numbered or whole or 2 * len(repeated) <= len(groups)):
         first, *others = repeated[0]
         places = ", ".join(row.place.rpartition(", ")[2] for row in others[:10])
-        raise Unsettled(
+        raise NeedsOptions(
             f"{first.place}: this row is there again, in {places}. Remove the copies, or tell them "
             "apart by a column such as trial or date. If each is a rollout of its own",
             "--distinct",
@@ -160,11 +160,11 @@ def _moments(table: Table) -> list[Column]:
     return [c for c, cell in zip(table.columns, first, strict=False) if _MOMENT.search(cell[:200])]
 
 
-class _Reader:
+class _RowReader:
     """Each distinct cell is parsed once, and equal marks are one object."""
 
-    def __init__(self, table: Table, outcomes: Outcomes) -> None:
-        self._table, self._outcomes = table, outcomes
+    def __init__(self, table: Table, reader: ResultReader) -> None:
+        self._table, self._reader = table, reader
         if not any(not cells.is_blank(v) for c in table.having("scene") for v in table.values(c)):
             table.roles.pop("scene", None)
         parsers: dict[str, Callable[[str], Any]] = {
@@ -185,18 +185,18 @@ class _Reader:
             (role, column, cache(parsers.get(role) or _share(table, column)))
             for role in (*parsers, "goal_recall", "progression")
             for column in table.having(role)
-            if not (role == "progression" and column in outcomes.columns and outcomes.graded)
+            if not (role == "progression" and column in reader.columns and reader.graded)
         ]
-        used = {column for _, column, _ in self._parsers} | set(outcomes.columns)
+        used = {column for _, column, _ in self._parsers} | set(reader.columns)
         self.others = {c: _title(table, c) for c in table.columns if c not in used}
         # A time that many rows share is their session's, and proves nothing of one.
         self._moments = [c for c in _moments(table) if 2 * len(table.values(c)) > len(table.rows)]
         self._numbers = table.having("trial")
-        self._checked = bool(table.across or outcomes.counts)
+        self._checked = bool(table.across or reader.counts)
         self._marks = cache(Marks)
 
-    def rollouts(self, row: Row) -> Iterator[Rollout]:
-        table, columns = self._table, self._outcomes.columns
+    def rollouts(self, row: Row) -> Iterator[ImportedRollout]:
+        table, columns = self._table, self._reader.columns
         fields: dict[str, Any] = {}
         for role, column, parse in self._parsers:
             value = read(row, column, parse)
@@ -205,32 +205,34 @@ class _Reader:
         scores = {role: fields.pop(role) for role in _SCORES if role in fields}
         extra = {t: str(row.cells[c.at]) for c, t in self.others.items() if row.cells[c.at]}
         if "scene" in fields:
-            fields["scene"] = Scene(fields["scene"])
+            fields["scene"] = SceneName(fields["scene"])
         moments = row.key(self._moments)
         if moments and all(moments) and not self._checked:
             own = table.having("trial", "scene", "seed", "condition")
             fields["proof"] = (*moments, *map(cells.plain, row.key(own)))
         if self._numbers and (number := row.cells[self._numbers[0].at]).isdecimal():
             fields["number"] = int(number[:18])
-        base = replace(row.known, **fields) if row.known else Rollout(row.place, **fields)
+        base = replace(row.known, **fields) if row.known else ImportedRollout(row.place, **fields)
         base.extra |= extra
-        found = [self._outcomes.of(row, column) for column in columns]
+        found = [self._reader.of(row, column) for column in columns]
         if self._checked and any(found):
             check_row(table, row, list(filter(None, found)))
-        for column, outcome in zip(columns, found, strict=True):
+        for column, tally in zip(columns, found, strict=True):
             rollout = _across(table, base, column) if table.across else base
-            if outcome and outcome.counted:
-                check_count(outcome.trials, row.place)
-                for n in range(outcome.trials):
-                    marks = self._marks(success=n < outcome.successes)
-                    yield replace(rollout, marks=marks, count_of=outcome.trials, **_UNMEASURED)
-            elif outcome:
-                yield self._scored(rollout, outcome, scores)
+            if tally and tally.counted:
+                check_count(tally.trials, row.place)
+                for n in range(tally.trials):
+                    marks = self._marks(success=n < tally.successes)
+                    yield replace(rollout, marks=marks, count_of=tally.trials, **_UNMEASURED)
+            elif tally:
+                yield self._scored(rollout, tally, scores)
 
-    def _scored(self, rollout: Rollout, outcome: Outcome, scores: dict[str, Any]) -> Rollout:
-        if outcome.trials and rollout.end == End.IMPORTED:
-            graded = {"progression": outcome.grade} | scores
-            rollout.marks = self._marks(success=bool(outcome.successes), **graded)
+    def _scored(
+        self, rollout: ImportedRollout, tally: Tally, scores: dict[str, Any]
+    ) -> ImportedRollout:
+        if tally.trials and rollout.end == End.IMPORTED:
+            graded = {"progression": tally.grade} | scores
+            rollout.marks = self._marks(success=bool(tally.successes), **graded)
         else:
             # An unscored row has no verdict to hold its note and partial scores.
             rollout.extra = rollout.extra | {k: v for k, v in scores.items() if v not in (None, "")}
@@ -241,13 +243,13 @@ _UNMEASURED: dict[str, Any] = dict.fromkeys(_MEASURES)
 """A count's steps or reward are a mean or a sum, and no one rollout's."""
 
 
-def _across(table: Table, base: Rollout, column: Column) -> Rollout:
+def _across(table: Table, base: ImportedRollout, column: Column) -> ImportedRollout:
     name = cells.name(column.name)
     number = re.sub(r"\D", "", key_of(name))
     if table.across == "trial":
         return replace(base, number=int(number), extra=base.extra | {"trial": number})
     if table.across == "scene":
-        return replace(base, scene=Scene(cells.label(number)))
+        return replace(base, scene=SceneName(cells.label(number)))
     return replace(base, task=name) if table.across == "task" else replace(base, policy=name)
 
 
@@ -285,7 +287,9 @@ def _as_ours(table: Table, places: dict[str, int]) -> None:
             label = row["scene_label"] or rollout.scene.label
             # A scene that nobody has met yet has no hash, and pairs only within its table.
             unmet = digest(rows[0]["trial_id"], row["run"], label)
-            rollout.scene = Scene(label, hashes.get((row["run"], row["task"], row["scene"]), unmet))
+            rollout.scene = SceneName(
+                label, hashes.get((row["run"], row["task"], row["scene"]), unmet)
+            )
         if re.fullmatch("[0-9a-f]{16}", row["trial_id"]):
             rollout.trial_id, rollout.proof = row["trial_id"], (row["trial_id"], row["attempt"])
         rollout.count_of = cells.whole(row["count_of"]) or 0
@@ -293,8 +297,8 @@ def _as_ours(table: Table, places: dict[str, int]) -> None:
             rollout.end = rollout.marks = None
 
 
-def _notes(table: Table, outcomes: Outcomes) -> Iterator[str]:
-    titles = [column.name for column in outcomes.columns]
+def _notes(table: Table, reader: ResultReader) -> Iterator[str]:
+    titles = [column.name for column in reader.columns]
     if table.across:
         yield f"Each column from {titles[0]!r} to {titles[-1]!r} is a {table.across}."
     if reworded := [
@@ -305,9 +309,9 @@ def _notes(table: Table, outcomes: Outcomes) -> Iterator[str]:
         if key_of(role) not in key_of(column.title) or is_narrowed(column.title)
     ]:
         yield f"Read {', '.join(reworded)}."
-    if outcomes.counts:
+    if reader.counts:
         yield "These are counts, which do not say which rollout was which."
-    elif outcomes.graded:
+    elif reader.graded:
         yield "Partial credit is kept as progression, and only full credit is a success."
     marks = Counter(each.marks and each.marks.success for each in table.rollouts)
     if marks[None] and not marks[False] and table.format == SHEET:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError, StoreError
-from robotrial.recording.endings import VANISHED, Endings, Played
-from robotrial.recording.register import Register
+from robotrial.recording.endings import VANISHED, Endings, Episode
+from robotrial.recording.recorded_run import RecordedRun
 from robotrial.store.attempts.recorder import Action
 from robotrial_hosts import wire
 from robotrial_hosts.api import Offer
@@ -23,15 +23,15 @@ _STRAGGLERS_S = 5.0
 _MOST_WARNINGS = 10
 
 
-class Intake:
-    def __init__(self, register: Register, address: Path) -> None:
+class Receiver:
+    def __init__(self, run: RecordedRun, address: Path) -> None:
         self.endings = Endings()
         self.counts: Counter[str] = Counter()
         self.refusal: str | None = None
         """Why the script's first environment cannot be recorded."""
         self.error: Exception | None = None
         """The first failure to store something."""
-        self._register = register
+        self._run = run
         self._lock = threading.RLock()
         self._warned: set[str] = set()
         self._open: dict[threading.Thread, socket.socket] = {}
@@ -48,10 +48,10 @@ class Intake:
         self._listener.listen(socket.SOMAXCONN)
         self._listener.settimeout(_TICK_S)
 
-    def attend(self) -> bool:
+    def accept(self) -> bool:
         """Waits a moment for a connection, and says whether one came."""
         with self._lock, self._storing():
-            self._register.publish()
+            self._run.save()
         self._open = {thread: each for thread, each in self._open.items() if thread.is_alive()}
         try:
             connection, _ = self._listener.accept()
@@ -65,7 +65,7 @@ class Intake:
     def close(self, script: int, status: int, interrupted: bool) -> None:
         """Once the script has ended. A worker that outlives it is not waited for."""
         deadline_s = time.monotonic() + _STRAGGLERS_S
-        while (self.attend() or self._open) and time.monotonic() < deadline_s:
+        while (self.accept() or self._open) and time.monotonic() < deadline_s:
             pass
         self._listener.close()
         self._hung_up = True
@@ -77,46 +77,49 @@ class Intake:
             self.endings.close(script, status, interrupted)
 
     def _take(self, connection: socket.socket) -> None:
-        played: Played | None = None
+        episode: Episode | None = None
         with connection, self._storing():
             try:
                 for kind, *content in _messages(connection):
-                    if kind == "step" and played:
+                    if kind == "step" and episode:
                         action, observation = content
-                        played.entry.recorder.append(Action(action, action), observation)
-                        played.judgement, played.stepped_s = observation.judgement, time.monotonic()
-                    elif kind == "end" and played:
-                        played.ending, played.detail = content
+                        episode.attempt.recorder.append(Action(action, action), observation)
+                        episode.judgement, episode.stepped_s = (
+                            observation.judgement,
+                            time.monotonic(),
+                        )
+                    elif kind == "end" and episode:
+                        episode.ending, episode.detail = content
                     elif kind == "begin":
-                        played = self._begin(*content)
+                        episode = self._begin(*content)
                         with suppress(OSError):
                             connection.send(b".")
                     else:
-                        self._hear(kind, *content)
+                        self._note(kind, *content)
             finally:
-                if played:
-                    played.entry.recorder.close()
-            if played:
-                if self._hung_up and played.ending == VANISHED:
-                    played.ending = link.CRASHED
+                if episode:
+                    episode.attempt.recorder.close()
+            if episode:
+                if self._hung_up and episode.ending == VANISHED:
+                    episode.ending = link.CRASHED
                 with self._lock:
-                    self.endings.ended(played)
+                    self.endings.ended(episode)
 
-    def _begin(self, process: int, daemon: bool, offer: Offer, *episode: Any) -> Played:
+    def _begin(self, process: int, daemon: bool, offer: Offer, *opening: Any) -> Episode:
         with self._lock:
-            entry = self._register.enter(offer, *episode)
-            host = self._register.host
+            attempt = self._run.begin(offer, *opening)
+            host = self._run.host
             if host and (host.rate_hz, host.versions) != (offer.rate_hz, offer.versions):
                 self.counts["unlike"] += 1
-            played = Played(entry, process, daemon)
-            self.endings.began(played)
-            return played
+            episode = Episode(attempt, process, daemon)
+            self.endings.began(episode)
+            return episode
 
-    def _hear(self, kind: str, text: str) -> None:
+    def _note(self, kind: str, text: str) -> None:
         with self._lock:
             if kind == "count":
                 self.counts[text] += 1
-            elif kind == "refuse" and not self._register.trials:
+            elif kind == "refuse" and not self._run.trials:
                 self.refusal = text
             else:
                 self.counts["refused"] += kind == "refuse"

@@ -51,7 +51,7 @@ _REST_A_WRITE = 50
 
 
 @dataclass(frozen=True)
-class Entry:
+class OpenAttempt:
     """A trial, and the recorder of its one attempt."""
 
     trial: Trial
@@ -70,7 +70,7 @@ class Entry:
         conclude(folder, Result(end=end, detail=detail, duration_s=duration_s))
 
 
-class Register:
+class RecordedRun:
     """For one thread at a time. Get one from `start_recording`."""
 
     def __init__(self, folder: Path, policy: str, named: bool) -> None:
@@ -83,9 +83,11 @@ class Register:
         self._scenes: dict[tuple[str, str], PlannedScene] = {}
         self._scenes_a_task: Counter[str] = Counter()
         self._repeats: Counter[tuple[str, str]] = Counter()
-        self._published, self._due_s = 0, 0.0
+        self._saved, self._due_s = 0, 0.0
 
-    def enter(self, offer: Offer, native: NativeTask, start: Start, first: Observation) -> Entry:
+    def begin(
+        self, offer: Offer, native: NativeTask, start: Start, first: Observation
+    ) -> OpenAttempt:
         facts = HostFacts(
             physical=False,
             rate_hz=offer.rate_hz,
@@ -115,12 +117,12 @@ class Register:
         recorder = Recorder(self.folder / ATTEMPTS / attempt_name(len(self.trials)), facts, True)
         words = StartFacts.of(start.facts).instruction
         recorder.begin(trial.id, scene.for_host(task), offer.actions[0], start, first, words)
-        return Entry(trial, task, recorder)
+        return OpenAttempt(trial, task, recorder)
 
-    def publish(self, at_once: bool = False) -> None:
+    def save(self, at_once: bool = False) -> None:
         """Brings the manifest up to date, so that the run can be read even if we are killed."""
         began_s = time.monotonic()
-        if not self.host or self._published == len(self.trials):
+        if not self.host or self._saved == len(self.trials):
             return
         if began_s < self._due_s and not at_once:
             return
@@ -138,12 +140,12 @@ class Register:
             id=self._id, created_at=self._created_at, host=self.host, named=self._named, plan=plan
         )
         files.write_atomically(self.folder / MANIFEST, files.as_line(manifest))
-        self._published = len(self.trials)
+        self._saved = len(self.trials)
         self._due_s = began_s + _REST_A_WRITE * (time.monotonic() - began_s)
 
     def finish(self, script: str, status: int, notes: Sequence[str]) -> None:
         """The script's arguments are not stored, since they may hold a key or an address."""
-        self.publish(at_once=True)
+        self.save(at_once=True)
         event = Event(
             kind="imported",
             at=now(),
@@ -183,7 +185,7 @@ class Register:
 
 
 @contextmanager
-def start_recording(folder: Path, policy: str, named: bool = True) -> Iterator[Register]:
+def start_recording(folder: Path, policy: str, named: bool = True) -> Iterator[RecordedRun]:
     """Holds a new run's lock. If no episode comes, nothing is left behind."""
     existed, lock = folder.exists(), filelock.FileLock(folder / LOCK, timeout=0)
     try:
@@ -199,12 +201,12 @@ def start_recording(folder: Path, policy: str, named: bool = True) -> Iterator[R
         raise InputError(f"another robotrial is writing to {folder}; choose a new --out") from None
     except OSError as error:
         raise InputError(f"cannot make a run in {folder}: {error.strerror}") from error
-    register = Register(folder, policy, named)
+    run = RecordedRun(folder, policy, named)
     try:
-        yield register
+        yield run
     finally:
         lock.release()
-        if not register.trials:
+        if not run.trials:
             with suppress(OSError):
                 (folder / LOCK).unlink(missing_ok=True)
                 if not existed:

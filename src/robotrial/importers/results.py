@@ -1,4 +1,4 @@
-"""Settling what a table's results are: verdicts, partial credit or counts."""
+"""What a table's results are: verdicts, partial credit or counts."""
 
 import re
 import shlex
@@ -7,7 +7,17 @@ from typing import NamedTuple
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
 from robotrial.importers.roles import NAMES, key_of
-from robotrial.importers.table import SHEET, Column, Options, Row, Table, Unsettled, at, read, some
+from robotrial.importers.table import (
+    SHEET,
+    Column,
+    NeedsOptions,
+    Options,
+    Row,
+    Table,
+    at,
+    read,
+    some,
+)
 
 _BESIDE = {
     "x": ("✓✔✅☑√o○", False),
@@ -19,7 +29,7 @@ _BESIDE = {
 """Marks that are plain only beside one of some others, and whether each is then a success."""
 
 
-class Outcome(NamedTuple):
+class Tally(NamedTuple):
     successes: int
     trials: int
     """0 if it is unscored."""
@@ -31,7 +41,7 @@ class OnlyRates(InputError):
     """A rate says nothing without its number of trials."""
 
 
-class Outcomes:
+class ResultReader:
     def __init__(self, table: Table, options: Options) -> None:
         self._table, self._options = table, options
         self.columns = table.having("success") or table.having("failures") or table.having("rate")
@@ -40,7 +50,7 @@ class Outcomes:
         found = (cell for column in self.columns for cell in table.values(column))
         self.values = [cell for cell in dict.fromkeys(found) if not cells.is_blank(cell)]
         self._marks = set(map(cells.folded, self.values))
-        self._known: dict[tuple[Column, str], Outcome] = {}
+        self._known: dict[tuple[Column, str], Tally] = {}
         own = [] if self._said else self.values
         self._rates = self.columns == table.having("rate") or any(
             "%" in cell + self.columns[0].title or (cells.number(cell) or 0) % 1 for cell in own
@@ -74,7 +84,7 @@ class Outcomes:
             return None
         if numeric and (self._rates or self._is_plural() or not self._several):
             return column
-        raise Unsettled(
+        raise NeedsOptions(
             f"{table}: {column} may give the trials behind each row. If so, write the results as "
             "counts, such as 7/10. If each row is one rollout, leave it aside",
             *("--column", f"other={column.title}"),
@@ -104,7 +114,7 @@ class Outcomes:
         scores = "score" in key_of(name) and self._several and "success" not in table.said
         if self._fractions and ((numbers := table.having("trial")) or scores):
             as_counts = f"other={numbers[0].title}" if numbers else f"success={name}"
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{table}: {some(self.values)} under {name!r} may be counts, or the grades of "
                 f"single rollouts. For counts, give --column {shlex.quote(as_counts)}. For grades",
                 *as_grades,
@@ -122,7 +132,7 @@ class Outcomes:
                 f"trials=HEADER. If each is one rollout's grade, add {shlex.join(as_grades)}"
             )
 
-    def of(self, row: Row, column: Column) -> Outcome | None:
+    def of(self, row: Row, column: Column) -> Tally | None:
         """None if the cell stands for no rollout."""
         cell = row.cells[column.at]
         if isinstance(cell, cells.Merged) and cell:
@@ -140,35 +150,35 @@ class Outcomes:
             self._known[column, cell] = self._verdict(row, column, read(row, column, str))
         return self._known[column, cell]
 
-    def _blank(self, row: Row, column: Column) -> Outcome:
+    def _blank(self, row: Row, column: Column) -> Tally:
         ticked = [cells.success(row.cells[c.at]) for c in self._table.having("failures")]
         if self._options.blank == "failure" or any(ticked):
-            return Outcome(0, 1, 0.0 if self.graded else None)
+            return Tally(0, 1, 0.0 if self.graded else None)
         if self._table.across and not self._options.blank:
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{at(row, column)} is empty, which in a grid of trials may be a failure or "
                 "a trial that was not scored. Say which, with --blank failure or --blank unscored",
                 *("--blank", "failure"),
             )
-        return Outcome(0, 0)
+        return Tally(0, 0)
 
-    def _verdict(self, row: Row, column: Column, cell: str) -> Outcome:
+    def _verdict(self, row: Row, column: Column, cell: str) -> Tally:
         said = cells.plain(cell) in self._said
         if cells.is_unknown(cell) and not said:
-            return Outcome(0, 0)
+            return Tally(0, 0)
         if self._said:
-            return Outcome(said, 1)
+            return Tally(said, 1)
         if self.graded and _is_number(cell):
             grade = read(row, column, lambda cell: cells.share(cell, column.title))
-            return Outcome(grade == 1, 1, grade)
+            return Tally(grade == 1, 1, grade)
         if (success := self._says(cell)) is None:
             likely = [v for v in self.values if self._says(v) or v.casefold() == "s"]
-            raise Unsettled(
+            raise NeedsOptions(
                 f"{at(row, column)} is neither a success nor a failure. The column holds "
                 f"{some(self.values, 12)}. Mend it, or name each value that is a success",
                 *(word for value in likely or ["VALUE"] for word in ("--success", value)),
             )
-        return Outcome(success, 1, float(success) if self.graded else None)
+        return Tally(success, 1, float(success) if self.graded else None)
 
     def _says(self, cell: str) -> bool | None:
         if self._inverted and self._marks & set("✓✔✅☑√") and cells.folded(cell) in "✗✘❌✕✖×x":
@@ -177,7 +187,7 @@ class Outcomes:
         plain = not self._inverted and self._marks & set(others)
         return meaning if plain else cells.success(cell, self._inverted)
 
-    def _count(self, row: Row, column: Column) -> Outcome:
+    def _count(self, row: Row, column: Column) -> Tally:
         cell = row.cells[column.at]
         found = cells.out_of(cell)
         trials = read(row, self._of, cells.whole) if self._of else None
@@ -199,7 +209,7 @@ class Outcomes:
             raise InputError(
                 f"{at(row, column)} is not a count of successes among the row's trials, as 7/10 is"
             )
-        return Outcome(*found, counted=True)
+        return Tally(*found, counted=True)
 
 
 def _is_number(cell: str) -> bool:
