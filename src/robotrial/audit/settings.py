@@ -66,7 +66,9 @@ def plan_problems(plan: Plan) -> Iterator[str]:
         planned = Counter((t.policy, t.seed, t.condition) for t in blocks[name, index])
         due = Counter(product(plan.policies, plan.seeds, (level.name for level in levels)))
         by_name = {level.name: level for level in levels}
-        if planned != due or not all(by_name[t.condition].is_of(t) for t in blocks[name, index]):
+        # Levels' values cannot be worked out from settings that are known to have changed.
+        stored = (by_name[t.condition].is_of(t) for t in blocks[name, index])
+        if planned != due or not (changed or all(stored)):
             yield f"scene {index} of {name} does not hold each policy, condition and seed once"
 
 
