@@ -52,50 +52,64 @@ class ReplyPart(Model):
     """Some columns of an action row, and the key of the reply that holds them."""
 
     key: _Key
+    """The key of the reply that holds some columns."""
     size: int = Field(default=1, ge=1)
+    """How many columns it holds."""
 
 
 class Stock(Model):
     """How the model's own server answers. `serve` imitates it; no outcome depends on it."""
 
     rows: _Rows | None = None
+    """How many rows a reply has."""
     history: tuple[Annotated[int, Field(ge=1, le=MAX_HISTORY_STEPS)], ...] = ()
+    """For GR00T, its earlier frames, each as a number of steps back."""
     version: Literal["n15", "n16", "n17"] = "n17"
-    """GR00T only, as is `flat`."""
+    """For GR00T: `n15`, `n16` or `n17`."""
     flat: bool = False
+    """For GR00T, whether a client tries flat keys first."""
 
 
 class Preset(Model):
     protocol: str
+    """A shipped or installed protocol's name, or `module:Class`."""
     action: str | ActionEntry
     """A shipped action's name, `host` for the host's own, or a description."""
     rows: _Rows
     """How many rows of each chunk are executed."""
     gripper: Gripper = "as_is"
+    """What is done to each gripper's value: `as_is`, `close_above_half`, `open_above_half`, or
+    `open_from_tenth`, which opens at 0.1 or more."""
     gripper_column: int | None = Field(default=None, ge=0)
     """Where the gripper stands in a row of the reply, counting from 0, if not last."""
     images: dict[_Key, _Key] = Field(default_factory=dict)
-    """The camera under each wire key."""
+    """The camera under each wire key, as in `{observation/image: scene}`."""
     image_size: tuple[_Pixels, _Pixels] | None = None
-    """Height and width, reached as `resize` says. None sends images as they are."""
+    """The height and width to send. Without it, images go as they are."""
     resize: Resize = "pad"
+    """`pad` is bilinear, on black. `jpeg_lanczos` is a JPEG round trip, and then a Lanczos resize
+    that does not keep the aspect."""
     crop_area: float = Field(default=1.0, gt=0, le=1)
     """The share of the resized image that is kept, about its centre, and enlarged again."""
     state: dict[_Key, StateParts] = Field(default_factory=dict)
-    """The state fields that are joined under each wire key."""
+    """Under each wire key, a state field, one value such as `ee_position[0]`, or a list to join.
+    `eef_9d` is GR00T's form of `cartesian_position`."""
     text: _Key
     """The wire key of the instruction."""
     text_prefix: str = Field(default="", max_length=200)
     """Goes before every instruction, a blank one too, with a space between."""
     constants: Options = Field(default_factory=dict)
-    """Sent with every query."""
+    """Fields that are sent with every query, as in `{num_steps: 10}`. GR00T N1.6 and N1.7 get them
+    as `options`, and N1.5 takes none."""
     session_id: _Key | None = None
-    """The wire key of an id that is new for each attempt."""
+    """The wire key of an id that is new for each attempt. It goes where `constants` go."""
     reply: tuple[ReplyPart, ...] = ()
-    """The keys that make up a row, in column order. By default, the whole row is `actions`."""
+    """The reply's keys in column order, as in `[{key: joint_position, size: 7}, gripper_position]`.
+    By default, the whole row is under `actions`. OpenVLA's reply has no keys."""
     accepts: Annotated[tuple[_Key, ...], OneOrMore] = ()
     """Keys of a greeting, and formats of a vla-eval server, that may differ from the preset."""
     stock: Stock = Field(default=Stock(), exclude=True)
+    """How the model's own server answers, for `robotrial serve` to imitate."""
     _own_text: bool = False
 
     @property

@@ -18,12 +18,19 @@ class GroupEntry(Model):
     """A name, units or a frame that is left out is taken from the host."""
 
     kind: str
+    """`joint_position`, `joint_velocity`, `pose`, `pose_change`, `gripper` or `other`."""
     size: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How many columns it has."""
     name: _Word = ""
+    """Its name, which must be the host's if it is given."""
     units: _Word = ""
+    """Its units, likewise."""
     frame: _Word = ""
+    """Its frame, likewise."""
     open: float | None = None
+    """A gripper's command when fully open."""
     closed: float | None = None
+    """A gripper's command when closed."""
 
     @property
     def group(self) -> ActionGroup:
@@ -47,7 +54,9 @@ class GroupEntry(Model):
 
 class ActionEntry(Model):
     groups: Annotated[tuple[GroupEntry, ...], Field(min_length=1, max_length=100)]
+    """The groups of columns, in order."""
     rate_hz: Annotated[float, Field(gt=0)]
+    """How many actions there are in a second."""
 
     @property
     def meaning(self) -> ActionMeaning:

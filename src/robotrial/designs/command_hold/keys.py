@@ -33,7 +33,9 @@ class Hold(Frozen):
 
 class HoldEntry(Model):
     steps: Annotated[int, Field(ge=1, le=100)]
+    """How many of the host's steps each command lasts."""
     same_query_time: bool = False
+    """Whether to execute fewer rows of each chunk, so that queries come as often as with 1 step."""
 
 
 def _bare_steps(entry: Any) -> Any:
@@ -44,6 +46,7 @@ class HoldFile(StudyKeys):
     command_hold: Annotated[
         tuple[Annotated[HoldEntry, BeforeValidator(_bare_steps)], ...], OneOrMore
     ] = ()
+    """The arms of a study in which each command lasts several steps, as in `[1, 2]`."""
 
     @property
     def holds(self) -> tuple[Hold, ...]:

@@ -15,7 +15,9 @@ class CorrectionsFile(StudyKeys):
     participants: Annotated[
         tuple[Name, ...], OneOrMore, Field(max_length=1000), not_a_count("[P1, P2, P3]")
     ] = ()
+    """The codes of the people who correct the agents in a study of corrections."""
     max_corrections: Annotated[int, Field(ge=1, le=100)] = 5
+    """The most corrections that one trial may get."""
 
 
 class CorrectionsPlan(PlanKeys):

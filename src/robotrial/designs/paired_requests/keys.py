@@ -76,7 +76,10 @@ class Donor(Frozen):
 
 class PairedFile(StudyKeys):
     design: Annotated[Literal["standard", "paired_requests"], AnyCase] = "standard"
+    """`standard`, or `paired_requests` to test whether the words chose the goal."""
     horizons: Annotated[tuple[Steps, ...], OneOrMore, Field(max_length=20)] = ()
+    """With paired requests, the steps by which attainment is reported. The last is the fixtures'
+    step limit unless `max_steps` is set. By default, the step limit is the only horizon."""
 
     @property
     def pairs_requests(self) -> bool:
@@ -87,6 +90,7 @@ class PairedAnalysisEntry(AnalysisEntryKeys):
     claims: Annotated[
         tuple[Annotated[PrimaryTest, AnyCase], ...], OneOrMore, Field(min_length=1)
     ] = PRIMARY_TESTS
+    """With paired requests, the primary tests: of the swap contrast, and of each gain."""
 
 
 class PairedPlan(PlanKeys):
