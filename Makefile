@@ -4,12 +4,12 @@ PYTHON312 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12.*/bin/python) 3
 BIN := .venv/bin
 UV := $(BIN)/uv
 
-.PHONY: demo learned test lint lock setup
+.PHONY: demo learned test lint docs lock setup
 
 demo: setup
 	$(BIN)/robotrial demo
 
-# Trains a small policy with LeRobot, and compares its checkpoints. docs/trained-policy.md explains.
+# Trains a small policy with LeRobot, and compares its checkpoints. See docs/tutorials/trained-policy.md.
 learned: setup runs/learned/training
 	$(BIN)/robotrial run examples/learned/study.yaml --out runs/learned/run
 	$(BIN)/robotrial audit runs/learned/run
@@ -27,6 +27,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual into site/. A broken link or anchor fails it.
+docs: setup
+	$(BIN)/mkdocs build --strict
 
 setup: .venv/ready
 
