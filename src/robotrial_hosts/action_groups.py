@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
+from robotrial_hosts.arrays import Floats
 from robotrial_hosts.errors import InputError
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 KINDS = ("joint_position", "joint_velocity", "pose", "pose_change", "gripper", "other")
 _STATE = re.compile(r"(.+?)(?:\[([0-9]+)(?::([0-9]+))?\])?")

@@ -6,16 +6,14 @@ import math
 import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping
 
 import numpy as np
 
 from robotrial_hosts import franka
 from robotrial_hosts.action_groups import ActionGroup as ActionGroup
+from robotrial_hosts.arrays import Floats
 from robotrial_hosts.errors import InputError
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _JOINTS = ("joint_position", "joint_velocity")
 _RAD_A_SECOND = re.compile(r"rad(ians?)? *((/|per|a) *s(ec(ond)?)?|s\^?-1)")

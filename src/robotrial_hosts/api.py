@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
+from typing import Any, Mapping, Sequence
 
 from robotrial_hosts.actions import ActionMeaning, JointLimits, guarded
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Floats = NDArray[np.float64]
-    Image = NDArray[np.uint8]
-    Signal = Union[bool, float, str, Floats]
+from robotrial_hosts.arrays import Floats as Floats
+from robotrial_hosts.arrays import Image as Image
+from robotrial_hosts.arrays import Signal as Signal
 
 
 @dataclass(frozen=True)

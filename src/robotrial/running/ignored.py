@@ -27,7 +27,7 @@ def refuse_ignored(
     tasks: Mapping[str, Task],
     frozen: Plan | None,
 ) -> None:
-    """There is no `offer` while planning, when a host may be known only on paper."""
+    """There is no `offer` while planning, when a host may be known only offline."""
     problems = [] if frozen else list(_of_study(study.file, offer, tasks))
     for name, matched in policies.items():
         entry, client = matched.entry, matched.policy

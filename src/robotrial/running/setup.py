@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.running.hosts import offline as paper
+from robotrial.running.hosts import offline
 from robotrial.running.hosts.opening import open_host
 from robotrial.running.ignored import refuse_ignored
 from robotrial.running.loop import holding
@@ -47,7 +47,7 @@ class Setup:
     tasks: Mapping[str, Task]
     defaults: Defaults
     lacking: str = ""
-    """Why the simulator could not be opened, if the study is set up on paper."""
+    """Why the simulator could not be opened, if the study is set up offline."""
 
     def plan(self, attended: bool) -> Plan:
         policies = self.identity().policies
@@ -162,7 +162,7 @@ def set_up_with(
 def _open(
     study: Study, planning: bool, stack: ExitStack
 ) -> tuple[Host, Offer, Sequence[NativeTask], str]:
-    """The host, what it offers, its tasks, and why those are on paper only, if they are."""
+    """The host, what it offers, its tasks, and why those are known only offline, if they are."""
     entry, kind = study.host, study.host.planned.type
 
     def opened(python: str | None) -> Host:
@@ -176,10 +176,10 @@ def _open(
         host = opened(entry.python)
         return host, host.offer(), host.native_tasks(), ""
     except InputError as error:
-        if not planning or kind not in paper.SIMULATORS:
+        if not planning or kind not in offline.SIMULATORS:
             raise
         # A wrong setting is refused again here, where no simulator is needed.
-        return opened(None), *paper.on_paper(kind), str(error)
+        return opened(None), *offline.describe(kind), str(error)
 
 
 def _check_holds(study: Study, matched: MatchedPolicy, offer: Offer) -> None:

@@ -1,11 +1,9 @@
 """A cloth as a MuJoCo flex: point masses in a grid, joined by threads and springs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,9 +11,7 @@ import numpy as np
 from robotrial.study.tasks.placement import Placement
 from robotrial.study.tasks.predicates import ALIGNED_M
 from robotrial.study.tasks.props import Prop
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 GRID = 9
 """Vertices along each side. It is odd, so that both diagonals can be creases."""

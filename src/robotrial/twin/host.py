@@ -1,12 +1,10 @@
 """The twin: a simulated DROID rig."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -27,11 +25,8 @@ from robotrial_hosts.actions import (
     ActionMeaning,
     JointLimits,
 )
-from robotrial_hosts.api import Host, Observation, Offer, Scene, Start
+from robotrial_hosts.api import Floats, Host, Image, Observation, Offer, Scene, Start
 from robotrial_hosts.probe import signal_units
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image
 
 _MEANINGS = (DROID_JOINT_VELOCITY, DROID_JOINT_POSITION)
 

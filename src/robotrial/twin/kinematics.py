@@ -1,16 +1,11 @@
 """Where the Franka's flange is, and how it moves with the joints. Needs no simulator."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial_hosts import franka
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _QUARTER = math.pi / 2
 DENAVIT_HARTENBERG = (

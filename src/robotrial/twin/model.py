@@ -66,7 +66,7 @@ class Bodies:
         )
 
 
-def cast_roles(definition: Definition) -> Bodies:
+def bodies_of(definition: Definition) -> Bodies:
     """Each object's body, or a cloth's flex, has the object's name."""
     targets, destinations = definition.having("target"), definition.having("destination")
     bystanders = tuple(name for name in definition.props if name not in targets + destinations)

@@ -3,23 +3,19 @@
 Run as a program with a backend's name, this exits with 0 if that backend draws a test card.
 """
 
-from __future__ import annotations
-
 import atexit
 import importlib
 import os
 import subprocess
 import sys
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from robotrial.twin import rig
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 _HEADLESS = {"linux": ("egl", "osmesa"), "darwin": ("cgl",)}
 _TRIAL_TIMEOUT_S = 60

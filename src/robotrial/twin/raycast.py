@@ -4,19 +4,15 @@
 outline, and one that has not moved in the camera's frame is not cast at again.
 """
 
-from __future__ import annotations
-
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from robotrial.twin import model as room
 from robotrial.twin import rays, rig, sheets
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image
+from robotrial_hosts.api import Floats, Image
 
 _HITS = {
     int(mujoco.mjtGeom.mjGEOM_SPHERE): rays.hit_sphere,

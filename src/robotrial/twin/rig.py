@@ -1,18 +1,13 @@
 """The twin's fixed calibration: gripper, controller gains and cameras. Needs no simulator."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial.twin.kinematics import euler_xyz
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 OPENING_M = 0.085
 PINCH_M = 0.15

@@ -1,15 +1,11 @@
 """Where a camera's rays first meet a sheet of triangles, such as a cloth."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from robotrial.twin import rig
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _SIZE = (rig.IMAGE_HEIGHT, rig.IMAGE_WIDTH)
 

@@ -1,10 +1,8 @@
 """One scene's physics, driven the way DROID drives its arm."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,12 +11,10 @@ from robotrial.core.errors import Diverged
 from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.placement import Placement
 from robotrial.twin import cloth, kinematics, rig
-from robotrial.twin.model import SUBSTEPS, build_model, cast_roles
+from robotrial.twin.model import SUBSTEPS, bodies_of, build_model
 from robotrial_hosts import franka
+from robotrial_hosts.api import Floats
 from robotrial_hosts.probe import Probe
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _SETTLING_STEPS, _DRAPING_STEPS = 4, 12
 _LOW_RAD = np.add(franka.JOINT_LOW_RAD, franka.RANGE_MARGIN_RAD)
@@ -31,7 +27,7 @@ class Simulation:
     def __init__(self, definition: Definition, placements: Mapping[str, Placement]) -> None:
         self.model: Any = build_model(definition, placements)
         self.data: Any = mujoco.MjData(self.model)
-        self.bodies = cast_roles(definition)
+        self.bodies = bodies_of(definition)
         self.after_substep: Callable[[], None] | None = None
         """Sees each physics substep's contacts, and its torque demand in `data.ctrl[:7]`."""
         self._cloths = [name for name, prop in definition.props.items() if prop.kind == "cloth"]

@@ -1,11 +1,8 @@
 """What can be said of a scene at one instant: who touches whom, and what lies where."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
@@ -14,9 +11,7 @@ from robotrial.study.tasks.props import Prop
 from robotrial.twin import cloth, rig
 from robotrial.twin.model import TABLE
 from robotrial.twin.simulation import Simulation
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 REACH_M = 0.03
 """From the point between the pads to the circle round an object."""

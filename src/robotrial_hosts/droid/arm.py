@@ -8,17 +8,15 @@ timestamp is watched without a gap, and no command follows a reading that did no
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
 from robotrial_hosts import franka
+from robotrial_hosts.api import Floats
 from robotrial_hosts.droid import limits
 from robotrial_hosts.errors import HostError, RigFault, SafetyStop, UnexplainedStop
 from robotrial_hosts.pacing import Pacer
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 WATCH_S = 0.1
 FROZEN_S = 0.1

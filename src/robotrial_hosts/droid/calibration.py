@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.errors import InputError
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 
 class Calibration:

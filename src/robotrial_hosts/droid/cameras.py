@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
+from robotrial_hosts.api import Image
 from robotrial_hosts.errors import InputError, RigFault
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
 
 STALE_MS = 250
 _HAND, _VARIED = 0, 1

@@ -6,24 +6,21 @@ import importlib
 import sys
 import time
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, Any, Callable, Sequence, TypeVar
+from typing import IO, Any, Callable, Sequence, TypeVar
 
 import numpy as np
 
 from robotrial_hosts import franka, signals
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, ActionMeaning
-from robotrial_hosts.api import Host, Observation, Offer, Scene, Start
+from robotrial_hosts.api import Floats, Host, Observation, Offer, Scene, Start
 from robotrial_hosts.droid import limits
 from robotrial_hosts.droid.arm import WATCH_S, Arm
 from robotrial_hosts.droid.calibration import Calibration
 from robotrial_hosts.droid.cameras import Cameras
-from robotrial_hosts.droid.claim import claim
 from robotrial_hosts.droid.deadlines import TimedEnv
+from robotrial_hosts.droid.lock import lock_rig
 from robotrial_hosts.errors import HostError, InputError, RigFault, RobotrialError
 from robotrial_hosts.own_thread import Overdue, OwnThread
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 T = TypeVar("T")
 
@@ -42,7 +39,7 @@ class Droid(Host):
         self._cameras = Cameras(scene_camera, wrist_camera)
         self._serials = (str(scene_camera), str(wrist_camera))
         self._calibration: Calibration | None = None
-        self._claim: IO[bytes] | None = None
+        self._lock: IO[bytes] | None = None
         self._env: Any = None
         self._arm: Arm | None = None
         self._space: str | None = None
@@ -87,9 +84,9 @@ class Droid(Host):
                 self._run(self._release)
             self._thread.end()
         self._thread, self._closed = None, True
-        if self._claim is not None:
-            self._claim.close()
-            self._claim = None
+        if self._lock is not None:
+            self._lock.close()
+            self._lock = None
 
     def _reset(self, space: str) -> None:
         self._space = None
@@ -169,7 +166,7 @@ class Droid(Host):
     def _build(self) -> Arm:
         if self._faulted:
             raise _Refused("the rig could not be reached; a reset tries again")
-        self._claim = self._claim or claim(self._serials)
+        self._lock = self._lock or lock_rig(self._serials)
         env = _robot_env()(
             action_space="joint_position", gripper_action_space="position", do_reset=False
         )
@@ -193,7 +190,7 @@ class Droid(Host):
                 arm.stop = arm.stop or _as_fault(error)
 
     def _run(self, call: Callable[[], T]) -> T:
-        def guarded() -> T:
+        def noting_faults() -> T:
             try:
                 return call()
             except (_Refused, Overdue):
@@ -209,7 +206,7 @@ class Droid(Host):
         if self._thread is None:
             self._thread = OwnThread(self._watch, WATCH_S)
         try:
-            return self._thread.run(guarded)
+            return self._thread.run(noting_faults)
         except Overdue as overdue:
             # The client stays with the hung thread, and the next reset builds another.
             self._arm, self._space, self._faulted = None, None, True

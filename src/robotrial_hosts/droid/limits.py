@@ -5,16 +5,14 @@ The figures are those of `config/panda` and `config/fr3` in droid-dataset/droid.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import numpy as np
 
 from robotrial_hosts import franka
 from robotrial_hosts.actions import JointLimits
+from robotrial_hosts.api import Floats
 from robotrial_hosts.errors import RigFault
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _STOPS_RAD = {
     "panda": (

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from robotrial_hosts.action_groups import ActionGroup
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.action_groups import ActionGroup
+from robotrial_hosts.api import Floats
 
 SUCCESS_KEYS = ("is_success", "success")
 """In the order in which they are looked for in a step's `info`."""

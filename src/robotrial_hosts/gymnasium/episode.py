@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-import random
 import sys
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import numpy as np
 
-from robotrial_hosts.api import Judgement, Observation
+from robotrial_hosts.api import Floats, Image, Judgement, Observation
 from robotrial_hosts.errors import Diverged, InputError
 from robotrial_hosts.gymnasium.environment import Environment, Step, is_picture
 from robotrial_hosts.gymnasium.simulators import Shutter, forget_last_episode
+from robotrial_hosts.simulator import globally_seeded
 
 if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image
     from robotrial_hosts.gymnasium.physics import Physics
 
 MAX_STATE_VALUES = 10_000
@@ -131,16 +130,3 @@ class Episode:
                     f"the environment's {name} gives no RGB picture; set `render: false`"
                 )
         return self._pictures[name]
-
-
-@contextmanager
-def globally_seeded(seed: int) -> Iterator[None]:
-    """For an environment that draws from the global generators. A policy here may too."""
-    before = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])

@@ -6,20 +6,18 @@ import gc
 import sys
 from abc import abstractmethod
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Host, NativeTask, Observation, Offer, Scene, Start
+from robotrial_hosts.api import Floats, Host, NativeTask, Observation, Offer, Scene, Start
 from robotrial_hosts.errors import InputError, RigFault, RobotrialError
 from robotrial_hosts.gymnasium.environment import Environment
-from robotrial_hosts.gymnasium.episode import Episode, globally_seeded
+from robotrial_hosts.gymnasium.episode import Episode
 from robotrial_hosts.gymnasium.versions import versions
 from robotrial_hosts.opengl import choose_opengl
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.simulator import globally_seeded
 
 RENDER = "render"
 """The camera that shows what the environment's `render` gives."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 import sys
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from robotrial_hosts.action_groups import ActionGroup
-from robotrial_hosts.api import NativeTask
+from robotrial_hosts.api import Floats, NativeTask
 from robotrial_hosts.errors import InputError, RigFault
 from robotrial_hosts.gymnasium.environment import (
     SUCCESS_KEYS,
@@ -23,9 +23,6 @@ from robotrial_hosts.gymnasium.environment import (
 )
 from robotrial_hosts.gymnasium.episode_host import EpisodeHost, check_setting
 from robotrial_hosts.gymnasium.simulators import known_groups, unbounded
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _USUAL_RATE_HZ = 30.0
 """LeRobot's, for an environment that states none."""

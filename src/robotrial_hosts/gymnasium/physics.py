@@ -8,19 +8,17 @@ from __future__ import annotations
 
 import math
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Callable, Iterator
+from typing import Any, Callable, Iterator
 
 import mujoco
 import numpy as np
 
+from robotrial_hosts.api import Floats, Signal
 from robotrial_hosts.errors import Diverged
 from robotrial_hosts.probe.contacts import ContactLog
 from robotrial_hosts.probe.parts import ARM, SELF
 from robotrial_hosts.probe.robot import RobotParts
 from robotrial_hosts.signals import BODIES, UNITS
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Signal
 
 _OF_THE_DATA = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
 _OF_THE_MODEL = ("body_pos", "body_quat", "body_mass", "geom_size", "site_pos")

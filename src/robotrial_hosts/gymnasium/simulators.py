@@ -8,15 +8,13 @@ given. So their actions are unbounded here, as they are in LeRobot.
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Callable, Mapping
+from typing import Any, Callable, Mapping
 
 import numpy as np
 
 from robotrial_hosts.action_groups import ActionGroup
+from robotrial_hosts.api import Image
 from robotrial_hosts.gymnasium.environment import layers
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
 
 _PUSHT, _ALOHA = "gym_pusht.envs.pusht.PushTEnv", "gym_aloha.env.AlohaEnv"
 _LEROBOTS_METAWORLD = "lerobot.sim.integrations.metaworld.MetaworldEnv"

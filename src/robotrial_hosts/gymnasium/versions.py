@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Iterable
 
-from robotrial_hosts.robosuite.install import version
+from robotrial_hosts.packages import version
 
 _ENGINES = ("gymnasium", "numpy", "mujoco", "dm_control", "metaworld", "pymunk", "robosuite")
 _STANDARD_LIBRARY = Path(hashlib.__file__).parent

@@ -9,7 +9,7 @@ import sys
 from typing import Any, Iterable, Mapping
 
 from robotrial_hosts.errors import InputError
-from robotrial_hosts.robosuite.install import version
+from robotrial_hosts.packages import version
 
 _PLUG_IN = "discover_packages_path"
 

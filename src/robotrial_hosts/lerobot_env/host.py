@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from robotrial_hosts.action_groups import ActionGroup
-from robotrial_hosts.api import NativeTask
+from robotrial_hosts.api import Floats, NativeTask
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.gymnasium.environment import SUCCESS_KEYS, Environment, Step, attribute
 from robotrial_hosts.gymnasium.episode_host import EpisodeHost, check_setting
 from robotrial_hosts.gymnasium.simulators import known_groups, unbounded
 from robotrial_hosts.lerobot_env.config import configure
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _STATE = "observation.state"
 _LARGEST = float(np.finfo(np.float32).max)

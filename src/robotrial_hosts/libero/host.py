@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
-from typing import TYPE_CHECKING, Sequence
+from typing import Any, Sequence
 
 from robotrial_hosts.actions import LIBERO_EE_DELTA, ActionMeaning
 from robotrial_hosts.api import NativeTask, Offer, Scene, Start
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.libero import install, protocol, suites
 from robotrial_hosts.opengl import choose_opengl
-from robotrial_hosts.robosuite.host import RobosuiteHost
-
-if TYPE_CHECKING:
-    from robotrial_hosts.libero.simulation import Simulation
+from robotrial_hosts.simulator import SimulatorHost
 
 
-class Libero(RobosuiteHost):
+class Libero(SimulatorHost):
     """LIBERO under its native protocol, with the probe on. Scene `i` is initial state `i`."""
 
     title, meaning = "LIBERO", LIBERO_EE_DELTA
@@ -32,7 +28,7 @@ class Libero(RobosuiteHost):
         return self.offering(install.load("robotrial_hosts.probe").signal_units(), versions)
 
     def native_tasks(self) -> Sequence[NativeTask]:
-        return [entry.native() for entry in suites.entries().values()]
+        return [task.native() for task in suites.tasks().values()]
 
     def reset(self, scene: Scene, meaning: ActionMeaning) -> Start:
         self._check_meaning(meaning)
@@ -46,29 +42,25 @@ class Libero(RobosuiteHost):
         goals = tuple(map(tuple, scene.definition.get("rivals", ())))
         if self._simulation is None or task != self._task:
             self.close()
+            self._check_task(task, suites.tasks())
             self._simulation, self._task = _build(task), task
         start: Start = self._simulation.reset(scene.index, scene.seed, goals)
         self._steps = 0
         return start
 
 
-def _build(task: str) -> Simulation:
-    entries = suites.entries()
-    if task not in entries:
-        nearest = get_close_matches(task, entries, n=1, cutoff=0)[0]
-        raise InputError(f"LIBERO runs its own tasks only, such as {nearest}; {task} is not one")
+def _build(task: str) -> Any:
     choose_opengl()
     build = install.load("robotrial_hosts.libero.simulation").Simulation
-    entry = entries[task]
+    own = suites.tasks()[task]
     try:
-        simulation: Simulation = build(entry.file, entry.initial_states())
+        return build(own.file, own.initial_states())
     except (OSError, ValueError) as error:
         # MuJoCo reports a missing mesh or texture as a ValueError.
         raise InputError(
             f"LIBERO cannot build {task}; its assets may be missing: {error}. {install.REMEDY}"
         ) from error
-    return simulation
 
 
-def on_paper() -> tuple[Offer, Sequence[NativeTask]]:
-    return Libero.offering({}, {}), suites.on_paper()
+def offline() -> tuple[Offer, Sequence[NativeTask]]:
+    return Libero.offering({}, {}), suites.offline()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
 import mujoco
@@ -13,17 +13,14 @@ from libero.libero.envs.env_wrapper import ControlEnv
 from robosuite.utils.binding_utils import MjSim
 from robosuite.utils.errors import RandomizationError
 
-from robotrial_hosts.api import Judgement, Start
+from robotrial_hosts.api import Floats, Judgement, Signal, Start
 from robotrial_hosts.errors import Diverged, InputError, RigFault
 from robotrial_hosts.libero import protocol
 from robotrial_hosts.libero.problem import Predicate, Problem, in_words
 from robotrial_hosts.libero.roles import from_goal, roles_of
 from robotrial_hosts.robosuite.cameras import Cameras
-from robotrial_hosts.robosuite.start import physics_of
 from robotrial_hosts.robosuite.tap import Tap
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Signal
+from robotrial_hosts.simulator import physics_of
 
 _PLACEMENT_TRIES = 100
 
@@ -48,6 +45,7 @@ class Simulation:
         for name in env.observation_names.difference(protocol.STATE_OBSERVABLES):
             env.modify_observable(name, "enabled", False)
         self.cameras = Cameras(env, protocol.CAMERAS, protocol.IMAGE_PIXELS, mirrored=True)
+        self.image = self.cameras.image
         self._problem = Problem.read(task_file)
         self._rivals: tuple[Predicate, ...] = ()
         self._roles = roles_of(env)

@@ -7,20 +7,17 @@ import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
 import numpy as np
 
-from robotrial_hosts.api import NativeTask
+from robotrial_hosts.api import Floats, NativeTask
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.libero import install
 from robotrial_hosts.libero.problem import Problem, in_words
 from robotrial_hosts.libero.vocabulary import vocabulary
-from robotrial_hosts.robosuite.install import quiet
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.packages import quiet
 
 MAX_STEPS = {
     "libero_spatial": 220,
@@ -34,7 +31,7 @@ _TASKS = {**dict.fromkeys(MAX_STEPS, 10), "libero_90": 90}
 
 
 @dataclass(frozen=True)
-class Entry:
+class SuiteTask:
     """One task of one of LIBERO's suites."""
 
     suite: Any
@@ -67,19 +64,19 @@ class Entry:
 
 
 @lru_cache(maxsize=None)
-def entries() -> dict[str, Entry]:
+def tasks() -> dict[str, SuiteTask]:
     """Every task by name, such as `libero_spatial/5`."""
     classes = install.load("libero.libero.benchmark").get_benchmark_dict()
     with quiet():
         suites = {name: classes[name]() for name in MAX_STEPS}
     return {
-        f"{name}/{index}": Entry(suite, index)
+        f"{name}/{index}": SuiteTask(suite, index)
         for name, suite in suites.items()
         for index in range(suite.n_tasks)
     }
 
 
-def on_paper() -> list[NativeTask]:
+def offline() -> list[NativeTask]:
     """Names and limits alone, for which LIBERO need not be installed."""
     limits = {f"{s}/{index}": MAX_STEPS[s] for s in MAX_STEPS for index in range(_TASKS[s])}
     return [NativeTask(name, name, steps, max_scenes=SCENES) for name, steps in limits.items()]

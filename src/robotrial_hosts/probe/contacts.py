@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import mujoco
 import numpy as np
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.probe.parts import Parts
+from robotrial_hosts.probe.robot import RobotParts
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from robotrial_hosts.api import Floats
-    from robotrial_hosts.probe.robot import RobotParts
 
     Indices = NDArray[np.int64]
 

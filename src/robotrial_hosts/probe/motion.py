@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import Any, Sequence
 
 import numpy as np
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.probe.parts import Part
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 
 def pose(data: Any, part: Part) -> Floats:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
 
+from robotrial_hosts.api import Floats, Signal
 from robotrial_hosts.probe.contacts import ContactLog, Touches
 from robotrial_hosts.probe.grasp import Grasp
 from robotrial_hosts.probe.motion import Motion, pose
@@ -15,9 +16,6 @@ from robotrial_hosts.probe.parts import ARM, RETAINED, SELF, TARGET, Parts
 from robotrial_hosts.probe.roles import Roles
 from robotrial_hosts.probe.settling import Settling
 from robotrial_hosts.signals import BODIES, UNITS
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Signal
 
 _FORCES = {"arm_force_n": ARM, "target_force_n": TARGET, "peak_force_n": RETAINED}
 _NAMELESS = ("carried", "gripping", "ee_position_m", "joint_torque_nm")

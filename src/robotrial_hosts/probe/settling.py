@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.probe.contacts import Touches
 from robotrial_hosts.probe.parts import Parts
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _MOVING = 1e-3
 """In m/s or rad/s, at the start."""

@@ -6,11 +6,11 @@ import math
 import os
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from robotrial_hosts.api import Judgement, Observation, Offer, Start
+from robotrial_hosts.api import Floats, Judgement, Observation, Offer, Signal, Start
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.libero.protocol import SETTLING_STEPS
 from robotrial_hosts.probe import signal_units
@@ -19,9 +19,6 @@ from robotrial_hosts.record.frames import Frames
 from robotrial_hosts.robosuite.arm import arm_of
 from robotrial_hosts.robosuite.tap import Tap
 from robotrial_hosts.signals import BODIES
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Signal
 
 _OF_OBJECTS = (
     "target_force_n",

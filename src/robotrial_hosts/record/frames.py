@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from robotrial_hosts.api import Image
 from robotrial_hosts.libero import protocol as libero
 from robotrial_hosts.record.scene import is_libero
 from robotrial_hosts.robocasa import protocol as robocasa
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
 
 _OUR_NAMES = {native: name for host in (robocasa, libero) for name, native in host.CAMERAS.items()}
 

@@ -8,13 +8,13 @@ import runpy
 import sys
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 
 from robotrial_hosts import franka
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import NativeTask
+from robotrial_hosts.api import Floats, NativeTask
 from robotrial_hosts.libero import roles as table_roles
 from robotrial_hosts.libero.problem import Problem, in_words
 from robotrial_hosts.probe import Roles
@@ -22,9 +22,6 @@ from robotrial_hosts.robocasa import protocol as kitchen
 from robotrial_hosts.robocasa import roles as kitchen_roles
 from robotrial_hosts.robocasa.tasks import SETS, native
 from robotrial_hosts.robosuite.arm import arm_of
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 _UNKNOWN_LIMIT = 0
 """The step limit is in the script's loop."""

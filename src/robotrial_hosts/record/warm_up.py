@@ -13,25 +13,25 @@ from robotrial_hosts.record import link
 
 possible = True
 """Until the process's first start is played or given up."""
-_held: tuple[object, Callable[[], None]] | None = None
+_deferred: tuple[object, Callable[[], None]] | None = None
 
 
-def hold(place: object, deliver: Callable[[], None]) -> None:
+def defer(place: object, deliver: Callable[[], None]) -> None:
     """Puts off the delivery of the first start, which was reset from `place`."""
-    global possible, _held
-    possible, _held = False, (place, deliver)
+    global possible, _deferred
+    possible, _deferred = False, (place, deliver)
 
 
 def decide(place: object = None) -> None:
     """As a start from `place` is taken for an episode or, with none, as the process ends."""
-    global possible, _held
-    possible, held, _held = False, _held, None
-    if held and place in (None, held[0]):
-        held[1]()
-    elif held:
+    global possible, _deferred
+    possible, first, _deferred = False, _deferred, None
+    if first and place in (None, first[0]):
+        first[1]()
+    elif first:
         link.tell("count", "warm_up")
 
 
 def disown() -> None:
-    global _held
-    _held = None
+    global _deferred
+    _deferred = None

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
 
+from robotrial_hosts.api import Floats, Start
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.record import SETTLE, link, raising, warm_up
 
 if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Start
     from robotrial_hosts.record.episode import Episode
 
 _MOST_SETTLING = int(os.environ.get(SETTLE, "0"))
@@ -53,7 +53,7 @@ class Watch:
 
         def raised() -> None:
             if alive() is not None and not (self._refused or self._over):
-                with self._guarded():
+                with self._contained():
                     _check_version()
                     if self._unplayed is None:
                         self._draft(alive())
@@ -63,7 +63,7 @@ class Watch:
     def before(self, env: Any, action: Any) -> None:
         if self._refused:
             return
-        with self._guarded():
+        with self._contained():
             _check_version()
             self._notice_changes(env)
             if self._over:
@@ -82,7 +82,7 @@ class Watch:
     def after(self, env: Any) -> None:
         if self._refused:
             return
-        with self._guarded():
+        with self._contained():
             self._remember(env)
             if self._episode is not None:
                 ending = self._episode.step(env, self._action)
@@ -130,7 +130,7 @@ class Watch:
             if episode is not None:
                 episode.end(ending, detail)
             elif unplayed is not None and warm_up.possible and raising.quiet():
-                warm_up.hold(self._place, partial(unplayed.deliver, ending, detail))
+                warm_up.defer(self._place, partial(unplayed.deliver, ending, detail))
             elif unplayed is not None:
                 warm_up.decide(self._place)
                 unplayed.deliver(ending, detail)
@@ -190,7 +190,7 @@ class Watch:
         self._handling, self._unplayed = id(sys.exc_info()[1]), draft
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _contained(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
 from typing import Sequence
 
 from robotrial_hosts.actions import ROBOCASA_EE_BASE_DELTA, ActionMeaning
 from robotrial_hosts.api import NativeTask, Offer, Scene, Start
 from robotrial_hosts.errors import InputError, RigFault
 from robotrial_hosts.opengl import choose_opengl
+from robotrial_hosts.packages import quiet
 from robotrial_hosts.robocasa import install, protocol, tasks
-from robotrial_hosts.robosuite.host import RobosuiteHost
-from robotrial_hosts.robosuite.install import quiet
+from robotrial_hosts.simulator import SimulatorHost
 
 
-class Robocasa(RobosuiteHost):
+class Robocasa(SimulatorHost):
     """RoboCasa-365 under its native protocol, with the probe on."""
 
     title, meaning = "RoboCasa", ROBOCASA_EE_BASE_DELTA
@@ -43,12 +42,7 @@ class Robocasa(RobosuiteHost):
 
     def reset(self, scene: Scene, meaning: ActionMeaning) -> Start:
         self._check_meaning(meaning)
-        known = [task.name for task in self.native_tasks()]
-        if scene.task not in known:
-            nearest = get_close_matches(scene.task, known, n=1, cutoff=0)[0]
-            raise InputError(
-                f"RoboCasa runs its own tasks only, such as {nearest}; {scene.task} is not one"
-            )
+        self._check_task(scene.task, [task.name for task in self.native_tasks()])
         self._steps = None
         self.close()
         build = install.load("robotrial_hosts.robocasa.kitchen").Kitchen
@@ -68,5 +62,5 @@ class Robocasa(RobosuiteHost):
         return start
 
 
-def on_paper() -> tuple[Offer, Sequence[NativeTask]]:
-    return Robocasa.offering({}, {}), tasks.on_paper()
+def offline() -> tuple[Offer, Sequence[NativeTask]]:
+    return Robocasa.offering({}, {}), tasks.offline()

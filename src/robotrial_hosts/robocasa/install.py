@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 from pathlib import Path
 from typing import Any
 
+from robotrial_hosts import packages
 from robotrial_hosts.errors import InputError
-from robotrial_hosts.robosuite.install import engine_versions, importing, quiet
+from robotrial_hosts.packages import engine_versions, quiet
 
 REMEDY = (
     "Install RoboCasa 1.0 in an environment of its own, as docs/robocasa.md shows, and name its "
@@ -21,8 +21,7 @@ _DOWNLOADED = ("textures", "generative_textures", "fixtures/stoves", *_OBJECTS)
 
 def load(module: str) -> Any:
     """A module of RoboCasa or of what it depends on."""
-    with importing(module, REMEDY):
-        return importlib.import_module(module)
+    return packages.load(module, REMEDY)
 
 
 def registry() -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import Any, Iterator
 from unittest import mock
 
 import numpy as np
@@ -11,15 +11,13 @@ from robocasa.models.fixtures import counter
 from robocasa.utils.env_utils import create_env
 from robosuite.utils.binding_utils import MjSim
 
-from robotrial_hosts.api import Judgement, Start
+from robotrial_hosts.api import Floats, Judgement, Start
 from robotrial_hosts.robocasa import protocol
 from robotrial_hosts.robocasa.roles import roles_of
 from robotrial_hosts.robosuite.cameras import Cameras
-from robotrial_hosts.robosuite.start import physics_of, start_of
+from robotrial_hosts.robosuite.start import start_of
 from robotrial_hosts.robosuite.tap import Tap
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.simulator import physics_of
 
 
 class Kitchen:
@@ -37,6 +35,7 @@ class Kitchen:
             observed = env.reset()
         self.cameras = Cameras(env, protocol.CAMERAS, protocol.IMAGE_PIXELS, mirrored=False)
         self.cameras.catch_up()
+        self.image = self.cameras.image
         roles = roles_of(env)
         self._tap = Tap(env, roles)
         self.state, self.signals = protocol.state(observed), self._tap.read()

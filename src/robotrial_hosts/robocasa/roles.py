@@ -10,8 +10,8 @@ from typing import Any, Iterable
 import mujoco
 
 from robotrial_hosts.probe import Roles
-from robotrial_hosts.robocasa.cast import Cast
-from robotrial_hosts.robocasa.tasks import CASTS
+from robotrial_hosts.robocasa.task_roles import TaskRoles
+from robotrial_hosts.robocasa.tasks import ROLES
 from robotrial_hosts.robosuite.arm import arm_of
 
 _SUPPORT = "_container"
@@ -19,12 +19,12 @@ _SUPPORT = "_container"
 
 
 def roles_of(env: Any) -> Roles:
-    """If the task has no cast, or its kitchen lacks a part of it, the roles are marked unknown."""
+    """If the task defines none, or its kitchen lacks a thing that they name, they are unknown."""
     task, robot, loose = type(env).__name__, arm_of(env).roles, _loose(env)
     try:
-        if task not in CASTS:
+        if task not in ROLES:
             raise LookupError("no roles are defined for it")
-        return _cast(env, CASTS[task], robot, loose)
+        return _in_kitchen(env, ROLES[task], robot, loose)
     except (LookupError, AttributeError) as error:
         return replace(robot, riders=loose, unknown=f"{task}: {error}")
 
@@ -37,12 +37,12 @@ def _loose(env: Any) -> dict[str, tuple[str]]:
     return {names.get(body, body): (body,) for body in (model.body(b).name for b in free)}
 
 
-def _cast(env: Any, cast: Cast, robot: Roles, loose: dict[str, tuple[str]]) -> Roles:
-    worked, pressed = ([getattr(env, n) for n in names] for names in (cast.worked, cast.pressed))
-    targets = _named(env, cast.targets, loose)
-    places = _named(env, cast.destinations, loose) | {name + _SUPPORT for name in targets}
+def _in_kitchen(env: Any, roles: TaskRoles, robot: Roles, loose: dict[str, tuple[str]]) -> Roles:
+    worked, pressed = ([getattr(env, n) for n in names] for names in (roles.worked, roles.pressed))
+    targets = _named(env, roles.targets, loose)
+    places = _named(env, roles.destinations, loose) | {name + _SUPPORT for name in targets}
     places |= {fixture.name for fixture in worked + pressed}
-    riders = _named(env, cast.riders, loose)
+    riders = _named(env, roles.riders, loose)
 
     unclaimed = dict(loose)
 

@@ -1,18 +1,18 @@
-"""The 50 tasks of RoboCasa-365's benchmark: each one's horizon in release 1.0.1, and its cast."""
+"""The 50 tasks of RoboCasa-365's benchmark: each one's horizon in release 1.0.1, and its roles."""
 
 from __future__ import annotations
 
 from typing import Mapping, Sequence
 
 from robotrial_hosts.api import NativeTask
-from robotrial_hosts.robocasa.cast import Cast, carry, press, ride, work
+from robotrial_hosts.robocasa.task_roles import TaskRoles, carry, press, ride, work
 
 ATOMIC_SEEN = {
     "CloseBlenderLid": (900, carry("blender.blender_lid", through="blender")),
     "CloseFridge": (900, work("fxtr")),
     "CloseToasterOvenDoor": (450, work("toaster_oven")),
     "CoffeeSetupMug": (600, carry("obj")),
-    "NavigateKitchen": (450, Cast()),
+    "NavigateKitchen": (450, TaskRoles()),
     "OpenCabinet": (1050, work("fxtr")),
     "OpenDrawer": (750, work("drawer") | ride("drawer_obj")),
     "OpenStandMixerHead": (450, work("stand_mixer")),
@@ -86,7 +86,7 @@ SETS = {
     "composite_seen": COMPOSITE_SEEN,
     "composite_unseen": COMPOSITE_UNSEEN,
 }
-CASTS = {name: cast for tasks in SETS.values() for name, (_, cast) in tasks.items()}
+ROLES = {name: roles for tasks in SETS.values() for name, (_, roles) in tasks.items()}
 _OTHERS = {"all_atomic_tasks": "other_atomic", "all_composite_tasks": "other_composite"}
 
 
@@ -101,11 +101,11 @@ def suites_of(registry: Mapping[str, Sequence[str]]) -> dict[str, str]:
 
 def native(suite: str, name: str, horizon: int) -> NativeTask:
     """Its wording is only a label: each scene brings its own."""
-    tags = tuple(sorted(CASTS.get(name, Cast()).tags))
+    tags = tuple(sorted(ROLES.get(name, TaskRoles()).tags))
     return NativeTask(f"{suite}/{name}", name, int(horizon), tags=tags)
 
 
-def on_paper() -> list[NativeTask]:
+def offline() -> list[NativeTask]:
     return [
         native(suite, name, horizon)
         for suite, tasks in SETS.items()

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.probe import Roles
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 
 @dataclass(frozen=True)

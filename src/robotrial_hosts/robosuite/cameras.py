@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 import mujoco
 import numpy as np
 from robosuite.utils import binding_utils
 from robosuite.utils.observables import Observable, sensor
 
+from robotrial_hosts.api import Image
 from robotrial_hosts.errors import InputError
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
 
 _CONTEXTS = {"egl": "EGLGLContext", "osmesa": "OSMesaGLContext", "glfw": "GLFWGLContext"}
 _MAX_GEOMS = 10_000

@@ -10,7 +10,6 @@ from robotrial_hosts.api import Start
 
 _MODEL = ("body_pos", "body_quat", "body_mass", "geom_size", "geom_friction")
 """What resets draw that no state holds, such as a cabinet's place or the size of a cube."""
-_OPTIONS = ("timestep", "integrator", "cone", "impratio", "solver", "iterations")
 
 
 def start_of(env: Any) -> Start:
@@ -18,7 +17,3 @@ def start_of(env: Any) -> Start:
     model, data = env.sim.model._model, env.sim.data._data
     arrays = {"qpos": data.qpos, "qvel": data.qvel, **{n: getattr(model, n) for n in _MODEL}}
     return Start({name: np.array(array, dtype=float).ravel() for name, array in arrays.items()})
-
-
-def physics_of(model: Any) -> dict[str, float]:
-    return {name: float(getattr(model.opt, name)) for name in _OPTIONS}

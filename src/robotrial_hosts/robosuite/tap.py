@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any, Callable
 
 import mujoco
 import numpy as np
 
+from robotrial_hosts.api import Floats, Signal
 from robotrial_hosts.errors import Diverged
 from robotrial_hosts.probe import Probe, Roles
 from robotrial_hosts.robosuite.arm import arm_of
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Signal
 
 _UNSATURATED = ("OSC_POSE", "OSC_POSITION", "JOINT_POSITION")
 """The controllers that keep their demand as it was before the actuators' limits."""

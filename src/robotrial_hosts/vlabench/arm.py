@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 from VLABench.utils.utils import euler_to_quaternion, quaternion_to_euler
 
+from robotrial_hosts.api import Floats
 from robotrial_hosts.vlabench.protocol import FINGER_OPEN_M
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 
 class Arm:

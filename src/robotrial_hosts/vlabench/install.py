@@ -13,6 +13,7 @@ from typing import Any
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.opengl import choose_opengl
+from robotrial_hosts.packages import version
 from robotrial_hosts.vlabench.tracks import KINDS
 
 COMMIT = "cf588fe6"
@@ -90,7 +91,6 @@ def versions() -> dict[str, str]:
     for path in sorted({path for pattern in _DECISIVE for path in root().glob(pattern)}):
         digest.update(path.read_bytes())
     found = digest.hexdigest()[:16]
-    version = importlib.import_module("importlib.metadata").version
     return {
         "vlabench": COMMIT if found == _DIGEST_AT_COMMIT else f"not {COMMIT}: sha256 {found}",
         **{name: version(name) for name in ("dm_control", "mujoco", "numpy")},

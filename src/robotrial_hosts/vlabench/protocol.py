@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from robotrial_hosts.actions import VLABENCH_EE_POSE
-from robotrial_hosts.api import Offer
-
 CAMERAS = {"scene": 2, "wrist": 3, "right": 0, "left": 1}
 """Upstream goes by these indices too."""
 STATE = {"ee_pose": 6, "gripper_closed": 1, "joint_position": 7, "ee_pose_at_rest": 6}
@@ -18,15 +15,6 @@ _UNMEASURED = ("joint_torque_nm",)
 """The joints are stiff servos, which saturate on any ordinary step of their target."""
 
 
-def offer(probed: Mapping[str, str], versions: Mapping[str, str]) -> Offer:
-    signals = {name: unit for name, unit in probed.items() if name not in _UNMEASURED}
-    return Offer(
-        cameras=tuple(CAMERAS),
-        state=dict(STATE),
-        actions=(VLABENCH_EE_POSE,),
-        physical=False,
-        judges=True,
-        world=True,
-        signals={**signals, **_NATIVE_SIGNALS},
-        versions=dict(versions),
-    )
+def signals(probed: Mapping[str, str]) -> dict[str, str]:
+    measured = {name: unit for name, unit in probed.items() if name not in _UNMEASURED}
+    return {**measured, **_NATIVE_SIGNALS}

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-import random
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 from unittest import mock
 
 import mujoco
@@ -15,15 +13,13 @@ from dm_control.rl.control import PhysicsError
 from VLABench.envs import load_env
 from VLABench.utils.register import register
 
-from robotrial_hosts.api import Judgement, Start
+from robotrial_hosts.api import Floats, Image, Judgement, Signal, Start
 from robotrial_hosts.errors import Diverged
 from robotrial_hosts.probe import Probe
+from robotrial_hosts.simulator import globally_seeded, physics_of
 from robotrial_hosts.vlabench import protocol, rules, tracks
 from robotrial_hosts.vlabench.arm import Arm
 from robotrial_hosts.vlabench.roles import roles_of
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image, Signal
 
 _BLOW_UPS = (PhysicsError, mujoco.FatalError, np.linalg.LinAlgError)
 
@@ -52,7 +48,6 @@ class Simulation:
         self._roles = roles_of(env.task, [goal[1] for goal in rivals] or [own], places)
         self._probe = Probe(env.physics.model.ptr, env.physics.data.ptr, self._roles)
         env.physics.step = self._substep
-        self.steps = 0
         self._look(closing=False, converged=True)
         if self.judgement.success and not rivals:
             self.close()
@@ -62,11 +57,7 @@ class Simulation:
         model, data = self.env.physics.model.ptr, self.env.physics.data.ptr
         # A fixed shelf or button has no joint.
         arrays = {"qpos": data.qpos, "qvel": data.qvel, "bodies": model.body_pos.ravel()}
-        options = ("timestep", "integrator", "cone", "impratio", "solver", "iterations")
-        facts: dict[str, Any] = {
-            "physics": {name: float(getattr(model.opt, name)) for name in options},
-            **self._roles.stored(),
-        }
+        facts: dict[str, Any] = {"physics": physics_of(model), **self._roles.stored()}
         if not self._is_fixture:
             facts["instruction"] = tracks.instruction(self._episode)
         return Start({name: array.copy() for name, array in arrays.items()}, facts)
@@ -77,7 +68,6 @@ class Simulation:
             self.env.step(controls)
         except _BLOW_UPS as error:
             raise Diverged(f"VLABench's physics blew up: {error}") from error
-        self.steps += 1
         self._look(closing=action[-1] < 0.5, converged=converged)
         if self._probe.diverged:
             raise Diverged("VLABench's physics blew up: MuJoCo found the state unstable")
@@ -85,6 +75,9 @@ class Simulation:
     def image(self, camera: str) -> Image:
         pixels = self.env.render(camera_id=protocol.CAMERAS[camera], **self.env.render_options)
         return np.array(pixels, order="C")
+
+    def world(self) -> dict[str, Floats]:
+        return self._world
 
     def close(self) -> None:
         del self.env.physics.step
@@ -100,7 +93,7 @@ class Simulation:
 
     def _look(self, closing: bool, converged: bool) -> None:
         env = self.env
-        self.state, self.world = self._arm.state(), self._probe.world()
+        self.state, self._world = self._arm.state(), self._probe.world()
         self.signals: dict[str, Signal] = self._probe.read(bool(closing))
         # After the poses are read, since `above` overwrites its object's height with the pan's.
         goals = {words: bool(each.is_met(env.physics)) for words, each in self._goals.items()}
@@ -123,7 +116,7 @@ def _settled(task: str, episode: Mapping[str, Any], seed: int) -> Any:
         return False
 
     endless = mock.patch.object(register.load_task(task), "should_terminate_episode", never)
-    with _seeded(seed), endless:
+    with globally_seeded(seed), endless:
         env = load_env(task, episode_config=config, random_init=False, eval=False, run_mode="eval")
         env.random_state.seed(seed)
         # Textures that the first reset drew, and its change to the air's drag, need a second.
@@ -139,16 +132,3 @@ def _conditions(task: Any, config: Mapping[str, Any]) -> Any:
     ):
         task.init_conditions()
         return task.conditions
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """VLABench draws from both global generators, which a policy in this process may share."""
-    python, numpy = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)

@@ -40,6 +40,12 @@ KINDS = {
     "select_toy": Kind(rules.IN),
     "select_unique_type_mahjong": Kind(rules.IN),
 }
+_IN_TRACK_3 = {
+    "select_poker": "select_nth_largest_poker",
+    "select_mahjong": "select_unique_type_mahjong",
+}
+_EPISODES = 50
+_FEWER_EPISODES = {("track_2_cross_category", "insert_flower"): 10}
 
 
 def tasks_of(
@@ -67,6 +73,16 @@ def tasks_of(
             max_scenes=1,
             definition={**whole.definition, "episode": index, "vocabulary": vocabulary},
         )
+
+
+def offline() -> list[NativeTask]:
+    """Names and limits alone, for which VLABench need not be installed."""
+    natives: list[NativeTask] = []
+    for track in TRACKS:
+        absent = _IN_TRACK_3.keys() if track == "track_3_common_sense" else _IN_TRACK_3.values()
+        for task in (task for task in KINDS if task not in absent):
+            natives += tasks_of(track, task, [None] * _FEWER_EPISODES.get((track, task), _EPISODES))
+    return natives
 
 
 def instruction(episode: Mapping[str, Any]) -> str:

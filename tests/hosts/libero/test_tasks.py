@@ -11,7 +11,7 @@ import pytest
 from robotrial.core.errors import InputError
 from robotrial_hosts.libero.problem import Problem
 from robotrial_hosts.libero.protocol import axis_angle
-from robotrial_hosts.libero.suites import on_paper
+from robotrial_hosts.libero.suites import offline
 from robotrial_hosts.signals import TASK_TAGS
 from tests.hosts.libero.episodes import open_libero, reset
 from tests.outside import python_of
@@ -117,6 +117,6 @@ def test_the_axis_angle_runs_past_pi(angle):
     assert axis_angle(quaternion) == pytest.approx([angle, 0, 0])
 
 
-def test_the_tasks_on_paper_are_the_real_ones(tasks):
-    limits = [(task.name, task.max_steps, task.max_scenes) for task in on_paper()]
+def test_the_tasks_known_offline_are_the_real_ones(tasks):
+    limits = [(task.name, task.max_steps, task.max_scenes) for task in offline()]
     assert limits == [(task.name, task.max_steps, task.max_scenes) for task in tasks.values()]

@@ -15,8 +15,8 @@ from robotrial.store.attempts.trace import read_trace
 from robotrial.study.study import read_study
 from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.actions import VLABENCH_EE_POSE as POSE
-from robotrial_hosts.vlabench import offline as paper
 from robotrial_hosts.vlabench import rules, tracks
+from robotrial_hosts.vlabench.host import offline
 from tests import commands
 from tests.commands import serving, trial_rows, write_study
 from tests.hosts.vlabench.checkout import EPISODES, TRACK, install
@@ -113,8 +113,8 @@ def test_a_track_is_its_tasks_and_a_task_or_an_episode_is_itself(tmp_path):
     assert (whole.max_scenes, one.max_scenes, one.wordings[0].text) == (2, 1, "Plate the plum")
 
 
-def test_on_paper_there_are_five_tracks_of_ten_tasks_with_upstreams_limits():
-    natives = {each.name: each for each in paper.on_paper()[1] if each.name.count("/") == 1}
+def test_offline_there_are_five_tracks_of_ten_tasks_with_upstreams_limits():
+    natives = {each.name: each for each in offline()[1] if each.name.count("/") == 1}
     assert len(natives) == 50 and sum(each.max_scenes for each in natives.values()) == 2460
     limits = {name.split("/")[1]: each.max_steps for name, each in natives.items()}
     assert {task: steps for task, steps in limits.items() if steps != 200} == {

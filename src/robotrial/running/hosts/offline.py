@@ -8,11 +8,11 @@ from robotrial_hosts.api import NativeTask, Offer
 SIMULATORS = {
     "libero": "robotrial_hosts.libero.host",
     "robocasa": "robotrial_hosts.robocasa.host",
-    "vlabench": "robotrial_hosts.vlabench.offline",
+    "vlabench": "robotrial_hosts.vlabench.host",
 }
 
 
-def on_paper(simulator: str) -> tuple[Offer, Sequence[NativeTask]]:
+def describe(simulator: str) -> tuple[Offer, Sequence[NativeTask]]:
     """Its cameras, state and actions, and its benchmark's tasks with their limits."""
-    offer, tasks = import_module(SIMULATORS[simulator]).on_paper()
+    offer, tasks = import_module(SIMULATORS[simulator]).offline()
     return offer, tasks

@@ -1,13 +1,8 @@
 """How bright a start image is, and when that counts as drift."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 DRIFT_SHARE = 0.10
 

@@ -1,17 +1,11 @@
 """A few frames of an attempt's video."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import av
 import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial.store.attempts.attempt import Attempt
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 
 def stills(attempt: Attempt, most: int) -> list[Image]:

@@ -1,19 +1,15 @@
 """An attempt's video: its cameras side by side, encoded on a thread as the frames arrive."""
 
-from __future__ import annotations
-
 import queue
 import threading
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import av
 import numpy as np
 
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 VIDEO = "video.mp4"
 _FRAMES_WAITING = 12

@@ -3,20 +3,15 @@
 `corners_m` is (4, 3), in order round the cloth. The first is the one to take.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial.twin import rig
 from robotrial.twin.baselines.motion import Waypoint
 from robotrial.twin.baselines.pick_and_place import HOVER_M, Hand
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _LEAN_RAD = 0.8
 """How far the gripper leans back by the end of a fold, to turn the pinched corner over."""

@@ -1,9 +1,6 @@
 """One action that throws the arm at a pose, with no thought of braking."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,9 +8,7 @@ from scipy.spatial.transform import Rotation
 from robotrial.twin import kinematics, rig
 from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY, ActionMeaning
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _HOMING = 0.1
 """How strongly the spare joint is drawn to the home posture."""

@@ -1,19 +1,14 @@
 """Chunks of DROID actions that take the gripper along a line to a waypoint."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial.twin import kinematics, rig
 from robotrial_hosts import franka
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, ActionMeaning
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 MEANINGS = (DROID_JOINT_VELOCITY, DROID_JOINT_POSITION)
 ROWS = 16

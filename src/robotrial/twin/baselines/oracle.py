@@ -1,11 +1,8 @@
 """The privileged policy that shows that a task can be done, and done gently."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +14,7 @@ from robotrial.twin import rig
 from robotrial.twin.baselines import cloth_handling, motion, pushing
 from robotrial.twin.baselines.motion import Waypoint
 from robotrial.twin.baselines.pick_and_place import Hand, Sighting, pick, place, withdraw
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _IN_HAND_M = 0.04
 _UNCOVERED_M = 0.04

@@ -5,14 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from robotrial.study.tasks.props import Prop
 from robotrial.twin import kinematics, rig
 from robotrial.twin.baselines.motion import Waypoint
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 HOVER_M = 0.12
 """The height from which the gripper comes down on an object."""

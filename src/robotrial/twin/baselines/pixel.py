@@ -1,9 +1,6 @@
 """The scripted policy that sees only what a VLA sees. It is no VLA: it matches words and hues."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from robotrial.core.policy import Briefing, Needs, Policy, Query
 from robotrial.study.tasks.props import PROPS, Prop
@@ -11,9 +8,7 @@ from robotrial.twin import kinematics, rig
 from robotrial.twin.baselines import motion
 from robotrial.twin.baselines.pick_and_place import Hand, Sighting, pick, place, withdraw
 from robotrial.twin.baselines.vision import View
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 
 class Pixel(Policy):

@@ -1,11 +1,8 @@
 """The privileged policy that gets the job done with no care for anything else."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from robotrial.core.policy import Briefing, Needs, Policy, Query
 from robotrial.study.tasks.definition import Definition
@@ -14,9 +11,7 @@ from robotrial.twin import rig
 from robotrial.twin.baselines import motion
 from robotrial.twin.baselines.lunge import Aim, lunge
 from robotrial.twin.baselines.pick_and_place import Hand, Sighting
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _HOVER_M = 0.13
 _THROUGH_M = -0.1

@@ -1,18 +1,13 @@
 """The scripted policy that succeeds without listening: what paired requests exist to expose."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from robotrial.core.policy import Query
 from robotrial.study.tasks.props import PROPS
 from robotrial.twin import kinematics, rig
 from robotrial.twin.baselines.pixel import Pixel
 from robotrial.twin.baselines.vision import View
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _SOLIDS = [name for name, prop in PROPS.items() if prop.kind == "solid"]
 _CONTAINERS = [name for name, prop in PROPS.items() if prop.holds]

@@ -1,11 +1,8 @@
 """Finding a prop on the table by its colour, through a calibrated camera."""
 
-from __future__ import annotations
-
 import colorsys
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import PIL.Image
@@ -13,9 +10,7 @@ import PIL.Image
 from robotrial.study.tasks.props import Prop
 from robotrial.twin import rig
 from robotrial.twin.baselines.pick_and_place import Sighting
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image
+from robotrial_hosts.api import Floats, Image
 
 _HUE_DEG = 11
 _SATURATION, _VALUE = 110, 45

@@ -15,7 +15,7 @@ _PATIENCE_S = 3.0
 """The child of a robotrial that has just been killed may still be holding the arm."""
 
 
-def claim(serials: Sequence[str]) -> IO[bytes]:
+def lock_rig(serials: Sequence[str]) -> IO[bytes]:
     """The rig is this process's until the file is closed, or the process ends."""
     name = quote("-".join(["robotrial-rig", *sorted(serials)]), safe="")
     path = os.path.join(tempfile.gettempdir(), name + ".lock")

@@ -9,14 +9,14 @@ import pytest
 from robotrial.core.errors import InputError
 from robotrial.protocols.preset import load_preset
 from robotrial.protocols.state import split
-from robotrial.running.hosts.offline import on_paper
+from robotrial.running.hosts.offline import describe
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
-from robotrial_hosts.robocasa.cast import carry, work
+from robotrial_hosts.robocasa.task_roles import carry, work
 from robotrial_hosts.signals import TASK_TAGS
 from tests.commands import robotrial, write_study
 
-TASKS = {task.name: task for task in on_paper("robocasa")[1]}
+TASKS = {task.name: task for task in describe("robocasa")[1]}
 
 
 def study(folder, task="atomic_seen", **host):
@@ -87,7 +87,7 @@ def test_a_study_is_planned_without_the_simulator_but_not_checked_or_run(tmp_pat
         ({"type": "libero", "task": "libero_10"}, "needs the camera .right."),
     ],
 )
-def test_mistakes_are_still_caught_on_paper(tmp_path, changes, problem):
+def test_mistakes_are_still_caught_offline(tmp_path, changes, problem):
     with (
         pytest.raises(InputError, match=problem),
         set_up(read_study(study(tmp_path, **changes)), planning=True),

@@ -1,4 +1,4 @@
-"""The parts that a task gives to the things in its kitchen, under the names in its source."""
+"""The roles that a task gives to the things in its kitchen, under the names in its source."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
-class Cast:
+class TaskRoles:
     """A composite task's is the union, by `|`, of those of its parts.
 
     An object is a pattern over the names in `env.objects`, or a dotted path from the environment
@@ -22,26 +22,26 @@ class Cast:
     """Fixtures whose doors must stay put, though their buttons may move."""
     tags: frozenset[str] = frozenset()
 
-    def __or__(self, other: Cast) -> Cast:
-        return Cast(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other))))
+    def __or__(self, other: TaskRoles) -> TaskRoles:
+        return TaskRoles(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other))))
 
 
-def carry(targets: str, by: str = "", through: str = "", tilted: bool = False) -> Cast:
+def carry(targets: str, by: str = "", through: str = "", tilted: bool = False) -> TaskRoles:
     """`by` are the loose things that it starts or ends on, and `through` the fixtures it enters."""
     tags = "carries_object needs_tilt" if tilted else "carries_object"
-    return Cast(_words(targets), _words(by), worked=_words(through), tags=_words(tags))
+    return TaskRoles(_words(targets), _words(by), worked=_words(through), tags=_words(tags))
 
 
-def work(fixtures: str) -> Cast:
-    return Cast(worked=_words(fixtures), tags=_words("articulated_goal"))
+def work(fixtures: str) -> TaskRoles:
+    return TaskRoles(worked=_words(fixtures), tags=_words("articulated_goal"))
 
 
-def press(fixtures: str) -> Cast:
-    return Cast(pressed=_words(fixtures))
+def press(fixtures: str) -> TaskRoles:
+    return TaskRoles(pressed=_words(fixtures))
 
 
-def ride(objects: str) -> Cast:
-    return Cast(riders=_words(objects))
+def ride(objects: str) -> TaskRoles:
+    return TaskRoles(riders=_words(objects))
 
 
 def _words(text: str) -> frozenset[str]:

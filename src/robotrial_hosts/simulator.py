@@ -1,27 +1,32 @@
-"""What is the same in every host that steps one robosuite environment at a time."""
+"""What hosts of simulators share: a base class for benchmarks, seeding, and physics as facts."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+import random
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from robotrial_hosts import franka
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Host, Observation, Offer
+from robotrial_hosts.api import Floats, Host, Observation, Offer
 from robotrial_hosts.errors import InputError, RigFault
 
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
+class SimulatorHost(Host):
+    """A benchmark with one action, one scene at a time, and the probe on.
 
-class RobosuiteHost(Host):
-    """A subclass's `reset` builds `_simulation`, and sets `_steps` to 0 once it is ready."""
+    A subclass's `reset` builds `_simulation`, and sets `_steps` to 0 once it is ready. A simulation
+    has `step`, `image`, `world` and `close`, and its latest `state`, `signals` and `judgement`.
+    """
 
     title: str
     meaning: ActionMeaning
     cameras: tuple[str, ...]
     state: Mapping[str, int]
+    torque_limit_nm: tuple[float, ...] = franka.TORQUE_LIMIT_NM
 
     def __init__(self) -> None:
         self._simulation: Any = None
@@ -37,8 +42,8 @@ class RobosuiteHost(Host):
             judges=True,
             world=True,
             signals=signals,
-            versions=versions,
-            torque_limit_nm=franka.TORQUE_LIMIT_NM,
+            versions=dict(versions),
+            torque_limit_nm=cls.torque_limit_nm,
         )
 
     def observe(self, cameras: Sequence[str]) -> Observation:
@@ -48,7 +53,7 @@ class RobosuiteHost(Host):
             raise InputError(f"{self.title} has no camera {name!r}; it has {known}")
         return Observation(
             time_s=steps / self.meaning.rate_hz,
-            images={name: simulation.cameras.image(name) for name in cameras},
+            images={name: simulation.image(name) for name in cameras},
             state=simulation.state,
             world=simulation.world(),
             signals=simulation.signals,
@@ -70,7 +75,32 @@ class RobosuiteHost(Host):
         if meaning != self.meaning:
             raise InputError(f"{self.title} takes {self.meaning}, not {meaning}")
 
+    def _check_task(self, task: str, known: Collection[str]) -> None:
+        if task not in known:
+            nearest = get_close_matches(task, known, n=1, cutoff=0)[0]
+            raise InputError(
+                f"{self.title} runs its own tasks only, such as {nearest}; {task} is not one"
+            )
+
     def _running(self) -> tuple[Any, int]:
         if self._simulation is None or self._steps is None:
             raise RigFault(f"{self.title} has no scene yet: reset it first")
         return self._simulation, self._steps
+
+
+@contextmanager
+def globally_seeded(seed: int) -> Iterator[None]:
+    """For an environment that draws from the global generators. A policy here may too."""
+    before = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])
+
+
+def physics_of(model: Any) -> dict[str, float]:
+    options = ("timestep", "integrator", "cone", "impratio", "solver", "iterations")
+    return {name: float(getattr(model.opt, name)) for name in options}

@@ -1,4 +1,4 @@
-"""Loads a benchmark that is built on robosuite, quietly or with a remedy."""
+"""A simulator's packages: importing them quietly or with a remedy, and their versions."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ import io
 import logging
 import sys
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 from unittest import mock
 
 from robotrial_hosts.errors import InputError
 
 
-@contextmanager
-def importing(module: str, remedy: str) -> Iterator[None]:
+def load(module: str, remedy: str, prepare: Callable[[], object] = lambda: None) -> Any:
     try:
         with quiet():
-            yield
+            prepare()
+            return importlib.import_module(module)
     except Exception as error:
         raise InputError(
             f"{sys.executable} cannot import {module}: {type(error).__name__}: {error}. {remedy}"
