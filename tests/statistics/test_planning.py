@@ -5,7 +5,7 @@ from scipy import stats
 
 from robotrial.core.errors import InputError
 from robotrial.statistics import (
-    Design,
+    Assumptions,
     Sample,
     StoppingRule,
     compare,
@@ -22,7 +22,7 @@ def test_power_matches_an_enumeration_of_mcnemar(scenes, comparisons):
         wins, wins + losses, 6 / 7
     )
     separated = 2 * stats.binom.cdf(losses, wins + losses, 0.5) <= 0.05 / comparisons
-    design = Design(baseline=0.4, comparisons=comparisons)
+    design = Assumptions(baseline=0.4, comparisons=comparisons)
     assert power(design, scenes, 0.4) == approx(chances[separated].sum(), abs=0.025)
 
 
@@ -34,7 +34,9 @@ def test_power_with_repeats_matches_the_real_comparison(scenes, difference):
         return Sample(random.binomial(1, random.beta(rate, 1 - rate, scenes)[keys]), scenes=keys)
 
     found = [compare(sample(0.3 + difference), sample(0.3)).p_value <= 0.05 for _ in range(800)]
-    assert power(Design(0.3, repeats=3), scenes, difference) == approx(np.mean(found), abs=0.05)
+    assert power(Assumptions(0.3, repeats=3), scenes, difference) == approx(
+        np.mean(found), abs=0.05
+    )
 
 
 def test_power_with_early_stopping_matches_the_real_rule():
@@ -44,22 +46,26 @@ def test_power_with_early_stopping_matches_the_real_rule():
         for a, b in random.binomial(1, [0.8, 0.4], (25, 2)):
             rule.add_scene({"a": a, "b": b})
         stopped.append(rule.should_stop)
-    assert power(Design(0.4, early_stopping=True), 25, 0.4) == approx(np.mean(stopped), abs=0.07)
+    assert power(Assumptions(0.4, early_stopping=True), 25, 0.4) == approx(
+        np.mean(stopped), abs=0.07
+    )
 
 
-@pytest.mark.parametrize("design", [Design(), Design(0.2, 3, 6), Design(early_stopping=True)])
+@pytest.mark.parametrize(
+    "design", [Assumptions(), Assumptions(0.2, 3, 6), Assumptions(early_stopping=True)]
+)
 def test_the_two_questions_of_a_plan_agree(design):
     assert detectable_difference(design, scenes_needed(design, 0.25)) == approx(0.25, abs=0.015)
 
 
 def test_what_cannot_be_detected_is_none():
-    assert detectable_difference(Design(), 5) is None
-    assert detectable_difference(Design(early_stopping=True), 0) is None
-    assert detectable_difference(Design(baseline=1.0), 100) is None
-    assert scenes_needed(Design(), 0.0) is None
-    assert scenes_needed(Design(), 1.0) == 6
+    assert detectable_difference(Assumptions(), 5) is None
+    assert detectable_difference(Assumptions(early_stopping=True), 0) is None
+    assert detectable_difference(Assumptions(baseline=1.0), 100) is None
+    assert scenes_needed(Assumptions(), 0.0) is None
+    assert scenes_needed(Assumptions(), 1.0) == 6
 
 
 def test_a_difference_that_leaves_the_range_is_refused():
     with pytest.raises(InputError, match="between 0 and 1"):
-        scenes_needed(Design(baseline=0.9), 0.2)
+        scenes_needed(Assumptions(baseline=0.9), 0.2)

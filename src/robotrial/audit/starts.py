@@ -22,6 +22,8 @@ from robotrial.study.tasks.placement import objects_of
 
 _KEPT_STARTS = 8
 """The attempts of a scene run back to back, so few starts need be remembered."""
+_Alike = tuple[str, int, str, str]
+"""Of attempts that must agree: the task, the scene, the levels set by the host, and the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class Starts:
         self._arrays: dict[str, _Arrays] = {}
         self._objects: dict[str, tuple[TaskObject, ...]] = {}
         self._physics: dict[str, str] = {}
-        self._seen: dict[tuple[str, int, str], list[tuple[Attempt, Hashable]]] = defaultdict(list)
+        self._seen: dict[_Alike, list[tuple[Attempt, Hashable]]] = defaultdict(list)
 
     def add(self, attempt: Attempt, trial: Trial, first: Mapping[str, Any]) -> None:
         """`first` is row 0 of the trace's state and world, if there is a trace."""
@@ -72,15 +74,16 @@ class Starts:
             alike[TRACE] = hash(tuple(np.asarray(first[name]).tobytes() for name in sorted(first)))
         # The host's own wording follows from the scene, so it too must be alike.
         alike[OPENING] = opening.instruction
+        levels = digest(trial.levels) if trial.levels else ""
         for name, value in alike.items():
-            self._seen[trial.task, trial.scene, name].append((attempt, value))
+            self._seen[trial.task, trial.scene, levels, name].append((attempt, value))
 
     def compare(self, rows_too: bool) -> None:
         """Blames the attempts that differ from most, or all of them if no start is the commonest.
 
         A script may let a scene settle for longer one time than another, so its rows 0 can differ.
         """
-        for (task, index, name), seen in self._seen.items():
+        for (task, index, _, name), seen in self._seen.items():
             (usual, most), *others = Counter(value for _, value in seen).most_common()
             for attempt, value in seen if others and (rows_too or name != TRACE) else ():
                 if value != usual or others[0][1] == most:

@@ -88,7 +88,7 @@ def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
 def _power(
     plan: Plan, difference: float | None, baseline: float | None, scene_s: float, clock: str
 ) -> Iterator[str]:
-    from robotrial.statistics import Design, detectable_difference, scenes_needed
+    from robotrial.statistics import Assumptions, detectable_difference, scenes_needed
     from robotrial.study.design import designs
 
     yield from (sentence for design in designs() for sentence in design.on_power(plan))
@@ -103,14 +103,14 @@ def _power(
     )
     repeats = min(asked.values()) // len(plan.policies)
     analysis, pairs = plan.analysis, len(plan.pairs())
-    design = Design(baseline, repeats, pairs, analysis.stop_early, analysis.alpha)
-    if (least := detectable_difference(design, len(plan.scenes))) is None:
+    assumed = Assumptions(baseline, repeats, pairs, analysis.stop_early, analysis.alpha)
+    if (least := detectable_difference(assumed, len(plan.scenes))) is None:
         yield "This study is too small to detect any difference in success with a chance of 80%."
     else:
         yield f"It detects a difference of {100 * least:.0f} points in success, 80% of the time."
     usual = [gain for gain in (0.4, 0.3, 0.2, 0.1) if gain + (baseline or 0) <= 1]
     for gain in [difference] if difference else usual:
-        if (scenes := scenes_needed(design, gain)) is None:
+        if (scenes := scenes_needed(assumed, gain)) is None:
             yield f"{100 * gain:g} points need over a million scenes."
             continue
         need, total = _need(plan, scenes)

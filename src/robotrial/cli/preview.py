@@ -61,12 +61,11 @@ def preview(
 
 def _is_study(source: str) -> bool:
     from robotrial.documents.document import is_yaml, read_document
-    from robotrial.documents.names import fold
+    from robotrial.documents.names import folded
 
     if not is_yaml(source) and not Path(source).is_file():
         return False
-    data = read_document(Path(source).expanduser()).data
-    return isinstance(data, dict) and any(fold(str(key)) in _STUDY_KEYS for key in data)
+    return bool(folded(read_document(Path(source).expanduser()).data).keys() & _STUDY_KEYS)
 
 
 def _of_study(path: Path, options: dict[str, int]) -> list[TaskScenes]:

@@ -14,7 +14,7 @@ from robotrial.core.errors import InputError
 from robotrial.documents.model import Unquoted
 from robotrial.documents.names import fold
 from robotrial.documents.reading import read_up_to
-from robotrial.documents.typos import find_slip
+from robotrial.documents.typos import find_typo
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -121,8 +121,8 @@ def _check_depth(content: bytes) -> None:
 
 
 def _check_typing(node: yaml.Node, parent: yaml.CollectionNode) -> None:
-    if isinstance(node, yaml.ScalarNode) and (slip := find_slip(node, parent)):
-        raise _refuse(node.start_mark, slip)
+    if isinstance(node, yaml.ScalarNode) and (typo := find_typo(node, parent)):
+        raise _refuse(node.start_mark, typo)
 
 
 class _Reader:

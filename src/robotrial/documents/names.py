@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 from robotrial.core.errors import InputError
 
@@ -11,6 +12,11 @@ _MOST_LISTED = 20
 def fold(word: str) -> str:
     """One spelling for words that differ only in letter case or in their separators."""
     return word.strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+def folded(data: object) -> dict[str, Any]:
+    """A mapping that has not been validated yet, by its keys' one spelling. Else it is empty."""
+    return {fold(str(key)): item for key, item in data.items()} if isinstance(data, dict) else {}
 
 
 def pick(word: str, names: Iterable[str], kind: str) -> str:

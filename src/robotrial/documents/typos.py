@@ -11,7 +11,7 @@ _DECIMAL_COMMA = re.compile(r",[0-9]+(?![\w.]*:)")
 _BULLET_BELOW = re.compile(r"[\r\n] *- ")
 
 
-def find_slip(node: yaml.ScalarNode, parent: yaml.CollectionNode) -> str | None:
+def find_typo(node: yaml.ScalarNode, parent: yaml.CollectionNode) -> str | None:
     """What is doubtful about a value, and how to write it. Straight quotes settle any doubt."""
     if node.style:
         return None

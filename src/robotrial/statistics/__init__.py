@@ -6,7 +6,7 @@ from robotrial.statistics.estimation import ALPHA, estimate
 from robotrial.statistics.looks import LATER_SHARE, Look
 from robotrial.statistics.multiplicity import holm, letters
 from robotrial.statistics.planning import (
-    Design,
+    Assumptions,
     detectable_difference,
     power,
     scenes_needed,
@@ -19,8 +19,8 @@ from robotrial.statistics.stopping import StoppingRule
 __all__ = [
     "ALPHA",
     "LATER_SHARE",
+    "Assumptions",
     "Comparison",
-    "Design",
     "Estimate",
     "Look",
     "Sample",

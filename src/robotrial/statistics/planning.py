@@ -26,7 +26,7 @@ _MOST_EXACT_SCENES = 50
 
 
 @dataclass(frozen=True)
-class Design:
+class Assumptions:
     """All that power depends on, besides the number of scenes and the true difference.
 
     Attributes:
@@ -49,22 +49,22 @@ class Design:
             raise ValueError("power needs at least one repeat and one comparison")
 
 
-def power(design: Design, scenes: int, difference: float) -> float:
+def power(assumed: Assumptions, scenes: int, difference: float) -> float:
     """The chance of separating a pair, the right way round, on this many scenes over all tasks."""
-    base = (1 - difference) / 2 if design.baseline is None else design.baseline
+    base = (1 - difference) / 2 if assumed.baseline is None else assumed.baseline
     worse, better = sorted((base, base + difference))
     if not -1e-9 <= worse <= better <= 1 + 1e-9:
         raise InputError(
             f"a difference of {difference:g} needs success rates of {worse:g} and {better:g}; "
             "give a difference, as a fraction, that keeps both between 0 and 1"
         )
-    repeats, threshold = min(design.repeats, _MOST_REPEATS), design.alpha / design.comparisons
+    repeats, threshold = min(assumed.repeats, _MOST_REPEATS), assumed.alpha / assumed.comparisons
     of_better, of_worse = _successes(better, repeats), _successes(worse, repeats)
     # The chances that the better policy leads a scene by -repeats, ..., repeats successes.
     chances = np.convolve(of_better, of_worse[::-1])
     leads = np.arange(-repeats, repeats + 1)
     random = np.random.default_rng(0)
-    if design.early_stopping:
+    if assumed.early_stopping:
         looks = np.linspace(0, scenes, min(scenes, _MOST_LOOKS) + 1).round().astype(np.int64)
         counts = random.multinomial(np.diff(looks), chances, (_STUDIES // 2, len(looks) - 1))
         counts = counts.cumsum(axis=1)
@@ -82,30 +82,30 @@ def power(design: Design, scenes: int, difference: float) -> float:
     return sum(p <= threshold for p in _checks(tables[passed], counts[passed], scenes)) / _STUDIES
 
 
-def detectable_difference(design: Design, scenes: int) -> float | None:
+def detectable_difference(assumed: Assumptions, scenes: int) -> float | None:
     """The least gain, in whole hundredths, found with chance `POWER`. None if no gain would be."""
-    short, enough = 0, math.floor(100 * (1 - (design.baseline or 0.0)) + 1e-9)
-    if power(design, scenes, enough / 100) < POWER:
+    short, enough = 0, math.floor(100 * (1 - (assumed.baseline or 0.0)) + 1e-9)
+    if power(assumed, scenes, enough / 100) < POWER:
         return None
     while enough - short > 1:
         middle = (short + enough) // 2
-        found = power(design, scenes, middle / 100) >= POWER
+        found = power(assumed, scenes, middle / 100) >= POWER
         short, enough = (short, middle) if found else (middle, enough)
     return enough / 100
 
 
-def scenes_needed(design: Design, difference: float) -> int | None:
+def scenes_needed(assumed: Assumptions, difference: float) -> int | None:
     """Scenes over all tasks to find a difference with chance `POWER`. None if a million fail.
 
     With early stopping this is the number to plan, and not the number run.
     """
-    if power(design, MOST_SCENES, difference) < POWER:
+    if power(assumed, MOST_SCENES, difference) < POWER:
         return None
     short, enough = 0, MOST_SCENES
     # The simulation is not precise to within a hundredth of the answer.
     while enough - short > max(1, enough // 100):
         middle = max(short + 1, math.isqrt(max(short, 1) * enough))
-        found = power(design, middle, difference) >= POWER
+        found = power(assumed, middle, difference) >= POWER
         short, enough = (short, middle) if found else (middle, enough)
     return enough
 

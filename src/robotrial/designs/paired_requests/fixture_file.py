@@ -11,7 +11,7 @@ from robotrial.designs.paired_requests.fixture_goals import HostScene, OwnScene,
 from robotrial.designs.paired_requests.keys import Pair
 from robotrial.documents.document import Document, Place
 from robotrial.documents.model import AnyCase, Model, OneOrMore, at_key
-from robotrial.documents.names import fold, pick
+from robotrial.documents.names import folded, pick
 from robotrial.study.keys import Name, Steps
 from robotrial.study.tasks.schema import Text
 from robotrial.study.tasks.task import VOCABULARY, Task, Wording
@@ -58,9 +58,7 @@ class FixtureFile(Model):
 
 
 def is_fixture(document: Document) -> bool:
-    return isinstance(document.data, dict) and any(
-        fold(key) in (*_SIDES, "pairs") for key in document.data
-    )
+    return bool(folded(document.data).keys() & {*_SIDES, "pairs"})
 
 
 def load_fixtures(document: Document, name: str, natives: Mapping[str, NativeTask]) -> list[Task]:

@@ -45,7 +45,7 @@ class Runner:
     ) -> Attempt:
         """A fault before the start raises `HostError`, and leaves no attempt."""
         rig, offer, task = self.rig, self.rig.offer(), placing.task
-        scene, meaning = placing.scene.for_host(task), matched.meaning(offer)
+        scene, meaning = placing.scene.for_host(task, trial), matched.meaning(offer)
         start = rig.reset(scene, meaning)
         self.operator.place(placing, lambda: rig.observe(offer.cameras))
         first = rig.observe(offer.cameras)

@@ -10,9 +10,9 @@ from pydantic import Field
 from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.model import Model
-from robotrial.documents.names import fold, pick
+from robotrial.documents.names import fold, folded, pick
+from robotrial.study.keys import Name
 from robotrial.study.older_harness.tasks import kind_of
-from robotrial.study.settings import Name
 
 _CLIENTS = {
     "pi0": ("pi0_droid", "ws", "joint_velocity"),
@@ -45,7 +45,7 @@ def with_older_policies(study: Document) -> Document:
     policies, by_default = dict(data[section]), []
     for name, entry in policies.items():
         bare = isinstance(entry, str)
-        given = {fold(str(k)): v for k, v in entry.items()} if isinstance(entry, dict) else {}
+        given = folded(entry)
         word = entry if bare else given.pop("preset", None)
         if not isinstance(word, str) or not is_yaml(word):
             continue
@@ -99,7 +99,7 @@ def _check_own_server(name: str, policies: dict[str, Any]) -> None:
     one server would be scored under two names."""
     ours = policies[name]
     for other, entry in policies.items():
-        theirs = {fold(str(k)): v for k, v in entry.items()} if isinstance(entry, dict) else {}
+        theirs = folded(entry)
         unlike = any(theirs.get(key) != ours[key] for key in ("preset", "checkpoint"))
         if unlike and _address(theirs.get("url")) == _address(ours["url"]) is not None:
             raise InputError(

@@ -10,8 +10,8 @@ from pydantic import Field
 from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
-from robotrial.documents.names import fold, pick
-from robotrial.study.settings import Name, Steps
+from robotrial.documents.names import fold, folded, pick
+from robotrial.study.keys import Name, Steps
 from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.schema import Text
 from robotrial.study.tasks.task import Task, Wording
@@ -37,11 +37,10 @@ class _BenchmarkFile(Model):
 
 def kind_of(document: Document) -> str | None:
     """`policy`, `episode` or `evaluation` for a file of the older harness, and None for others."""
-    for key, value in document.data.items() if isinstance(document.data, dict) else ():
-        if fold(str(key)) == "config_type":
-            with document.at(key):
-                return pick(str(value), ("policy", "episode", "evaluation"), "config_type")
-    return None
+    if "config_type" not in (keys := folded(document.data)):
+        return None
+    with document.at("config_type"):
+        return pick(str(keys["config_type"]), ("policy", "episode", "evaluation"), "config_type")
 
 
 def older_task(
@@ -54,7 +53,7 @@ def older_task(
         max_steps=max_steps,
         goals=_recall_points(goals or 0),
         rubric=(tuple(f"step {number + 1}" for number in range(stages)),) if stages else (),
-        definition=Definition(objects=(), goals=(), stages=()).model_dump(mode="json"),
+        definition=Definition().model_dump(mode="json"),
     )
 
 

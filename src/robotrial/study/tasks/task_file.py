@@ -15,11 +15,11 @@ from robotrial.study.tasks.schema import TaskFile
 from robotrial.study.tasks.task import Task, Wording
 from robotrial_hosts.signals import TASK_TAGS
 
-_PRACTICE_SEEDS = 40
+_PROBE_SEEDS = 40
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Written:
     """A goal or stage as written: plain words, or words and a predicate."""
 
     place: Place
@@ -32,16 +32,16 @@ def load_task(document: Document, name: str) -> Task:
     file = document.validate(TaskFile)
     objects = read_objects(document, file)
     goals = [
-        _entry(document, ("goals", index), item, GOALS, objects)
+        _written(document, ("goals", index), item, GOALS, objects)
         for index, item in enumerate(file.goals)
         if item is not None
     ]
     rubric = [
-        [_entry(document, place, item, STAGES, objects) for place, item in part]
+        [_written(document, place, item, STAGES, objects) for place, item in part]
         for part in _parts(file.rubric)
     ]
     stages = [stage for part in rubric for stage in part]
-    _check_entries(document, goals, stages)
+    _check_written(document, goals, stages)
     _check_goals(document, goals, objects)
     definition = Definition(
         objects=tuple(objects.values()),
@@ -101,15 +101,15 @@ def _parts(rubric: tuple[Any, ...]) -> list[list[tuple[Place, Any]]]:
     return [part for part in parts if part]
 
 
-def _entry(
+def _written(
     document: Document,
     place: Place,
     item: Any,
     known: dict[str, Predicate],
     objects: dict[str, TaskObject],
-) -> _Entry:
+) -> _Written:
     if isinstance(item, str) and item.strip():
-        return _Entry(place, str(item).strip())
+        return _Written(place, str(item).strip())
     with document.at(*place):
         keys = [key for key in item if fold(key) != "text"] if isinstance(item, dict) else []
         text = next((item[key] for key in item if key not in keys), None) if keys else None
@@ -122,7 +122,7 @@ def _entry(
         names = _arguments(word, item[keys[0]], objects)
     spoken = (name.replace("_", " ") for name in names)
     text = str(text or "").strip() or known[word].words.format(*spoken)
-    return _Entry(place, text, Condition(text=text, predicate=word, objects=names))
+    return _Written(place, text, Condition(text=text, predicate=word, objects=names))
 
 
 def _arguments(word: str, given: Any, objects: dict[str, TaskObject]) -> tuple[str, ...]:
@@ -141,7 +141,7 @@ def _arguments(word: str, given: Any, objects: dict[str, TaskObject]) -> tuple[s
     return names
 
 
-def _check_entries(document: Document, goals: list[_Entry], stages: list[_Entry]) -> None:
+def _check_written(document: Document, goals: list[_Written], stages: list[_Written]) -> None:
     for entries in (goals, stages):
         seen = set()
         for entry in entries:
@@ -160,7 +160,7 @@ def _check_entries(document: Document, goals: list[_Entry], stages: list[_Entry]
         raise document.error(judged[0].place, "a rubric with predicates needs 'goals' as well")
 
 
-def _check_goals(document: Document, goals: list[_Entry], objects: dict[str, TaskObject]) -> None:
+def _check_goals(document: Document, goals: list[_Written], objects: dict[str, TaskObject]) -> None:
     judged = [(goal.place, goal.condition) for goal in goals if goal.condition]
     ends: dict[str, str] = {}
     for place, goal in judged:
@@ -184,7 +184,7 @@ def _holds_at_start(goal: Condition, objects: dict[str, TaskObject]) -> bool:
 def _check_room(document: Document, definition: Definition) -> None:
     """With a small share of the draws that a plan may use, so that no later seed runs out."""
     try:
-        for seed in range(_PRACTICE_SEEDS):
+        for seed in range(_PROBE_SEEDS):
             placement.draw(definition.objects, seed, placement.MAX_DRAWS // 20)
     except placement.NoRoom as error:
         raise document.error(("objects", error.name), str(error)) from None
