@@ -14,7 +14,7 @@ Port = Annotated[
 ]
 Author = Annotated[
     str | None,
-    typer.Option(metavar="NAME", show_default="an alias", help="Who signs the verdicts."),
+    typer.Option(metavar="NAME", show_default="an alias", help="Who signs what is recorded."),
 ]
 Replace = Annotated[
     bool,

@@ -33,7 +33,11 @@ def check(
     ] = False,
     replace: Replace = False,
 ) -> None:
-    """Validate a study and query each policy once. No action is sent."""
+    """Validate a study and query each policy once. No action is sent.
+
+    It saves the images, state and text that each policy would be sent. Connecting to a real rig
+    cycles the gripper, so it asks first. With no terminal, a real rig needs --yes or --no-robot.
+    """
     from robotrial.api.conduct import plan_of
     from robotrial.core.errors import InputError
     from robotrial.running.check import check as check_policies

@@ -48,7 +48,7 @@ def import_results(
     ] = None,
     distinct: Annotated[
         bool,
-        typer.Option("--distinct", help="Rows that look like copies are rollouts of their own."),
+        typer.Option("--distinct", help="What looks like a copy or a total is a result."),
     ] = False,
 ) -> None:
     """Make a run from results that were gathered elsewhere, then write its report."""

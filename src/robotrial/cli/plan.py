@@ -30,11 +30,15 @@ def plan(
     ] = None,
     baseline: Annotated[
         float | None,
-        typer.Option(min=0, max=0.99, help="The weaker policy's success rate, if you know it."),
+        typer.Option(min=0, max=0.99, help="The weaker policy's success rate, as a fraction."),
     ] = None,
     whole: Annotated[bool, typer.Option("--all", help="List the whole schedule.")] = False,
 ) -> None:
-    """Show a study's schedule, its duration and the difference it can detect."""
+    """Show a study's schedule, its duration and the difference it can detect.
+
+    It also gives the scenes and hours that a difference needs. It needs no server or DROID
+    software, and no simulator for a benchmark's own tasks.
+    """
     from robotrial.api.conduct import plan_of
     from robotrial.running.setup import set_up
     from robotrial.study.design import designs

@@ -16,7 +16,10 @@ _STUDIES = Path(__file__).parent / "studies"
 def demo(
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder.")] = Path("runs/demo"),
 ) -> None:
-    """Run a small study of scripted policies on the simulated rig."""
+    """Run a small study of scripted policies on the simulated rig.
+
+    It compares oracle, reckless and pixel on the twin, and prints where the report is.
+    """
     run(_STUDIES / "demo.yaml", out)
 
 
@@ -26,7 +29,7 @@ def init(
         bool, typer.Option("--lerobot", help="Write one that compares LeRobot checkpoints.")
     ] = False,
 ) -> None:
-    """Write a commented study to start from."""
+    """Write a commented study to start from. It never overwrites a file."""
     try:
         with study.open("xb") as file:
             file.write((_STUDIES / ("lerobot.yaml" if lerobot else "starter.yaml")).read_bytes())

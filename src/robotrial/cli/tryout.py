@@ -30,7 +30,7 @@ def practice(
     console: Annotated[ConsoleKind, typer.Option(help="Where the prompts appear.")] = "terminal",
     port: Port = 0,
 ) -> None:
-    """Make practice rollouts, which are never scored.
+    """Make practice rollouts on scenes of their own, which are never scored.
 
     An agent with 'corrections' spends its practice budget here, and learns skills. With any of
     --instruction, --steps, --out and --yes, or once that is spent, it takes no correction.
