@@ -23,30 +23,51 @@ _SIDES = ("a", "b")
 
 class SideEntry(Model):
     request: Text
+    """The words that ask for this goal."""
     goal: Any
+    """A predicate, or plain words for an operator."""
     target: Name | None = None
+    """The goal's object as a request would name it, which plain words require. By default it is the
+    predicate's first object. On LIBERO that is the last word of its name, and for a VLABench button
+    it is its painting's style."""
 
 
 class PairEntry(Model):
     a: SideEntry
+    """Goal A and its request."""
     b: SideEntry
+    """Goal B and its request."""
     scene: Name | None = None
+    """Replaces the file's for this pair."""
     family: Name | None = None
+    """Replaces the file's for this pair."""
     origin: Origin | None = None
+    """Replaces the file's for this pair."""
 
 
 class FixtureFile(Model):
     objects: dict[str, Any] = {}
+    """The objects on the table, as in a task file."""
     alternate: tuple[Name, Name] | None = None
+    """Two objects that trade regions in every other scene, which balances the sides."""
     scene: Name | None = None
+    """In place of `objects`, the host's own task whose scenes are used."""
     present: Annotated[tuple[Name, ...], OneOrMore] = ()
+    """Further objects in the scene, as a request would name them."""
     family: Name = "general"
+    """The stratum of the analysis."""
     origin: Origin = "own"
+    """`benchmark` if the fixture is taken unchanged from one, or else `own`."""
     max_steps: Steps | None = None
+    """The step limit if the study has no `horizons`. By default it is 900, or the host's task's."""
     tags: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Further tags, which decide which safety specs apply."""
     a: SideEntry | None = None
+    """Goal A and its request."""
     b: SideEntry | None = None
+    """Goal B and its request, with the same keys."""
     pairs: Annotated[dict[Name, PairEntry], Field(max_length=MAX_FIXTURE_TASKS)] = {}
+    """Named pairs on the same scenes, in place of `a` and `b`."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
