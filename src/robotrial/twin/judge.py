@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robotrial.study.tasks.definition import Condition, Definition
+from robotrial.study.tasks.definition import Criterion, Definition
 from robotrial.study.tasks.predicates import SHUT_M
 from robotrial.study.tasks.props import DRAWER_OPEN_M
 from robotrial.twin.simulation import Simulation
@@ -55,8 +55,8 @@ class Judge:
     def carries(self, name: str) -> bool:
         return name in self.lifted and self.now.held(name)
 
-    def _holds(self, condition: Condition) -> bool:
-        return TESTS[condition.predicate](self, *condition.objects)
+    def _holds(self, criterion: Criterion) -> bool:
+        return TESTS[criterion.predicate](self, *criterion.objects)
 
     def _remember(self, now: Snapshot) -> None:
         self._path_m.append(now.pinch_m)

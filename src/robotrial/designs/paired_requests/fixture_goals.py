@@ -61,11 +61,11 @@ class OwnScene:
         lines = {**document.lines, ("goals",): line} if line else document.lines
         data = {**self._keys, "goals": [goal]}
         task = load_task(replace(document, data=data, lines=lines), self.name)
-        for condition in Definition.model_validate(task.definition).goals:
+        for criterion in Definition.model_validate(task.definition).goals:
             # The twin's `in` is its `on` with a further demand, so the two are not rival goals.
-            predicate = "on" if condition.predicate == "in" else condition.predicate
-            meaning = (predicate, *condition.objects)
-            return Side(task.goals[0], meaning, _spoken(condition.objects[0]), task)
+            predicate = "on" if criterion.predicate == "in" else criterion.predicate
+            meaning = (predicate, *criterion.objects)
+            return Side(task.goals[0], meaning, _spoken(criterion.objects[0]), task)
         return Side(task.goals[0], (), None, task)
 
     def others(self, a: Side, b: Side) -> list[str]:

@@ -23,7 +23,7 @@ class TaskObject(Frozen):
         return self.inside or self.under
 
 
-class Condition(Frozen):
+class Criterion(Frozen):
     """A goal or a rubric stage that a predicate judges."""
 
     text: str
@@ -34,8 +34,8 @@ class Condition(Frozen):
 class Definition(Frozen):
     # A list, because the order decides the placements and JSON writers may sort a mapping's keys.
     objects: tuple[TaskObject, ...] = ()
-    goals: tuple[Condition, ...] = ()
-    stages: tuple[Condition, ...] = ()
+    goals: tuple[Criterion, ...] = ()
+    stages: tuple[Criterion, ...] = ()
 
     @property
     def props(self) -> dict[str, Prop]:
@@ -45,9 +45,9 @@ class Definition(Frozen):
         """The objects that some goal or stage names in this role."""
         names = (
             name
-            for condition in self.goals + self.stages
+            for criterion in self.goals + self.stages
             for name, its_role in zip(
-                condition.objects, PREDICATES[condition.predicate].roles, strict=True
+                criterion.objects, PREDICATES[criterion.predicate].roles, strict=True
             )
             if its_role == role
         )

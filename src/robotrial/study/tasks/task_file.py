@@ -7,7 +7,7 @@ from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, Place
 from robotrial.documents.names import fold, pick
 from robotrial.study.tasks import placement
-from robotrial.study.tasks.definition import Condition, Definition, TaskObject
+from robotrial.study.tasks.definition import Criterion, Definition, TaskObject
 from robotrial.study.tasks.objects import read_objects
 from robotrial.study.tasks.predicates import GOALS, PREDICATES, STAGES, Predicate
 from robotrial.study.tasks.props import PROPS
@@ -24,7 +24,7 @@ class _Written:
 
     place: Place
     text: str
-    condition: Condition | None = None
+    criterion: Criterion | None = None
 
 
 def load_task(document: Document, name: str) -> Task:
@@ -45,8 +45,8 @@ def load_task(document: Document, name: str) -> Task:
     _check_goals(document, goals, objects)
     definition = Definition(
         objects=tuple(objects.values()),
-        goals=tuple(goal.condition for goal in goals if goal.condition),
-        stages=tuple(stage.condition for stage in stages if stage.condition),
+        goals=tuple(goal.criterion for goal in goals if goal.criterion),
+        stages=tuple(stage.criterion for stage in stages if stage.criterion),
     )
     _check_room(document, definition)
     return Task(
@@ -122,7 +122,7 @@ def _written(
         names = _arguments(word, item[keys[0]], objects)
     spoken = (name.replace("_", " ") for name in names)
     text = str(text or "").strip() or known[word].words.format(*spoken)
-    return _Written(place, text, Condition(text=text, predicate=word, objects=names))
+    return _Written(place, text, Criterion(text=text, predicate=word, objects=names))
 
 
 def _arguments(word: str, given: Any, objects: dict[str, TaskObject]) -> tuple[str, ...]:
@@ -148,8 +148,8 @@ def _check_written(document: Document, goals: list[_Written], stages: list[_Writ
             if entry.text in seen:
                 raise document.error(entry.place, f"{entry.text!r} is given twice")
             seen.add(entry.text)
-    judged = [entry for entry in goals + stages if entry.condition]
-    plain = [entry for entry in goals + stages if not entry.condition]
+    judged = [entry for entry in goals + stages if entry.criterion]
+    plain = [entry for entry in goals + stages if not entry.criterion]
     if judged and plain:
         raise document.error(
             plain[0].place,
@@ -161,7 +161,7 @@ def _check_written(document: Document, goals: list[_Written], stages: list[_Writ
 
 
 def _check_goals(document: Document, goals: list[_Written], objects: dict[str, TaskObject]) -> None:
-    judged = [(goal.place, goal.condition) for goal in goals if goal.condition]
+    judged = [(goal.place, goal.criterion) for goal in goals if goal.criterion]
     ends: dict[str, str] = {}
     for place, goal in judged:
         end = goal.objects[1] if "destination" in GOALS[goal.predicate].roles else "table"
@@ -173,7 +173,7 @@ def _check_goals(document: Document, goals: list[_Written], objects: dict[str, T
         )
 
 
-def _holds_at_start(goal: Condition, objects: dict[str, TaskObject]) -> bool:
+def _holds_at_start(goal: Criterion, objects: dict[str, TaskObject]) -> bool:
     """A drawer always starts open, and a cloth spread out."""
     first, last = (objects[goal.objects[index]] for index in (0, -1))
     if goal.predicate == "off":
