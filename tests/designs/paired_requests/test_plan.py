@@ -9,7 +9,7 @@ from robotrial import InputError
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
 from robotrial.study.amend import amended, conflicts
 from robotrial.study.tasks.task import Pair, Task, Wording
-from tests.study.test_fixture_file import plan_of
+from tests.designs.paired_requests.test_fixture_file import plan_of
 
 
 def fixture(name, a, b, present=(), verb="take the"):
