@@ -8,7 +8,7 @@ import numpy as np
 
 from robotrial.programs.transcript import Call as ToolCall
 from robotrial.programs.transcript import Transcript
-from robotrial.running.operator import Clearance, Correcting, Placing, Scoring
+from robotrial.running.operator import Clearance, Correcting, Placing, ScoreRequest
 from robotrial.store.records import End
 from robotrial.study.plan import PlannedScene
 from robotrial.study.tasks.definition import Definition, TaskObject
@@ -64,7 +64,7 @@ def scoring(**changes):
         "can_succeed": True,
         "can_retake": True,
     }
-    return Scoring(**usual | changes)
+    return ScoreRequest(**usual | changes)
 
 
 def correcting(calls=2, **changes):

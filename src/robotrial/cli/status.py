@@ -10,7 +10,6 @@ from robotrial.cli.exits import Exit
 
 def status(run: RunFolder) -> None:
     """Show how far a run has got. Safe while it runs."""
-    from robotrial.designs.corrections.records import unfinished
     from robotrial.store.access import is_being_written
     from robotrial.store.bundle.opening import read_anywhere
 
@@ -43,8 +42,8 @@ def status(run: RunFolder) -> None:
         print(f"Amended on {amendment.at:%Y-%m-%d}{changes}")
     if graded_later := sum(outcome.status == "scored" for outcome in stored.awaiting()):
         print(f"Failed by a fault, with their progress still to score: {graded_later}")
-    if still_open := unfinished(stored):
-        print(f"Failed, with their corrections still open: {len(still_open)}")
+    for work, count in stored.unfinished():
+        print(f"{work.heading}: {count}")
     if stored.blinded:
         print("Blinded until every trial is scored, or until `robotrial unblind`.")
     if not stored.complete:

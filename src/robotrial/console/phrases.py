@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from robotrial.running.operator import Correcting, Placing, Progress, Scoring
+from robotrial.running.operator import Correcting, Placing, Progress, ScoreRequest
 from robotrial.store.attempts import light
 from robotrial.store.records import End
 from robotrial.study.tasks.task import Task
@@ -49,11 +49,11 @@ def ending(end: End | None) -> str:
     return _ENDINGS.get(end, f"It ended as: {end.replace('_', ' ')}.")
 
 
-def no_words(attempt: Placing | Scoring | Correcting) -> str | None:
+def no_words(attempt: Placing | ScoreRequest | Correcting) -> str | None:
     """What stands in place of an empty instruction."""
     if attempt.instruction.strip():
         return None
-    if isinstance(attempt, Scoring) and attempt.end == End.IMPORTED:
+    if isinstance(attempt, ScoreRequest) and attempt.end == End.IMPORTED:
         return "The source gives no instruction"
     return "Blank instruction: the policy is given no words"
 
@@ -72,7 +72,7 @@ def duties(placing: Placing) -> list[str]:
     lines = [turn(placing.participant)] if placing.participant else []
     if placing.purpose:
         lines += [placing.purpose]
-    if placing.task.pair:
+    if placing.task.rivals:
         lines += ["Stop the rollout as soon as either goal holds, whatever was asked."]
         lines += goal_lines(placing.task)
     if placing.retention:

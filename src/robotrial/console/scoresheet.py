@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import StringConstraints
 
 from robotrial.core.errors import InputError
-from robotrial.running.operator import Retake, Scored, Scoring
+from robotrial.running.operator import Retake, Scored, ScoreRequest
 from robotrial.store.records import Marks
 from robotrial.study.tasks.task import FAILURE_MODES, Frozen, Task
 
@@ -41,7 +41,7 @@ def plain_success(task: Task) -> Sheet:
 
 def doubts(task: Task, sheet: Sheet) -> list[str]:
     """Where a sheet contradicts itself. The operator saw the rollout, and may insist."""
-    if task.pair:
+    if task.rivals:
         return []
     unmet = [goal for goal in task.goals if goal not in sheet.goals]
     undone = [stage for stage in task.stages if stage not in sheet.stages]
@@ -59,33 +59,33 @@ def doubts(task: Task, sheet: Sheet) -> list[str]:
     return found
 
 
-def asks_retention(scoring: Scoring, sheet: Sheet) -> bool:
-    return scoring.retention and _attained(scoring.task, sheet)
+def asks_retention(request: ScoreRequest, sheet: Sheet) -> bool:
+    return request.retention and _attained(request.task, sheet)
 
 
 def _attained(task: Task, sheet: Sheet) -> bool:
-    return bool(sheet.goals) if task.pair else sheet.success
+    return bool(sheet.goals) if task.rivals else sheet.success
 
 
-def scored(scoring: Scoring, sheet: Sheet) -> Scored:
+def scored(request: ScoreRequest, sheet: Sheet) -> Scored:
     """Raises `InputError`, in words for the operator, if the sheet cannot stand."""
-    task = scoring.task
-    if _attained(task, sheet) and not scoring.can_succeed:
-        advice = "Mark neither goal." if task.pair else "Mark only how far it got."
+    task = request.task
+    if _attained(task, sheet) and not request.can_succeed:
+        advice = "Mark neither goal." if task.rivals else "Mark only how far it got."
         raise InputError(f"This attempt counts as a failure. {advice}")
-    if scoring.earlier is not None and not sheet.reason:
+    if request.earlier is not None and not sheet.reason:
         raise InputError(NO_REASON)
     if set(sheet.goals) - set(task.goals) or set(sheet.stages) - set(task.stages):
         raise InputError("Mark only this task's goals and stages.")
-    if sheet.failure_mode not in (None, *failure_modes(scoring)):
+    if sheet.failure_mode not in (None, *failure_modes(request)):
         raise InputError("Choose one of the listed failure modes, or none.")
     retained = None
-    if asks_retention(scoring, sheet):
+    if asks_retention(request, sheet):
         if sheet.retained is None:
             raise InputError("Say whether it stayed so while the arm held.")
         retained = {"yes": True, "no": False}.get(sheet.retained)
     goals = tuple(goal for goal in task.goals if goal in sheet.goals)
-    if task.pair:
+    if task.rivals:
         marks = Marks(success=False, goals=goals, retained=retained, note=sheet.note)
         return Scored(marks, sheet.reason)
     marks = Marks(
@@ -101,25 +101,25 @@ def scored(scoring: Scoring, sheet: Sheet) -> Scored:
     return Scored(marks, sheet.reason)
 
 
-def retake(scoring: Scoring, reason: str) -> Retake:
-    if not scoring.can_retake:
+def retake(request: ScoreRequest, reason: str) -> Retake:
+    if not request.can_retake:
         raise InputError("This attempt cannot be retaken.")
     if not reason.strip():
         raise InputError("A retake needs a reason.")
     return Retake(reason.strip())
 
 
-def failure_modes(scoring: Scoring) -> tuple[str, ...]:
+def failure_modes(request: ScoreRequest) -> tuple[str, ...]:
     """The usual ones, and that of the earlier verdict, which a host or an import may have named."""
-    if scoring.brief:
+    if request.brief:
         return ()
-    earlier = scoring.earlier.failure_mode if scoring.earlier else None
+    earlier = request.earlier.failure_mode if request.earlier else None
     return FAILURE_MODES + ((earlier,) if earlier and earlier not in FAILURE_MODES else ())
 
 
 def summary(task: Task, marks: Marks) -> str:
     parts = ["success" if marks.success else "failure"]
-    if task.pair:
+    if task.rivals:
         a, b = (goal in (marks.goals or ()) for goal in task.goals)
         parts = ["both goals" if a and b else "goal A" if a else "goal B" if b else "neither goal"]
     if marks.retained is not None:

@@ -4,7 +4,7 @@ import getpass
 
 from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
-from robotrial.running.operator import Operator, Progress, Retake, Scoring
+from robotrial.running.operator import Operator, Progress, Retake, ScoreRequest
 from robotrial.store.attempts.attempt import Attempt, person
 from robotrial.store.records import FAILURES, End, alias, fixture_marks
 from robotrial.store.run import Outcome
@@ -18,24 +18,24 @@ def judge(
     """Each answer is on the disk before the next question."""
     if attempt.end == End.UNEXPLAINED_STOP:
         assert attempt.result
-        scoring = _scoring(writer, trial, attempt, second_rater)
-        if (answer := operator.explain_stop(scoring, attempt.result.detail)) is None:
+        request = _request(writer, trial, attempt, second_rater)
+        if (answer := operator.explain_stop(request, attempt.result.detail)) is None:
             return attempt
         collided, note = answer
         attempt = writer.rule(attempt, End.SAFETY_STOP if collided else End.RIG_FAULT, note)
     if attempt.void:
         return attempt
-    scoring = _scoring(writer, trial, attempt, second_rater)
-    verdict = operator.score(scoring)
+    request = _request(writer, trial, attempt, second_rater)
+    verdict = operator.score(request)
     if verdict is None:
         return attempt
     if isinstance(verdict, Retake):
-        if not (scoring.can_retake and verdict.reason.strip()):
+        if not (request.can_retake and verdict.reason.strip()):
             raise InputError("only an unscored attempt can be retaken, and it takes a reason")
         return writer.rule(attempt, End.RETAKE, verdict.reason)
     marks = verdict.marks
-    if scoring.task.pair:
-        attained = fixture_marks(trial, scoring.task, marks.goals or (), marks.retained)
+    if request.task.rivals:
+        attained = fixture_marks(trial, request.task, marks.goals or (), marks.retained)
         marks = attained.model_copy(update={"note": marks.note})
     return writer.score(attempt, marks, verdict.reason, second_rater)
 
@@ -100,10 +100,10 @@ def score_all(
         judge(writer, operator, outcome.trial, outcome.counted, second_rater)
 
 
-def _scoring(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool) -> Scoring:
+def _request(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool) -> ScoreRequest:
     plan = writer.manifest.plan
     judged = attempt.verdict is not None and attempt.verdict.by != "fault"
-    return Scoring(
+    return ScoreRequest(
         code=attempt.code,
         task=plan.tasks[trial.task],
         instruction=attempt.opening.instruction or trial.instruction,

@@ -60,7 +60,7 @@ class Placing:
 
 
 @dataclass(frozen=True)
-class Scoring:
+class ScoreRequest:
     """An attempt to be judged."""
 
     code: str
@@ -145,11 +145,11 @@ class Operator(ABC):
         """Called before each action, so it must return at once. True stops the rollout."""
 
     @abstractmethod
-    def explain_stop(self, scoring: Scoring, detail: str) -> tuple[bool, str] | None:
+    def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         """Whether a collision, limit or reflex stopped the arm, and a note. None to say later."""
 
     @abstractmethod
-    def score(self, scoring: Scoring) -> Scored | Retake | None:
+    def score(self, request: ScoreRequest) -> Scored | Retake | None:
         """None leaves the attempt as it is, to be scored later."""
 
     @abstractmethod

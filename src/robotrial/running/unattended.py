@@ -8,7 +8,7 @@ from typing import Self
 import rich.progress
 from rich.console import Console
 
-from robotrial.running.operator import Clearance, Operator, Placing, Progress, Scoring
+from robotrial.running.operator import Clearance, Operator, Placing, Progress, ScoreRequest
 from robotrial_hosts.api import Observation
 
 _LINE_EVERY_S = 10.0
@@ -29,10 +29,10 @@ class Nobody(Operator):
     def watch(self, step: int, observation: Observation) -> bool:
         return False
 
-    def explain_stop(self, scoring: Scoring, detail: str) -> None:
+    def explain_stop(self, request: ScoreRequest, detail: str) -> None:
         return None
 
-    def score(self, scoring: Scoring) -> None:
+    def score(self, request: ScoreRequest) -> None:
         return None
 
     def retry(self, problem: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel
 
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections.records import unfinished
+from robotrial.core.registry import parts
 from robotrial.store import files
 from robotrial.store.attempts.attempt import Attempt, read_attempt
 from robotrial.store.events import Details, Event
@@ -119,10 +120,15 @@ class Run:
     @property
     def complete(self) -> bool:
         """Whether every trial is scored, apart from those that an early stop spared, and no
-        participant's corrections are open."""
+        feature has anything left to do."""
         counts = self.counts()
         scored = not counts["unscored"] and (not counts["pending"] or self.stopped_early)
-        return scored and not unfinished(self)
+        return scored and not self.unfinished()
+
+    def unfinished(self) -> list[tuple["Unfinished", int]]:
+        """Each kind of work that is still open, with how many trials it is open for."""
+        kinds = (kind() for kind in parts("records", Unfinished))
+        return [(kind, count) for kind in kinds if (count := kind.count(self))]
 
     @property
     def blinded(self) -> bool:
@@ -131,6 +137,20 @@ class Run:
             event.kind == "unblinded" and event.trials == len(self.plan.trials)
             for event in self.events
         )
+
+
+class Unfinished(ABC):
+    """Work that may still be open when every trial is scored. Until it is done the run is
+    incomplete, and stays blinded. A feature that has any subclasses this in its `records.py`."""
+
+    heading: str
+    """Before the count, in `robotrial status`."""
+    reason: str
+    """After "Incomplete:", when a command ends."""
+
+    @abstractmethod
+    def count(self, run: Run) -> int:
+        """Of trials."""
 
 
 def was_conducted(plan: Plan) -> bool:

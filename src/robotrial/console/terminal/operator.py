@@ -20,7 +20,7 @@ from robotrial.running.operator import (
     Retake,
     SavedSkill,
     Scored,
-    Scoring,
+    ScoreRequest,
 )
 from robotrial.study.tasks.layout import layout
 from robotrial_hosts.api import Observation
@@ -104,9 +104,9 @@ class TerminalOperator(Operator):
             self._show_step(self._started, step)
         return self._stop_asked
 
-    def explain_stop(self, scoring: Scoring, detail: str) -> tuple[bool, str] | None:
+    def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         talk = self._talk
-        self._replay(scoring)
+        self._replay(request)
         talk.say(detail, "bold red")
         talk.say(phrases.STOP_QUESTION, "bold")
         talk.keyboard.discard()
@@ -118,21 +118,21 @@ class TerminalOperator(Operator):
                 return key == "y", note
         return None
 
-    def score(self, scoring: Scoring) -> Scored | Retake | None:
+    def score(self, request: ScoreRequest) -> Scored | Retake | None:
         talk = self._talk
-        self._replay(scoring)
-        if scoring.earlier is not None:
-            talk.say(f"Earlier verdict: {scoresheet.summary(scoring.task, scoring.earlier)}")
-        if self._retake_asked and self._started and self._started.code == scoring.code:
+        self._replay(request)
+        if request.earlier is not None:
+            talk.say(f"Earlier verdict: {scoresheet.summary(request.task, request.earlier)}")
+        if self._retake_asked and self._started and self._started.code == request.code:
             self._retake_asked = False
-            if not scoring.can_retake:
+            if not request.can_retake:
                 talk.say("This attempt cannot be retaken.", "yellow")
                 # A reason may be half typed, and its letters must not be taken for answers.
                 talk.keyboard.discard(phrases.QUIET_S)
-            elif retake := ask_retake(talk, scoring):
+            elif retake := ask_retake(talk, request):
                 return retake
         talk.keyboard.discard()
-        return ask_score(talk, scoring)
+        return ask_score(talk, request)
 
     def retry(self, problem: str) -> bool:
         self._talk.say(f"\n{problem}", "bold yellow")
@@ -153,16 +153,16 @@ class TerminalOperator(Operator):
             self._talk.tick(f"step {step} of {placing.task.max_steps}")
         self._talk.warn_later(phrases.STALLED, phrases.STALLED_S)
 
-    def _introduce(self, attempt: Placing | Scoring | Correcting, scene: str = "") -> None:
+    def _introduce(self, attempt: Placing | ScoreRequest | Correcting, scene: str = "") -> None:
         policy = f", policy {attempt.policy}" if attempt.policy else ""
         self._talk.say(f"\nAttempt {attempt.code}: {attempt.task.name}{scene}{policy}")
         self._talk.say(phrases.no_words(attempt) or f'"{attempt.instruction}"', "bold")
 
-    def _replay(self, scoring: Scoring) -> None:
-        self._introduce(scoring)
-        self._talk.say(phrases.ending(scoring.end))
-        if scoring.video:
-            self._talk.point_to("Replay", scoring.video)
+    def _replay(self, request: ScoreRequest) -> None:
+        self._introduce(request)
+        self._talk.say(phrases.ending(request.end))
+        if request.video:
+            self._talk.point_to("Replay", request.video)
 
     def _check_light(self, placing: Placing, observation: Observation, drifting: bool) -> bool:
         """Speaks only when the answer changes."""

@@ -6,61 +6,61 @@ from robotrial.console import phrases, scoresheet
 from robotrial.console.scoresheet import Sheet
 from robotrial.console.terminal.dialogue import Dialogue
 from robotrial.console.terminal.keyboard import ENTER
-from robotrial.running.operator import Retake, Scored, Scoring
+from robotrial.running.operator import Retake, Scored, ScoreRequest
 from robotrial.study.older_harness.tasks import has_recall_score
 from robotrial.study.tasks.task import Task
 
 
-def ask_score(talk: Dialogue, scoring: Scoring) -> Scored | Retake | None:
-    task = scoring.task
-    if task.pair:
+def ask_score(talk: Dialogue, request: ScoreRequest) -> Scored | Retake | None:
+    task = request.task
+    if task.rivals:
         for line in (phrases.ATTAINED_QUESTION, *phrases.goal_lines(task)):
             talk.say(line)
-        choices = {"a": "goal A", "b": "goal B", "2": "both"} if scoring.can_succeed else {}
+        choices = {"a": "goal A", "b": "goal B", "2": "both"} if request.can_succeed else {}
     else:
-        choices = {"y": "success"} if scoring.can_succeed else {}
-    choices["n"] = "neither" if task.pair else "failure"
-    if scoring.can_retake:
+        choices = {"y": "success"} if request.can_succeed else {}
+    choices["n"] = "neither" if task.rivals else "failure"
+    if request.can_retake:
         choices["r"] = "retake"
-    choices["l"] = "score later" if scoring.earlier is None else "keep the earlier verdict"
+    choices["l"] = "score later" if request.earlier is None else "keep the earlier verdict"
     while (key := talk.choose(choices)) != "l":
         result: Scored | Retake | None
         if key == "r":
-            result = ask_retake(talk, scoring)
-        elif task.pair:
+            result = ask_retake(talk, request)
+        elif task.rivals:
             goals = {"a": task.goals[:1], "b": task.goals[1:], "2": task.goals}.get(key, ())
-            result = _review(talk, scoring, Sheet(success=bool(goals), goals=goals))
+            result = _review(talk, request, Sheet(success=bool(goals), goals=goals))
         elif key == "y":
-            result = _review(talk, scoring, scoresheet.plain_success(task))
+            result = _review(talk, request, scoresheet.plain_success(task))
         else:
-            result = _review(talk, scoring, _details(talk, scoring, Sheet(success=False)))
+            result = _review(talk, request, _details(talk, request, Sheet(success=False)))
         if result:
             return result
     return None
 
 
-def ask_retake(talk: Dialogue, scoring: Scoring) -> Retake | None:
+def ask_retake(talk: Dialogue, request: ScoreRequest) -> Retake | None:
     reason = talk.ask("Reason for the retake (empty to score it instead)")
-    return scoresheet.retake(scoring, reason) if reason else None
+    return scoresheet.retake(request, reason) if reason else None
 
 
-def _review(talk: Dialogue, scoring: Scoring, sheet: Sheet) -> Scored | None:
+def _review(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Scored | None:
     """None if the operator starts again."""
-    if scoresheet.asks_retention(scoring, sheet):
+    if scoresheet.asks_retention(request, sheet):
         sheet = sheet.model_copy(update={"retained": _retention(talk)})
-    if scoring.earlier is not None:
-        sheet = sheet.model_copy(update={"note": scoring.earlier.note})
+    if request.earlier is not None:
+        sheet = sheet.model_copy(update={"note": request.earlier.note})
         while not sheet.reason:
             reason = talk.ask("Reason for changing the earlier verdict")
             sheet = sheet.model_copy(update={"reason": reason})
     while True:
-        result = scoresheet.scored(scoring, sheet)
-        talk.say(f"Verdict: {scoresheet.summary(scoring.task, result.marks)}", "bold")
-        doubts = scoresheet.doubts(scoring.task, sheet)
+        result = scoresheet.scored(request, sheet)
+        talk.say(f"Verdict: {scoresheet.summary(request.task, result.marks)}", "bold")
+        doubts = scoresheet.doubts(request.task, sheet)
         for doubt in doubts:
             talk.say(doubt, "bold yellow")
         save = {"k": "keep it anyway"} if doubts else {ENTER: "save"}
-        details = {} if scoring.task.pair else {"d": "details"}
+        details = {} if request.task.rivals else {"d": "details"}
         key = talk.choose(save | {"t": "note"} | details | {"b": "back"})
         if key in save:
             return result
@@ -69,7 +69,7 @@ def _review(talk: Dialogue, scoring: Scoring, sheet: Sheet) -> Scored | None:
         if key == "t":
             sheet = sheet.model_copy(update={"note": talk.ask("Note")})
         else:
-            sheet = _details(talk, scoring, sheet)
+            sheet = _details(talk, request, sheet)
 
 
 def _retention(talk: Dialogue) -> str:
@@ -78,13 +78,13 @@ def _retention(talk: Dialogue) -> str:
     return answers[talk.choose({k: phrases.RETENTION_ANSWERS[a] for k, a in answers.items()})]
 
 
-def _details(talk: Dialogue, scoring: Scoring, sheet: Sheet) -> Sheet:
-    goals = _goals(talk, scoring.task)
+def _details(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Sheet:
+    goals = _goals(talk, request.task)
     stages: list[str] = []
-    for chain in scoresheet.chains(scoring.task):
+    for chain in scoresheet.chains(request.task):
         for last in _pick(talk, chain, "Last stage completed"):
             stages += chain[: chain.index(last) + 1]
-    modes = [] if sheet.success else _pick(talk, scoresheet.failure_modes(scoring), "Failure mode")
+    modes = [] if sheet.success else _pick(talk, scoresheet.failure_modes(request), "Failure mode")
     update = {"goals": tuple(goals), "stages": tuple(stages)}
     return sheet.model_copy(update={**update, "failure_mode": modes[0] if modes else None})
 

@@ -17,7 +17,7 @@ from robotrial.running.operator import (
     Retake,
     SavedSkill,
     Scored,
-    Scoring,
+    ScoreRequest,
 )
 from robotrial_hosts.api import Observation
 
@@ -66,7 +66,7 @@ class WebOperator(Operator):
         self._board.live.show(observation.images)
         return self._board.stop_asked
 
-    def explain_stop(self, scoring: Scoring, detail: str) -> tuple[bool, str] | None:
+    def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         def read(answer: Answer) -> tuple[bool, str] | None:
             if _expect(answer, "explain", "later") == "later":
                 return None
@@ -74,25 +74,25 @@ class WebOperator(Operator):
                 raise InputError("Choose yes or no first.")
             return answer.unsafe, answer.text
 
-        return self._ask(screens.explain(scoring, detail), read)
+        return self._ask(screens.explain(request, detail), read)
 
-    def score(self, scoring: Scoring) -> Scored | Retake | None:
+    def score(self, request: ScoreRequest) -> Scored | Retake | None:
         def read(answer: Answer) -> Scored | Retake | None:
             if _expect(answer, "score", "retake", "later") == "later":
                 return None
             if answer.act == "retake":
-                return scoresheet.retake(scoring, answer.text)
+                return scoresheet.retake(request, answer.text)
             if answer.sheet is None:
-                wanted = "the goals attained" if scoring.task.pair else "success or failure"
+                wanted = "the goals attained" if request.task.rivals else "success or failure"
                 raise InputError(f"Choose {wanted} first.")
-            result = scoresheet.scored(scoring, answer.sheet)
-            if not answer.insist and (doubts := scoresheet.doubts(scoring.task, answer.sheet)):
+            result = scoresheet.scored(request, answer.sheet)
+            if not answer.insist and (doubts := scoresheet.doubts(request.task, answer.sheet)):
                 raise Doubtful(doubts)
             return result
 
-        retake_asked = self._board.retake_asked and scoring.code == self._last_started
+        retake_asked = self._board.retake_asked and request.code == self._last_started
         self._last_started = None
-        return self._ask(screens.score(scoring, retake_asked), read)
+        return self._ask(screens.score(request, retake_asked), read)
 
     def retry(self, problem: str) -> bool:
         return self._ask(

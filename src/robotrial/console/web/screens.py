@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from robotrial.console import debrief, phrases, scoresheet
 from robotrial.console.web.board import Screen
-from robotrial.running.operator import Clearance, Correcting, Placing, SavedSkill, Scoring
+from robotrial.running.operator import Clearance, Correcting, Placing, SavedSkill, ScoreRequest
 from robotrial.study.tasks.layout import LEGEND, layout
 
 
@@ -42,33 +42,33 @@ def rollout(placing: Placing) -> Screen:
     return Screen("rollout", view)
 
 
-def explain(scoring: Scoring, detail: str) -> Screen:
-    view = _replay(scoring) | {
+def explain(request: ScoreRequest, detail: str) -> Screen:
+    view = _replay(request) | {
         "detail": detail,
         "question": phrases.STOP_QUESTION,
         "yes": phrases.STOP_CAUSES[True],
         "no": phrases.STOP_CAUSES[False],
     }
-    return Screen("explain", view, scoring.video)
+    return Screen("explain", view, request.video)
 
 
-def score(scoring: Scoring, retake_asked: bool) -> Screen:
-    earlier = scoring.earlier
-    view = _replay(scoring) | {
-        "goals": scoring.task.goals,
-        "rivals": scoring.task.pair and {"question": phrases.ATTAINED_QUESTION},
-        "retention": scoring.retention
+def score(request: ScoreRequest, retake_asked: bool) -> Screen:
+    earlier = request.earlier
+    view = _replay(request) | {
+        "goals": request.task.goals,
+        "rivals": bool(request.task.rivals) and {"question": phrases.ATTAINED_QUESTION},
+        "retention": request.retention
         and {"question": phrases.RETENTION_QUESTION, **phrases.RETENTION_ANSWERS},
-        "chains": scoresheet.chains(scoring.task),
-        "failure_modes": scoresheet.failure_modes(scoring),
-        "can_succeed": scoring.can_succeed,
-        "can_retake": scoring.can_retake,
+        "chains": scoresheet.chains(request.task),
+        "failure_modes": scoresheet.failure_modes(request),
+        "can_succeed": request.can_succeed,
+        "can_retake": request.can_retake,
         "retake_asked": retake_asked,
         "earlier": earlier and earlier.model_dump(),
-        "earlier_summary": earlier and scoresheet.summary(scoring.task, earlier),
+        "earlier_summary": earlier and scoresheet.summary(request.task, earlier),
         "no_reason": scoresheet.NO_REASON,
     }
-    return Screen("score", view, scoring.video)
+    return Screen("score", view, request.video)
 
 
 def retry(problem: str) -> Screen:
@@ -98,7 +98,7 @@ def skill(saved: SavedSkill) -> Screen:
     return Screen("skill", {"name": saved.path.name, "text": saved.text, "hint": debrief.EDIT})
 
 
-def _heading(attempt: Placing | Scoring | Correcting) -> dict[str, object]:
+def _heading(attempt: Placing | ScoreRequest | Correcting) -> dict[str, object]:
     return {
         "code": attempt.code,
         "task": attempt.task.name,
@@ -108,9 +108,9 @@ def _heading(attempt: Placing | Scoring | Correcting) -> dict[str, object]:
     }
 
 
-def _replay(scoring: Scoring) -> dict[str, object]:
-    return _heading(scoring) | {
-        "ending": phrases.ending(scoring.end),
-        "has_video": scoring.video is not None,
+def _replay(request: ScoreRequest) -> dict[str, object]:
+    return _heading(request) | {
+        "ending": phrases.ending(request.end),
+        "has_video": request.video is not None,
         "max_text": scoresheet.MAX_TEXT,
     }

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 
 import uvicorn
 
+from robotrial.console.web.access import OwnPageOnly
 from robotrial.console.web.board import Board
-from robotrial.console.web.gate import Gate
 from robotrial.console.web.operator import WebOperator
 from robotrial.console.web.routes import routes
 from robotrial.core.errors import InputError
@@ -24,7 +24,7 @@ _SHUTDOWN_S = 1
 def web_console(title: str, port: int) -> Iterator[WebOperator]:
     board, token = Board(title), secrets.token_hex(16)
     config = uvicorn.Config(
-        Gate(routes(board), token),
+        OwnPageOnly(routes(board), token),
         log_config=None,
         log_level="error",
         lifespan="off",

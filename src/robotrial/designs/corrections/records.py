@@ -9,15 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, by_subject, read_log
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
+from robotrial.store.run import Run, Unfinished
 from robotrial.study.plan import Plan
-
-if TYPE_CHECKING:
-    from robotrial.store.run import Run
 
 CORRECTED = "corrected"
 
@@ -73,6 +71,14 @@ def read_corrected(run: Run) -> dict[str, FollowUp]:
 def unfinished(run: Run) -> list[str]:
     """The ids of the trials whose follow-up is open. A run with any is not complete."""
     return [trial for trial, follow_up in read_corrected(run).items() if not follow_up.closed]
+
+
+class OpenCorrections(Unfinished):
+    heading = "Failed, with their corrections still open"
+    reason = "some trials await corrections"
+
+    def count(self, run: Run) -> int:
+        return len(unfinished(run))
 
 
 def follow_up(run: Path, plan: Plan, counted: Attempt, entries: Sequence[Entry]) -> FollowUp:

@@ -10,7 +10,7 @@ from robotrial.programs.teaching.lesson import Desk, Lesson, Postponed
 from robotrial.programs.teaching.log import Entry, Faulted, Judged
 from robotrial.programs.teaching.log_writer import Logbook
 from robotrial.running.loop.attempt import Runner
-from robotrial.running.operator import Retake, Scoring
+from robotrial.running.operator import Retake, ScoreRequest
 from robotrial.running.policies.connections import Connections, make_ready
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.setup import Setup
@@ -134,9 +134,9 @@ class Bench:
     def _ask(self, lesson: Lesson, rollout: Attempt) -> tuple[End, bool | None, str]:
         assert rollout.result
         task = lesson.placing.task
-        scoring = Scoring(
+        request = ScoreRequest(
             code=lesson.code(rollout.folder),
-            task=task if task.pair else task.model_copy(update={"goals": (), "rubric": ()}),
+            task=task if task.rivals else task.model_copy(update={"goals": (), "rubric": ()}),
             instruction=rollout.opening.instruction or lesson.trial.instruction,
             policy=lesson.placing.policy,
             end=rollout.end,
@@ -147,14 +147,14 @@ class Bench:
         )
         with self.desk() as person:
             if rollout.end == End.UNEXPLAINED_STOP:
-                if answer := person.explain_stop(scoring, rollout.result.detail):
+                if answer := person.explain_stop(request, rollout.result.detail):
                     end = End.SAFETY_STOP if answer[0] else End.RIG_FAULT
                     return end, None if end in VOIDS else False, answer[1]
-            elif isinstance(verdict := person.score(scoring), Retake):
+            elif isinstance(verdict := person.score(request), Retake):
                 return End.RETAKE, None, verdict.reason
             elif verdict:
                 marks = verdict.marks
-                if task.pair:
+                if task.rivals:
                     marks = fixture_marks(lesson.trial, task, marks.goals or (), None)
                 return rollout.end, marks.success, verdict.marks.note
         raise Postponed("a rollout is still to be scored")

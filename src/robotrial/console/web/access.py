@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Gate:
+class OwnPageOnly:
     """The token is the first part of every path. A cookie would reach every port of the host."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
