@@ -67,4 +67,4 @@ def test_each_attempt_has_an_id_of_its_own(said, line, key, tmp_path):
         policy = {"preset": str(preset), "url": f"127.0.0.1:{port}"}
         run = invoke(dial_study(policies={"a": policy}, video=False), tmp_path / "run")
     assert [len(list(same)) for _, same in groupby(ids)] == [1, 3, 3] and len(set(ids)) == 3
-    assert ("session_id" in run.plan.policies["a"].settings) == bool(line)
+    assert ("session_id" in run.plan.policies["a"].settings.model_dump()) == bool(line)

@@ -96,7 +96,7 @@ def test_molmoact2_runs_its_whole_chunk_unless_the_run_froze_the_earlier_preset(
         study = with_preset(tmp_path, MOLMO, f"127.0.0.1:{port}") | {"max_steps": 30}
         assert sent(study, "new") == sent(study | {"scenes": 3}, "new") == (2, 0.75)
         then = presets.load_preset("molmoact2_droid", Path(), earlier=True)
-        with mock.patch("robotrial.running.policies.building.load_preset", lambda *_: then):
+        with mock.patch("robotrial.running.policies.served.load_preset", lambda *_: then):
             assert sent(study, "old") == (4, 1.0)
         assert sent(study | {"scenes": 3}, "old") == (4, 1.0)
         with pytest.raises(InputError, match="rows: 8 -> 5"):
@@ -110,7 +110,7 @@ def test_a_groot_run_goes_on_sending_what_its_earlier_trials_were_sent(stored, s
         invoke(study := with_preset(tmp_path, keys, f"127.0.0.1:{port}"), tmp_path / "run")
     begun = read_manifest(tmp_path / "run").model_copy(update={"format": stored})
     matched = build_policies(read_study(study), {}, begun)["a"]
-    assert (matched.policy.preset.crop_area, matched.planned.settings["crop_area"]) == (sent, 0.5)
+    assert (matched.policy.preset.crop_area, matched.planned.settings.crop_area) == (sent, 0.5)
 
 
 def test_constants_that_groot_n15_cannot_take_are_refused():

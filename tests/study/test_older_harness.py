@@ -44,7 +44,7 @@ def test_every_kind_of_file_of_the_older_harness_loads_unchanged(tmp_path):
     for path in (configs / "policy_configs").iterdir():
         plan = plan_of(study_of(tmp_path, policies={"a": str(path)}, tasks=benchmark))
         policy = plan.policies["a"]
-        assert (policy.source, policy.settings["rows"]) == (presets.pop(path.stem), 8)
+        assert (policy.source, policy.settings.rows) == (presets.pop(path.stem), 8)
         assert policy.checkpoint == yaml.safe_load(path.read_text())["policy_checkpoint"]
         assert (len(plan.tasks), len(plan.trials)) == (8, 80)
     assert not presets

@@ -30,7 +30,7 @@ def planned(tmp_path, text):
 def test_the_plan_holds_what_can_change_an_outcome_and_no_address(tmp_path):
     cap, architect = planned(tmp_path, CLEAN).values()
     assert (cap.kind, cap.source, cap.teaching, cap.privileged) == ("program", "once", None, False)
-    assert cap.settings == {"model": "small", "timeout_s": 30, "perception": "pixel"}
+    assert cap.settings.model_dump() == {"model": "small", "timeout_s": 30, "perception": "pixel"}
     assert (architect.teaching.budget, architect.teaching.by) == (5, "operator")
     seeing = planned(tmp_path, CLEAN.replace("small", "small\n    perception: privileged"))
     assert seeing["cap"].privileged

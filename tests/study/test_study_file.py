@@ -103,7 +103,7 @@ def test_text_is_never_guessed_to_be_a_number_a_date_or_a_boolean(tmp_path):
 def test_policies_can_share_settings_through_an_anchor(tmp_path):
     text = CLEAN.replace("  pi05:", "  pi05: &base").replace("builtin: idle", "<<: *base, rows: 2")
     policies = load(tmp_path, text)[2]
-    assert [planned.settings["rows"] for planned, _ in policies.values()] == [8, 2]
+    assert [planned.settings.rows for planned, _ in policies.values()] == [8, 2]
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(

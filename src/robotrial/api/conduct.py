@@ -11,6 +11,7 @@ from robotrial.core.policy import Policy
 from robotrial.programs.teaching import teaching
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop.attempt import Runner
+from robotrial.running.machine import Machine
 from robotrial.running.operator import Operator, Quit
 from robotrial.running.policies import sharing
 from robotrial.running.policies.addresses import addresses_of
@@ -169,7 +170,7 @@ def _sit_alone(setup: Setup, writer: Writer, operator: Operator) -> None:
     settled = teaching.following(setup, writer, runner, _stop(plan))
     met = greetings(writer.run(), setup.study.file.may_change)
     with (
-        addresses_of(setup.study, setup.policies.values(), met) as addresses,
+        addresses_of(Machine.of(setup.study), setup.policies.values(), met) as addresses,
         crash.witnessed(writer.folder),
     ):
         Sitting(writer, runner, addresses, setup.study.file.video, settled).run()

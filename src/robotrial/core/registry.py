@@ -94,6 +94,10 @@ class Registry(dict[str, str]):
                 raise
             raise InputError(f"the {self.kind} {plugin.name} of {plugin}: {error}") from error
 
+    def build(self, word: str, base: type[Any], options: Mapping[str, Any]) -> Any:
+        self.load(word, base)
+        return build(self.target(word), base, options)
+
 
 HOSTS = Registry(
     "host",
@@ -135,6 +139,7 @@ FEATURES = (
     "robotrial.measures.reward",
     "robotrial.measures.retention",
     "robotrial.measures.safety",
+    "robotrial.protocols.lerobot",
     "robotrial.programs",
 )
 """Folders that take part in a study through modules named for its stages."""

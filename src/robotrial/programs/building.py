@@ -1,64 +1,100 @@
-"""From a study's entry to a program policy, and to what the plan freezes of it."""
+"""`program:` policies: from a study's entry to the policy, and to what the plan freezes of it."""
 
-from pydantic import JsonValue
+import math
+from pathlib import Path
+from typing import Any
 
-from robotrial.core import registry as catalog
+from robotrial.core import registry
 from robotrial.core.errors import InputError
-from robotrial.programs import completions, perception
-from robotrial.programs.chat import Chat, Sampling
-from robotrial.programs.limits import Limits
-from robotrial.programs.policy import ProgramPolicy
-from robotrial.programs.teaching import skills
+from robotrial.programs.keys import ProgramEntry, ProgramSettings, TaughtPolicy, Teaching
+from robotrial.programs.plan import practice_budget
 from robotrial.protocols.transport.endpoint import Endpoint
-from robotrial.study.plan import PlannedPolicy, Teaching
-from robotrial.study.settings import FROZEN_OF_A_PROGRAM, PolicyEntry
-from robotrial.study.study import Study
+from robotrial.running.machine import Machine
+from robotrial.running.policies.kinds import PolicyKind, api_key, import_beside
+from robotrial.running.policies.local import LocalPolicy, merged
+from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.study.plan import PlannedPolicy
+from robotrial.study.settings import PolicyEntry
+
+_FROZEN = set(ProgramSettings.model_fields) - {"options"}
 
 
-def build(
-    study: Study, name: str, entry: PolicyEntry, api_key: str | None
-) -> tuple[ProgramPolicy, PlannedPolicy]:
-    """No server is contacted."""
-    assert entry.program and entry.model and entry.url
-    document = study.document
-    if study.file.command_hold:
-        problem = f"{name} is a program, whose tools time their own commands; leave it out"
-        raise document.error(("command_hold",), problem)
-    with document.at("policies", name, "url"):
-        url, *_ = [completions.base_url(each) for each in entry.url]
-    with document.at("policies", name, "api_key_env"):
-        endpoint = Endpoint(url, entry.reply_timeout_s, entry.reply_timeout_s, api_key)
-    chat = Chat(endpoint, Sampling(entry.model, entry.max_tokens, entry.temperature))
-    by = study.file.corrector(entry)
-    with document.at("policies", name, "perception"):
-        target = catalog.find(entry.perception, perception.BACK_ENDS, "perception")
-        back_end = next((k for k, v in perception.BACK_ENDS.items() if v == target), target)
-        limits = Limits(timeout_s=entry.timeout_s)
-        policy = ProgramPolicy(chat, back_end, entry.options, limits, by == "model")
-    teaching = None
-    if entry.program == "agent":
-        with document.at("policies", name, "skills"):
-            policy.library = _library(study, entry)
-        teaching = Teaching(budget=study.file.budget(entry), by=by).with_library(policy.library)
-    settings: dict[str, JsonValue] = entry.model_dump(
-        include=FROZEN_OF_A_PROGRAM, exclude_none=True
-    )
-    settings |= {"perception": back_end} | ({"options": entry.options} if entry.options else {})
-    return policy, PlannedPolicy(
-        kind="program",
-        source=entry.program,
-        settings=settings,
-        checkpoint=entry.checkpoint,
-        privileged=policy.needs().privileged,
-        teaching=teaching,
-    )
+class ProgramKind(PolicyKind):
+    key = "program"
+    settings = ProgramSettings
+    unasked = "its model answered, and its interpreter starts; no program was asked for"
+
+    def build(self, machine: Machine, name: str, entry: PolicyEntry) -> MatchedPolicy:
+        from robotrial.programs import completions, perception
+        from robotrial.programs.chat import Chat, Sampling
+        from robotrial.programs.limits import Limits
+        from robotrial.programs.policy import ProgramPolicy
+
+        document, own = machine.document, ProgramEntry.of(entry)
+        assert own.program and own.model
+        import_beside(document)
+        key = api_key(document, name, entry)
+        with document.at("policies", name, "url"):
+            url, *_ = [completions.base_url(each) for each in entry.url]
+        with document.at("policies", name, "api_key_env"):
+            endpoint = Endpoint(url, own.reply_timeout_s, own.reply_timeout_s, key)
+        chat = Chat(endpoint, Sampling(own.model, own.max_tokens, own.temperature))
+        with document.at("policies", name, "perception"):
+            target = registry.find(own.perception, perception.BACK_ENDS, "perception")
+            back_end = next((k for k, v in perception.BACK_ENDS.items() if v == target), target)
+            limits = Limits(timeout_s=entry.timeout_s)
+            policy = ProgramPolicy(
+                chat, back_end, entry.options, limits, own.corrections == "model"
+            )
+        settings = entry.model_dump(include=_FROZEN, exclude_none=True) | {"perception": back_end}
+        settings |= {"options": entry.options} if entry.options else {}
+        planned = PlannedPolicy(
+            kind="program",
+            source=own.program,
+            settings=ProgramSettings(**settings),
+            checkpoint=entry.checkpoint,
+            privileged=policy.needs().privileged,
+        )
+        if own.program == "agent":
+            budget = practice_budget(entry)
+            with document.at("policies", name, "skills"):
+                policy.library = _library(own.skills_folder(document.folder), budget)
+            teaching = Teaching(budget=budget, by=own.corrections).with_library(policy.library)
+            planned = TaughtPolicy(teaching=teaching).into(planned)
+        # No reply is late: the program's limits and the model's deadline bound each wait.
+        return MatchedPolicy(name, policy, planned, math.inf, entry)
+
+    def rebuild(
+        self, machine: Machine, name: str, entry: PolicyEntry, carried: dict[str, Any]
+    ) -> MatchedPolicy:
+        """Its library comes from the plan, and from no folder."""
+        return self.build(machine, name, entry.model_copy(update={"skills": None}))
+
+    def for_rerun(
+        self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy
+    ) -> MatchedPolicy:
+        document, place, frozen = machine.document, ("policies", name), ProgramSettings.of(planned)
+        if not local.url:
+            advice = f"'policies: {{{name}: {{url: URL}}}}'"
+            raise document.error(
+                place, f"{name} needs the address of its model here; give {advice}"
+            )
+        if ":" in (seen_by := str(frozen.perception)) and local.perception != seen_by:
+            problem = f"{name} sees through a class; to run that code, give 'perception: {seen_by}'"
+            raise document.error(place, problem)
+        own = local.model_dump(include=_FROZEN, exclude_none=True)
+        keys = merged(frozen.model_dump(include=_FROZEN), own, document, place)
+        keys["options"] = local.options_over(document, name, frozen.options)
+        keys["program"] = planned.source
+        return self.build(machine, name, local.entry(document, name, keys))
 
 
-def _library(study: Study, entry: PolicyEntry) -> dict[str, str]:
-    folder = study.skills_folder(entry)
+def _library(folder: Path | None, budget: int) -> dict[str, str]:
+    from robotrial.programs.teaching.skills import read_library
+
     if folder is None:
         return {}
     # A slip in its name would otherwise score the agent without its library.
-    if not folder.exists() and not study.file.budget(entry):
+    if not folder.exists() and not budget:
         raise InputError(f"there is no folder {folder}; correct 'skills', or make it")
-    return skills.read_library(folder)
+    return read_library(folder)

@@ -1,16 +1,59 @@
-"""What a plan stores of an agent's teaching."""
+"""The keys of a `program:` policy, and what a plan stores of it and of its teaching."""
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from robotrial.documents.model import Frozen
-from robotrial.study.keys import PolicyKeys
+from pydantic import Field, JsonValue
+
+from robotrial.documents.model import AnyCase, Frozen, at_key
+from robotrial.study.keys import EntryKeys, Name, PolicyKeys, PolicySettings, Seconds
 
 if TYPE_CHECKING:
     from robotrial.study.plan import PlannedPolicy
+    from robotrial.study.settings import PolicyEntry
+
+
+class ProgramEntry(EntryKeys):
+    shares: ClassVar = ("url", "api_key_env", "options")
+
+    program: Annotated[Literal["once", "agent"], AnyCase] | None = None
+    model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    reply_timeout_s: Seconds = 300.0
+    """For one answer of the model. A program's `timeout_s` is its time between tool calls."""
+    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    perception: Name = "pixel"
+    skills: Annotated[str, Field(min_length=1)] | None = None
+    corrections: Annotated[Literal["operator", "model"], AnyCase] | None = None
+    practice: Annotated[int, Field(ge=0, le=100)] | None = None
+
+    @classmethod
+    def check(cls, entry: "PolicyEntry") -> None:
+        own = ProgramEntry.of(entry)
+        if not (entry.url and own.model):
+            raise at_key("program", "a program needs the 'model' that writes it, and its 'url'")
+        if own.program == "once":
+            for key in sorted(own.model_fields_set & {"skills", "corrections", "practice"}):
+                raise at_key(key, f"{key!r} needs 'program: agent'; 'once' learns nothing")
+
+    def skills_folder(self, beside: Path) -> Path | None:
+        return beside / Path(self.skills).expanduser() if self.skills else None
+
+
+class ProgramSettings(PolicySettings):
+    kinds: ClassVar = ("program",)
+
+    model: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    perception: str | None = None
+    timeout_s: float | None = None
+    options: dict[str, JsonValue] = {}
+    """Of its perception."""
 
 
 def library_sha256(skills: Mapping[str, str]) -> str:

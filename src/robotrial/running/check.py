@@ -17,7 +17,9 @@ from robotrial.protocols.client import Client
 from robotrial.protocols.description import difference
 from robotrial.running.hosts.rig import look_without_moving
 from robotrial.running.loop.guard import Guard
+from robotrial.running.machine import Machine
 from robotrial.running.policies.addresses import addresses_of
+from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.connections import make_ready
 from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial.running.setup import Setup
@@ -51,7 +53,7 @@ def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Ite
         used.add(folder.casefold())
         save = saved.setdefault(folder, {}).update
         ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, save)
-        with addresses_of(setup.study, [matched], {}) as addresses:
+        with addresses_of(Machine.of(setup.study), [matched], {}) as addresses:
             yield from _at_each(addresses[name].policies, ask)
     output = Output("check", file_source(Path(setup.study.document.name), out), replace)
     with files.writing(out):
@@ -93,8 +95,8 @@ def _ask(
         query = make_query(policy.needs(), instruction, now, [now.images])
         shown = {**query.images, **query.state, "instruction": instruction}
         save(_as_files(policy.shown(query) if isinstance(policy, Client) else shown))
-    if matched.program:
-        return said, "its model answered, and its interpreter starts; no program was asked for"
+    if words := kind_of(matched.planned).unasked:
+        return said, words
     meaning = matched.meaning(offer)
     matched.brief(meaning, 0, scene)
     try:

@@ -5,14 +5,12 @@ study file without ending it, and so is let be.
 """
 
 from collections.abc import Iterator, Mapping
-from urllib.parse import urlsplit
 
 from robotrial.documents.document import Place
-from robotrial.protocols.client import Client, check_url
-from robotrial.protocols.preset import Preset
+from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.plan import Plan
-from robotrial.study.settings import PolicyEntry, StudyFile
+from robotrial.study.settings import StudyFile
 from robotrial.study.study import Study
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Offer
@@ -30,13 +28,9 @@ def refuse_ignored(
     """There is no `offer` while planning, when a host may be known only offline."""
     problems = [] if frozen else list(_of_study(study.file, offer, tasks))
     for name, matched in policies.items():
-        entry, client = matched.entry, matched.policy
-        is_new = frozen is None or name not in frozen.policies
-        if is_new and entry and entry.preset and isinstance(client, Client):
-            problems += [(("policies", name, "preset"), each) for each in client.protocol.ignored()]
-            problems += [
-                (("policies", name, "url"), each) for each in _of_urls(entry, client.preset)
-            ]
+        if frozen is None or name not in frozen.policies:
+            ignored = kind_of(matched.planned).ignored(matched)
+            problems += [(("policies", name, key), words) for key, words in ignored]
     if problems:
         raise study.document.error(*problems[0])
 
@@ -56,11 +50,3 @@ def _of_study(file: StudyFile, offer: Offer | None, tasks: Mapping[str, Task]) -
                 "make each part a nested list, or take it out"
             )
             yield ("tasks",), problem
-
-
-def _of_urls(entry: PolicyEntry, preset: Preset) -> Iterator[str]:
-    for url in (urlsplit(check_url(preset, each)) for each in entry.url):
-        if url.scheme == "tcp" and ("@" in url.netloc or url.path.strip("/") or url.query):
-            yield "ZeroMQ carries no user, path or query; give the key through 'api_key_env'"
-        if "@" in url.netloc and entry.api_key_env:
-            yield "the user in 'url' and 'api_key_env' go in one header; give one of them"

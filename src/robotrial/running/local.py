@@ -1,60 +1,35 @@
 """A frozen plan joined to what only this machine knows: its interpreter, addresses and cameras."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, ValidationError
+from pydantic import Field, JsonValue
 
 from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.documents.document import Document, Place, read_document
+from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore, Options
 from robotrial.documents.names import fold, pick
-from robotrial.protocols.preset import Preset
-from robotrial.running.policies.building import built, given, programmed, served
-from robotrial.running.policies.checkpoints import checkpointed
+from robotrial.running.machine import Machine
+from robotrial.running.policies.building import kind_of
+from robotrial.running.policies.local import LocalPolicy, merged
 from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.policies.python import given
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.identity import settings_of
 from robotrial.study.privacy.withheld import is_withheld, withhold
-from robotrial.study.settings import (
-    FROZEN_OF_A_CHECKPOINT,
-    FROZEN_OF_A_PROGRAM,
-    Name,
-    PolicyEntry,
-    Seconds,
-    StudyFile,
-)
+from robotrial.study.settings import Name, StudyFile
 from robotrial.study.study import HostEntry, Study
-
-_OF_THE_MACHINE = re.compile(r"(^|_)(camera|serial|port|device)$")
-
-
-class _LocalPolicy(Model):
-    url: Annotated[tuple[str, ...], OneOrMore] | None = None
-    api_key_env: Name | None = None
-    warmup_s: Seconds | None = None
-    timeout_s: Seconds | None = None
-    lerobot: str | None = None
-    python: str | None = None
-    device: Name | None = None
-    builtin: Name | None = None
-    protocol: Name | None = None
-    model: str | None = None
-    perception: Name | None = None
-    reply_timeout_s: Seconds | None = None
-    options: Options = Field(default_factory=dict)
 
 
 class _LocalFile(Model):
     host: Options = Field(default_factory=dict)
-    policies: dict[Name, _LocalPolicy] = Field(default_factory=dict)
+    policies: dict[Name, LocalPolicy] = Field(default_factory=dict)
     video: bool = True
     public: Annotated[tuple[Name, ...], OneOrMore] = ()
     may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
@@ -100,9 +75,11 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
     )
     study, policies, real = Study(document, settings, plan.name, host), {}, {}
     for name, planned in plan.policies.items():
-        entry = entries.get(name, _LocalPolicy())
+        entry = entries.get(name, LocalPolicy())
         matched = (
-            given(name, objects[name]) if name in objects else _matched(study, name, planned, entry)
+            given(name, objects[name])
+            if name in objects
+            else kind_of(planned).for_rerun(Machine.of(study), name, planned, entry)
         )
         if matched.planned.privileged != planned.privileged:
             raise InputError(f"{name} differs from the original in whether it is privileged")
@@ -113,7 +90,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
             matched.as_planned(planned),
             planned=planned.model_copy(update={"checkpoint": checkpoint}),
         )
-        if entry.model and is_withheld(planned.settings.get("model")):
+        if entry.model and is_withheld(planned.settings.model_dump().get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
     return Local(study, policies, options, real)
@@ -122,7 +99,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
 def _ask_for_withheld(
     plan: Plan,
     host: Mapping[str, JsonValue],
-    entries: Mapping[str, _LocalPolicy],
+    entries: Mapping[str, LocalPolicy],
     objects: Mapping[str, Policy],
     document: Document,
 ) -> None:
@@ -169,8 +146,9 @@ def _host(
         # It can name a module to import, or a repository to fetch and run.
         problem = f"the plan's environment is code; to run it, give 'env: {json.dumps(env)}' here"
         raise document.error(("host",), problem)
-    options = _merged(planned.options, own, document, ("host",))
-    target = catalog.HOSTS.get(planned.type, planned.type)
+    options = merged(planned.options, own, document, ("host",))
+    with document.at("host", "type"):
+        target = catalog.HOSTS.target(planned.type)
     return HostEntry(PlannedHost(type=planned.type, options=options), target, python), own
 
 
@@ -179,121 +157,3 @@ def _restates(given: JsonValue, frozen: JsonValue) -> bool:
     if isinstance(given, dict) and isinstance(frozen, dict):
         return frozen.keys() <= given.keys()
     return given is not None
-
-
-def _matched(study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy) -> MatchedPolicy:
-    document, place = study.document, ("policies", name)
-    keys: dict[str, Any] = local.model_dump(exclude_none=True, exclude={"options", "protocol"})
-    if planned.kind == "program":
-        return programmed(study, name, _program(planned, local, keys, document, place))
-    if planned.kind == "lerobot":
-        return _checkpoint(study, name, planned, local, keys)
-    if planned.kind != "server":
-        if planned.source in catalog.BUILTINS:
-            keys["builtin"] = pick(local.builtin or planned.source, [planned.source], "built-in")
-        elif not local.builtin:
-            advice = f"'policies: {{{name}: {{builtin: {planned.source}}}}}'"
-            raise document.error(place, f"{name} is a class; to run that code, give {advice}")
-        elif local.builtin.rpartition(":")[2] != planned.source.rpartition(":")[2]:
-            raise document.error((*place, "builtin"), f"the plan's {name} is {planned.source}")
-        options = _merged(planned.settings, local.options, document, (*place, "options"))
-        return built(study, name, _entry(keys | {"options": options}, document, place))
-    try:
-        preset = Preset.model_validate(planned.settings)
-    except ValidationError as error:
-        raise InputError(f"the plan's preset for {name} is damaged: {error}") from None
-    if not local.url:
-        advice = f"'policies: {{{name}: {{url: URL}}}}'"
-        raise document.error(place, f"{name} needs the address of its server here; give {advice}")
-    if ":" in preset.protocol and local.protocol != preset.protocol:
-        problem = (
-            f"{name} speaks through a class; to run that code, give 'protocol: {preset.protocol}'"
-        )
-        raise document.error(place, problem)
-    constants = _merged(preset.constants, local.options, document, (*place, "options"))
-    entry = _entry(keys | {"preset": planned.source}, document, place)
-    return served(study, name, entry, preset.model_copy(update={"constants": constants}))
-
-
-def _checkpoint(
-    study: Study, name: str, planned: PlannedPolicy, local: _LocalPolicy, keys: dict[str, Any]
-) -> MatchedPolicy:
-    document, place, frozen = study.document, ("policies", name), dict(planned.settings)
-    sha256, options = frozen.pop("sha256", None), frozen.pop("options", {})
-    if not isinstance(options, dict) or not frozen.keys() <= FROZEN_OF_A_CHECKPOINT:
-        raise InputError(f"the plan's settings for {name} are damaged")
-    if not local.lerobot:
-        advice = f"'policies: {{{name}: {{lerobot: FOLDER, python: PATH}}}}'"
-        raise document.error(place, f"{name} needs its checkpoint here; give {advice}")
-    # An option can name code or a model for LeRobot to fetch.
-    if not options.keys() <= local.options.keys():
-        problem = f"{name} changes its config; to allow that, give 'options: {options}'"
-        raise document.error(place, problem)
-    options = _merged(options, local.options, document, (*place, "options"))
-    entry = _entry(keys | frozen | {"options": options}, document, place)
-    matched = checkpointed(study, name, entry)
-    if matched.planned.settings["sha256"] != sha256:
-        problem = (
-            f"this is {matched.planned.checkpoint}, and the plan's {name} is {planned.checkpoint}: "
-            "its weights, config or processors differ. Give the original's checkpoint"
-        )
-        raise document.error((*place, "lerobot"), problem)
-    return matched
-
-
-def _program(
-    planned: PlannedPolicy,
-    local: _LocalPolicy,
-    keys: dict[str, Any],
-    document: Document,
-    place: Place,
-) -> PolicyEntry:
-    """Its library comes from the plan, and from no folder."""
-    name, frozen = place[-1], dict(planned.settings)
-    options, seen_by = frozen.pop("options", {}), frozen.get("perception")
-    if not isinstance(options, dict) or not frozen.keys() <= FROZEN_OF_A_PROGRAM:
-        raise InputError(f"the plan's settings for {name} are damaged")
-    if not local.url:
-        advice = f"'policies: {{{name}: {{url: URL}}}}'"
-        raise document.error(place, f"{name} needs the address of its model here; give {advice}")
-    if ":" in str(seen_by) and local.perception != seen_by:
-        problem = f"{name} sees through a class; to run that code, give 'perception: {seen_by}'"
-        raise document.error(place, problem)
-    own = {key: value for key, value in keys.items() if key in FROZEN_OF_A_PROGRAM}
-    settings = _merged(frozen, own, document, place)
-    options = _merged(options, local.options, document, (*place, "options"))
-    return _entry(
-        keys | settings | {"program": planned.source, "options": options}, document, place
-    )
-
-
-def _entry(keys: dict[str, Any], document: Document, place: Place) -> PolicyEntry:
-    try:
-        return PolicyEntry.model_validate(keys)
-    except ValidationError as error:
-        raise document.error(
-            place, error.errors()[0]["msg"].removeprefix("Value error, ")
-        ) from None
-
-
-def _merged(
-    frozen: Mapping[str, JsonValue], own: Mapping[str, JsonValue], document: Document, place: Place
-) -> dict[str, JsonValue]:
-    """What the run withheld must be given, and only what belongs to a machine may be."""
-    spelt, merged = {fold(key): key for key in frozen}, dict(frozen)
-    for word, value in own.items():
-        key = spelt.get(fold(word), word)
-        was = frozen.get(key)
-        if isinstance(was, dict) and isinstance(value, dict):
-            value = _merged(was, value, document, (*place, word))
-        elif value != was and not (is_withheld(was) or _OF_THE_MACHINE.search(fold(key))):
-            problem = f"{key!r} would change the frozen plan, which " + (
-                f"has it as {was!r}" if key in frozen else "does not set it"
-            )
-            raise document.error((*place, word), problem)
-        merged[key] = value
-    if missing := [key for key, value in merged.items() if is_withheld(value)]:
-        under = ".".join(map(str, place))
-        problem = f"{missing[0]!r} belonged to the original's machine; give yours under {under!r}"
-        raise document.error(place, problem)
-    return merged

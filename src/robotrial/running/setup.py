@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import chain
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
@@ -11,9 +12,9 @@ from robotrial.running.hosts import offline
 from robotrial.running.hosts.opening import open_host
 from robotrial.running.ignored import refuse_ignored
 from robotrial.running.loop import holding
+from robotrial.running.machine import Machine
 from robotrial.running.own_code import depended_on
-from robotrial.running.policies.building import build_policies
-from robotrial.running.policies.checkpoints import start_servers
+from robotrial.running.policies.building import build_policies, kind_of, start_servers
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
@@ -56,9 +57,8 @@ class Setup:
 
     def cautions(self) -> list[str]:
         """What is allowed but is seldom meant. No policy is named, as the study may be blinded."""
-        clients = [each.checkpoint for each in self.policies.values() if each.checkpoint]
-        of_clients = (caution for each in clients for caution in each.cautions)
-        return list(dict.fromkeys((*self.offer.cautions, *of_clients)))
+        own = (kind_of(each.planned).cautions(each) for each in self.policies.values())
+        return list(dict.fromkeys(chain(self.offer.cautions, *own)))
 
     def identity(self, policies: Mapping[str, PlannedPolicy] | None = None) -> Identity:
         """A rerun gives its `policies`, as its own hold the original's withheld settings."""
@@ -128,7 +128,9 @@ def set_up_with(
     defaults = defaults or defaults_of(study, [each.planned for each in policies.values()])
     with ExitStack() as stack:
         # First, as a server's imports take as long as a host's.
-        wait_for_servers = start_servers(study, policies.values() if serving else (), stack)
+        wait_for_servers = start_servers(
+            Machine.of(study), policies.values() if serving else (), stack
+        )
         for matched in policies.values():
             stack.callback(matched.policy.close)
         with document.at("host"):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from robotrial.study.design import designs
 from robotrial.study.plan import SAFETY_VERSION, Defaults, PlannedPolicy, StepLimit
+from robotrial.study.policies import ServerSettings
 from robotrial.study.study import Study
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.libero.suites import MAX_STEPS
@@ -49,9 +50,7 @@ def with_step_limits(natives: Sequence[NativeTask], defaults: Defaults) -> list[
 
 def _longest_limits(policies: Collection[PlannedPolicy]) -> dict[str, StepLimit]:
     """A shorter limit would turn one policy's slow successes into failures, and not another's."""
-    spoken = {
-        str(policy.settings.get("protocol")) for policy in policies if policy.kind == "server"
-    }
+    spoken = {ServerSettings.of(each).protocol for each in policies if each.kind == "server"}
     spoken |= {policy.kind for policy in policies}
     names = [name for key, name in _EVALUATORS.items() if key in spoken] or ["openpi", "OpenVLA"]
     longest = {suite: max(_LIBERO_STEPS[name][suite] for name in names) for suite in MAX_STEPS}

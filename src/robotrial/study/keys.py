@@ -15,16 +15,24 @@ module, `documents` and other features' `keys.py`, and its package's `__init__.p
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    create_model,
+    model_serializer,
+)
 
 from robotrial.core.registry import parts
 from robotrial.documents.model import Frozen, Model
 
 if TYPE_CHECKING:
     from robotrial.study.plan import Analysis, Defaults, PlannedPolicy, PlanSettings, Trial  # noqa: F401
-    from robotrial.study.settings import AnalysisEntry, StudyFile  # noqa: F401
+    from robotrial.study.settings import AnalysisEntry, PolicyEntry, StudyFile  # noqa: F401
     from robotrial.study.tasks.task import Task  # noqa: F401
 
 MAX_STEPS = 100_000
@@ -33,6 +41,7 @@ CROSSED = " + "
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 Whole = TypeVar("Whole", bound=BaseModel)
 
@@ -53,6 +62,43 @@ class StudyKeys(Model, Keys["StudyFile"]):
 
 class AnalysisEntryKeys(Model, Keys["AnalysisEntry"]):
     """Under the study file's `analysis`."""
+
+
+class EntryKeys(Model, Keys["PolicyEntry"]):
+    """In a study's entry for one kind of policy. The first key chooses that kind."""
+
+    shares: ClassVar[tuple[str, ...]] = ()
+    """The keys of `PolicyEntry` that go with it too, beside `timeout_s` and `checkpoint`."""
+
+    @classmethod
+    def check(cls, entry: "PolicyEntry") -> None:
+        """Raises `at_key` if an entry of this kind lacks a key, or has two that disagree."""
+
+
+class PolicySettings(Frozen):
+    """What can change the outcomes of one kind of policy. Trials' ids hash it, so only the keys
+    that were given are stored."""
+
+    kinds: ClassVar[tuple[str, ...]]
+    """The values of `PlannedPolicy.kind` that have these settings."""
+    free: ClassVar[str | None] = None
+    """The only key that may hold a secret, if the rest is numbers and wire keys."""
+    under: ClassVar[tuple[str, ...]] = ()
+    """Where they stand in the study's entry."""
+
+    @classmethod
+    def of(cls, policy: "PlannedPolicy") -> Self:
+        assert isinstance(policy.settings, cls)
+        return policy.settings
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
+
+    def get(self, key: str) -> Any:  # TRANSITIONAL
+        return self.model_dump().get(key)
+
+    __getitem__ = get  # TRANSITIONAL
 
 
 class PlanKeys(Frozen, Keys["PlanSettings"]):

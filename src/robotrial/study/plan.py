@@ -3,10 +3,11 @@
 import hashlib
 import json
 from operator import not_
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, SerializeAsAny, model_validator
 
+from robotrial.core.registry import parts
 from robotrial.designs.command_hold.keys import Hold as Hold
 from robotrial.designs.paired_requests.keys import CONTROLS as CONTROLS
 from robotrial.designs.paired_requests.keys import PRIMARY_TESTS, PrimaryTest
@@ -22,9 +23,11 @@ from robotrial.study.keys import (
     DefaultsKeys,
     PlanKeys,
     PolicyKeys,
+    PolicySettings,
     TrialKeys,
     with_keys,
 )
+from robotrial.study.policies import ClassOptions, ServerSettings
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Scene
 
@@ -57,16 +60,24 @@ class PlannedHost(Frozen):
 class PlannedPolicy(Frozen):
     """No address or server's deadline: they do not affect outcomes, and may change."""
 
-    kind: Literal["server", "lerobot", "scripted", "python", "program", "imported"]
+    kind: str
     source: str
     """The preset's or built-in's name, LeRobot's type, `module:Class`, `once` or `agent`."""
-    settings: dict[str, JsonValue] = {}
-    """The whole preset, the class's options, a program's model, perception and limits, or a
-    checkpoint's `sha256` with what the study says of it."""
+    settings: SerializeAsAny[PolicySettings] = ClassOptions()
     checkpoint: str | None = None
     privileged: bool = False
     if TYPE_CHECKING:
         teaching: Teaching | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _settings_of_its_kind(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict):
+            return keys
+        for each in (ServerSettings, ClassOptions, *parts("keys", PolicySettings)):
+            if keys.get("kind") in each.kinds:
+                return keys | {"settings": each.model_validate(keys.get("settings", {}))}
+        raise ValueError(f"{keys.get('kind')!r:.80} is no kind of policy")
 
 
 class PlannedScene(Frozen):

@@ -4,68 +4,46 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from robotrial.core.registry import parts
 from robotrial.designs.command_hold.keys import Hold, HoldEntry
 from robotrial.documents.document import Document
 from robotrial.documents.model import AnyCase, Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold
-from robotrial.protocols.preset import StateParts
 from robotrial.study.keys import MAX_STEPS as MAX_STEPS
-from robotrial.study.keys import AnalysisEntryKeys, StudyKeys, not_a_count, with_keys
+from robotrial.study.keys import (
+    AnalysisEntryKeys,
+    EntryKeys,
+    Seconds,
+    StudyKeys,
+    not_a_count,
+    with_keys,
+)
 from robotrial.study.keys import Name as Name
 from robotrial.study.keys import Steps as Steps
 
 MAX_POLICIES = 64
 MAX_URLS = 1000
-FROZEN_OF_A_PROGRAM = {"model", "max_tokens", "temperature", "perception", "timeout_s"}
-"""With its perception's options, the keys that can change an outcome."""
-FROZEN_OF_A_CHECKPOINT = {"rows", "options", "images", "state", "action", "image_size"}
-"""With its files' content, the keys that can change an outcome."""
 
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
-_Pixels = Annotated[int, Field(ge=1, le=4096)]
-_Path = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 _WARMUP_TIMEOUTS = 10
-_OF_AN_AGENT = ("skills", "corrections", "practice")
-_OF_A_MODEL = ("model", "url", "api_key_env", "reply_timeout_s", "max_tokens", "temperature")
 _KEYS = {
     "preset": ("url", "api_key_env", "rows", "warmup_s"),
-    "lerobot": ("python", "device", "warmup_s", *FROZEN_OF_A_CHECKPOINT),
     "builtin": ("options",),
-    "program": (*_OF_A_MODEL, "perception", "options", *_OF_AN_AGENT),
 }
 
 
+@with_keys(EntryKeys)
 class PolicyEntry(Model):
     preset: Name | None = None
+    builtin: Name | None = None
     url: Annotated[tuple[str, ...], OneOrMore, Field(max_length=MAX_URLS)] = ()
     """Servers of one model. Workers share them out."""
     api_key_env: Name | None = None
     rows: Annotated[int, Field(ge=1, le=1000)] | None = None
     warmup_s: Seconds | None = None
-    lerobot: _Path | None = None
-    """A checkpoint's folder, a pattern of such folders, or a name on the Hugging Face Hub."""
-    python: _Path | None = None
-    device: Name | None = None
-    images: dict[Name, Name] = Field(default_factory=dict)
-    """The camera for each of a checkpoint's inputs, where their names differ."""
-    state: dict[Name, StateParts] = Field(default_factory=dict)
-    action: Name | None = None
-    image_size: tuple[_Pixels, _Pixels] | None = None
-    builtin: Name | None = None
     options: Options = Field(default_factory=dict)
     timeout_s: Seconds = 30.0
     checkpoint: Annotated[str, Field(max_length=1000)] | None = None
-    program: Annotated[Literal["once", "agent"], AnyCase] | None = None
-    model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
-    reply_timeout_s: Seconds = 300.0
-    """For one answer of the model. A program's `timeout_s` is its time between tool calls."""
-    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    perception: Name = "pixel"
-    skills: Annotated[str, Field(min_length=1)] | None = None
-    corrections: Annotated[Literal["operator", "model"], AnyCase] | None = None
-    practice: Annotated[int, Field(ge=0, le=100)] | None = None
 
     @property
     def warm_up_s(self) -> float:
@@ -73,26 +51,19 @@ class PolicyEntry(Model):
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
-        kinds = [kind for kind in _KEYS if getattr(self, kind)]
+        added = {next(iter(each.model_fields)): each for each in parts("keys", EntryKeys)}
+        keys = _KEYS | {kind: (*each.shares, *each.model_fields) for kind, each in added.items()}
+        kinds = [kind for kind in keys if getattr(self, kind)]
         if len(kinds) != 1:
-            raise ValueError(
-                "a policy needs either 'preset' with 'url', 'lerobot', 'program', or 'builtin'"
-            )
+            others = ", ".join(map(repr, added))
+            raise ValueError(f"a policy needs either 'preset' with 'url', {others}, or 'builtin'")
         kind = kinds[0]
         if self.preset and not self.url:
             raise at_key("preset", "a preset needs the 'url' of its server")
-        for key in sorted(self.model_fields_set - {kind, "timeout_s", "checkpoint", *_KEYS[kind]}):
+        for key in sorted(self.model_fields_set - {kind, "timeout_s", "checkpoint", *keys[kind]}):
             raise at_key(key, f"{key!r} does not go with {kind!r}")
-        if self.lerobot and self.checkpoint:
-            raise at_key("checkpoint", "'lerobot' is known by its files; leave 'checkpoint' out")
-        for key, own in (("device", "device"), ("n_action_steps", self.rows and "rows")):
-            if self.lerobot and own and key in self.options:
-                raise at_key("options", f"give {key!r} as the policy's {own!r} alone")
-        if self.program and not (self.url and self.model):
-            raise at_key("program", "a program needs the 'model' that writes it, and its 'url'")
-        if self.program == "once":
-            for key in sorted(self.model_fields_set & set(_OF_AN_AGENT)):
-                raise at_key(key, f"{key!r} needs 'program: agent'; 'once' learns nothing")
+        if kind in added:
+            added[kind].check(self)
         return self
 
 

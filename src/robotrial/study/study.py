@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
+from robotrial.core.registry import HOSTS
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.names import fold, pick
 from robotrial.study.design import designs
@@ -114,16 +114,16 @@ def _host(document: Document, file: StudyFile) -> HostEntry:
         for key in options:
             with document.at("host", key):
                 pick(key, ["type"], "key")
-        raise document.error(("host",), f"the host needs a 'type': {', '.join(catalog.HOSTS)}")
+        raise document.error(("host",), f"the host needs a 'type': {', '.join(HOSTS.names())}")
     if not isinstance(python, str | None):
         raise document.error(("host", "python"), "'python' must be the path of an interpreter")
     with document.at("host", "type"):
-        kind = kind if ":" in kind else pick(kind, catalog.HOSTS, "host")
+        kind = HOSTS.name(kind)
     # Trial ids hash these keys. A class of the user's own may want them as they were typed.
-    if kind in catalog.HOSTS and len(set(map(fold, options))) == len(options):
+    if kind in HOSTS and len(set(map(fold, options))) == len(options):
         options = {fold(key): value for key, value in options.items()}
     # It chooses scenes, as `seed` does, so runs that differ in it still have one host.
-    first_seed = options.pop("first_seed", None) if kind in catalog.HOSTS else None
+    first_seed = options.pop("first_seed", None) if kind in HOSTS else None
     if first_seed is not None and not (
         type(first_seed) is int and 0 <= first_seed <= _LAST_FIRST_SEED
     ):
@@ -133,7 +133,7 @@ def _host(document: Document, file: StudyFile) -> HostEntry:
     planned = PlannedHost(
         type=kind, options={k: str(v) if k.endswith("_camera") else v for k, v in options.items()}
     )
-    return HostEntry(planned, catalog.HOSTS.get(kind, kind), python, first_seed)
+    return HostEntry(planned, HOSTS.target(kind), python, first_seed)
 
 
 def _paths_as_text(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure
@@ -12,6 +12,7 @@ from robotrial.protocols.client import Client, Erred
 from robotrial.protocols.description import described
 from robotrial.protocols.lerobot.checkpoint_inputs import match
 from robotrial.protocols.lerobot.client import LeRobot
+from robotrial.protocols.lerobot.keys import CheckpointEntry
 from robotrial.protocols.preset import Preset
 from robotrial.protocols.transport.arrays import reply_map, unpack_json
 from robotrial.protocols.transport.connection import Mismatch
@@ -25,16 +26,6 @@ if TYPE_CHECKING:
     from robotrial_hosts.api import Floats
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What a study says where the checkpoint's names or sizes are not the host's."""
-
-    images: Mapping[str, str] = field(default_factory=dict)
-    state: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    action: str | None = None
-    image_size: tuple[int, int] | None = None
-
-
 class CheckpointClient(Client):
     """`fit` it to a host, and `serve_at` its server once that is started."""
 
@@ -45,7 +36,7 @@ class CheckpointClient(Client):
         checkpoint: Checkpoint,
         sha256: str,
         options: Mapping[str, Any],
-        choices: Choices,
+        choices: CheckpointEntry,
         endpoint: Endpoint,
     ) -> None:
         config = checkpoint.config

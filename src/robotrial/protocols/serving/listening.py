@@ -46,7 +46,7 @@ def serve(
             f"the preset {preset_name} speaks {preset.protocol}, not {protocol}; "
             "change --protocol or --preset"
         )
-    policy: Policy = registry.build(registry.BUILTINS.target(name), Policy, {})
+    policy: Policy = registry.BUILTINS.build(name, Policy, {})
     # Once glibc has freed a block this large, it keeps smaller ones instead of returning each
     # request's buffers to the system and faulting their pages in again.
     bytearray(16 * 2**20)

@@ -3,21 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from multiprocessing.pool import ThreadPool
 
 from robotrial.core.errors import InputError, Outage
 from robotrial.protocols.client import Client
 from robotrial.protocols.description import difference
-from robotrial.protocols.preset import Preset
-from robotrial.running.policies.building import build_policies, served
-from robotrial.running.policies.checkpoints import checkpointed
+from robotrial.running.machine import Machine
+from robotrial.running.policies.building import Recipe
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.greetings import Greeting
-from robotrial.study.plan import PlannedPolicy
-from robotrial.study.settings import PolicyEntry
-from robotrial.study.study import Study
 from robotrial.study.tasks.task import Frozen
 
 Ready = Callable[[MatchedPolicy], dict[str, str]]
@@ -124,44 +119,20 @@ class Addresses:
         return live[first]
 
 
-def rebuilt(
-    study: Study, name: str, entry: PolicyEntry, preset: Preset | None, planned: PlannedPolicy
-) -> MatchedPolicy:
-    """A policy afresh, from what was frozen and without the study's other files."""
-    entry = entry.model_copy(update={"skills": None, "practice": None})
-    if preset:
-        matched = served(study, name, entry, preset)
-    elif entry.lerobot:
-        matched = checkpointed(study, name, entry, str(planned.settings["sha256"]))
-    else:
-        file = study.file.model_copy(update={"policies": {name: entry}})
-        matched = build_policies(replace(study, file=file), {})[name]
-    return replace(matched.as_planned(planned), planned=planned)
-
-
-def preset_of(matched: MatchedPolicy) -> Preset | None:
-    policy = matched.policy
-    return (
-        policy.preset if isinstance(policy, Client) and matched.planned.kind == "server" else None
-    )
-
-
 @contextmanager
 def addresses_of(
-    study: Study, policies: Iterable[MatchedPolicy], met: Mapping[str, Greeting]
+    machine: Machine, policies: Iterable[MatchedPolicy], met: Mapping[str, Greeting]
 ) -> Iterator[dict[str, Addresses]]:
     """Each policy has its first address, and is built again for every further one."""
     with ExitStack() as stack:
         everyone = {}
         for matched in policies:
-            each, entry = [matched], matched.entry
-            for url in entry.url[1:] if entry else ():
-                assert entry
-                there = entry.model_copy(update={"url": (url,)})
-                each.append(
-                    rebuilt(study, matched.name, there, preset_of(matched), matched.planned)
-                )
-                stack.callback(each[-1].policy.close)
-            unmet = Greeting(policy=matched.name, may_change=study.file.may_change)
+            each = [matched]
+            if matched.entry and (further := matched.entry.url[1:]):
+                recipe = Recipe.of(matched)
+                for url in further:
+                    each.append(recipe.build(machine, matched.name, url))
+                    stack.callback(each[-1].policy.close)
+            unmet = Greeting(policy=matched.name, may_change=machine.may_change)
             everyone[matched.name] = Addresses(each, met.get(matched.name, unmet))
         yield everyone

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import combinations
 from urllib.parse import urlsplit
 
-from robotrial.protocols.client import Client, check_url
+from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.greetings import Greeting, greetings
 from robotrial.store.run import Run
@@ -43,10 +43,7 @@ def _alike(one: Greeting, other: Greeting) -> bool:
 def _pairs(policies: Iterable[MatchedPolicy]) -> set[tuple[str, str]]:
     names = defaultdict(set)
     for matched in policies:
-        if not (isinstance(matched.policy, Client) and matched.entry):
-            continue
-        for each in matched.entry.url:
-            url = urlsplit(check_url(matched.policy.preset, each))
+        for url in map(urlsplit, kind_of(matched.planned).urls(matched)):
             machine = "127.0.0.1" if url.hostname in ("localhost", "::1") else url.hostname
             names[machine, url.port, url.path.rstrip("/"), url.query].add(matched.name)
     return {pair for sharing in names.values() for pair in combinations(sorted(sharing), 2)}

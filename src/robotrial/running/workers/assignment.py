@@ -2,7 +2,7 @@
 
 from robotrial.core.errors import InputError
 from robotrial.running.hosts.child_host import DEADLINES_S
-from robotrial.running.policies.addresses import preset_of
+from robotrial.running.policies.building import Recipe
 from robotrial.running.policies.warm_up import spares
 from robotrial.running.setup import Setup, software
 from robotrial.running.workers.messages import Assignment, Travelling
@@ -40,17 +40,11 @@ def _why_not(setup: Setup, attended: bool) -> str | None:
 
 
 def assignment(setup: Setup, writer: Writer) -> Assignment:
-    study, plan, policies = setup.study, writer.manifest.plan, {}
-    for name, matched in setup.policies.items():
-        assert matched.entry
-        preset = preset_of(matched)
-        policies[name] = Travelling(
-            entry=matched.entry.model_dump(mode="json", exclude_unset=True),
-            preset=preset.model_dump(mode="json") if preset else None,
-            planned=matched.planned,
-            facts=matched.facts(),
-            started_at=matched.checkpoint.endpoint.url if matched.checkpoint else "",
-        )
+    study, plan = setup.study, writer.manifest.plan
+    policies = {
+        name: Travelling(recipe=Recipe.of(matched), facts=matched.facts())
+        for name, matched in setup.policies.items()
+    }
     return Assignment(
         software=software(),
         source=study.document.name,

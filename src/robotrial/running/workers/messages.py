@@ -1,23 +1,18 @@
 """What the coordinator and a worker say to each other. It travels as JSON."""
 
-from pydantic import JsonValue
-
 from robotrial.running.policies.addresses import Found
+from robotrial.running.policies.building import Recipe
 from robotrial.store.greetings import Greeting
 from robotrial.store.records import HostFacts, PolicyFacts
-from robotrial.study.plan import PlannedHost, PlannedPolicy, PlannedScene, Trial
+from robotrial.study.plan import PlannedHost, PlannedScene, Trial
 from robotrial.study.tasks.task import Frozen, Task
 
 
 class Travelling(Frozen):
-    """A policy, as far as a worker needs it. Its API key is only named."""
+    """A policy, as far as a worker needs it."""
 
-    entry: dict[str, JsonValue]
-    preset: dict[str, JsonValue] | None
-    planned: PlannedPolicy
+    recipe: Recipe
     facts: PolicyFacts
-    started_at: str = ""
-    """The URL of a server that the coordinator started. Without one, a worker starts its own."""
 
 
 class Assignment(Frozen):

@@ -16,11 +16,11 @@ from typing import Any
 
 from robotrial.core.errors import Diverged, HostError, InputError
 from robotrial.documents.document import Document
-from robotrial.protocols.preset import Preset
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop.attempt import Runner
+from robotrial.running.machine import Machine
 from robotrial.running.operator import Placing
-from robotrial.running.policies.addresses import Addresses, addresses_of, rebuilt
+from robotrial.running.policies.addresses import Addresses, addresses_of
 from robotrial.running.policies.connections import Connections, make_ready
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.warm_up import Sample, Samples
@@ -30,7 +30,7 @@ from robotrial.running.workers.messages import Assignment, Job, Reply
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import End
 from robotrial.study.amend import differences
-from robotrial.study.settings import PolicyEntry, StudyFile
+from robotrial.study.settings import StudyFile
 from robotrial.study.study import HostEntry, Study
 from robotrial_hosts.api import Observation
 
@@ -159,22 +159,11 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
     file = StudyFile(host={}, tasks=tuple(given.tasks), retention=given.retention)
     document = Document(given.source, Path(given.folder), {})
     study = Study(document, file, "", HostEntry(given.host, given.target, given.python))
-    policies = {
-        name: rebuilt(
-            study,
-            name,
-            PolicyEntry.model_validate(policy.entry),
-            None if policy.preset is None else Preset.model_validate(policy.preset),
-            policy.planned,
-        )
-        for name, policy in given.policies.items()
-    }
-    for name, matched in policies.items():
-        if matched.checkpoint:
-            matched.checkpoint.serve_at(given.policies[name].started_at)
+    machine = Machine.of(study)
+    policies = {name: each.recipe.build(machine, name) for name, each in given.policies.items()}
     with (
         set_up_with(study, policies, given.tasks) as setup,
-        addresses_of(study, policies.values(), given.met) as addresses,
+        addresses_of(machine, policies.values(), given.met) as addresses,
     ):
         host = setup.host_facts().as_stored_by(given.host_facts)
         _refuse_unlike(given.host_facts.model_dump(), host.model_dump(), "host")

@@ -24,8 +24,6 @@ Change = Callable[[Place, Any], Any]
 
 ERRORS, SERVER, COLUMNS = "errors", "server", "columns"
 
-_FREE_PART = {"server": "constants", "lerobot": "options"}
-"""The rest of these kinds' settings is numbers and wire keys, which may look like paths."""
 _DESCRIPTIVE = re.compile(
     r"(^|_)(checkpoint|model|model_(name|id|server)|repo_id|revision|commit|sha256|policy|variant"
     r"|architecture|backend|tokenizer|perception|embodiment(_tag)?|robot|dataset|suite|split|tasks?"
@@ -106,11 +104,8 @@ def changed_host(host: PlannedHost, change: Change) -> PlannedHost:
 
 def changed_policy(name: str, policy: PlannedPolicy, change: Change) -> PlannedPolicy:
     place, settings = ("policies", name), policy.settings
-    if (part := _FREE_PART.get(policy.kind)) is None:
-        under = place if policy.kind == "program" else (*place, "options")
-        settings = changed(settings, under, change)
-    elif part in settings:
-        settings = settings | {part: changed(settings[part], (*place, part), change)}
+    free = settings.model_dump(include={settings.free} if settings.free else None)
+    settings = settings.model_copy(update=changed(free, (*place, *settings.under), change))
     checkpoint = policy.checkpoint and change((*place, "checkpoint"), policy.checkpoint)
     return policy.model_copy(update={"settings": settings, "checkpoint": checkpoint})
 

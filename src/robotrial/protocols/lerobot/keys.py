@@ -1,0 +1,51 @@
+"""The keys of a `lerobot:` policy, in a study and in its plan."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+from pydantic import Field, JsonValue
+
+from robotrial.documents.model import at_key
+from robotrial.protocols.preset import StateParts
+from robotrial.study.keys import EntryKeys, Name, PolicySettings
+
+if TYPE_CHECKING:
+    from robotrial.study.settings import PolicyEntry
+
+_Pixels = Annotated[int, Field(ge=1, le=4096)]
+_Path = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+
+
+class CheckpointEntry(EntryKeys):
+    shares: ClassVar = ("rows", "warmup_s", "options")
+
+    lerobot: _Path | None = None
+    """A checkpoint's folder, a pattern of such folders, or a name on the Hugging Face Hub."""
+    python: _Path | None = None
+    device: Name | None = None
+    images: dict[Name, Name] = Field(default_factory=dict)
+    """The camera for each of a checkpoint's inputs, where their names differ."""
+    state: dict[Name, StateParts] = Field(default_factory=dict)
+    action: Name | None = None
+    image_size: tuple[_Pixels, _Pixels] | None = None
+
+    @classmethod
+    def check(cls, entry: "PolicyEntry") -> None:
+        if entry.checkpoint:
+            raise at_key("checkpoint", "'lerobot' is known by its files; leave 'checkpoint' out")
+        for key, own in (("device", "device"), ("n_action_steps", entry.rows and "rows")):
+            if own and key in entry.options:
+                raise at_key("options", f"give {key!r} as the policy's {own!r} alone")
+
+
+class CheckpointSettings(PolicySettings):
+    kinds: ClassVar = ("lerobot",)
+    free: ClassVar = "options"
+
+    sha256: str = ""
+    """Of its files' content."""
+    rows: int | None = None
+    options: dict[str, JsonValue] = {}
+    images: dict[str, str] = {}
+    state: dict[str, list[str]] = {}
+    action: str | None = None
+    image_size: list[int] | None = None
