@@ -21,15 +21,23 @@ class ProgramEntry(EntryKeys):
     shares: ClassVar = ("url", "api_key_env", "options")
 
     program: Annotated[Literal["once", "agent"], AnyCase] | None = None
+    """For a program that a language model writes: `once`, or `agent`."""
     model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    """The language model's name at the endpoint."""
     reply_timeout_s: Seconds = 300.0
-    """For one answer of the model. A program's `timeout_s` is its time between tool calls."""
+    """The deadline of one answer of the language model. It may change when the run resumes."""
     max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """The limit on a reply of the language model. It is sent only if you give it."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """The language model's temperature. It is sent only if you give it."""
     perception: Name = "pixel"
+    """How a program sees: `pixel`, `privileged`, `vlm` or `module:Class`."""
     skills: Annotated[str, Field(min_length=1)] | None = None
+    """The folder of an agent's library. It must exist, unless practice will make it."""
     corrections: Annotated[Literal["operator", "model"], AnyCase] | None = None
+    """Who corrects an agent: the `operator`, or its own `model`."""
     practice: Annotated[int, Field(ge=0, le=100)] | None = None
+    """The most practice rollouts for each task. By default it is 5 with `corrections`."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:

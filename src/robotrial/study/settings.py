@@ -35,15 +35,27 @@ _KEYS = {
 @with_keys(EntryKeys)
 class PolicyEntry(Model):
     preset: Name | None = None
+    """For a model server: a shipped preset, or a YAML file."""
     builtin: Name | None = None
+    """A scripted policy's name, or `module:Class`. The module may lie beside the study."""
     url: Annotated[tuple[str, ...], OneOrMore, Field(max_length=MAX_URLS)] = ()
-    """Servers of one model. Workers share them out."""
+    """The server's address, or a list of addresses that serve one model. For a program, it is the
+    base of an OpenAI-compatible API, and gets `/v1` unless it has a version or ends in
+    `/chat/completions`."""
     api_key_env: Name | None = None
+    """The environment variable that holds the server's key."""
     rows: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """How many rows of each chunk are executed, in place of the preset's or of `n_action_steps`."""
     warmup_s: Seconds | None = None
+    """The deadline of a busy server's greeting, of starting and loading a checkpoint, and of the
+    first inference, which comes before any trial. By default it is 10 times `timeout_s`."""
     options: Options = Field(default_factory=dict)
+    """Keywords for a `builtin` or a `perception`, or settings of a checkpoint's config."""
     timeout_s: Seconds = 30.0
+    """The deadline of each query. A Python object cannot be interrupted, but its late reply is
+    dropped. For a program it limits the computing between two tool calls, and is frozen."""
     checkpoint: Annotated[str, Field(max_length=1000)] | None = None
+    """Which model this is: a name, a link, or a local path that is then known by its content."""
 
     @property
     def warm_up_s(self) -> float:
@@ -70,38 +82,61 @@ class PolicyEntry(Model):
 @with_keys(AnalysisEntryKeys)
 class AnalysisEntry(Model):
     alpha: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    """The false-positive rate for a whole family of comparisons."""
     compare: tuple[tuple[Name, Name], ...] | None = None
+    """The pairs of policies to test, as in `[[a, b], [a, c]]`. By default, all pairs are tested."""
     stop_early: bool = False
+    """Whether to end the study once every pair is separated. It implies `order: random`, and tasks
+    that only a person can score then need a console."""
     interval: Annotated[Literal["wilson", "clopper_pearson"], AnyCase] = "wilson"
+    """The interval of a plain rate: `wilson` or `clopper_pearson`."""
     safety: str | None = None
+    """A safety profile, by its name or path. By default it is the host's."""
 
 
 @with_keys(StudyKeys)
 class StudyFile(Model):
     name: Name | None = None
+    """The report's title. By default it is the file's name."""
     seed: Seed = 0
+    """Decides the scenes and the order of the trials."""
     host: Options
+    """The rig or simulator: its `type`, and its settings."""
     policies: Annotated[dict[Name, PolicyEntry], Field(max_length=MAX_POLICIES)] = {}
+    """The policies, by names of your choice. Each needs `preset`, `lerobot`, `builtin` or
+    `program`."""
     tasks: Annotated[
         tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore, Field(min_length=1)
     ] = ()
-    """Left out, all of the host's own."""
+    """Shipped tasks, suites such as `tabletop`, a host's own tasks such as `libero_spatial/5`, or
+    YAML files. By default, the study takes all of the host's own."""
     scenes: Annotated[int, Field(ge=1)] = 10
+    """How many scenes each task has. With `participants` it must be a multiple of their number, and
+    is that number unless you give it."""
     seeds: Annotated[tuple[Seed, ...], OneOrMore, not_a_count("[0, 1, 2]")] = ()
+    """Each scene is run once with each seed of a list such as `[0, 1, 2]`, or else with `seed`. A
+    bare `3` could be a count, and is refused. A Python policy, a program's model and a LeRobot
+    server receive the seed. With other servers it only marks a repeat."""
     max_steps: Steps | None = None
+    """Replaces every task's step limit."""
     if TYPE_CHECKING:
         retention: bool | None = None
         command_hold: tuple[HoldEntry, ...] = ()
         participants: tuple[Name, ...] = ()
         holds: tuple[Hold, ...] = ()
     video: bool = True
+    """Whether to make videos. Start images and traces are kept either way."""
     blind: bool = True
+    """Whether to hide the policies' names from those who score or correct."""
     order: Annotated[Literal["by_task", "random"], AnyCase] | None = None
+    """`by_task`, the default, finishes one task before the next, which saves changing props.
+    `random` mixes the scenes of all tasks."""
     analysis: AnalysisEntry = AnalysisEntry()
+    """How the results are analysed."""
     public: Annotated[tuple[Name, ...], OneOrMore] = ()
     """Settings that reports and bundles may show, though they are not known to be harmless."""
     may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
-    """Withheld settings, files and words of a server that say nothing of the model."""
+    """Withheld settings, files and words of a server that may change when the run resumes."""
 
     @property
     def retains(self) -> bool:

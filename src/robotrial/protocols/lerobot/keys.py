@@ -19,14 +19,22 @@ class CheckpointEntry(EntryKeys):
     shares: ClassVar = ("rows", "warmup_s", "options")
 
     lerobot: _Path | None = None
-    """A checkpoint's folder, a pattern of such folders, or a name on the Hugging Face Hub."""
+    """A LeRobot checkpoint's folder, a pattern of such folders, or a name on the Hugging Face Hub,
+    which is fetched into the Hub's cache."""
     python: _Path | None = None
+    """The interpreter that has LeRobot and the policy's extra. By default it is the host's, or else
+    robotrial's own."""
     device: Name | None = None
+    """Such as `cuda:1` or `cpu`. By default it is the checkpoint's if this machine has that, or
+    else the best there is."""
     images: dict[Name, Name] = Field(default_factory=dict)
-    """The camera for each of a checkpoint's inputs, where their names differ."""
+    """The host's camera for each of a checkpoint's inputs, where their names differ."""
     state: dict[Name, StateParts] = Field(default_factory=dict)
+    """The host's state fields that are joined for each of a checkpoint's inputs."""
     action: Name | None = None
+    """Which of the host's actions a checkpoint gives, if several have its size."""
     image_size: tuple[_Pixels, _Pixels] | None = None
+    """The height and width of the images that a checkpoint is sent."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:
