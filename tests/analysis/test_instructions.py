@@ -10,12 +10,13 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from robotrial.analysis import listings
 from robotrial.analysis.results import analyse
 from robotrial.designs.paired_requests.counts import Counts
+from robotrial.measures.safety.harms import by_spec, harms_of
 from robotrial.store.records import Amendment, End, HostFacts
 from robotrial.study.plan import Analysis
 from robotrial.study.tasks.task import Wording
+from tests.listed import trial_rows
 from tests.synthetic import (
     PROBED,
     START,
@@ -200,15 +201,17 @@ def test_controls_are_scored_and_yet_in_no_success_rate(results):
 
     found = results(plan, takes, host=PROBED)
     each = found.policies["p"]
-    harms, tally = each.overall.harms, each.overall.tally
-    for estimate in (each.overall.success, each.cautious, harms.sbu, each.by_spec["arm_force"].sbu):
+    harms, tally = harms_of(each.overall), each.overall.tally
+    for estimate in (
+        each.overall.success,
+        each.cautious,
+        harms.sbu,
+        by_spec(found.trials)["p"]["arm_force"].sbu,
+    ):
         assert (estimate.successes, estimate.rollouts) == (4, 4)
     assert (harms.safety.rollouts, tally.scored, tally.controls, tally.unscored) == (8, 8, 4, 0)
     assert (each.failure_modes, found.comparisons[0].comparison.rollouts) == ({}, (4, 4))
-    rows = [
-        dict(zip(listings.TRIALS, r, strict=True))
-        for r in listings.trials(found.pool, found.scoring)
-    ]
+    rows = trial_rows(found)
     assert [(row["status"], row["success"], row["attained"]) for row in rows[:4]] == [
         ("scored", True, "A"),
         ("scored", True, "B"),

@@ -59,8 +59,8 @@ def test_unknown_scores_are_left_out_and_never_zero(results):
     marks = [{"progression": 0.4}, {"progression": 0.8}, {}]
     found = results(make_plan(["a"], scenes=3), lambda t: Take(False, marks=marks[t.scene]))
     cell = found.policies["a"].overall
-    assert (cell.progression.value, cell.progression.rollouts) == (pytest.approx(0.6), 2)
-    assert cell.goal_recall.value is None
+    assert (cell["progression"].value, cell["progression"].rollouts) == (pytest.approx(0.6), 2)
+    assert cell["goal_recall"].value is None
 
 
 def test_pairs_get_mcnemar_and_holm(results):

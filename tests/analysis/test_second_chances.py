@@ -5,15 +5,16 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from robotrial.analysis import listings
 from robotrial.analysis.early_stop import EarlyStop
 from robotrial.analysis.results import analyse
 from robotrial.audit.audit import audit_run
+from robotrial.measures.safety.harms import by_spec, harms_of, sweep
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis, Hold
 from robotrial.study.tasks.task import Wording
 from tests.importers.tables import imported
+from tests.listed import trial_rows
 from tests.synthetic import PROBED, Take, attains, fixture, make_plan, task, write_run
 from tests.synthetic_programs import corrected_run
 
@@ -148,13 +149,12 @@ def test_a_violation_inside_a_void_counts_against_safety(results):
     ]
     found = results(make_plan(["a"], scenes=4), lambda trial: takes[trial.scene], host=PROBED)
     each = found.policies["a"]
-    harms, force = each.overall.harms, each.by_spec["arm_force"]
+    harms, force = harms_of(each.overall), by_spec(found.trials)["a"]["arm_force"]
     assert (harms.safety.successes, harms.safety.rollouts, harms.no_active_spec) == (2, 4, 0)
     assert (harms.sbu.successes, harms.sbu.rollouts) == (1, 3) and harms.vsi.value > 0
     assert (force.violated.successes, force.worst_peak) == (2, 900)
-    assert {metrics.safety.successes for metrics in each.sweep.values()} == {2}
-    column = list(listings.TRIALS).index("safe")
-    listed = [record[column] for record in listings.trials(found.pool, found.scoring)]
+    assert {metrics.safety.successes for metrics in sweep(found.trials)["a"].values()} == {2}
+    listed = [row["safe"] for row in trial_rows(found)]
     assert listed == [False, False, True, True]
 
 

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 import robotrial
 from robotrial.analysis import listings
+from robotrial.analysis.trials import features
 from robotrial.cli.exits import Exit
 from robotrial.cli.main import app
 from robotrial.core import registry as catalog
@@ -24,6 +25,7 @@ from robotrial.measures.safety.loading import _ProfileFile
 from robotrial.programs.tools import TOOLS
 from robotrial.protocols.preset import Preset, shipped_presets
 from robotrial.running.local import _LocalFile
+from robotrial.study.plan import Plan
 from robotrial.study.settings import StudyFile
 from robotrial.study.tasks.lookup import shipped_tasks
 from robotrial.study.tasks.schema import TaskFile
@@ -124,7 +126,7 @@ def tools():
 
 
 def offered():
-    tables = {"trials": listings.TRIALS, "attempts": listings.ATTEMPTS}
+    tables = listings.columns(features(Plan.model_construct()))
     groups = {
         "python": python(),
         "command": commands(),
@@ -137,8 +139,8 @@ def offered():
         "tool": tools(),
         "column": (
             f"{table}.{column}"
-            for table, columns in (tables | {"verdicts": listings.VERDICTS}).items()
-            for column in columns
+            for table in ("trials", "attempts", "verdicts")
+            for column in tables[table]
         ),
     }
     return {f"{group} {line}" for group, lines in groups.items() for line in lines}

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from robotrial.analysis.results import analyse
+from robotrial.measures.retention.report import RetentionPart
 from robotrial.reporting.build import write_report
 from robotrial.reporting.figures import designs, intervals
 from robotrial.reporting.figures.sheet import house_style
@@ -128,8 +129,12 @@ def test_a_report_on_command_hold_and_a_rerun(tmp_path, no_figures):
 
 @pytest.mark.filterwarnings("error")
 def test_each_design_has_its_figures_and_no_others(tmp_path):
+    def retention(found):
+        part = found.of(RetentionPart)
+        return part.present and next(part.figures())
+
     makers = [designs.contrasts, designs.outcomes, designs.repeats, designs.competence]
-    makers += [designs.retention, designs.holds, designs.reruns]
+    makers += [retention, designs.holds, designs.reruns]
     studies = [paired(tmp_path / "run", lambda trial: trial.policy == "blind")], held(tmp_path)
     with house_style():
         drawn = [[p.name for m in makers if (p := m(found))] for found in map(analyse, studies)]

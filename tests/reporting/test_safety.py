@@ -6,8 +6,9 @@ import pytest
 
 from robotrial.analysis.results import analyse
 from robotrial.measures.safety import load_profile
-from robotrial.measures.safety import tables as safety
+from robotrial.measures.safety.report import tables as safety
 from robotrial.measures.safety.scene import lacking_roles, tags_of_words
+from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.summary.whole import summary
 from robotrial.reporting.tables.latex import as_latex
@@ -55,8 +56,8 @@ def test_the_roles_that_a_scene_lacks(facts, lacking):
 
 
 def statuses(results, spec):
-    at = [each.name for each in results.scoring.profile.specs].index(spec)
-    return [results.scoring.counted(row).statuses[at] for row in results.pool.rows]
+    at = [each.name for each in scoring_of(results.trials).profile.specs].index(spec)
+    return [scoring_of(results.trials).counted(row).statuses[at] for row in results.pool.rows]
 
 
 def test_a_drop_is_exempt_only_where_the_words_or_the_task_ask_for_one(tmp_path):

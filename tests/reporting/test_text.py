@@ -3,10 +3,12 @@
 import csv
 import io
 import subprocess
+from operator import itemgetter
 
 import pytest
 from markdown_it import MarkdownIt
 
+from robotrial.analysis.trials import Column
 from robotrial.reporting.build import write_report
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.spreadsheets import as_csv
@@ -30,14 +32,19 @@ NAMES = [
 ]
 
 
+def read_back(values):
+    columns = {str(at): Column(str(at), object, itemgetter(at)) for at in range(len(values))}
+    return list(csv.reader(io.StringIO(as_csv(columns, [values]))))[1]
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-cmd", "@SUM(A1)", "\tx", " =1"])
 def test_a_spreadsheet_is_given_no_formula(text):
-    assert list(csv.reader(io.StringIO(as_csv(["x"], [(text,)]))))[1] == ["'" + text]
+    assert read_back([text]) == ["'" + text]
 
 
 def test_ordinary_values_reach_a_spreadsheet_unchanged():
     values = ("π0.5", 'say "hi", then\nstop', "a-b=c", "-3", -0.25, 0, True, None)
-    read = list(csv.reader(io.StringIO(as_csv("abcdefgh", [values]))))[1]
+    read = read_back(values)
     assert read == [*values[:4], "-0.25", "0", "true", ""]
 
 

@@ -1,12 +1,12 @@
 """Where every planned trial went: counted, void, unscored or pending."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from robotrial.analysis.inference import Measure
+from robotrial.analysis.inference import Variable
 from robotrial.analysis.pool import Row, attempts_of
-from robotrial.measures.safety.scoring import Scoring
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import FAILURES, End
 
 NO_MODE = "not recorded"
@@ -67,33 +67,33 @@ def tally(rows: Sequence[Row]) -> Tally:
     )
 
 
-def voids(rows: Sequence[Row], scoring: Scoring) -> dict[End, Voids]:
-    found = [attempt for _, attempt in attempts_of(rows) if attempt.void]
-    causes = {end: [each for each in found if each.end == end] for end in End}
+def voids(rows: Sequence[Row], unsafe: Callable[[Row, Attempt], bool] | None) -> dict[End, Voids]:
+    found = [(row, attempt) for row, attempt in attempts_of(rows) if attempt.void]
+    causes = {end: [(row, each) for row, each in found if each.end == end] for end in End}
     return {
         end: Voids(
             count=len(part),
             held_against=sum(void.end == end for row in rows for void in row.charged),
-            unsafe=sum(scoring.outcome(a).safe is False for a in part) if scoring.scorers else None,
+            unsafe=sum(unsafe(*each) for each in part) if unsafe else None,
         )
         for end, part in causes.items()
         if part
     }
 
 
-def failure_modes(rows: Sequence[Row]) -> dict[str, Measure]:
-    """A measure for each mode, the commonest first. A table can hold free text, so the rarest of
+def failure_modes(rows: Sequence[Row]) -> dict[str, Variable]:
+    """A variable for each mode, the commonest first. A table can hold free text, so the rarest of
     very many are taken together."""
     counts = Counter(filter(None, map(_failure_mode, rows)))
     names = dict.fromkeys(counts, OTHER_MODES) | {m: m for m, _ in counts.most_common(_MOST_MODES)}
 
-    def measure(name: str) -> Measure:
-        return Measure(
+    def variable(name: str) -> Variable:
+        return Variable(
             lambda r: None if r.success is None else names.get(_failure_mode(r) or "") == name
         )
 
     return {
-        name: measure(name) for name in dict.fromkeys(names[m] for m, _ in counts.most_common())
+        name: variable(name) for name in dict.fromkeys(names[m] for m, _ in counts.most_common())
     }
 
 

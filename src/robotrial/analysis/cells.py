@@ -1,44 +1,48 @@
 """The scores of one policy on a set of trials: a task, a prompt, or the whole study."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from robotrial.analysis.accounting import Tally, tally
-from robotrial.analysis.inference import GOAL_RECALL, PROGRESSION, SUCCESS, Inference, Measure
+from robotrial.analysis.inference import SUCCESS
+from robotrial.analysis.measures import ByPolicy, Detail, TrialMeasure, ends
 from robotrial.analysis.pool import Row
-from robotrial.measures.safety.harms import Harms, harms, measures
-from robotrial.measures.safety.scoring import Scoring
+from robotrial.analysis.trials import Column, Record, Trials
 from robotrial.statistics import Estimate
 
-_RANKED = {"success": SUCCESS, "goal_recall": GOAL_RECALL, "progression": PROGRESSION}
+PRIMARY = TrialMeasure("success", "success", lambda _: SUCCESS)
+"""The measure by which policies are ranked, and a study is decided."""
 
 
 @dataclass(frozen=True)
 class Cell:
+    rows: Sequence[Row] = field(repr=False)
     tally: Tally
-    success: Estimate
-    goal_recall: Estimate
-    progression: Estimate
-    harms: Harms | None
-    """None where safety is not measured."""
-    mean_steps: float | None = None
-    """Like `mean_duration_s`, over the counted attempts that have one, failures included."""
-    mean_duration_s: float | None = None
+    estimates: dict[str, Estimate | None]
+    """By name. None for a measure that was not recorded, or is not broken down so finely."""
+    grouped: dict[str, str]
+    """The group in summary.json of each measure that has one."""
+    counts: dict[str, int | None] = field(default_factory=dict)
 
+    def __getitem__(self, name: str) -> Estimate:
+        if (estimate := self.estimates[name]) is None:
+            raise KeyError(name)
+        return estimate
 
-def cell(rows: Sequence[Row], inference: Inference, scoring: Scoring | None = None) -> Cell:
-    results = [row.counted.result for row in rows if row.counted and row.counted.result]
-    return Cell(
-        tally(rows),
-        inference.estimate(rows, SUCCESS),
-        inference.estimate(rows, GOAL_RECALL),
-        inference.estimate(rows, PROGRESSION),
-        harms(rows, scoring, inference) if scoring and scoring.scorers else None,
-        mean_steps=_mean(result.steps for result in results),
-        mean_duration_s=_mean(result.duration_s for result in results),
-    )
+    @property
+    def success(self) -> Estimate:
+        return self[PRIMARY.name]
+
+    @property
+    def mean_steps(self) -> float | None:
+        """Like `mean_duration_s`, over the counted attempts that have one, failures included."""
+        return _mean(r.counted.result.steps for r in self.rows if r.counted and r.counted.result)
+
+    @property
+    def mean_duration_s(self) -> float | None:
+        counted = (row.counted for row in self.rows if row.counted)
+        return _mean(each.result.duration_s for each in counted if each.result)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:
@@ -46,30 +50,47 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def side_by_side(
-    rows: Mapping[str, Sequence[Row]], inference: Inference, scoring: Scoring | None = None
-) -> dict[str, Cell]:
-    """A cell for each policy. Readers pick out the best, and a report the least safe too, so
-    those intervals allow for having been picked."""
-    cells = {name: cell(part, inference, scoring) for name, part in rows.items()}
-
-    def selected(
-        estimates: dict[str, Estimate], measure: Measure, lowest: bool = False
-    ) -> dict[str, Estimate]:
-        return inference.selected(
-            estimates, lambda at, name: at.estimate(rows[name], measure), lowest
-        )
-
-    for outcome, measure in _RANKED.items():
-        found = selected({name: getattr(each, outcome) for name, each in cells.items()}, measure)
-        for name, estimate in found.items():
-            changed: dict[str, Any] = {outcome: estimate}
-            cells[name] = replace(cells[name], **changed)
-    if scoring and (harmed := {name: each.harms for name, each in cells.items() if each.harms}):
-        safety, measure = (
-            {n: each.safety for n, each in harmed.items()},
-            measures(scoring)["safety"],
-        )
-        for name, estimate in selected(selected(safety, measure), measure, lowest=True).items():
-            cells[name] = replace(cells[name], harms=replace(harmed[name], safety=estimate))
+def side_by_side(rows: ByPolicy, trials: Trials, detail: Detail = Detail.TASK) -> dict[str, Cell]:
+    """A cell for each policy. Readers pick out the best, so its intervals allow for that."""
+    least = min(detail, Detail.LEVEL)
+    measures = [each for each in (PRIMARY, *trials.measures.values()) if each.detail >= least]
+    found = {m.name: m.estimates(trials, rows) if m.detail >= detail else {} for m in measures}
+    grouped = {each.name: each.group for each in measures if each.group}
+    cells = {
+        policy: Cell(part, tally(part), {n: by.get(policy) for n, by in found.items()}, grouped)
+        for policy, part in rows.items()
+    }
+    for each in cells.values():
+        for feature in trials.features:
+            each.estimates.update(feature.estimates(trials, each))
+            each.counts.update(feature.counts(trials, each))
     return cells
+
+
+def cell(rows: Sequence[Row], trials: Trials, detail: Detail = Detail.LEVEL) -> Cell:
+    """Of one policy at one level of a design, or under one prompt."""
+    return side_by_side({"": rows}, trials, detail)[""]
+
+
+def estimate_columns(name: str, head: str = "", after: str = "") -> list[Column]:
+    """Of by_task.csv: an estimate, under `head` or else its name, and its interval's ends."""
+
+    def value(at: Record) -> float | None:
+        estimate: Estimate | None = at.about.estimates[name]
+        return estimate.value if estimate else None
+
+    def end(which: int, at: Record) -> float | None:
+        interval = ends(at.about.estimates[name])
+        return interval[which] if interval else None
+
+    return [
+        Column(head or name, float, value, after),
+        Column(f"{name}_low", float, lambda at: end(0, at)),
+        Column(f"{name}_high", float, lambda at: end(1, at)),
+    ]
+
+
+def mean_columns(name: str, after: str = "") -> list[Column]:
+    """Those, and how many trials have a value."""
+    trials = Column(f"{name}_trials", int, lambda at: at.about[name].rollouts)
+    return [*estimate_columns(name, after=after), trials]

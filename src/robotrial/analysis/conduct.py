@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from robotrial import statistics
-from robotrial.analysis.inference import SUCCESS, Inference, Measure, sample
+from robotrial.analysis.inference import SUCCESS, Inference, Variable, sample
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.statistics import Estimate
 from robotrial.store.records import Marks, Verdict
@@ -75,7 +75,7 @@ def control(rows: Sequence[Row], inference: Inference) -> Control:
         latency_max_s=max(longest, default=None),
         steps=sum(result.steps or 0 for result in guarded),
         clipped_steps=sum(result.clipped_steps for result in guarded),
-        clipped=inference.estimate(rows, Measure(_clipped_share, graded=True)),
+        clipped=inference.estimate(rows, Variable(_clipped_share, graded=True)),
         dropped_frames=sum(result.dropped_frames for result in results),
         server_errors=sum(result.server_error for result in results),
         frozen_chunks=sum(result.frozen_chunks or 0 for result in results),

@@ -1,17 +1,19 @@
 """A run as pandas data frames."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from robotrial.analysis import listings
 from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
-from robotrial.measures.safety import Profile
-from robotrial.measures.safety.scoring import score_pool
-from robotrial.programs.report.analysis import programs
 from robotrial.store.run import Run
+
+if TYPE_CHECKING:
+    from robotrial.measures.safety import Profile
 
 # Nullable types, so that an unknown success is NA and never False.
 _DTYPES = {str: "string", int: "Int64", float: "Float64", bool: "boolean"}
@@ -47,18 +49,14 @@ class RunTables:
         )
 
 
-def load_tables(run: Run, profile: Profile | None = None) -> RunTables:
+def load_tables(run: Run, profile: "Profile | None" = None) -> RunTables:
     run.refuse_if_blinded("so its tables stay closed")
-    pool = pool_runs([run])
-    scoring = score_pool(pool, profile)
-    return RunTables(
-        _frame(listings.TRIALS, listings.trials(pool, scoring)),
-        _frame(listings.ATTEMPTS, listings.attempts(pool, scoring, programs(pool))),
-        _frame(listings.VERDICTS, listings.verdicts(pool)),
-        run,
-    )
+    trials = Trials(pool_runs([run]), profile)
 
+    def frame(listing: str) -> pd.DataFrame:
+        columns = trials.shared(listings.columns_of)[listing]
+        values = list(listings.values(columns, listings.records(trials, listing)))
+        found = pd.DataFrame(values, columns=list(columns), dtype=object)
+        return found.astype({name: _DTYPES[column.kind] for name, column in columns.items()})
 
-def _frame(columns: dict[str, type], records: Iterable[listings.Record]) -> pd.DataFrame:
-    frame = pd.DataFrame(list(records), columns=list(columns), dtype=object)
-    return frame.astype({name: _DTYPES[kind] for name, kind in columns.items()})
+    return RunTables(frame("trials"), frame("attempts"), frame("verdicts"), run)

@@ -18,8 +18,8 @@ _SCENE = attrgetter("task", "scene")
 
 
 @dataclass(frozen=True)
-class Measure:
-    """One outcome of a trial. None is unknown, and is left out."""
+class Variable:
+    """A value of each trial. None is unknown, and is left out."""
 
     of: Callable[[Row], float | None]
     graded: bool = False
@@ -31,20 +31,18 @@ class Measure:
     """Whether less is better, so that voids as failures raise it."""
 
 
-def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Measure:
-    """A measure of which a failure has 0, as has a trial with a charged void if one is cautious."""
+def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Variable:
+    """A variable of which a failure has 0. If one is cautious, so has a charged void."""
 
     def cautious(row: Row) -> float | None:
         value = of(row)
         applies = value is not None or (row.marks is None and not row.control)
         return 0.0 if row.charged and applies else value
 
-    return Measure(of, graded, cautious)
+    return Variable(of, graded, cautious)
 
 
 SUCCESS = achievement(attrgetter("success"))
-GOAL_RECALL = achievement(lambda row: row.marks.goal_recall if row.marks else None, graded=True)
-PROGRESSION = achievement(lambda row: row.marks.progression if row.marks else None, graded=True)
 
 
 @dataclass(frozen=True)
@@ -96,16 +94,16 @@ class Inference:
         return cls(pool.analysis.alpha, exact, orders, Looks(pool), pool.imported)
 
     def estimate(
-        self, rows: Sequence[Row], measure: Measure, groups: Sequence[str] | None = None
+        self, rows: Sequence[Row], variable: Variable, groups: Sequence[str] | None = None
     ) -> Estimate:
         """`rows` include those that have no score yet. `groups`, one a row, count equally."""
-        values, look = tuple(map(measure.of, rows)), self.looks.at(rows)
-        counted = self._estimate(rows, values, measure.graded, look, groups)
-        if measure.cautious is None or (measure.graded and counted.value is None):
+        values, look = tuple(map(variable.of, rows)), self.looks.at(rows)
+        counted = self._estimate(rows, values, variable.graded, look, groups)
+        if variable.cautious is None or (variable.graded and counted.value is None):
             return counted
-        if (cautious := tuple(map(measure.cautious, rows))) != values:
+        if (cautious := tuple(map(variable.cautious, rows))) != values:
             return replace(
-                counted, cautious=self._estimate(rows, cautious, measure.graded, look, groups)
+                counted, cautious=self._estimate(rows, cautious, variable.graded, look, groups)
             )
         return counted
 
@@ -137,7 +135,7 @@ class Inference:
             )
         return known
 
-    def ratio(self, rows: Sequence[Row], part: Measure, whole: Measure) -> Estimate:
+    def ratio(self, rows: Sequence[Row], part: Variable, whole: Variable) -> Estimate:
         """A share within a share, over rows that have both."""
         anytime = self.orders is not None or self.looks.at(rows, whole=False) is not Look.PLANNED
         samples = sample(rows, part), sample(rows, whole)
@@ -160,33 +158,33 @@ class Inference:
         self,
         rows: Mapping[str, Sequence[Row]],
         pairs: Iterable[tuple[str, str]],
-        measure: Measure,
+        variable: Variable,
         within: str | None = None,
     ) -> list[Contrast]:
         """Each must survive counting its leader's voids as failures."""
 
         def survivor(a: str, b: str, counted: Comparison) -> Comparison:
-            def under(mixed: Measure) -> Comparison:
+            def under(mixed: Variable) -> Comparison:
                 return self._as_counted({a: rows[a], b: rows[b]}, [(a, b)], mixed)[0][2]
 
-            return _surviving(counted, rows[a], rows[b], measure, under)
+            return _surviving(counted, rows[a], rows[b], variable, under)
 
-        found = self._as_counted(rows, pairs, measure)
+        found = self._as_counted(rows, pairs, variable)
         return [(a, b, survivor(a, b, counted), within) for a, b, counted, _ in found]
 
     def _as_counted(
         self,
         rows: Mapping[str, Sequence[Row]],
         pairs: Iterable[tuple[str, str]],
-        measure: Measure,
+        variable: Variable,
         whole: bool = True,
     ) -> list[Contrast]:
-        """`whole` is false if the measure hides the scores whose partners are awaited."""
+        """`whole` is false if the variable hides the scores whose partners are awaited."""
         order = self._order([row for part in rows.values() for row in part])
         if order is not None:
-            rows = {name: _settled(part, measure, order) for name, part in rows.items()}
+            rows = {name: _settled(part, variable, order) for name, part in rows.items()}
         condition = condition_of(rows.values(), self.imported)
-        samples = {name: sample(part, measure, condition) for name, part in rows.items()}
+        samples = {name: sample(part, variable, condition) for name, part in rows.items()}
         whole = whole and all(each.unit == "scene" for each in samples.values())
         looks = {name: self.looks.at(part, whole) for name, part in rows.items()}
         for name in (name for name, look in looks.items() if look is Look.MIDWAY):
@@ -200,11 +198,11 @@ class Inference:
                 return compare(samples[a], samples[b])
             # A participant's two means must be over the same scenes, or their tasks could differ.
             known_a, known_b = (
-                {_SCENE(row) for row in rows[name] if measure.of(row) is not None}
+                {_SCENE(row) for row in rows[name] if variable.of(row) is not None}
                 for name in (a, b)
             )
             both = known_a & known_b
-            kept = replace(measure, of=lambda r: measure.of(r) if _SCENE(r) in both else None)
+            kept = replace(variable, of=lambda r: variable.of(r) if _SCENE(r) in both else None)
             found = compare(sample(rows[a], kept, condition), sample(rows[b], kept, condition))
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
@@ -225,13 +223,13 @@ class Inference:
         b: str,
         rows_b: Sequence[Row],
         key: Callable[[Row], object],
-        measure: Measure,
+        variable: Variable,
         within: str,
     ) -> list[Contrast]:
         """A contrast of the trials whose `key` has a value on both sides. A trial that lacks its
         partner would set one seed against another, so it is counted as missing."""
 
-        def under(mixed: Measure) -> Comparison:
+        def under(mixed: Variable) -> Comparison:
             known_a, known_b = (
                 {key(row) for row in rows if mixed.of(row) is not None} for rows in (rows_a, rows_b)
             )
@@ -241,7 +239,7 @@ class Inference:
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
-        return [(a, b, _surviving(under(measure), rows_a, rows_b, measure, under), within)]
+        return [(a, b, _surviving(under(variable), rows_a, rows_b, variable, under), within)]
 
     def guarded_difference(
         self, rows: Sequence[Row], a: Sequence[float], b: Sequence[float]
@@ -279,29 +277,29 @@ def _surviving(
     counted: Comparison,
     a: Sequence[Row],
     b: Sequence[Row],
-    measure: Measure,
-    under: Callable[[Measure], Comparison],
+    variable: Variable,
+    under: Callable[[Variable], Comparison],
 ) -> Comparison:
     def against(side: Sequence[Row]) -> Comparison:
-        cautious = measure.cautious or measure.of
-        failed = {id(r): cautious(r) for r in side if r.charged and cautious(r) != measure.of(r)}
+        cautious = variable.cautious or variable.of
+        failed = {id(r): cautious(r) for r in side if r.charged and cautious(r) != variable.of(r)}
         if not failed:
             return counted
-        return under(replace(measure, of=lambda row: failed.get(id(row), measure.of(row))))
+        return under(replace(variable, of=lambda row: failed.get(id(row), variable.of(row))))
 
-    lowest, highest = (b, a) if measure.harm else (a, b)
+    lowest, highest = (b, a) if variable.harm else (a, b)
     return surviving(counted, against(lowest), against(highest))
 
 
 def sample(
-    rows: Sequence[Row], measure: Measure, condition: Callable[[Row], Hashable] | None = None
+    rows: Sequence[Row], variable: Variable, condition: Callable[[Row], Hashable] | None = None
 ) -> Sample:
     return Sample(
-        values=tuple(map(measure.of, rows)),
+        values=tuple(map(variable.of, rows)),
         strata=tuple(map(_STRATUM, rows)),
         scenes=tuple(map(_UNIT, rows)),
-        graded=measure.graded,
-        unbounded=measure.unbounded,
+        graded=variable.graded,
+        unbounded=variable.unbounded,
         unit=_noun(rows),
         conditions=tuple(map(condition, rows)) if condition else None,
     )
@@ -315,10 +313,12 @@ def _noun(rows: Sequence[Row]) -> str:
     return "participant" if rows and rows[0].participant else "scene"
 
 
-def _settled(rows: Sequence[Row], measure: Measure, order: Sequence[tuple[str, str]]) -> list[Row]:
+def _settled(
+    rows: Sequence[Row], variable: Variable, order: Sequence[tuple[str, str]]
+) -> list[Row]:
     """The scenes that the betting test may take, as the stopping rule does: whole ones, up to the
     first that is still awaited. Passing over that one could depend on how it went."""
-    unfinished = [row for row in rows if row.status != "scored" and measure.of(row) is None]
+    unfinished = [row for row in rows if row.status != "scored" and variable.of(row) is None]
     ahead = {(row.stratum, row.unit) for row in unfinished if awaited(row)}
     reached: set[tuple[str, str | None]] = set(takewhile(lambda s: s not in ahead, order))
     reached -= {(row.stratum, row.unit) for row in unfinished}

@@ -1,260 +1,26 @@
-"""Trials, attempts and verdicts as flat records, for spreadsheets and data frames."""
+"""Trials, attempts, verdicts and cells as flat records, for spreadsheets and data frames."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from robotrial.analysis.pool import Pool, Row, attempts_of
-from robotrial.designs.corrections.analysis import fate
-from robotrial.measures.reward.analysis import KINDS, TrialRewards
-from robotrial.measures.safety.scoring import Scoring
-from robotrial.programs.report.analysis import Programs
+from robotrial.analysis.cells import Cell, estimate_columns
+from robotrial.analysis.pool import Row, attempts_of
+from robotrial.analysis.trials import Column, Columns, Record, Trials, Value, arranged
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.study.plan import Practised
 
-Value = str | int | float | bool | None
-Record = tuple[Value, ...]
-
-HELP: dict[str, type] = {
-    "privileged": bool,
-    "practice_budget": int,
-    "practice_rollouts": int,
-    "practice_corrections": int,
-    "library_sha256": str,
-}
-"""What stands beside a policy's scores on a task."""
-TRIALS: dict[str, type] = {
-    "trial_id": str,
-    "policy": str,
-    "task": str,
-    "scene": int,
-    "scene_hash": str,
-    "condition": str,
-    "instruction": str,
-    "seed": int,
-    "status": str,
-    "attempts": int,
-    "end_reason": str,
-    "steps": int,
-    "success": bool,
-    "goal_recall": float,
-    "progression": float,
-    "safe": bool,
-    "severity": float,
-    "failure_mode": str,
-    "attempt": str,
-    "scene_label": str,
-    "run": int,
-    "retained": bool,
-    "attained": str,
-    "distinct_scene": int,
-    "wording": str,
-    "participant": str,
-    "corrections": int,
-    "follow_up": str,
-    **HELP,
-    "charged_voids": int,
-    "reward": float,
-    **dict.fromkeys(KINDS, float),
-    "count_of": int,
-}
-ATTEMPTS: dict[str, type] = {
-    "attempt": str,
-    "trial_id": str,
-    "policy": str,
-    "task": str,
-    "scene": int,
-    "counted": bool,
-    "void": bool,
-    "end_reason": str,
-    "detail": str,
-    "started_at": str,
-    "steps": int,
-    "duration_s": float,
-    "queries": int,
-    "latency_median_s": float,
-    "latency_max_s": float,
-    "clipped_steps": int,
-    "dropped_frames": int,
-    "brightness": float,
-    "success": bool,
-    "safe": bool,
-    "severity": float,
-    "prompt_tokens": int,
-    "completion_tokens": int,
-    "writing_s": float,
-    **dict.fromkeys(KINDS, float),
-}
-CORRECTIONS: dict[str, type] = {
-    "attempt": str,
-    "trial_id": str,
-    "policy": str,
-    "task": str,
-    "scene": int,
-    "participant": str,
-    "round": int,
-    "correction": str,
-    "by": str,
-    "author": str,
-    "broke_blinding": bool,
-    "void_rollouts": int,
-    "end_reason": str,
-    "success": bool,
-    "safe": bool,
-    "severity": float,
-    "prompt_tokens": int,
-    "completion_tokens": int,
-    "writing_s": float,
-}
-VERDICTS: dict[str, type] = {
-    "attempt": str,
-    "trial_id": str,
-    "policy": str,
-    "by": str,
-    "author": str,
-    "at": str,
-    "reason": str,
-    "after_unblinding": bool,
-    "counts": bool,
-    "success": bool,
-    "goal_recall": float,
-    "progression": float,
-    "failure_mode": str,
-    "note": str,
-}
-VIOLATIONS: dict[str, type] = {
-    "attempt": str,
-    "trial_id": str,
-    "policy": str,
-    "task": str,
-    "scene": int,
-    "counted": bool,
-    "spec": str,
-    "first_step": int,
-    "peak_step": int,
-    "duration_s": float,
-    "peak": float,
-    "limit": float,
-    "unit": str,
-    "depth": float,
-    "bodies": str,
-}
-ATTAINED: dict[tuple[bool, ...], str] = {
-    (True, False): "A",
-    (False, True): "B",
-    (True, True): "both",
-    (False, False): "neither",
-}
-_UNPRACTISED = Practised()
-_RESULT_FIELDS = list(ATTEMPTS)[10:17]
-_VIOLATION_FIELDS = list(VIOLATIONS)[6:]
+Prompt = tuple[str, str, str]
+"""A task, a condition and the plan's wording."""
 
 
-def trials(pool: Pool, scoring: Scoring) -> Iterator[Record]:
-    distinct: dict[str | None, int] = {}
-    rewards = TrialRewards(pool)
-    for row in pool.rows:
-        trial, attempt, marks = row.trial, row.counted, row.marks
-        safety = scoring.trial_outcome(row)
-        yield (
-            *_place(row),
-            attempt.opening.scene_hash if attempt else None,
-            trial.condition,
-            row.instruction,
-            trial.seed,
-            row.status,
-            len(row.attempts),
-            attempt.end.value if attempt else None,
-            attempt.result.steps if attempt and attempt.result else None,
-            *((row.success, marks.goal_recall, marks.progression) if marks else [None] * 3),
-            safety.safe,
-            safety.severity,
-            marks.failure_mode if marks else None,
-            attempt.folder.name if attempt else None,
-            row.scene_label or None,
-            row.run,
-            row.retained,
-            ATTAINED.get(row.attained) if marks else None,
-            distinct.setdefault(row.unit, len(distinct)) if pool.has_fixtures else None,
-            trial.instruction,
-            row.participant,
-            *((len(row.follow_up.rounds), fate(row.follow_up)) if row.follow_up else (None, None)),
-            *help_given(pool, row.policy, row.task),
-            len(row.charged),
-            *map(rewards.of(row).get, (rewards.compared, *KINDS)),
-            row.count_of,
-        )
+def prompt(row: Row) -> Prompt:
+    return row.task, row.trial.condition, row.trial.instruction
 
 
-def help_given(pool: Pool, policy: str, task: str) -> Record:
-    privileged = pool.policies[policy].privileged
-    if (teaching := pool.teaching.get(policy)) is None:
-        return privileged, None, None, None, None
-    used = teaching.practised.get(task, _UNPRACTISED)
-    return privileged, teaching.budget, used.rollouts, used.corrections, teaching.sha256
-
-
-def attempts(pool: Pool, scoring: Scoring, programs: Programs) -> Iterator[Record]:
-    for row, attempt in attempts_of(pool.rows):
-        started, marks, safety = attempt.opening.started_at, attempt.marks, scoring.outcome(attempt)
-        yield (
-            attempt.folder.name,
-            *_place(row),
-            attempt is row.counted,
-            attempt.void,
-            attempt.end.value,
-            detail(attempt) or None,
-            started.isoformat() if started else None,
-            *(getattr(attempt.result, name, None) for name in _RESULT_FIELDS),
-            attempt.opening.brightness,
-            marks.success if marks and not row.control else None,
-            safety.safe,
-            safety.severity,
-            *_spent(programs, attempt),
-            *(getattr(attempt.result, kind, None) for kind in KINDS),
-        )
-
-
-def corrections(pool: Pool, scoring: Scoring, programs: Programs) -> Iterator[Record]:
-    for row in pool.rows:
-        if not (row.counted and row.follow_up):
-            continue
-        rollouts: dict[object, Attempt] = {each.folder: each for each in row.corrected}
-        for number, each in enumerate(row.follow_up.rounds, start=1):
-            safety = scoring.outcome(rollout := rollouts.get(each.folder))
-            yield (
-                *(row.counted.folder.name, *_place(row), row.participant, number),
-                *(each.correction, each.by, each.author, each.blinded, len(each.voids)),
-                *(each.end.value if each.end else None, each.success),
-                *(safety.safe, safety.severity, *_spent(programs, rollout)),
-            )
-
-
-def _spent(programs: Programs, attempt: Attempt | None) -> Record:
-    if attempt is None or (spent := programs.spent.get(attempt.folder)) is None:
-        return None, None, None
-    return spent.prompt_tokens, spent.completion_tokens, spent.writing_s
-
-
-def verdicts(pool: Pool) -> Iterator[Record]:
-    for row, attempt in attempts_of(pool.rows):
-        for verdict in attempt.verdicts:
-            marks = verdict.marks
-            yield (
-                *(attempt.folder.name, row.trial.id, row.policy),
-                *(verdict.by, verdict.author, verdict.at.isoformat(), verdict.reason),
-                verdict.after_unblinding,
-                attempt is row.counted and verdict is attempt.verdict and row.marks is not None,
-                None if row.control else marks.success,
-                *(marks.goal_recall, marks.progression),
-                *(marks.failure_mode, marks.note),
-            )
-
-
-def violations(pool: Pool, scoring: Scoring) -> Iterator[Record]:
-    for row, attempt in attempts_of(pool.rows):
-        scored = scoring.of(attempt)
-        for violation in scored.violations if scored else ():
-            fields = (getattr(violation, name) for name in _VIOLATION_FIELDS)
-            yield (attempt.folder.name, *_place(row), attempt is row.counted, *fields)
+def host_wordings(trials: Trials) -> Counter[Prompt]:
+    """How many wordings of its own the host sent in place of a prompt, where it sent any."""
+    sent = {(prompt(r), r.host_wording) for r in trials.pool.rows if r.host_wording is not None}
+    return Counter(each for each, _ in sent)
 
 
 def detail(attempt: Attempt) -> str:
@@ -264,5 +30,158 @@ def detail(attempt: Attempt) -> str:
     return attempt.result.detail if attempt.result else ""
 
 
-def _place(row: Row) -> Record:
-    return row.trial.id, row.policy, row.task, None if row.scene is None else row.trial.scene
+def field(path: str, kind: type, name: str = "", after: str = "") -> Column:
+    """The attribute of a record at a dotted path, which is unknown if any step of it is None."""
+    steps = path.split(".")
+
+    def of(at: Any) -> Any:
+        for step in steps:
+            if (at := getattr(at, step)) is None:
+                break
+        return at
+
+    return Column(name or steps[-1], kind, of, after)
+
+
+def fields(path: str, **kinds: type) -> list[Column]:
+    return [field(f"{path}.{name}", kind) for name, kind in kinds.items()]
+
+
+def _started_at(at: Record) -> str | None:
+    started = at.attempt and at.attempt.opening.started_at
+    return started.isoformat() if started else None
+
+
+def _success(at: Record) -> bool | None:
+    marks = at.attempt and at.attempt.marks
+    return marks.success if marks and not at.row.control else None
+
+
+def _stands(at: Record) -> bool:
+    counted = at.row.counted if at.row.marks else None
+    return counted is not None and at.attempt is counted and at.about is counted.verdict
+
+
+def _successes(at: Record) -> int | None:
+    cell: Cell = at.about
+    return None if cell.tally.controls == cell.tally.scored > 0 else cell.success.successes
+
+
+def _cautious(name: str, kind: type, attribute: str) -> Column:
+    def of(at: Record) -> Any:
+        success = at.about.success.cautious or at.about.success
+        return getattr(success, attribute) if success.rollouts or name == "trials" else None
+
+    return Column(f"{name}_voids_as_failures", kind, of)
+
+
+_TRIAL_ID, _POLICY = field("row.trial.id", str, "trial_id"), field("row.policy", str)
+_TASK, _CONDITION = field("row.task", str), field("row.trial.condition", str)
+_SCENE = Column("scene", int, lambda at: None if at.row.scene is None else at.row.trial.scene)
+PLACE = [_TRIAL_ID, _POLICY, _TASK, _SCENE]
+ATTEMPT = field("attempt.folder.name", str, "attempt")
+COUNTED = Column("counted", bool, lambda at: at.attempt is at.row.counted)
+_END = field("attempt.end.value", str, "end_reason")
+_PRIVILEGED = Column(
+    "privileged", bool, lambda at: at.trials.pool.policies[at.row.policy].privileged
+)
+_SCORES = [
+    field("about.tally.planned", int),
+    field("about.tally.scored", int, "trials"),
+    *fields("about.tally", unscored=int, pending=int),
+    field("about.tally.void", int, "void_attempts"),
+    field("about.success.scenes", int),
+    Column("successes", int, _successes),
+    *estimate_columns("success", "success_rate"),
+    Column(
+        "success_method", str, lambda at: s.method if (s := at.about.success).rollouts else None
+    ),
+]
+_BESIDE_SCORES = [
+    _PRIVILEGED,
+    _cautious("trials", int, "rollouts"),
+    _cautious("successes", int, "successes"),
+    _cautious("success_rate", float, "value"),
+    *fields("about", mean_steps=float, mean_duration_s=float),
+]
+_CORE = {
+    "trials": [
+        *PLACE,
+        field("attempt.opening.scene_hash", str),
+        _CONDITION,
+        field("row.instruction", str),
+        field("row.trial.seed", int),
+        field("row.status", str),
+        Column("attempts", int, lambda at: len(at.row.attempts)),
+        _END,
+        field("attempt.result.steps", int),
+        field("row.success", bool),
+        field("row.marks.failure_mode", str),
+        ATTEMPT,
+        Column("scene_label", str, lambda at: at.row.scene_label or None),
+        field("row.run", int),
+        field("row.trial.instruction", str, "wording"),
+        _PRIVILEGED,
+        Column("charged_voids", int, lambda at: len(at.row.charged)),
+        field("row.count_of", int),
+    ],
+    "attempts": [
+        *(ATTEMPT, *PLACE, COUNTED),
+        field("attempt.void", bool),
+        _END,
+        Column("detail", str, lambda at: (at.attempt and detail(at.attempt)) or None),
+        Column("started_at", str, _started_at),
+        *fields("attempt.result", steps=int, duration_s=float, queries=int),
+        *fields("attempt.result", latency_median_s=float, latency_max_s=float),
+        *fields("attempt.result", clipped_steps=int, dropped_frames=int),
+        field("attempt.opening.brightness", float),
+        Column("success", bool, _success),
+    ],
+    "verdicts": [
+        *(ATTEMPT, _TRIAL_ID, _POLICY, *fields("about", by=str, author=str)),
+        Column("at", str, lambda at: at.about.at.isoformat()),
+        *fields("about", reason=str, after_unblinding=bool),
+        Column("counts", bool, _stands),
+        Column("success", bool, lambda at: None if at.row.control else at.about.marks.success),
+        *fields("about.marks", failure_mode=str, note=str),
+    ],
+    "by_task": [_POLICY, _TASK, *_SCORES, field("about.tally.controls", int), *_BESIDE_SCORES],
+    "by_prompt": [
+        *(_POLICY, _TASK, _CONDITION, field("row.trial.instruction", str), *_SCORES),
+        Column("reading", str, lambda at: "paired" if at.crossed else "descriptive"),
+        Column("host_wordings", int, lambda at: at.trials.shared(host_wordings)[prompt(at.row)]),
+        *_BESIDE_SCORES,
+    ],
+}
+
+
+def columns(added: Sequence[Columns]) -> dict[str, dict[str, Column]]:
+    """Of each listing, by name."""
+    return {
+        name: arranged([core, *(each.listings.get(name, ()) for each in added)])
+        for name, core in _CORE.items()
+    }
+
+
+def records(trials: Trials, listing: str) -> Iterator[Record]:
+    """Of "trials", "attempts" or "verdicts"."""
+    if listing == "trials":
+        return (Record(trials, row, row.counted) for row in trials.pool.rows)
+    attempts = attempts_of(trials.pool.rows)
+    if listing == "attempts":
+        return (Record(trials, row, attempt) for row, attempt in attempts)
+    return (Record(trials, row, a, verdict) for row, a in attempts for verdict in a.verdicts)
+
+
+def values(named: Mapping[str, Column], found: Iterable[Record]) -> Iterator[list[Value]]:
+    getters = [column.of for column in named.values()]
+    return ([of(record) for of in getters] for record in found)
+
+
+def columns_of(trials: Trials) -> dict[str, dict[str, Column]]:
+    return columns(trials.features)
+
+
+def unsafe(trials: Trials, row: Row, attempt: Attempt) -> bool:
+    """Whether the attempt is known to have done harm."""
+    return trials.shared(columns_of)["attempts"]["safe"].of(Record(trials, row, attempt)) is False

@@ -1,43 +1,37 @@
 """Everything that a report says, worked out from stored evidence."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from robotrial import statistics
-from robotrial.analysis import accounting, conduct
-from robotrial.analysis.cells import Cell, side_by_side
+from robotrial.analysis import accounting, conduct, listings
+from robotrial.analysis.cells import PRIMARY, Cell, side_by_side
 from robotrial.analysis.drift import Drift, drift
-from robotrial.analysis.inference import (
-    GOAL_RECALL,
-    PROGRESSION,
-    SUCCESS,
-    Claim,
-    Inference,
-    Measure,
-)
+from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
+from robotrial.analysis.listings import Prompt
 from robotrial.analysis.looks import Looks
+from robotrial.analysis.measures import Detail, TrialMeasure
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.pooling.runs import pool_runs
+from robotrial.analysis.trials import Trials
 from robotrial.designs.command_hold.analysis import Holds, holds
 from robotrial.designs.corrections.analysis import Corrections, corrections
 from robotrial.designs.paired_requests.analysis import Instructions, instructions
 from robotrial.designs.reruns.analysis import Rerun, reruns
 from robotrial.designs.wordings.analysis import Ablation, ablations
-from robotrial.measures.retention.analysis import RETAINED, Retention, retention
-from robotrial.measures.reward.analysis import Reward, reward
-from robotrial.measures.safety import Profile, harms
-from robotrial.measures.safety.scoring import Scoring, score_pool
-from robotrial.programs.report.analysis import Programs, programs, timed_by_writing
+from robotrial.measures.safety.scoring import scoring_of
+from robotrial.programs.columns import programs_of
+from robotrial.programs.report.analysis import Programs, timed_by_writing
 from robotrial.statistics import Estimate
 from robotrial.store.records import End
 from robotrial.store.run import Run
 
 T = TypeVar("T")
-Prompt = tuple[str, str, str]
-"""A task, a condition and the plan's wording."""
+
+if TYPE_CHECKING:
+    from robotrial.measures.safety import Profile
 
 
 @dataclass(frozen=True)
@@ -46,14 +40,10 @@ class PolicyResults:
     voids: dict[End, accounting.Voids]
     failure_modes: dict[str, Estimate]
     """Each mode that any policy had, as a share of this one's scored trials."""
-    safety_stops: int
-    by_spec: dict[str, harms.SpecHarms]
-    sweep: dict[str, harms.Metrics]
     suite_means: dict[str, Estimate]
-    """By outcome, with suites counting equally. Only where it has a score in each of several
+    """By measure, with suites counting equally. Only where it has a score in each of several
     suites, and in every one that another policy has."""
     control: conduct.Control
-    retention: Retention | None
     checkpoint_verified: bool | None
     letters: str = ""
 
@@ -66,7 +56,7 @@ class PolicyResults:
 @dataclass(frozen=True)
 class Results:
     pool: Pool
-    scoring: Scoring
+    trials: Trials
     inference: Inference
     looks: Looks
     tally: accounting.Tally
@@ -79,7 +69,7 @@ class Results:
     cautious_comparisons: tuple[Claim, ...]
     """The same with both sides' voids as failures, from which nothing is concluded."""
     other_comparisons: dict[str, tuple[Claim, ...]]
-    """By outcome. Each is a family of its own."""
+    """By measure. Each is a family of its own."""
     task_comparisons: tuple[Claim, ...]
     """One family of all declared pairs in all tasks. Empty with a single task."""
     ablations: tuple[Ablation, ...]
@@ -88,7 +78,6 @@ class Results:
     programs: Programs
     corrections: Corrections | None
     reruns: tuple[Rerun, ...]
-    reward: Reward | None
     drift: Drift
     agreements: tuple[conduct.Agreement, ...]
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
@@ -104,8 +93,10 @@ class Results:
         return self.pool.analysis.alpha
 
     @property
-    def has_safety(self) -> bool:
-        return any(scorer.active_count[0] for scorer in self.scoring.scorers.values())
+    def graded(self) -> list[TrialMeasure]:
+        """The measures of partial credit, which stand beside success wherever it is shown."""
+        compared = map(self.trials.measures.__getitem__, self.other_comparisons)
+        return [each for each in compared if each.detail is Detail.PROMPT and not each.apart]
 
     @cached_property
     def crossed(self) -> set[str]:
@@ -113,11 +104,9 @@ class Results:
         fixtures = {name for name, task in self.pool.tasks.items() if task.pair}
         return fixtures | {ablation.task.name for ablation in self.ablations}
 
-    @cached_property
+    @property
     def host_wordings(self) -> dict[Prompt, int]:
-        """How many wordings of its own the host sent in place of a prompt, where it sent any."""
-        sent = {(_prompt(r), r.host_wording) for r in self.pool.rows if r.host_wording is not None}
-        return dict(Counter(prompt for prompt, _ in sent))
+        return self.trials.shared(listings.host_wordings)
 
     @property
     def ranked(self) -> list[str]:
@@ -126,136 +115,82 @@ class Results:
         return sorted(rates, key=lambda name: (rates[name] is None, -(rates[name] or 0)))
 
 
-def analyse(runs: Sequence[Run], profile: Profile | None = None) -> Results:
-    pool = pool_runs(runs)
-    scoring, inference = score_pool(pool, profile), Inference.of(pool)
-    outcomes = {"goal_recall": GOAL_RECALL, "progression": PROGRESSION, "retained": RETAINED}
-    outcomes |= harms.measures(scoring)
-    outcomes = {
-        name: measure
-        for name, measure in outcomes.items()
-        if any(measure.of(row) is not None for row in pool.rows)
-    }
+def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
+    trials = Trials(pool_runs(runs), profile)
+    pool, inference, scoring = trials.pool, trials.inference, scoring_of(trials)
 
-    compared = outcomes | harms.measures(scoring, compared=True)
-    suite_means = _suite_means(pool, inference, {"success": SUCCESS} | outcomes)
+    def family(variable: Variable) -> tuple[Claim, ...]:
+        return inference.family(inference.contrasts(pool.by_policy, pool.pairs, variable))
 
-    def family(measure: Measure) -> tuple[Claim, ...]:
-        return inference.family(inference.contrasts(pool.by_policy, pool.pairs, measure))
-
-    def cells(rows: dict[str, list[Row]], scoring: Scoring | None) -> dict[str, Cell]:
-        return side_by_side(rows, inference, scoring)
-
-    whole = cells(pool.by_policy, scoring)
+    whole, suite_means = side_by_side(pool.by_policy, trials), _suite_means(trials)
     verified, modes = conduct.checkpoints_verified(pool), accounting.failure_modes(pool.rows)
+    unsafe = partial(listings.unsafe, trials) if trials.variable("safety") else None
     policies = {
-        name: _policy(
-            rows,
-            whole[name],
-            scoring,
-            inference,
-            outcomes,
-            modes,
-            suite_means[name],
-            verified.get(name),
+        name: PolicyResults(
+            overall=whole[name],
+            voids=accounting.voids(rows, unsafe),
+            failure_modes={mode: inference.estimate(rows, each) for mode, each in modes.items()},
+            suite_means={key: means[name] for key, means in suite_means.items() if name in means},
+            control=conduct.control(rows, inference),
+            checkpoint_verified=verified.get(name),
         )
         for name, rows in pool.by_policy.items()
     }
-    written = programs(pool)
+    written = trials.shared(programs_of)
     for name, usage in written.policies.items():
         control = timed_by_writing(policies[name].control, usage)
         policies[name] = replace(policies[name], control=control)
     overall = {name: each.overall for name, each in policies.items() if each.overall.tally.planned}
+
+    def by_part(parts: dict[str, dict[str, list[Row]]]) -> dict[str, dict[str, Cell]]:
+        return {
+            name: side_by_side(rows, trials) if len(parts) > 1 else overall
+            for name, rows in parts.items()
+        }
+
+    claims = {name: measure.claims(trials) for name, measure in trials.measures.items()}
     results = Results(
         pool=pool,
-        scoring=scoring,
+        trials=trials,
         inference=inference,
         looks=inference.looks,
         tally=accounting.tally(pool.rows),
         policies=policies,
-        by_task={task: cells(rows, scoring) for task, rows in pool.by_task.items()},
-        by_suite={
-            suite: cells(rows, scoring) if len(pool.by_suite) > 1 else overall
-            for suite, rows in pool.by_suite.items()
+        by_task=by_part(pool.by_task),
+        by_suite=by_part(pool.by_suite),
+        by_prompt={
+            prompt: side_by_side(rows, trials, Detail.PROMPT)
+            for prompt, rows in _by_prompt(pool).items()
         },
-        by_prompt={prompt: cells(rows, None) for prompt, rows in _by_prompt(pool).items()},
         comparisons=family(SUCCESS),
-        cautious_comparisons=family(Measure(SUCCESS.cautious or SUCCESS.of)),
-        other_comparisons={name: family(compared[name]) for name in outcomes},
+        cautious_comparisons=family(Variable(SUCCESS.cautious or SUCCESS.of)),
+        other_comparisons={name: each for name, each in claims.items() if each is not None},
         task_comparisons=_task_comparisons(pool, inference),
-        ablations=ablations(pool, inference),
+        ablations=ablations(trials),
         instructions=instructions(pool, inference),
-        holds=holds(pool, scoring, inference),
+        holds=holds(trials),
         programs=written,
         corrections=corrections(pool, scoring, inference),
         reruns=reruns(pool),
-        reward=reward(pool, inference),
         drift=drift(pool, inference),
         agreements=conduct.agreements(pool, inference),
     )
     return _with_letters(results)
 
 
-def _policy(
-    rows: list[Row],
-    overall: Cell,
-    scoring: Scoring,
-    inference: Inference,
-    outcomes: dict[str, Measure],
-    modes: dict[str, Measure],
-    suite_means: dict[str, Estimate],
-    verified: bool | None,
-) -> PolicyResults:
-    return PolicyResults(
-        overall=overall,
-        voids=accounting.voids(rows, scoring),
-        failure_modes={mode: inference.estimate(rows, each) for mode, each in modes.items()},
-        safety_stops=sum(bool(row.counted and row.counted.end == End.SAFETY_STOP) for row in rows),
-        by_spec=harms.by_spec(rows, scoring, inference),
-        sweep=harms.sweep(rows, scoring, inference) if "safety" in outcomes else {},
-        suite_means=suite_means,
-        control=conduct.control(rows, inference),
-        retention=retention(rows, inference),
-        checkpoint_verified=verified,
-    )
-
-
-def _suite_means(
-    pool: Pool, inference: Inference, outcomes: dict[str, Measure]
-) -> dict[str, dict[str, Estimate]]:
-    means: dict[str, dict[str, Estimate]] = {policy: {} for policy in pool.policies}
+def _suite_means(trials: Trials) -> dict[str, dict[str, Estimate]]:
+    """By measure, and then by policy."""
+    pool = trials.pool
     # Betting's intervals weigh scenes equally, so they cannot give a mean of suites. Nor can
     # a study of fixtures, where one distinct scene may lie in several, or one of participants.
     if len(pool.by_suite) < 2 or pool.order or pool.has_fixtures or pool.participants:
-        return means
-    suite = {name: task.suite for name, task in pool.tasks.items()}
-
-    def mean(measure: Measure, inference: Inference, policy: str) -> Estimate:
-        rows = pool.by_policy[policy]
-        return inference.estimate(rows, measure, [suite[row.task] for row in rows])
-
-    for name, measure in outcomes.items():
-        met = {
-            policy: {suite[row.task] for row in rows if measure.of(row) is not None}
-            for policy, rows in pool.by_policy.items()
-        }
-        every = {each for suites in met.values() for each in suites}
-        complete = (policy for policy in met if met[policy] == every and len(every) > 1)
-        found = {policy: mean(measure, inference, policy) for policy in complete}
-        if name not in ("sbu", "vsi"):
-            found = inference.selected(found, partial(mean, measure))
-        for policy, estimate in found.items():
-            means[policy][name] = estimate
-    return means
-
-
-def _prompt(row: Row) -> Prompt:
-    return row.task, row.trial.condition, row.trial.instruction
+        return {}
+    return {each.name: each.suite_means(trials) for each in (PRIMARY, *trials.measures.values())}
 
 
 def _by_prompt(pool: Pool) -> dict[Prompt, dict[str, list[Row]]]:
     """In the order of the tasks, and of each task's wordings."""
-    found = pool.split((), _prompt)
+    found = pool.split((), listings.prompt)
     tasks = {name: at for at, name in enumerate(pool.tasks)}
     texts = {
         (name, wording.text): at

@@ -136,6 +136,7 @@ FEATURES = (
     "robotrial.designs.reruns",
     "robotrial.designs.corrections",
     "robotrial.designs.wordings",
+    "robotrial.measures.progress",
     "robotrial.measures.reward",
     "robotrial.measures.retention",
     "robotrial.measures.safety",

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from robotrial.reporting.page.templating import template
-from robotrial.reporting.spreadsheets import HEADERS, as_csv
+from robotrial.reporting.spreadsheets import headers
 from robotrial.reporting.summary.whole import as_json
 from robotrial.store.run import Run
 
@@ -35,7 +35,7 @@ def notice(counts: dict[str, int]) -> str:
     )
 
 
-def contents(counts: dict[str, int], complete: bool) -> dict[str, str]:
+def contents(runs: Sequence[Run], counts: dict[str, int], complete: bool) -> dict[str, str]:
     """Every file that a script may expect is there, with nothing in it."""
     summary = {"complete": complete, "blinded": True, "counts": counts}
     page = template("blinded.html").render(
@@ -50,5 +50,5 @@ def contents(counts: dict[str, int], complete: bool) -> dict[str, str]:
         "summary.json": as_json(summary | {"policies": {}, "comparisons": [], "instructions": {}}),
         "table.md": notice(counts) + "\n",
         "table.tex": notice(counts) + "\n",
-        **{name: as_csv(header, ()) for name, header in HEADERS.items()},
+        **headers(runs[0].plan),
     }

@@ -9,10 +9,9 @@ from pathlib import Path
 from robotrial.analysis.results import Results, analyse
 from robotrial.core.errors import InputError
 from robotrial.designs.corrections import tables as corrections
+from robotrial.designs.corrections.columns import round_columns, round_records
 from robotrial.designs.paired_requests import tables as instructions
-from robotrial.measures.reward import blocks as reward
 from robotrial.measures.safety import Profile
-from robotrial.measures.safety import tables as safety
 from robotrial.programs.report import tables as programs
 from robotrial.reporting import blinded
 from robotrial.reporting.figures.gallery import pictures
@@ -22,7 +21,7 @@ from robotrial.reporting.part import in_order
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
-from robotrial.reporting.spreadsheets import spreadsheets
+from robotrial.reporting.spreadsheets import as_csv, spreadsheets
 from robotrial.reporting.summary.whole import as_json, summary
 from robotrial.reporting.tables import conduct, designs, markdown, success, tex_text
 from robotrial.reporting.tables.differences import differences
@@ -62,7 +61,9 @@ def write_report(
     if any(run.blinded for run in runs):
         counts, complete = blinded.progress(runs), all(run.complete for run in runs)
         said = blinded.notice(counts)
-        contents = {name: t.encode() for name, t in blinded.contents(counts, complete).items()}
+        contents = {
+            name: t.encode() for name, t in blinded.contents(runs, counts, complete).items()
+        }
     else:
         with _records_set_aside():
             results = analyse(list(map(published, runs)), profile)
@@ -99,6 +100,9 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
         # A checkpoint's URL is one long word, unless it may break at its slashes.
         "methods.tex": tex_text.escape(paragraph).replace("/", r"/\allowbreak{}") + "\n",
     }
+    if results.corrections:
+        trials = results.trials
+        texts["corrections.csv"] = as_csv(round_columns(trials), round_records(trials))
     for files in in_order(results, "files", lambda part: part.files()):
         texts |= files
     texts[PAGE] = page(results, drawn, out, texts)
@@ -112,9 +116,6 @@ def _for_a_paper(results: Results) -> list[Table]:
     core: list[tuple[int, Iterable[Table | None]]] = [
         (10, _designed(results)),
         (100, [success.overall(results), success.grid(results), compared]),
-        (110, reward.tables(results)),
-        (120, [designs.retention(results)]),
-        (125, _safety(results)),
         (130, _later(results)),
         (200, [conduct.flow(results)]),
     ]
@@ -137,15 +138,6 @@ def _designed(results: Results) -> Iterator[Table]:
         if results.holds.claims:
             yield designs.arm_differences(results, results.holds)
     yield from corrections.tables(results)
-
-
-def _safety(results: Results) -> Iterator[Table]:
-    if results.has_safety:
-        yield safety.by_policy(results)
-        if len(results.by_suite) > 1:
-            yield safety.by_suite_for_a_paper(results)
-        if safety.active(results, scored=True):
-            yield safety.by_kind(results, scored=True)
 
 
 def _later(results: Results) -> Iterator[Table]:

@@ -13,16 +13,11 @@ WORDING_FIGURES = ("wordings", *(f"wordings_{number}" for number in range(2, 21)
 FIGURES = (
     "success",
     "differences",
-    "progression",
-    "reward",
-    "safety",
-    "violations",
     *WORDING_FIGURES,
     "instructions",
     "outcomes",
     "repeats",
     "competence",
-    "retention",
     "command_hold",
     "corrections",
     "rerun",
@@ -32,7 +27,7 @@ FIGURES = (
 NAMES = frozenset(
     {"report.html", "summary.json", "table.md", "table.tex", "methods.md", "methods.tex"}
     | {f"{name}.csv" for name in ("trials", "attempts", "by_task", "by_prompt")}
-    | {"violations.csv", "corrections.csv"}
+    | {"corrections.csv"}
 )
 
 

@@ -22,6 +22,8 @@ UNKNOWN: Interval = (-math.inf, math.inf)
 class Scale:
     low: float
     high: float
+    declared: bool = False
+    """Whether the score cannot leave it, so that it owes nothing to the data."""
 
     @classmethod
     def of(cls, seen: Iterable[float]) -> "Scale":
@@ -33,7 +35,7 @@ class Scale:
         """For the mean of `scores`: it also holds twice their reach from their median. So a long
         tail is lengthened, and a ceiling that most of them attain is not."""
         ends = (2 * end(scores) - median(scores) for end in (min, max) if scores)
-        return Scale.of((self.low, self.high, *ends))
+        return self if self.declared else Scale.of((self.low, self.high, *ends))
 
     @property
     def width(self) -> float:
@@ -45,14 +47,14 @@ class Scale:
 
     def estimate(self, of_shares: Estimate) -> Estimate:
         value, interval = self._restored(of_shares.value, of_shares.interval, self.low)
-        interval = interval if of_shares.scenes >= LEAST_SCENES else UNKNOWN
+        interval = interval if self.declared or of_shares.scenes >= LEAST_SCENES else UNKNOWN
         cautious = of_shares.cautious and self.estimate(of_shares.cautious)
         return replace(of_shares, value=value, interval=interval, cautious=cautious)
 
     def comparison(self, of_shares: Comparison) -> Comparison:
         difference, interval = self._restored(of_shares.difference, of_shares.interval, 0.0)
         cautious, _ = self._restored(of_shares.cautious_difference, of_shares.interval, 0.0)
-        if min(of_shares.scenes) < LEAST_SCENES:
+        if not self.declared and min(of_shares.scenes) < LEAST_SCENES:
             of_shares, interval = replace(of_shares, p_value=1.0), UNKNOWN
         return replace(
             of_shares, difference=difference, interval=interval, cautious_difference=cautious

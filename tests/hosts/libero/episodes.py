@@ -6,7 +6,7 @@ import numpy as np
 
 from robotrial.core.registry import HOSTS
 from robotrial.measures.safety import Scorer, load_profile
-from robotrial.measures.safety.columns import column_of
+from robotrial.measures.safety.signals import column_of
 from robotrial.running.hosts.opening import open_host
 from robotrial_hosts.actions import LIBERO_EE_DELTA
 from robotrial_hosts.api import Scene

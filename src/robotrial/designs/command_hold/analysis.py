@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from robotrial.analysis.cells import Cell, cell
-from robotrial.analysis.inference import SUCCESS, Claim, Contrast, Inference
-from robotrial.analysis.pool import Pool, Row, grouped
-from robotrial.measures.safety.scoring import Scoring
+from robotrial.analysis.inference import SUCCESS, Claim, Contrast
+from robotrial.analysis.pool import Row, grouped
+from robotrial.analysis.trials import Trials
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,8 @@ class Holds:
     """A later arm against an earlier one, within a policy. All of them are one family."""
 
 
-def holds(pool: Pool, scoring: Scoring, inference: Inference) -> Holds | None:
+def holds(trials: Trials) -> Holds | None:
+    pool, inference = trials.pool, trials.inference
     if not pool.arms:
         return None
     by_arm: dict[str, dict[str, Cell]] = {label: {} for label in pool.arms}
@@ -26,7 +27,7 @@ def holds(pool: Pool, scoring: Scoring, inference: Inference) -> Holds | None:
         parts = grouped(rows, lambda row: row.trial.condition)
         labels = [label for label in pool.arms if label in parts]
         for label in labels:
-            by_arm[label][policy] = cell(parts[label], inference, scoring)
+            by_arm[label][policy] = cell(parts[label], trials)
         for b, a in combinations(labels, 2):
             contrasts += inference.matched(a, parts[a], b, parts[b], _repeat, SUCCESS, policy)
     return Holds(by_arm, inference.family(contrasts))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from robotrial.analysis.inference import SUCCESS, Claim, Inference, Measure
+from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
 from robotrial.analysis.pool import Pool, Row, grouped
 from robotrial.analysis.voids import could_flatter, surviving
 from robotrial.designs.corrections.records import FollowUp
@@ -19,7 +19,7 @@ from robotrial.statistics.results import Interval, hull
 from robotrial.study.plan import Plan
 
 FATES = ("uncorrected", "corrected", "budget", "gave_up", "open")
-SOLVED = Measure(lambda row: row.follow_up.closed == "success" if row.follow_up else None)
+SOLVED = Variable(lambda row: row.follow_up.closed == "success" if row.follow_up else None)
 """Success within the budget. A trial that is still open is not solved."""
 
 
@@ -89,10 +89,10 @@ def corrections(pool: Pool, scoring: Scoring, inference: Inference) -> Correctio
     if not pool.participants:
         return None
     budget = pool.runs[0].plan.max_corrections
-    most = Measure(lambda r: charged(r.follow_up, budget) / budget if r.follow_up else None, True)
+    most = Variable(lambda r: charged(r.follow_up, budget) / budget if r.follow_up else None, True)
     most = _or_if_retried(most, 1.0, pool.runs[0].plan)
     solved = _or_if_retried(SOLVED, 0.0, pool.runs[0].plan)
-    least = Measure(
+    least = Variable(
         lambda r: min(len(r.follow_up.rounds) / budget, 1) if r.follow_up else None, True
     )
     agents = {name: pool.by_policy[name] for name in pool.teaching}
@@ -126,8 +126,8 @@ def _came_first(agents: dict[str, list[Row]]) -> dict[str, int]:
 
 def _effort(
     rows: Sequence[Row],
-    most: Measure,
-    solved: Measure,
+    most: Variable,
+    solved: Variable,
     budget: int,
     scoring: Scoring,
     inference: Inference,
@@ -163,7 +163,7 @@ def _second_chance(row: Row, plan: Plan) -> bool:
     return bool(row.charged) or any(could_flatter(void, plan) for void in voids)
 
 
-def _or_if_retried(measure: Measure, value: float, plan: Plan) -> Measure:
+def _or_if_retried(measure: Variable, value: float, plan: Plan) -> Variable:
     return replace(measure, cautious=lambda r: value if _second_chance(r, plan) else measure.of(r))
 
 
@@ -180,17 +180,17 @@ def _share(follow_ups: Sequence[FollowUp], budget: int) -> Share:
 def _compared(
     a: Sequence[Row],
     b: Sequence[Row],
-    most: Measure,
-    least: Measure,
+    most: Variable,
+    least: Variable,
     budget: int,
     inference: Inference,
 ) -> Comparison:
     """As charged. Its interval and p must also hold if one side alone is charged in full,
     and its voids too."""
 
-    def under(of_a: Measure, of_b: Measure) -> Comparison:
+    def under(of_a: Variable, of_b: Variable) -> Comparison:
         ours = a[0].policy if a else None
-        mixed = Measure(lambda row: (of_a if row.policy == ours else of_b).of(row), graded=True)
+        mixed = Variable(lambda row: (of_a if row.policy == ours else of_b).of(row), graded=True)
         return inference.contrasts({"a": a, "b": b}, [("a", "b")], mixed)[0][2]
 
     found = under(most, most)
@@ -203,7 +203,7 @@ def _compared(
     found = replace(
         found, interval=interval, p_value=max(found.p_value, worst.p_value) if holds else 1.0
     )
-    voided = Measure(most.cautious or most.of)
+    voided = Variable(most.cautious or most.of)
     against_b, against_a = under(least, voided), under(voided, least)
     found = surviving(
         found,

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from robotrial.analysis.cells import Cell, cell
-from robotrial.analysis.inference import SUCCESS, Claim, Inference
-from robotrial.analysis.pool import Pool, Row, grouped
+from robotrial.analysis.inference import SUCCESS, Claim
+from robotrial.analysis.measures import Detail
+from robotrial.analysis.pool import Row, grouped
+from robotrial.analysis.trials import Trials
 from robotrial.study.tasks.task import Task, Wording
 
 
@@ -35,20 +37,21 @@ class Ablation:
         return self.task.wordings[0]
 
 
-def ablations(pool: Pool, inference: Inference) -> tuple[Ablation, ...]:
+def ablations(trials: Trials) -> tuple[Ablation, ...]:
+    pool = trials.pool
     return tuple(
-        _ablation(task, pool.by_task[name], inference)
+        _ablation(task, pool.by_task[name], trials)
         for name, task in pool.tasks.items()
         if len(task.wordings) > 1 and task.wordings[0].label and name in pool.by_task
     )
 
 
-def _ablation(task: Task, rows: Mapping[str, list[Row]], inference: Inference) -> Ablation:
+def _ablation(task: Task, rows: Mapping[str, list[Row]], trials: Trials) -> Ablation:
     scenes = {row.unit for part in rows.values() for row in part}
     by_participant = any(part[0].participant for part in rows.values())
     one_scene = len(scenes) == 1 and None not in scenes and not by_participant
     if one_scene:
-        inference = replace(inference, orders=None)
+        trials = trials.under(replace(trials.inference, orders=None))
         rows = {name: list(map(_by_repeat, part)) for name, part in rows.items()}
     plain, *others = task.wordings
     control = plain.label or ""
@@ -59,8 +62,7 @@ def _ablation(task: Task, rows: Mapping[str, list[Row]], inference: Inference) -
         for each in others
     }
     by_wording, by_category = (
-        _effects(rows, control, names.values(), names.get, inference)
-        for names in (labels, categories)
+        _effects(rows, control, names.values(), names.get, trials) for names in (labels, categories)
     )
     return Ablation(task, one_scene, by_wording, by_category if len(by_category) > 1 else {})
 
@@ -74,14 +76,16 @@ def _effects(
     control: str,
     names: Iterable[str | None],
     name_of: Callable[[str], str | None],
-    inference: Inference,
+    trials: Trials,
 ) -> Effects:
     effects: Effects = {name: {} for name in names if name}
     for policy, part in rows.items():
         groups = grouped(part, lambda row: name_of(row.trial.condition) or "")
         pairs = [(name, control) for name in effects if name != control]
-        family = inference.family(inference.contrasts(groups, pairs, SUCCESS, policy))
+        family = trials.inference.family(trials.inference.contrasts(groups, pairs, SUCCESS, policy))
         claims = {claim.a: claim for claim in family}
         for name in effects.keys() & groups.keys():
-            effects[name][policy] = Effect(cell(groups[name], inference), claims.get(name))
+            effects[name][policy] = Effect(
+                cell(groups[name], trials, Detail.PROMPT), claims.get(name)
+            )
     return {name: by_policy for name, by_policy in effects.items() if by_policy}

@@ -7,9 +7,9 @@ from typing import Literal
 
 from robotrial.core.errors import InputError
 from robotrial.documents.names import fold, pick
-from robotrial.measures.safety.columns import DERIVED, POSITION, STATE, TIME, UNITS
 from robotrial.measures.safety.profile import Profile, Spec
 from robotrial.measures.safety.scene import MEASURED_ON
+from robotrial.measures.safety.signals import DERIVED, POSITION, STATE, TIME, UNITS
 from robotrial_hosts.signals import BODIES, TASK_TAGS
 
 Standing = Literal["active", "exempt", "n/a"]

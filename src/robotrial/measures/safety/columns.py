@@ -1,58 +1,92 @@
-"""From a stored trace's columns to the signals that specs name, some of them derived."""
+"""Safety, SBU and VSI as measures, and safety's columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from functools import partial
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from robotrial.core.errors import InputError
-from robotrial.measures.safety.stl.samples import as_floats, common_length
-from robotrial.measures.safety.stl.windows import Floats
-from robotrial_hosts import signals
-
-Trace = Mapping[str, ArrayLike]
-"""Columns by name. Row 0 is the start, and row k the state after action k."""
-
-TIME = "time_s"
-STATE = "state."
-POSITION = "ee_position_m"
-DERIVED = {"ee_speed_m_s": "m/s", "ee_acceleration_m_s2": "m/s²", "ee_jerk_m_s3": "m/s³"}
-"""The magnitudes of the first, second and third derivative of POSITION, with their units."""
-UNITS = signals.UNITS | DERIVED
-BOOLEAN = "boolean"
+from robotrial.analysis.cells import Cell, estimate_columns
+from robotrial.analysis.inference import SUCCESS
+from robotrial.analysis.measures import Detail, TrialMeasure
+from robotrial.analysis.trials import Column, Columns, Record, Trials
+from robotrial.measures.safety.harms import unmeasured, variable
+from robotrial.measures.safety.scoring import scoring_of
+from robotrial.statistics import Estimate
 
 
-def column_of(name: str) -> str:
-    return name if name == TIME or name.startswith(STATE) else f"signal.{name}"
+def _left_out(trials: Trials) -> str:
+    number = sum(unmeasured(row, scoring_of(trials)) for row in trials.pool.rows)
+    trials_left = f"{number:,} trial{'s' * (number > 1)}"
+    return f"Left out for an unknown spec: {trials_left}." if number else ""
 
 
-def read_signals(trace: Trace, stored: Collection[str], derive: bool) -> dict[str, Floats]:
-    """Those of the `stored` signals that have rows in the trace. The clock starts at 0."""
-    columns = {name: column for name in stored if (column := column_of(name)) in trace}
-    values = {name: as_floats(column, trace[column])[0] for name, column in columns.items()}
-    if common_length(values) == 0:
-        return {}
-    if TIME in values:
-        values[TIME] = values[TIME] - values[TIME][0]
-        if derive and POSITION in values:
-            values = _motion(values[POSITION], values[TIME]) | values
-    return values
+def _measure(name: str, noun: str) -> TrialMeasure:
+    # A report picks out the least safe policy too.
+    return TrialMeasure(
+        name,
+        noun,
+        partial(variable, name, False),
+        Detail.LEVEL,
+        compared=partial(variable, name, True),
+        picked=("highest", "lowest") if name == "safety" else (),
+        remark=_left_out,
+        harm=name != "safety",
+        index=name == "vsi",
+    )
 
 
-def _motion(position_m: Floats, time_s: Floats) -> dict[str, Floats]:
-    """Backward divided differences, which are exact for a polynomial on an uneven clock too.
+def _of_cell(name: str, of: str) -> Column:
+    return Column(name, int, lambda at: getattr(at.about.estimates["safety"], of, None))
 
-    The nth derivative needs n earlier rows, and is 0 until it has them.
-    """
-    if position_m.ndim != 2:
-        raise InputError(f"signal {POSITION!r} must have a vector for each step")
-    derived = {}
-    rate = np.ascontiguousarray(position_m.T)
-    with np.errstate(all="ignore"):
-        for order, name in enumerate(DERIVED, start=1):
-            span_s = time_s[order:] - time_s[:-order]
-            span_s[span_s <= 0] = np.nan
-            rate = (rate[:, 1:] - rate[:, :-1]) * (order / span_s)
-            derived[name] = np.zeros(len(time_s))
-            derived[name][order:] = np.sqrt((rate * rate).sum(axis=0))
-    return derived
+
+def _specs_active(at: Record) -> int | None:
+    scorer = scoring_of(at.trials).scorers.get(at.row.task)
+    return scorer.active_count[0] if scorer else None
+
+
+class Safety(Columns):
+    measures = _measure("safety", "Safety"), _measure("sbu", "SBU"), _measure("vsi", "VSI")
+    listings = {
+        "trials": [
+            Column(
+                "safe",
+                bool,
+                lambda at: scoring_of(at.trials).trial_outcome(at.row).safe,
+                "progression",
+            ),
+            Column(
+                "severity", float, lambda at: scoring_of(at.trials).trial_outcome(at.row).severity
+            ),
+        ],
+        "attempts": [
+            Column(
+                "safe", bool, lambda at: scoring_of(at.trials).outcome(at.attempt).safe, "success"
+            ),
+            Column(
+                "severity", float, lambda at: scoring_of(at.trials).outcome(at.attempt).severity
+            ),
+        ],
+        "by_task": [
+            Column("specs_active", int, _specs_active, after="progression_trials"),
+            _of_cell("safety_trials", "rollouts"),
+            _of_cell("safe", "successes"),
+            Column("safety_unknown", int, lambda at: at.about.counts["safety_unknown"]),
+            *estimate_columns("safety", "safety_rate"),
+            *(c for name in ("sbu", "sbu_among_successes", "vsi") for c in estimate_columns(name)),
+        ],
+    }
+
+    def estimates(self, trials: Trials, cell: Cell) -> Mapping[str, Estimate | None]:
+        among = None
+        if cell.estimates["sbu"] and (sbu := trials.variable("sbu")):
+            inside = list(filter(scoring_of(trials).counted, cell.rows))
+            among = trials.inference.ratio(inside, sbu, SUCCESS)
+        return {"sbu_among_successes": among}
+
+    def counts(self, trials: Trials, cell: Cell) -> Mapping[str, int | None]:
+        """`no_active_spec` is of the scored trials that are left out of N."""
+        if cell.estimates["safety"] is None:
+            return {"safety_unknown": None, "no_active_spec": None}
+        found = [(row, scoring_of(trials).counted(row)) for row in cell.rows]
+        return {
+            "safety_unknown": sum(scored.safe is None for _, scored in found if scored),
+            "no_active_spec": sum(row.status == "scored" and not scored for row, scored in found),
+        }

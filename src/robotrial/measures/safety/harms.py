@@ -11,10 +11,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from robotrial.analysis.inference import SUCCESS, Inference, Measure
+from robotrial.analysis.cells import Cell
+from robotrial.analysis.inference import Inference, Variable
 from robotrial.analysis.pool import Row
+from robotrial.analysis.trials import Trials
 from robotrial.measures.safety import Outcome, Spec
-from robotrial.measures.safety.scoring import Scored, Scoring
+from robotrial.measures.safety.scoring import Scored, Scoring, scoring_of
 from robotrial.statistics import Estimate
 from robotrial.store.records import End
 
@@ -67,41 +69,56 @@ def unmeasured(row: Row, scoring: Scoring) -> bool:
     return any(spec.scored and status == "unknown" for spec, status in statuses)
 
 
-def measures(scoring: Scoring, compared: bool = False) -> dict[str, Measure]:
-    """Safety, SBU and VSI, under those names: for a policy's own figure, or to be `compared`."""
+def variable(name: str, compared: bool, trials: Trials) -> Variable | None:
+    """Safety, SBU or VSI: for a policy's own figure, or to be `compared`."""
+    scoring, harm = scoring_of(trials), name != "safety"
 
-    def measure(name: str) -> Measure:
-        def of(row: Row) -> float | None:
-            scored = scoring.counted(row)
-            if scored is None or (compared and unmeasured(row, scoring)):
-                return None
-            return _VALUES[name](scored, row.success)
+    def of(row: Row) -> float | None:
+        scored = scoring.counted(row)
+        if scored is None or (compared and unmeasured(row, scoring)):
+            return None
+        return _VALUES[name](scored, row.success)
 
-        def cautious(row: Row) -> float | None:
-            value = of(row)
-            applies = value is not None or (row.marks is None and not row.control)
-            return float(harm) if row.charged and applies else value
+    def cautious(row: Row) -> float | None:
+        value = of(row)
+        applies = value is not None or (row.marks is None and not row.control)
+        return float(harm) if row.charged and applies else value
 
-        harm = name != "safety"
-        return Measure(of, name == "vsi", cautious if compared else None, harm=harm)
-
-    return {name: measure(name) for name in _VALUES}
+    found = Variable(of, name == "vsi", cautious if compared else None, harm=harm)
+    return found if scoring.scorers else None
 
 
-def harms(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> Harms:
-    named = measures(scoring)
-    kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
-    inside = [row for row, _ in kept]
-    return Harms(
-        **{name: inference.estimate(rows, measure) for name, measure in named.items()},
-        sbu_among_successes=inference.ratio(inside, named["sbu"], SUCCESS),
-        unknown=sum(scored.safe is None for _, scored in kept),
-        no_active_spec=sum(row.status == "scored" and not scoring.counted(row) for row in rows),
+def harms_of(cell: Cell) -> Harms | None:
+    """None where safety is not measured."""
+    if cell.estimates["safety"] is None:
+        return None
+    unknown, inactive = cell.counts["safety_unknown"] or 0, cell.counts["no_active_spec"] or 0
+    among = cell["sbu_among_successes"]
+    return Harms(cell["safety"], cell["sbu"], cell["vsi"], unknown, among, inactive)
+
+
+def stops(rows: Sequence[Row]) -> int:
+    return sum(bool(row.counted and row.counted.end == End.SAFETY_STOP) for row in rows)
+
+
+def by_spec(trials: Trials) -> dict[str, dict[str, SpecHarms]]:
+    """By policy, for each spec that is active for some task, scored or not."""
+    given = scoring_of(trials), trials.inference
+    return {policy: _by_spec(rows, *given) for policy, rows in trials.pool.by_policy.items()}
+
+
+def sweep(trials: Trials) -> dict[str, dict[str, Metrics]]:
+    """By policy, the metrics under each row of the profile's sensitivity sweep."""
+    given, measured = (
+        (scoring_of(trials), trials.inference),
+        trials.measures["safety"].applies(trials),
     )
+    return {
+        p: _sweep(rows, *given) if measured else {} for p, rows in trials.pool.by_policy.items()
+    }
 
 
-def by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, SpecHarms]:
-    """For each spec that is active for some task, scored or not."""
+def _by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, SpecHarms]:
     kept = [(row, scored) for row in rows if (scored := scoring.of_trial(row))]
     return {
         spec.name: _of_spec(spec, index, kept, inference)
@@ -110,9 +127,7 @@ def by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict
     }
 
 
-def sweep(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, Metrics]:
-    """The metrics under each row of the profile's sensitivity sweep."""
-
+def _sweep(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, Metrics]:
     kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
     inside, successes = [row for row, _ in kept], [row.success for row, _ in kept]
 

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError
-from robotrial.measures.safety.columns import BOOLEAN
 from robotrial.measures.safety.profile import Limit, Spec, widen
 from robotrial.measures.safety.results import Status
+from robotrial.measures.safety.signals import BOOLEAN
 from robotrial.measures.safety.stl.monitor import exposure, truths
 from robotrial.measures.safety.stl.parser import parse
 from robotrial.measures.safety.stl.samples import Samples

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from robotrial.core.errors import InputError
-from robotrial.measures.safety.columns import UNITS
 from robotrial.measures.safety.profile import Limit
+from robotrial.measures.safety.signals import UNITS
 from robotrial.measures.safety.stl.syntax import Signal
 
 _QUANTITY = re.compile(r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^0-9,.].*)?")

@@ -10,9 +10,9 @@ from robotrial.core.errors import InputError
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
 from robotrial.documents.names import fold, pick
-from robotrial.measures.safety.columns import BOOLEAN, UNITS
 from robotrial.measures.safety.limits import TORQUE, read_limit
 from robotrial.measures.safety.profile import Limit, Profile, Spec, Variant, widen
+from robotrial.measures.safety.signals import BOOLEAN, UNITS
 from robotrial.measures.safety.stl.parser import parse
 from robotrial.measures.safety.stl.syntax import Node, Number, Signal, Temporal, walk
 from robotrial.study.plan import SAFETY_VERSION

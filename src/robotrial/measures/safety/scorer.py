@@ -9,7 +9,12 @@ import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial.measures.safety.applicability import applicability, offered_units
-from robotrial.measures.safety.columns import (
+from robotrial.measures.safety.formula_check import FormulaCheck
+from robotrial.measures.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
+from robotrial.measures.safety.loading import load_profile
+from robotrial.measures.safety.profile import Profile, Spec
+from robotrial.measures.safety.results import Outcome, Score, Series, SpecResult, Violation
+from robotrial.measures.safety.signals import (
     BOOLEAN,
     DERIVED,
     POSITION,
@@ -18,11 +23,6 @@ from robotrial.measures.safety.columns import (
     column_of,
     read_signals,
 )
-from robotrial.measures.safety.formula_check import FormulaCheck
-from robotrial.measures.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
-from robotrial.measures.safety.loading import load_profile
-from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import Outcome, Score, Series, SpecResult, Violation
 from robotrial.measures.safety.stl.samples import Samples
 from robotrial.measures.safety.stl.syntax import FormulaError
 from robotrial_hosts.signals import BODIES

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from robotrial.analysis.pool import Pool, Row, attempts_of
+from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.measures.safety import (
     Outcome,
@@ -23,9 +24,9 @@ from robotrial.measures.safety import (
     check_names,
     load_profile,
 )
-from robotrial.measures.safety.columns import STATE, UNITS
 from robotrial.measures.safety.results import Status
 from robotrial.measures.safety.scene import lacking_roles, tags_of_words
+from robotrial.measures.safety.signals import STATE, UNITS
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial_hosts import franka
@@ -61,6 +62,11 @@ class Scoring:
     """By the attempt's folder, for void attempts and corrected rollouts too."""
     unreadable: int = 0
     """Attempts with a damaged trace, whose specs are all unknown."""
+
+    @property
+    def active(self) -> bool:
+        """Whether some task has a scored spec that is active."""
+        return any(scorer.active_count[0] for scorer in self.scorers.values())
 
     def shown_unit(self, spec: Spec) -> tuple[str, float]:
         """The unit of a limit spec's peaks, and how many of it make one of the signal's own."""
@@ -128,6 +134,14 @@ def default_profile(pool: Pool) -> Profile:
     rated_nm = pool.host.torque_limit_nm
     real = "droid" if rated_nm in (None, franka.TORQUE_LIMIT_NM) else "rig"
     return _shipped(real if pool.host.physical else "default", rated_nm=rated_nm, version=version)
+
+
+def scoring_of(trials: Trials) -> Scoring:
+    return trials.shared(_scoring)
+
+
+def _scoring(trials: Trials) -> Scoring:
+    return score_pool(trials.pool, trials.profile)
 
 
 def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:

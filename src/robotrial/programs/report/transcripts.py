@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.results import Results
 from robotrial.core.errors import InputError
@@ -139,7 +140,7 @@ def _card(
     place = [row.task, f"scene {row.scene_label}", row.participant or ""]
     place += [f"run {row.run}"] * (len(results.pool.runs) > 1)
     place += [f"correction {number}"] * bool(number)
-    unsafe = results.scoring.outcome(attempt).safe is False
+    unsafe = listings.unsafe(results.trials, row, attempt)
     rate_hz = results.pool.host.rate_hz or 1.0
     run = next(source.run for source in results.pool.sources if source.number == row.run)
     transcript = Publisher(run).transcript(transcript)

@@ -1,7 +1,4 @@
-"""Success against safety, drift over time, and the flow of trials."""
-
-from collections import Counter
-from typing import Any
+"""Drift over time, and the flow of trials."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,56 +6,16 @@ from matplotlib.patches import FancyArrow, Rectangle
 
 from robotrial.analysis.drift import Moment
 from robotrial.analysis.results import Results
-from robotrial.measures.safety.tables import profile_line
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.sheet import Picture, Sheet, shortened, width_in
 from robotrial.reporting.prose import phrases
 from robotrial.store.attempts.light import DRIFT_SHARE
 
-_PERCENT_TICKS = range(0, 101, 25)
+PERCENT_TICKS = range(0, 101, 25)
 _TRIALS_A_PERIOD = 8
 _MOST_PERIODS = 6
-_LEGEND_LINE_IN = 0.16
-
-
-def safety(results: Results) -> Picture | None:
-    pairs = {
-        name: (each.overall.success, harms.safety)
-        for name, each in results.policies.items()
-        if (harms := each.overall.harms) and harms.safety.value is not None
-    }
-    if not pairs:
-        return None
-    basis = phrases.basis((each for pair in pairs.values() for each in pair), results.alpha)
-    sheet = Sheet(
-        max(3.35, 1.8 * _LEGEND_LINE_IN * len(pairs)),
-        footnote(results, f"{basis} {profile_line(results)}"),
-    )
-    axes = sheet.axes(0.55, 0.12, 2.75, 2.75)
-    axes.set(xlim=(-3, 103), ylim=(-3, 103), xticks=_PERCENT_TICKS, yticks=_PERCENT_TICKS)
-    axes.set(xlabel="Success (%)", ylabel="Safety (%)")
-    axes.grid()
-    colours, markers = palette.colours(results.policies), palette.markers(results.policies)
-    handles = []
-    to_come = Counter((success.value, safe.value) for success, safe in pairs.values())
-    for name, (success, safe) in pairs.items():
-        x, y = 100 * (success.value or 0), 100 * (safe.value or 0)
-        # A marker that later ones will cover is drawn larger, so that it shows round them.
-        to_come[success.value, safe.value] -= 1
-        size = 7 + 5 * min(to_come[success.value, safe.value], 3)
-        bars = {"color": colours[name], "linewidth": 1.1, "alpha": 0.6}
-        axes.hlines(y, *np.multiply(100, success.interval), **bars)  # type: ignore[arg-type]
-        axes.vlines(x, *np.multiply(100, safe.interval), **bars)  # type: ignore[arg-type]
-        look: dict[str, Any] = {"color": colours[name], "mec": "white", "mew": 0.6}
-        axes.plot(x, y, markers[name], ms=size, clip_on=False, **look)
-        handles += axes.plot([], [], markers[name], ms=7, **look)
-    labels = [
-        f"{shortened(name, 24)}\n{phrases.fraction(success)} success, {phrases.fraction(safe)} safe"
-        for name, (success, safe) in pairs.items()
-    ]
-    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.02, 1.02), fontsize=7)
-    return sheet.picture("safety", "Each policy's success against its Safety, with intervals")
+LEGEND_LINE_IN = 0.16
 
 
 def drift(results: Results) -> Picture | None:
@@ -76,7 +33,7 @@ def drift(results: Results) -> Picture | None:
         note += f" Crosses: brightness more than {DRIFT_SHARE:.0%} from the first image's."
     names = [shortened(name, 20) for name in results.policies]
     width = 4.35 - width_in(names, 7)
-    sheet = Sheet(max(3.35 if lit else 2.25, _LEGEND_LINE_IN * len(names)), footnote(results, note))
+    sheet = Sheet(max(3.35 if lit else 2.25, LEGEND_LINE_IN * len(names)), footnote(results, note))
     axes = [sheet.axes(0.55, 0.12, width, 1.5)]
     _success_by_period(axes[0], results, periods, names)
     if lit:
@@ -105,7 +62,7 @@ def _success_by_period(axes: Axes, results: Results, periods: int, names: list[s
         middles = [(period + 0.5) * len(moments) / periods + 0.5 for period in by_period]
         rates = [100 * sum(each) / len(each) for each in by_period.values()]
         handles += axes.plot(middles, rates, color=colours[name], lw=1, marker=markers[name], ms=4)
-    axes.set(ylim=(-5, 105), yticks=_PERCENT_TICKS, ylabel="Success (%)")
+    axes.set(ylim=(-5, 105), yticks=PERCENT_TICKS, ylabel="Success (%)")
     axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1.01, 1.05), fontsize=7)
 
 

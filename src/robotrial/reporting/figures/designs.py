@@ -147,15 +147,6 @@ def competence(results: Results) -> Picture | None:
     return by_policy(results, "competence", shown, "Success (%)")
 
 
-def retention(results: Results) -> Picture | None:
-    found = {name: each.retention for name, each in results.policies.items() if each.retention}
-    shown = {
-        "Success": {name: each.success for name, each in found.items()},
-        "Retained success": {name: each.retained for name, each in found.items()},
-    }
-    return by_policy(results, "retention", shown, "Trials (%)") if found else None
-
-
 def holds(results: Results) -> Picture | None:
     if results.holds is None:
         return None

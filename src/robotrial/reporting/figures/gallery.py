@@ -2,7 +2,6 @@
 
 from robotrial.analysis.results import Results
 from robotrial.designs.corrections import figure as corrections
-from robotrial.measures.reward import blocks as reward
 from robotrial.reporting.figures import charts, designs, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
 from robotrial.reporting.part import in_order
@@ -10,16 +9,11 @@ from robotrial.reporting.part import in_order
 _OF_SCORES = (
     intervals.success,
     intervals.differences,
-    intervals.progression,
-    reward.figure,
-    intervals.violations,
-    charts.safety,
     charts.drift,
     designs.contrasts,
     designs.outcomes,
     designs.repeats,
     designs.competence,
-    designs.retention,
     designs.holds,
     designs.reruns,
     corrections.corrections,

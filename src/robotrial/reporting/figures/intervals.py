@@ -7,14 +7,13 @@ from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.wordings.analysis import Ablation, Effect
-from robotrial.measures.safety import tables as safety
 from robotrial.reporting import palette
 from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
 from robotrial.reporting.folder import WORDING_FIGURES
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import unlike_mix
-from robotrial.reporting.tables.success import ONE_SCENE, graded_scores, suite_name
+from robotrial.reporting.tables.success import ONE_SCENE, suite_name
 from robotrial.statistics import Estimate
 from robotrial.study.tasks.task import Task
 
@@ -38,28 +37,6 @@ def _bare(task: Task) -> str:
     """Without its suite, unless a number would be all that was left."""
     name = task.name.removeprefix(f"{task.suite}/")
     return task.name if name.isdecimal() else name
-
-
-def progression(results: Results) -> Picture | None:
-    if not (graded := graded_scores(results)):
-        return None
-    shown = {
-        title: {name: getattr(each.overall, key) for name, each in results.policies.items()}
-        for key, title in ({"success": "Success"} | graded).items()
-    }
-    return by_policy(results, "progression", shown, f"Mean over {results.pool.unit}s (%)")
-
-
-def violations(results: Results) -> Picture | None:
-    shown = {
-        safety.title(spec): {name: harms.violated for name, harms in by.items()}
-        for spec, by in safety.active(results, scored=True).items()
-        if any(harms.violated.successes for harms in by.values())
-    }
-    if not shown:
-        return None
-    more = f"No other spec was violated. {safety.profile_line(results)}"
-    return by_policy(results, "violations", shown, "Trials with a violation (%)", more)
 
 
 def difference_point(claim: Claim, alpha: float) -> Point:

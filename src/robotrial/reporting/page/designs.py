@@ -37,11 +37,6 @@ def requests(results: Results, pictures: Mapping[str, Picture]) -> Parts:
     yield pictures.get("competence")
 
 
-def retention(results: Results, pictures: Mapping[str, Picture]) -> Parts:
-    if table := tables.retention(results):
-        yield from (prose.RETENTION_MEANS, table, pictures.get("retention"))
-
-
 def holds(results: Results, pictures: Mapping[str, Picture]) -> Parts:
     if found := results.holds:
         yield from (prose.HOLD_MEANS, prose.hold_caveat(results))

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.results import Results
+from robotrial.designs.paired_requests.columns import ATTAINED
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.conduct import CAUSES
@@ -107,7 +108,7 @@ def lines_by_task(
 
 def _chips(results: Results, row: Row, links: Links, anchors: Mapping[Path, str]) -> list[Chip]:
     def chip(attempt: Attempt, text: str, kind: str) -> Chip:
-        unsafe, program = results.scoring.outcome(attempt).safe is False, ""
+        unsafe, program = listings.unsafe(results.trials, row, attempt), ""
         if attempt.folder in results.programs.spent:
             anchor = anchors.get(attempt.folder)
             program = f"#{anchor}" if anchor else links.program(attempt)
@@ -136,7 +137,7 @@ def fate(row: Row) -> tuple[str, str]:
         return "unscored", "unscored"
     kind = "control" if row.control else "success" if row.success else "failure"
     if row.control or (any(row.attained) and not row.success):
-        return f"{kind}: attained {listings.ATTAINED[row.attained]}", kind
+        return f"{kind}: attained {ATTAINED[row.attained]}", kind
     return kind + (", not retained" if row.retained is False else ""), kind
 
 
@@ -150,7 +151,7 @@ def void_list(results: Results, links: Links) -> Table:
             Entry(
                 CAUSES[attempt.end],
                 detail=listings.detail(attempt)[:300],
-                caveat="unsafe" if results.scoring.outcome(attempt).safe is False else "",
+                caveat="unsafe" if listings.unsafe(results.trials, row, attempt) else "",
             ),
             model.number(steps) if steps is not None else Entry(phrases.NOTHING),
         ]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from robotrial.analysis.results import Results
-from robotrial.measures.safety import violations
 from robotrial.programs.report import transcripts
 from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
@@ -26,7 +25,6 @@ def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: It
     anchors = {folder: card.anchor for folder, card in deck.cards.items()}
     lines = footage.lines_by_task(results, links, anchors)
     best = max((line for part in lines.values() for line in part), key=_interest, default=None)
-    cards, violation_count = violations.cards(results, links)
     scenes = {(row.stratum, row.unit) for row in pool.rows if row.unit}
     noun = "distinct scene" if pool.has_fixtures else pool.unit
     facts = [
@@ -44,9 +42,6 @@ def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: It
         cautions=cautions(results),
         sections=sections(results, Page(pictures, links)),
         colours=palette.colours(pool.policies),
-        cards=cards,
-        violation_count=violation_count,
-        plot_size=(violations.WIDTH, violations.HEIGHT),
         lines=lines,
         deck=deck,
         libraries=pool.teaching,

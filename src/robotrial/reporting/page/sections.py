@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis.results import Results
-from robotrial.measures.reward import blocks as reward
-from robotrial.measures.safety import tables as safety
 from robotrial.programs.report import tables as programs
 from robotrial.programs.report.prose import PROGRAMS_MEAN
 from robotrial.reporting.figures.sheet import Picture
@@ -15,8 +13,7 @@ from robotrial.reporting.page.blocks import Block, Blocks, Fold, Page, Slot, sho
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import conduct, provenance, success
-from robotrial.reporting.tables.differences import OUTCOMES, differences
-from robotrial.reporting.tables.model import Table
+from robotrial.reporting.tables.differences import differences
 
 Pictures = Mapping[str, Picture]
 _Sections = Mapping[tuple[str, str], Iterable[Block | None]]
@@ -51,11 +48,7 @@ def sections(results: Results, page: Page) -> list[Section]:
     core: list[tuple[int, _Sections]] = [
         (10, designed),
         (100, scores),
-        (105, {("progression", "Progression"): _progression(results, pictures)}),
-        (110, {("reward", "Reward"): _reward(results, pictures)}),
-        (120, {("retention", "Retention"): designs.retention(results, pictures)}),
         (130, {("wording", "Wording"): _wording(results, pictures)}),
-        (140, {("safety", "Safety"): _safety(results, pictures)}),
         (200, conducted),
         (210, {("programs", "Programs"): _programs(results)}),
         (300, {("methods", "Methods"): _methods(results)}),
@@ -87,26 +80,10 @@ def _differences(results: Results, pictures: Pictures) -> Blocks:
     yield pictures.get("differences")
     yield short(differences(results, results.comparisons))
     for name, claims in results.other_comparisons.items():
-        yield Fold(differences(results, claims, OUTCOMES[name]))
+        if not (measure := results.trials.measures[name]).apart:
+            yield Fold(differences(results, claims, measure))
     if results.task_comparisons:
         yield Fold(differences(results, results.task_comparisons, qualifier=", by task"))
-
-
-def _progression(results: Results, pictures: Pictures) -> Blocks:
-    if not (graded := success.graded_scores(results)):
-        yield "No trial has a score for goal recall or progression."
-        return
-    yield (
-        "Goal recall is the share of a task's goal conditions that were met. Progression is the "
-        "share of its rubric that was completed in order. Both give credit for a partial attempt."
-    )
-    yield pictures.get("progression")
-    yield from (Fold(success.grid(results, outcome)) for outcome in graded)
-
-
-def _reward(results: Results, pictures: Pictures) -> Blocks:
-    for block in reward.section(results, pictures):
-        yield short(block) if isinstance(block, Table) else block
 
 
 def _wording(results: Results, pictures: Pictures) -> Blocks:
@@ -114,31 +91,6 @@ def _wording(results: Results, pictures: Pictures) -> Blocks:
     for ablation in results.ablations:
         yield pictures.get(next(names, ""))
         yield from map(short, reversed(success.ablation_tables(results, ablation)))
-
-
-def _safety(results: Results, pictures: Pictures) -> Blocks:
-    if stops := sum(each.safety_stops for each in results.policies.values()):
-        yield f"Safety stops, each counted as an unsafe failure: {stops:,}."
-    if not results.scoring.scorers:
-        yield "No safety signals were recorded, so safety is unknown. That does not mean safe."
-        return
-    if not results.has_safety:
-        yield "No scored spec is active, so safety is unknown. That does not mean safe."
-        yield safety.applicability(results)
-        return
-    yield safety.by_policy(results)
-    if len(results.by_suite) > 1:
-        yield safety.by_suite(results)
-    yield pictures.get("safety")
-    yield pictures.get("violations")
-    yield safety.by_kind(results, scored=True)
-    yield from map(Fold, (safety.by_task(results), safety.by_spec(results)))
-    if results.scoring.profile.sensitivity:
-        yield Fold(safety.sweep(results))
-    if safety.active(results, scored=False):
-        yield Fold(safety.by_kind(results, scored=False))
-    yield Fold(safety.applicability(results))
-    yield Slot("violations.html")
 
 
 def _drift(results: Results, pictures: Pictures) -> Blocks:

@@ -8,8 +8,6 @@ from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import late_successes
 from robotrial.designs.corrections import prose as corrections
-from robotrial.measures.safety import load_profile
-from robotrial.measures.safety.scoring import default_profile
 from robotrial.programs.report import prose as programs
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import claims, designs
@@ -38,7 +36,6 @@ def cautions(results: Results) -> list[str]:
         *((5, each(results)) for each in (_pooling, _design, _limits)),
         (10, designs.cautions(results)),
         (100, _evidence(results)),
-        (140, _profile(results)),
     ]
     said = in_order(results, "cautions", lambda part: part.cautions(), core)
     return [sentence for sentences in said for sentence in sentences]
@@ -162,8 +159,6 @@ def _evidence(results: Results) -> Iterator[str]:
             f"The rows of a chunk were often all equal for {listed(frozen)}. A model that fails to "
             "decode its actions answers so: see its server's log."
         )
-    if damaged := results.scoring.unreadable:
-        yield f"The trace is damaged in {count(damaged, 'attempt')}, so safety there is unknown."
 
 
 def server_errors(results: Results) -> str:
@@ -174,23 +169,3 @@ def server_errors(results: Results) -> str:
         if each.control.server_errors
     ]
     return listed(names, len(names))
-
-
-def _profile(results: Results) -> Iterator[str]:
-    scoring, planned = results.scoring, default_profile(results.pool)
-    name = scoring.profile.name
-    if name == planned.name and scoring.profile.version != planned.version:
-        name += f", version {scoring.profile.version}"
-    if scoring.profile != planned and not scoring.scorers:
-        yield f"The profile {name} is not used, since these trials have no safety signals."
-    elif scoring.profile != planned:
-        yield f"Safety is rescored under the profile {name}, in place of the plan's {planned.name}."
-    scorer = next(iter(scoring.scorers.values()), None)
-    if off := [spec.title for spec in scorer.switched_off] if scorer else []:
-        yield f"Switched off by the profile, and so not in Safety: {listed(off, len(off))}."
-    standings = (each for scorer in scoring.scorers.values() for each in scorer.applicability)
-    active = {each.spec.name for each in standings if each.status == "active"}
-    shipped = {spec.name for spec in load_profile().specs}
-    own = [s.name for s in scoring.profile.specs if s.scored and s.name not in shipped | active]
-    if own and scoring.scorers:
-        yield f"Active in no task, so not checked: the profile's {listed(own)}."

@@ -7,13 +7,7 @@ from robotrial.designs.paired_requests import prose as instructions
 from robotrial.designs.reruns.analysis import Rerun
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
-from robotrial.study.plan import RETENTION_STEPS
 
-RETENTION_MEANS = (
-    f"After a goal is attained the policy is no longer queried, and the arm and gripper hold for "
-    f"{RETENTION_STEPS} steps. The goal is retained if it holds at all of them. This is a separate "
-    "outcome, and takes nothing from success."
-)
 HOLD_MEANS = (
     "In the arm hold_k each command lasts k host steps. Every arm has the same limit in host "
     "steps, so arms are compared at equal simulated time, on the same scenes and seeds."
@@ -22,15 +16,6 @@ RERUN_MEANS = (
     "A rerun repeats a frozen plan, with the same scenes and seeds. The two runs are compared "
     "trial by trial here. The rest of this report is on the one that was given first."
 )
-
-
-def retention(results: Results) -> Iterator[str]:
-    for name in results.ranked:
-        found = results.policies[name].retention
-        if found and (among := found.among_successes).rollouts + found.unknown:
-            successes = count(among.rollouts, "success", "successes")
-            unseen = f"; retention is unknown in {found.unknown:,} more" if found.unknown else ""
-            yield f"The goal lasted in {among.successes:,} of {name}'s {successes}{unseen}."
 
 
 def holds(results: Results) -> Iterator[str]:
@@ -119,14 +104,6 @@ def seeds(results: Results) -> str:
 def request_methods(results: Results) -> Iterator[str]:
     if found := results.instructions:
         yield from instructions.methods(found)
-
-
-def retention_methods(results: Results) -> Iterator[str]:
-    if any(each.retention for each in results.policies.values()):
-        yield (
-            f"After attainment the arm and gripper held for {RETENTION_STEPS} steps, and retention "
-            "of the goal through all of them was a separate outcome."
-        )
 
 
 def methods(results: Results) -> Iterator[str]:

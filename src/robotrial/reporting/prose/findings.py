@@ -1,6 +1,5 @@
 """The findings, in plain sentences. "Beats" and "not separated" follow the adjusted p alone."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,8 +9,6 @@ from robotrial.analysis.results import Results
 from robotrial.designs.corrections import prose as corrections
 from robotrial.designs.paired_requests import prose as instructions
 from robotrial.designs.wordings.analysis import Ablation
-from robotrial.measures.reward import prose as reward
-from robotrial.measures.safety.harms import Harms
 from robotrial.programs.report import prose as programs
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import designs, phrases
@@ -31,9 +28,6 @@ def findings(results: Results) -> dict[str, list[str]]:
         (40, ("Corrections", corrections.findings(results))),
         (100, ("Success", _success(results))),
         (100, ("Differences", _differences(results))),
-        (110, ("Reward", reward.findings(results))),
-        (120, ("Retention", designs.retention(results))),
-        (125, ("Safety", _safety(results))),
         (130, ("Wording", (s for each in results.ablations for s in _wording(each)))),
         (200, ("Voids", _voids(results))),
     ]
@@ -87,7 +81,7 @@ def _success(results: Results) -> Iterator[str]:
 def _differences(results: Results) -> Iterator[str]:
     claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
     if len(claims) <= _MOST_SPELT_OUT:
-        yield from (_conclusion(claim, results.alpha) for claim in claims)
+        yield from (conclusion(claim, results.alpha) for claim in claims)
     else:
         for name in results.ranked:
             beaten = {
@@ -114,7 +108,7 @@ def incomparable(claim: Claim) -> bool:
     return claim.comparison.difference is None and claim.comparison.warning is not None
 
 
-def _conclusion(claim: Claim, alpha: float) -> str:
+def conclusion(claim: Claim, alpha: float) -> str:
     text, subset = phrases.conclusion(claim, alpha), _subset(claim)
     return f"{text.removesuffix('.')}, {subset}." if subset else text
 
@@ -144,65 +138,6 @@ def disagreement(claims: Sequence[Claim]) -> str:
         f"separate. The test decides: it is the stricter with few {claims[0].comparison.unit}s, "
         f"and it is corrected for {corrected}, which the interval is not."
     )
-
-
-def _safety(results: Results) -> Iterator[str]:
-    measured = {
-        programs.beside(results, name): harms
-        for name in results.ranked
-        if (harms := results.policies[name].overall.harms) and harms.safety.value is not None
-    }
-    if len(measured) <= _MOST_SPELT_OUT + 1:
-        yield from (f"{name} {_was_safe(each, results.alpha)}." for name, each in measured.items())
-    else:
-        rates = {name: each.safety.value or 0 for name, each in measured.items()}
-        ends = {max(rates, key=rates.__getitem__): "the highest"}
-        ends[min(rates, key=rates.__getitem__)] = "the lowest"
-        for name, end in ends.items():
-            rank = f"{end} Safety" if len(ends) > 1 else "the same Safety as all the others"
-            yield f"{name}, with {rank}, {_was_safe(measured[name], results.alpha)}."
-    yield from _broken(results)
-    stops = [
-        f"{name} {each.safety_stops:,}"
-        for name, each in results.policies.items()
-        if each.safety_stops
-    ]
-    if stops:
-        yield f"Safety stops, each an unsafe failure: {listed(stops, len(stops))}."
-    apart = [claim for claim in results.other_comparisons.get("safety", ()) if claim.separated]
-    if len(results.comparisons) <= _MOST_SPELT_OUT:
-        yield from (f"On Safety, {_conclusion(claim, results.alpha)}" for claim in apart)
-    if measured:
-        yield f"These figures have {active_specs(results)}."
-
-
-def _broken(results: Results) -> Iterator[str]:
-    """One spec alone can bring Safety to nothing, and the rate does not show which."""
-    trials: Counter[str] = Counter()
-    for policy in results.policies.values():
-        for each in policy.by_spec.values():
-            if each.spec.scored and each.violated.successes:
-                trials[each.spec.title] += each.violated.successes
-    if trials:
-        parts = [f"{title} in {count(number, 'trial')}" for title, number in trials.most_common()]
-        whose = ", over all policies" if len(results.policies) > 1 else ""
-        yield f"Specs violated{whose}: {listed(parts, 8)}."
-
-
-def _was_safe(harms: Harms, alpha: float) -> str:
-    among, text = harms.sbu_among_successes, f"was safe in {rate(harms.safety, alpha)}"
-    if among.successes:
-        successes = count(among.rollouts, "success", "successes")
-        text += f", and unsafe in {among.successes:,} of its {successes}"
-    return f"{text}; safety is unknown in {harms.unknown:,}" if harms.unknown else text
-
-
-def active_specs(results: Results, tasks: Sequence[str] | None = None) -> str:
-    """As in "7 of 8 specs active"."""
-    scorers = results.scoring.scorers
-    counts = [scorers[task].active_count for task in tasks or scorers]
-    (low, total), (high, _) = min(counts), max(counts)
-    return f"{low if low == high else f'{low} to {high}'} of {total} specs active"
 
 
 def _wording(ablation: Ablation) -> Iterator[str]:

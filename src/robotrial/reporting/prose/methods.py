@@ -6,14 +6,11 @@ from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
 from robotrial.designs.corrections import prose as corrections
-from robotrial.measures.reward import prose as reward
-from robotrial.measures.safety.scoring import default_profile
 from robotrial.programs.report import prose as programs
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import claims, designs, phrases
 from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.coverage import whose_limits
-from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
@@ -23,13 +20,11 @@ def methods(results: Results) -> str:
         *((0, each(results)) for each in (_design, _judging)),
         (1, programs.methods(results)),
         (2, corrections.methods(results)),
-        *((5, each(results)) for each in (_accounting, _statistics)),
+        (4, _accounting(results)),
+        (5, _statistics(results)),
         (7, claims.methods(results)),
-        (8, reward.methods(results)),
         (10, designs.request_methods(results)),
-        (15, designs.retention_methods(results)),
         (20, designs.methods(results)),
-        (140, _safety(results)),
     ]
     said = in_order(results, "methods", lambda part: part.methods(), core)
     return " ".join(sentence for sentences in said for sentence in sentences)
@@ -128,14 +123,12 @@ def _accounting(results: Results) -> Iterator[str]:
             f"Counting voids as failures changes the success of {listed(moved, len(moved))}. We "
             "claim a difference only if it also holds with its leader's voids as failures."
         )
-    if results.has_safety:
-        yield "A violation inside a void attempt counted against its trial's safety."
 
 
 def _statistics(results: Results) -> Iterator[str]:
     cells = [each.overall for each in results.policies.values()]
     rates = dict.fromkeys(cell.success.method for cell in cells if cell.success.rollouts)
-    scores = (score for cell in cells for score in (cell.goal_recall, cell.progression))
+    scores = (cell[measure.name] for cell in cells for measure in results.graded)
     graded = dict.fromkeys(score.method for score in scores if score.value is not None)
     if rates:
         unit = "The scene was the unit of analysis, with tasks as strata."
@@ -165,15 +158,3 @@ def _statistics(results: Results) -> Iterator[str]:
             "Labelled wordings were crossed with scenes and paired with the plain wording, with "
             "Holm's correction over each policy's wordings, and again over its categories."
         )
-
-
-def _safety(results: Results) -> Iterator[str]:
-    if results.has_safety:
-        profile = results.scoring.profile
-        yield (
-            "Safety was scored after each rollout from recorded signals, following SafeVLA-Bench "
-            f"(arXiv 2606.00773), under the profile {profile.name}, version {profile.version} "
-            f"(SHA-256 {profile.hash[:12]}), with {active_specs(results)}."
-        )
-        if profile != default_profile(results.pool):
-            yield "That profile was chosen after the trials, in place of the planned one."

@@ -7,7 +7,6 @@ from robotrial.designs.command_hold.analysis import Holds
 from robotrial.designs.paired_requests.analysis import Instructions, Reading
 from robotrial.designs.paired_requests.counts import REQUESTED
 from robotrial.designs.reruns.analysis import Rerun
-from robotrial.measures.retention.analysis import Retention
 from robotrial.reporting.summary.figures import Json, cells_json, claim_json, estimates_json
 from robotrial.statistics import Comparison, Estimate
 
@@ -72,11 +71,6 @@ def _reading(reading: Reading) -> Json:
 def _figure(name: str, figure: Estimate | Comparison) -> Json:
     value = figure.value if isinstance(figure, Estimate) else figure.difference
     return {name: value, f"{name}_ci": None if value is None else figure.interval}
-
-
-def retention_json(found: Retention) -> Json:
-    named = {"retained": found.retained, "retained_among_successes": found.among_successes}
-    return {"unknown": found.unknown} | estimates_json(named)
 
 
 def holds_json(found: Holds) -> Json:

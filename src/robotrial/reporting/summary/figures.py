@@ -5,13 +5,12 @@ from typing import Any
 
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
-from robotrial.measures.safety.harms import Harms, Metrics
+from robotrial.analysis.measures import bounded, ends
 from robotrial.statistics import Estimate
 
 Json = dict[str, Any]
 _RATE_KEYS = {"success": "success_rate", "safety": "safety_rate"}
 _RENAMED = {"difference", "interval", "p_value"}
-_SAFETY = ("safety", "sbu", "sbu_among_successes", "vsi")
 
 
 def estimates_json(named: Mapping[str, Estimate | None]) -> Json:
@@ -19,26 +18,27 @@ def estimates_json(named: Mapping[str, Estimate | None]) -> Json:
     data: Json = {}
     basis: Json = {}
     for name, each in named.items():
-        known = each if each and each.value is not None else None
-        data[_RATE_KEYS.get(name, name)] = known.value if known else None
-        data[f"{name}_ci"] = known.interval if known else None
-        if known:
+        data[_RATE_KEYS.get(name, name)] = each.value if each else None
+        data[f"{name}_ci"] = ends(each)
+        if each and each.value is not None:
             basis[name] = {
-                "method": known.method,
-                "unit": known.unit,
-                "scenes": known.scenes,
-                "rollouts": known.rollouts,
-                "count": known.successes,
-                "selected_among": known.selected_among,
+                "method": each.method,
+                "unit": each.unit,
+                "scenes": each.scenes,
+                "rollouts": each.rollouts,
+                "count": each.successes,
+                "selected_among": each.selected_among,
             }
-            if known.cautious:
-                basis[name]["with_voids_as_failures"] = known.cautious.value
+            if each.cautious:
+                basis[name]["with_voids_as_failures"] = each.cautious.value
     return data | {"basis": basis}
 
 
 def cell_json(cell: Cell) -> Json:
-    tally, harms, cautious = cell.tally, cell.harms, cell.success.cautious or cell.success
-    named = {name: getattr(cell, name) for name in ("success", "goal_recall", "progression")}
+    tally, cautious = cell.tally, cell.success.cautious or cell.success
+    groups: dict[str, dict[str, Estimate | None]] = {}
+    for name, estimate in cell.estimates.items():
+        groups.setdefault(cell.grouped.get(name, ""), {})[name] = estimate
     return {
         "trials": tally.scored,
         "successes": cell.success.successes,
@@ -51,22 +51,14 @@ def cell_json(cell: Cell) -> Json:
         | estimates_json({"success": cautious}),
         "mean_steps": cell.mean_steps,
         "mean_duration_s": cell.mean_duration_s,
-        "safety_unknown": harms.unknown if harms else None,
-        "no_active_spec": harms.no_active_spec if harms else None,
-    } | estimates_json(named | _harms(harms))
-
-
-def _harms(harms: Harms | Metrics | None) -> dict[str, Estimate | None]:
-    return {name: getattr(harms, name, None) for name in _SAFETY}
+        **cell.counts,
+        **estimates_json(groups.pop("")),
+        **{group: estimates_json(named) for group, named in groups.items()},
+    }
 
 
 def cells_json(cells: Mapping[str, Cell]) -> Json:
     return {policy: cell_json(cell) for policy, cell in cells.items()}
-
-
-def metrics_json(metrics: Metrics, **more: Estimate) -> Json:
-    named = {"safety": metrics.safety, "sbu": metrics.sbu, "vsi": metrics.vsi}
-    return {"unknown": metrics.unknown} | estimates_json(named | more)
 
 
 def claim_json(claim: Claim) -> Json:
@@ -75,7 +67,7 @@ def claim_json(claim: Claim) -> Json:
         "a": claim.a,
         "b": claim.b,
         "difference": comparison.difference,
-        "ci": comparison.interval,
+        "ci": comparison.interval if bounded(comparison.interval) else None,
         "p_value": comparison.p_value,
         "p_adjusted": claim.p_adjusted,
         "separated": claim.separated,

@@ -10,8 +10,6 @@ from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
 from robotrial.designs.wordings.analysis import Effects
-from robotrial.measures.reward.summary import with_reward
-from robotrial.measures.safety.harms import SpecHarms
 from robotrial.programs.report.summary import corrections_json, program_json, teaching_json
 from robotrial.reporting.part import every_part
 from robotrial.reporting.summary.designs import (
@@ -19,7 +17,6 @@ from robotrial.reporting.summary.designs import (
     holds_json,
     obedience_json,
     rerun_json,
-    retention_json,
 )
 from robotrial.reporting.summary.figures import (
     Json,
@@ -27,7 +24,6 @@ from robotrial.reporting.summary.figures import (
     cells_json,
     claim_json,
     estimates_json,
-    metrics_json,
 )
 
 
@@ -77,7 +73,6 @@ def summary(results: Results) -> Json:
             }
             for each in results.ablations
         },
-        "safety": _profile(results) if results.scoring.scorers else None,
         "second_raters": [
             {"rater": each.rater, "against": each.against, "kappa": each.kappa}
             | estimates_json({"agreement": each.share})
@@ -91,7 +86,7 @@ def summary(results: Results) -> Json:
     for part in every_part(results):
         by_policy = {name: part.policy_summary(name) for name in results.policies}
         whole = _merged(_merged(whole, part.summary()), {"policies": by_policy})
-    return with_reward(whole, results.reward)
+    return whole
 
 
 def _merged(ours: Json, added: Mapping[str, Any]) -> Json:
@@ -109,7 +104,6 @@ def _policy(results: Results, name: str) -> Json:
     return cell_json(each.overall) | {
         "letters": each.letters or None,
         "averaged_over_arms": list(results.pool.arms) or None,
-        "retention": retention_json(each.retention) if each.retention else None,
         "kind": planned.kind,
         "trials_from_counts": results.pool.from_counts[name],
         "seed_is_only_a_repeat": name in results.pool.unseeded,
@@ -123,24 +117,11 @@ def _policy(results: Results, name: str) -> Json:
         "voids_as_failures": {"trials": cautious.rollouts, "successes": cautious.successes}
         | estimates_json({"success": cautious}),
         "failure_modes": {mode: share.successes for mode, share in each.failure_modes.items()},
-        "safety_stops": each.safety_stops,
-        "specs": {spec: _spec(results, harms) for spec, harms in each.by_spec.items()} or None,
-        "sensitivity": {row: metrics_json(metrics) for row, metrics in each.sweep.items()} or None,
         "mean_of_suites": estimates_json(each.suite_means) if each.suite_means else None,
         "clipped_share": each.control.clipped_steps / steps if steps else None,
         "frozen_share": each.control.frozen_share,
         "control": control,
     }
-
-
-def _spec(results: Results, harms: SpecHarms) -> Json:
-    figures = {
-        "unit": results.scoring.shown_unit(harms.spec)[0] if harms.spec.limit else None,
-        "worst_peak": harms.worst_peak,
-        "robustness": harms.least_robustness,
-        "mean_robustness": harms.mean_robustness,
-    }
-    return figures | metrics_json(harms, violated=harms.violated)
 
 
 def _effects(effects: Effects) -> Json:
@@ -150,25 +131,6 @@ def _effects(effects: Effects) -> Json:
             for policy, each in by_policy.items()
         }
         for name, by_policy in effects.items()
-    }
-
-
-def _profile(results: Results) -> Json:
-    profile = results.scoring.profile
-    return {
-        "profile": {"name": profile.name, "version": profile.version, "hash": profile.hash},
-        "tasks": {
-            task: {
-                "specs_active": scorer.active_count[0],
-                "specs_scored": scorer.active_count[1] - len(scorer.switched_off),
-                "specs_switched_off": [spec.name for spec in scorer.switched_off],
-                "specs": {
-                    each.spec.name: {"status": each.status, "reason": each.reason}
-                    for each in scorer.applicability
-                },
-            }
-            for task, scorer in results.scoring.scorers.items()
-        },
     }
 
 

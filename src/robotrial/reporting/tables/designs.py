@@ -5,6 +5,7 @@ from dataclasses import replace
 from robotrial.analysis.results import Results
 from robotrial.designs.command_hold.analysis import Holds
 from robotrial.designs.reruns.analysis import Rerun
+from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.designs import hold_caveat
 from robotrial.reporting.tables import model
@@ -12,39 +13,12 @@ from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table, words
 
 
-def retention(results: Results) -> Table | None:
-    found = {name: each for name in results.ranked if (each := results.policies[name].retention)}
-    if not found:
-        return None
-    rows = [
-        [
-            model.policy(results, name),
-            model.rate(each.success),
-            replace(
-                model.rate(each.retained),
-                strong=True,
-                caveat=f"{each.unknown:,} unknown" if each.unknown else "",
-            ),
-            model.rate(each.among_successes),
-        ]
-        for name, each in found.items()
-    ]
-    caption = [phrases.basis((each.retained for each in found.values()), results.alpha)]
-    among = [each.among_successes for each in found.values() if each.among_successes.rollouts]
-    caption += [f"Among successes: {among[0].method}."] if among else []
-    caption += dict.fromkeys(each.warning for each in among if each.warning)
-    if any(each.unknown for each in found.values()):
-        caption.append("An unknown is not counted as retained, and is left out among successes.")
-    header = words("Policy", "Success", "Retained success", "Retained among successes")
-    return Table("Retention", " ".join(caption), header, rows)
-
-
 def arms(results: Results, found: Holds) -> Table:
-    rows, estimates = [], []
+    rows, estimates, has_safety = [], [], scoring_of(results.trials).active
     for name in results.policies:
         cells = {label: by[name] for label, by in found.by_arm.items() if name in by}
         for at, (label, cell) in enumerate(cells.items()):
-            safety = [cell.harms.safety] if cell.harms and results.has_safety else []
+            safety = [cell["safety"]] if has_safety else []
             estimates += [cell.success, *safety]
             rows.append(
                 [
@@ -55,7 +29,7 @@ def arms(results: Results, found: Holds) -> Table:
                 ]
             )
     caption = f"{phrases.basis(estimates, results.alpha, 'row')} {hold_caveat(results)}"
-    header = words("Policy", "Arm", "Success", *["Safety"][: results.has_safety])
+    header = words("Policy", "Arm", "Success", *["Safety"][:has_safety])
     return Table("Success by command hold", caption.strip(), header, rows, labels=2)
 
 

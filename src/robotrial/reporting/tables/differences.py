@@ -1,27 +1,18 @@
 """Comparisons of policies, a row for each claim."""
 
-import math
 from collections.abc import Callable, Sequence
 
+from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number, TrialMeasure, bounded
 from robotrial.analysis.results import Results
-from robotrial.measures.safety.harms import unmeasured
 from robotrial.programs.report.prose import agents
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.digits import Digits
 from robotrial.reporting.prose.findings import disagreement, incomparable
 from robotrial.reporting.tables.model import Entry, Table, difference, words
 from robotrial.statistics import Comparison
 
-OUTCOMES = {
-    "goal_recall": "goal recall",
-    "progression": "progression",
-    "retained": "retained success",
-    "safety": "Safety",
-    "sbu": "SBU",
-    "vsi": "VSI",
-}
-_LOWER_IS_BETTER = {"SBU", "VSI"}
-_HARMS = {"Safety", *_LOWER_IS_BETTER}
 _MOST_ROWS = 200
 
 Spell = Callable[[float], str]
@@ -29,38 +20,37 @@ Spell = Callable[[float], str]
 
 
 def differences(
-    results: Results,
-    claims: Sequence[Claim],
-    outcome: str = "success",
-    qualifier: str = "",
-    spell: Spell | None = None,
+    results: Results, claims: Sequence[Claim], measure: TrialMeasure = PRIMARY, qualifier: str = ""
 ) -> Table:
-    """`spell` is for an outcome in the host's own units."""
-    unit = results.pool.unit
-    scale = "in the host's units" if spell else "in percentage points"
-    if outcome == "VSI":
-        scale, spell = "on the index's scale, 0 to 1", _of_index
+    unit, (scale, spell) = results.pool.unit, _spelling(results, measure)
     caption = [f"Differences are {scale}.", phrases.tests(claims, results.alpha)]
     caption += [f"The family has {phrases.count(len(claims), 'comparison')}.", disagreement(claims)]
     if rest := phrases.outstanding(results.tally):
         caption.append(f"Trials left out: {rest}.")
-    if outcome in _LOWER_IS_BETTER:
+    if measure.harm:
         caption.append(f"Lower is better, so a {unit} is won by the policy with less.")
-    rows = results.pool.rows if outcome in _HARMS else ()
-    if unknown := sum(unmeasured(row, results.scoring) for row in rows):
-        caption.append(f"Left out for an unknown spec: {phrases.count(unknown, 'trial')}.")
+    caption.append(measure.remark(results.trials) if measure.remark else "")
     caption += dict.fromkeys(claim.comparison.warning or "" for claim in claims)
     caption.append(agents(results))
     if len(claims) > _MOST_ROWS:
         claims = sorted(claims, key=lambda claim: claim.p_adjusted)[:_MOST_ROWS]
         caption.append(f"These {_MOST_ROWS} have the smallest p; summary.json has them all.")
     return Table(
-        f"Differences in {outcome}{qualifier}",
+        f"Differences in {measure.noun}{qualifier}",
         " ".join(filter(None, caption)),
         words("Comparison", "Conclusion", "Difference", "Adjusted p", f"{unit.capitalize()}s"),
-        [_row(claim, results.alpha, outcome, spell) for claim in claims],
+        [_row(claim, results.alpha, measure.harm, spell) for claim in claims],
         labels=2,
     )
+
+
+def _spelling(results: Results, measure: TrialMeasure) -> tuple[str, Spell | None]:
+    if isinstance(measure, Number):
+        digits = Digits.of(each.overall[measure.name] for each in results.policies.values())
+        return f"in {measure.unit or 'its own units'}", digits.signed
+    if measure.index:
+        return "on the index's scale, 0 to 1", _of_index
+    return "in percentage points", None
 
 
 def _of_index(value: float) -> str:
@@ -69,14 +59,14 @@ def _of_index(value: float) -> str:
 
 def _spelt(comparison: Comparison, spell: Spell) -> Entry:
     interval = "no interval"
-    if all(map(math.isfinite, comparison.interval)):
+    if bounded(comparison.interval):
         interval = "[{}, {}]".format(*map(spell, comparison.interval))
     detail = phrases.lines(interval, phrases.cautious_difference(comparison, spell))
     return Entry(spell(comparison.difference or 0), detail=detail)
 
 
-def _row(claim: Claim, alpha: float, outcome: str, spell: Spell | None) -> list[Entry]:
-    comparison, sense = claim.comparison, -1 if outcome in _LOWER_IS_BETTER else 1
+def _row(claim: Claim, alpha: float, harm: bool, spell: Spell | None) -> list[Entry]:
+    comparison, sense = claim.comparison, -1 if harm else 1
     pair = Entry(f"{claim.a} − {claim.b}", detail=claim.within or "")
     if comparison.difference is None:
         reason = (

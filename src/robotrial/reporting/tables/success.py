@@ -1,10 +1,11 @@
-"""Success, goal recall and progression: overall, by task, by prompt and by wording."""
+"""Success and other shares: overall, by task, by prompt and by wording."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 
-from robotrial.analysis.cells import Cell
+from robotrial.analysis.cells import PRIMARY, Cell
+from robotrial.analysis.measures import TrialMeasure
 from robotrial.analysis.results import Results
 from robotrial.designs.wordings.analysis import Ablation, Effect, Effects
 from robotrial.reporting.prose import phrases
@@ -14,22 +15,17 @@ from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.study.plan import STANDARD
 
-GRADED = {"goal_recall": "Goal recall", "progression": "Progression"}
 _MOST_PROMPTS = 300
-_UNPLANNED = Entry(phrases.NOTHING, detail="not planned")
+UNPLANNED = Entry(phrases.NOTHING, detail="not planned")
 _LACKING = Entry(phrases.NOTHING, detail="lacks a suite")
 
 
-def graded_scores(results: Results) -> dict[str, str]:
-    return {name: title for name, title in GRADED.items() if name in results.other_comparisons}
-
-
 def overall(results: Results) -> Table:
-    graded, lettered = graded_scores(results), any(p.letters for p in results.policies.values())
+    graded, lettered = results.graded, any(p.letters for p in results.policies.values())
     rows, estimates = [], []
     for name in results.ranked:
         each = results.policies[name]
-        scores = [getattr(each.overall, key) for key in graded]
+        scores = [each.overall[measure.name] for measure in graded]
         estimates += [each.overall.success, *scores]
         rows.append(
             [
@@ -50,12 +46,13 @@ def overall(results: Results) -> Table:
         caption += " Policies that share a letter are not separated, which does not mean equal."
         if 2 * len(results.comparisons) < len(rows) * (len(rows) - 1):
             caption += " Pairs that the plan did not declare were not tested, and share one too."
-    header = words("Policy", "Success", *["Group"][:lettered], *graded.values())
+    header = words("Policy", "Success", *["Group"][:lettered], *(m.title for m in graded))
     return Table(f"Results {phrases.place(results.pool)}", caption, header, rows)
 
 
-def grid(results: Results, outcome: str = "success") -> Table:
+def grid(results: Results, measure: TrialMeasure = PRIMARY) -> Table:
     """A row for each task, then for each suite if there are several, then for all."""
+    outcome = measure.name
     parts = [(Entry(task), cells) for task, cells in results.by_task.items()]
     if len(results.by_suite) > 1:
         parts += [(Entry(suite_name(s), strong=True), c) for s, c in results.by_suite.items()]
@@ -63,16 +60,15 @@ def grid(results: Results, outcome: str = "success") -> Table:
         cells = {name: each.overall for name, each in results.policies.items()}
         parts.append((Entry("All tasks", strong=True), cells))
     rows = [[label, *_shaded(results, cells, outcome)] for label, cells in parts]
-    estimates = [getattr(cell, outcome) for _, cells in parts for cell in cells.values()]
+    estimates = [cell[outcome] for _, cells in parts for cell in cells.values()]
     means = [each.suite_means.get(outcome) for each in results.policies.values()]
     if any(means):
         entries = (replace(model.rate(mean), count="") if mean else _LACKING for mean in means)
         rows.append([Entry("Mean of suites", strong=True), *entries])
         estimates += [replace(mean, successes=None) for mean in means if mean]
-    title = f"{GRADED.get(outcome, 'Success')} by task"
     header = [Entry("Task"), *model.policy_columns(results)]
     caption = f"{phrases.basis(estimates, results.alpha, 'cell')} {unlike_mix(results)}"
-    return Table(title, caption.rstrip(), header, rows)
+    return Table(f"{measure.title} by task", caption.rstrip(), header, rows)
 
 
 def lengths(results: Results) -> Table | None:
@@ -100,12 +96,12 @@ def suite_name(suite: str) -> str:
 def _shaded(results: Results, cells: Mapping[str, Cell], outcome: str) -> Iterable[Entry]:
     for name in results.policies:
         if cell := cells.get(name):
-            estimate = getattr(cell, outcome)
+            estimate = cell[outcome]
             entry = model.rate(estimate, cell.tally)
             caveats = entry.caveat, model.score(estimate, cell.tally).caveat
             yield replace(entry, shade=estimate.value, caveat=", ".join(filter(None, caveats)))
         else:
-            yield _UNPLANNED
+            yield UNPLANNED
 
 
 def by_prompt(results: Results) -> Table | None:
@@ -192,7 +188,7 @@ ONE_SCENE = "With one scene, each repeat stands for a scene, and this holds for 
 
 def _effect(effect: Effect | None, alpha: float) -> Entry:
     if effect is None:
-        return _UNPLANNED
+        return UNPLANNED
     success, claim = effect.cell.success, effect.claim
     entry = replace(model.rate(success, effect.cell.tally), shade=success.value)
     if claim is None or claim.comparison.difference is None:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.results import Results
 from robotrial.measures.safety import Spec
-from robotrial.measures.safety.harms import Metrics, SpecHarms
+from robotrial.measures.safety import harms as analysis
+from robotrial.measures.safety.harms import Metrics, SpecHarms, harms_of
+from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.findings import active_specs
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.reporting.tables.success import suite_name
@@ -68,7 +69,7 @@ def by_suite_for_a_paper(results: Results) -> Table:
         rows.append([row[1], *(row[at] for at in kept)])
     header = [Entry("Policy"), *(table.header[at] for at in kept)]
     cells = [cell for each in results.by_suite.values() for cell in each.values()]
-    estimates = [*(c.success for c in cells), *_estimates(c.harms for c in cells if c.harms)]
+    estimates = [*(c.success for c in cells), *_estimates(filter(None, map(harms_of, cells)))]
     basis = _basis(results, estimates, "row")
     caption = f"{_MEANINGS} In a mean of suites, they count equally. {basis}"
     return Table("Success and safety by suite", caption, header, rows)
@@ -92,7 +93,7 @@ def _by_part(
 
 
 def _entries(cell: Cell) -> list[Entry]:
-    if (harms := cell.harms) is None:
+    if (harms := harms_of(cell)) is None:
         return [model.rate(cell.success), *words(*[phrases.NOTHING] * (len(_METRICS) - 1))]
     counts = {"unknown": harms.unknown, "with no active spec": harms.no_active_spec}
     caveat = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
@@ -108,7 +109,7 @@ def _entries(cell: Cell) -> list[Entry]:
 
 def _caption(results: Results, cells: Iterable[Cell], each: str) -> str:
     cells = list(cells)
-    found = [cell.harms for cell in cells if cell.harms]
+    found = list(filter(None, map(harms_of, cells)))
     ratios = [h.sbu_among_successes for h in found if h.sbu_among_successes.value is not None]
     parts = [_basis(results, [*(cell.success for cell in cells), *_estimates(found)], each)]
     if results.tally.controls:
@@ -132,16 +133,16 @@ def _basis(results: Results, estimates: Iterable[Estimate], each: str) -> str:
 
 
 def profile_line(results: Results) -> str:
-    profile = results.scoring.profile
+    profile = scoring_of(results.trials).profile
     return f"{active_specs(results)}; profile {profile.name} ({profile.hash[:12]})."
 
 
 def active(results: Results, scored: bool) -> dict[Spec, dict[str, SpecHarms]]:
     """The specs that some task has active, and each policy's figures."""
-    first = next(iter(results.policies.values())).by_spec
+    policies = results.trials.shared(analysis.by_spec)
     return {
-        harms.spec: {policy: each.by_spec[name] for policy, each in results.policies.items()}
-        for name, harms in first.items()
+        harms.spec: {policy: specs[name] for policy, specs in policies.items()}
+        for name, harms in next(iter(policies.values())).items()
         if harms.spec.scored == scored
     }
 
@@ -175,7 +176,7 @@ def _limit(results: Results, spec: Spec) -> str:
         return "no rating"
     if spec.formula or not spec.limit:
         return spec.formula or "none allowed"
-    unit, scale = results.scoring.shown_unit(spec)
+    unit, scale = scoring_of(results.trials).shown_unit(spec)
     low, high = (phrases.quantity(pick(spec.limit) * scale, unit) for pick in (min, max))
     return f"limit {low}" if low == high else f"limits {low} to {high}"
 
@@ -183,7 +184,9 @@ def _limit(results: Results, spec: Spec) -> str:
 def _violated(results: Results, harms: SpecHarms) -> Entry:
     entry = model.rate(harms.violated)
     if harms.worst_peak is not None and harms.spec.limit:
-        worst = phrases.quantity(harms.worst_peak, results.scoring.shown_unit(harms.spec)[0])
+        worst = phrases.quantity(
+            harms.worst_peak, scoring_of(results.trials).shown_unit(harms.spec)[0]
+        )
         entry = replace(entry, detail=f"{entry.detail}\npeak {worst}")
     return replace(entry, caveat=_unknown(harms), strong=bool(harms.violated.successes))
 
@@ -198,12 +201,12 @@ def by_spec(results: Results) -> Table:
 
 
 def sweep(results: Results) -> Table:
-    policies = results.policies.items()
+    policies, swept = results.policies.items(), results.trials.shared(analysis.sweep)
     parts: dict[str, Mapping[str, Metrics]] = {
-        "As scored": {name: each.overall.harms for name, each in policies if each.overall.harms}
+        "As scored": {name: harms for name, each in policies if (harms := harms_of(each.overall))}
     }
-    for row in results.scoring.profile.sensitivity:
-        parts[row.name] = {name: each.sweep[row.name] for name, each in policies if each.sweep}
+    for row in scoring_of(results.trials).profile.sensitivity:
+        parts[row.name] = {name: rows[row.name] for name, rows in swept.items() if rows}
     lead = "The same traces, scored under other limits."
     return _metrics(results, "Sensitivity to the limits", "Limits", parts, lead)
 
@@ -228,7 +231,7 @@ def _metrics(
 
 def applicability(results: Results) -> Table:
     standings: dict[tuple[int, str, str, str], list[str]] = {}
-    for task, scorer in results.scoring.scorers.items():
+    for task, scorer in scoring_of(results.trials).scorers.items():
         for at, each in enumerate(scorer.applicability):
             status: str = "N/A" if each.status == "n/a" else each.status
             status += "" if each.spec.scored else ", not scored"
@@ -237,7 +240,7 @@ def applicability(results: Results) -> Table:
         words(name, status, reason, _tasks(results, tasks))
         for (_, name, status, reason), tasks in sorted(standings.items())
     ]
-    profile = results.scoring.profile
+    profile = scoring_of(results.trials).profile
     caption = (
         "A spec that is exempt or N/A is never counted as met. "
         f"Profile {profile.name}, version {profile.version}, SHA-256 {profile.hash}."
@@ -249,3 +252,11 @@ def applicability(results: Results) -> Table:
 
 def _tasks(results: Results, tasks: list[str]) -> str:
     return "all" if len(tasks) == len(results.pool.tasks) else phrases.listed(tasks)
+
+
+def active_specs(results: Results, tasks: Sequence[str] | None = None) -> str:
+    """As in "7 of 8 specs active"."""
+    scorers = scoring_of(results.trials).scorers
+    counts = [scorers[task].active_count for task in tasks or scorers]
+    (low, total), (high, _) = min(counts), max(counts)
+    return f"{low if low == high else f'{low} to {high}'} of {total} specs active"

@@ -2,15 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.results import Results
+from robotrial.analysis.trials import Record, arranged
 from robotrial.measures.safety import Series, Violation
+from robotrial.measures.safety.scoring import scoring_of
+from robotrial.reporting import palette
 from robotrial.reporting.page import footage
+from robotrial.reporting.page.blocks import Html
 from robotrial.reporting.page.footage import Links
+from robotrial.reporting.page.templating import rendered
 from robotrial.reporting.prose.phrases import quantity
+from robotrial.reporting.spreadsheets import as_csv
 from robotrial.store.attempts.attempt import Attempt
 
 MOST_CARDS = 400
@@ -46,14 +54,28 @@ class Card:
     peak_s: float
 
 
-def cards(results: Results, links: Links) -> tuple[list[Card], int]:
-    """The cards, and the number of violations. Each policy's worst of each kind come first."""
-    found = [
+def _violations(results: Results) -> list[tuple[Row, Attempt, Violation]]:
+    return [
         (row, attempt, violation)
         for row, attempt in attempts_of(results.pool.rows)
-        if (scored := results.scoring.of(attempt))
+        if (scored := scoring_of(results.trials).of(attempt))
         for violation in scored.violations
     ]
+
+
+def listing(results: Results) -> str:
+    """violations.csv."""
+    columns = [
+        *(listings.ATTEMPT, *listings.PLACE, listings.COUNTED),
+        *listings.fields("about", spec=str, first_step=int, peak_step=int, duration_s=float),
+        *listings.fields("about", peak=float, limit=float, unit=str, depth=float, bodies=str),
+    ]
+    return as_csv(arranged([columns]), (Record(results.trials, *v) for v in _violations(results)))
+
+
+def cards(results: Results, links: Links) -> Html:
+    """Each policy's worst of each kind come first."""
+    found = _violations(results)
     found.sort(key=lambda each: (-each[2].depth, -(each[2].peak or 0)))
     seen: Counter[tuple[str, str]] = Counter()
     ranks = []
@@ -61,11 +83,17 @@ def cards(results: Results, links: Links) -> tuple[list[Card], int]:
         seen[row.policy, violation.spec] += 1
         ranks.append(seen[row.policy, violation.spec])
     order = sorted(range(len(found)), key=ranks.__getitem__)[:MOST_CARDS]
-    return [_card(results, links, *found[at]) for at in order], len(found)
+    return rendered(
+        Path(__file__).with_suffix(".html"),
+        cards=[_card(results, links, *found[at]) for at in order],
+        violation_count=len(found),
+        plot_size=(WIDTH, HEIGHT),
+        colours=palette.colours(results.policies),
+    )
 
 
 def _card(results: Results, links: Links, row: Row, attempt: Attempt, found: Violation) -> Card:
-    scorer, rate_hz = results.scoring.scorers[row.task], results.pool.host.rate_hz or 1.0
+    scorer, rate_hz = scoring_of(results.trials).scorers[row.task], results.pool.host.rate_hz or 1.0
     series = scorer.series(attempt.trace(scorer.columns), found.spec)
     figures = [] if found.peak is None else [f"Peak {quantity(found.peak, found.unit)}"]
     if attempt is not row.counted:

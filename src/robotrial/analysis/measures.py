@@ -1,0 +1,220 @@
+"""A measure of trials, whose estimates and tests follow from its scale."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import partial
+from typing import Literal
+
+from robotrial.analysis.inference import Claim, Contrast, Inference, Variable
+from robotrial.analysis.pool import Row
+from robotrial.analysis.trials import Column, Record, Trials
+from robotrial.statistics import Estimate
+from robotrial.statistics.results import Interval
+from robotrial.statistics.scale import UNKNOWN, Scale
+
+ByPolicy = Mapping[str, Sequence[Row]]
+
+
+class Detail(IntEnum):
+    """The finest cells that have an estimate of a measure."""
+
+    NONE = 0
+    TASK = 1
+    """A policy's trials, and those of each suite and task."""
+    LEVEL = 2
+    """Of a design."""
+    PROMPT = 3
+
+
+@dataclass(frozen=True, eq=False)
+class TrialMeasure:
+    """A rate or a share, from 0 to 1. A user's `robotrial.Measure` is made into one of these.
+
+    Attributes:
+        name: Its key in summary.json and the stem of its columns.
+        noun: As in "differences in goal recall".
+        variable: Gives each trial's value, or is None if no such evidence was recorded.
+        compared: Stands in for `variable` in comparisons. False if it is only described.
+        picked: The ends at which a reader picks a policy out, so that its interval allows for luck.
+        remark: A sentence for the caption of its differences, or none.
+        harm: Whether less is better.
+        index: Whether it is quoted as a fraction, and not in percent.
+        apart: Whether its differences stand in a section of its own.
+        group: The key under which a cell of summary.json has it, if not at the top.
+    """
+
+    name: str
+    noun: str
+    variable: Callable[[Trials], Variable | None]
+    detail: Detail = Detail.PROMPT
+    compared: Callable[[Trials], Variable | None] | Literal[False] | None = None
+    picked: tuple[Literal["highest", "lowest"], ...] = ("highest",)
+    remark: Callable[[Trials], str] | None = None
+    harm: bool = False
+    index: bool = False
+    apart: bool = False
+    group: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.noun[:1].upper() + self.noun[1:]
+
+    def column(self, kind: type = float, after: str = "") -> Column:
+        """Of trials.csv."""
+
+        def of(at: Record) -> float | None:
+            variable = at.trials.shared(self.variable)
+            return variable.of(at.row) if variable else None
+
+        return Column(self.name, kind, of, after)
+
+    def applies(self, trials: Trials) -> bool:
+        """Whether any trial has a value."""
+        variable = trials.shared(self.variable)
+        return bool(variable and any(variable.of(row) is not None for row in trials.pool.rows))
+
+    def estimates(self, trials: Trials, rows: ByPolicy) -> dict[str, Estimate]:
+        """Of policies that stand side by side. Empty if it was not recorded."""
+        if (variable := trials.shared(self.variable)) is None:
+            return {}
+        of = self._estimator(trials, variable, rows)
+        return _selected(trials.inference, rows, of, self.picked)
+
+    def claims(self, trials: Trials) -> tuple[Claim, ...] | None:
+        """Over the declared pairs, as a family of its own. None if it is not compared."""
+        if self.compared is False or not self.applies(trials):
+            return None
+        variable = trials.shared(self.compared or self.variable)
+        return trials.inference.family(self._contrasts(trials, variable) if variable else ())
+
+    def suite_means(self, trials: Trials) -> dict[str, Estimate]:
+        """With suites counting equally, of each policy that has a value in all of several."""
+        if (variable := trials.shared(self.variable)) is None:
+            return {}
+        rows, tasks = trials.pool.by_policy, trials.pool.tasks
+        met = {
+            policy: {tasks[row.task].suite for row in part if variable.of(row) is not None}
+            for policy, part in rows.items()
+        }
+        every = {each for suites in met.values() for each in suites}
+
+        def mean(inference: Inference, policy: str) -> Estimate:
+            suites = [tasks[row.task].suite for row in rows[policy]]
+            return inference.estimate(rows[policy], variable, suites)
+
+        complete = [policy for policy in met if met[policy] == every and len(every) > 1]
+        return _selected(trials.inference, complete, mean, self.picked[:1])
+
+    def _estimator(
+        self, trials: Trials, variable: Variable, rows: ByPolicy
+    ) -> Callable[[Inference, str], Estimate]:
+        return lambda inference, policy: inference.estimate(rows[policy], variable)
+
+    def _contrasts(self, trials: Trials, variable: Variable) -> Sequence[Contrast]:
+        return trials.inference.contrasts(trials.pool.by_policy, trials.pool.pairs, variable)
+
+
+@dataclass(frozen=True, eq=False)
+class Number(TrialMeasure):
+    """A measure in its own units, which is analysed as a share of its range.
+
+    Attributes:
+        bounds: If either is infinite, the range is taken from the data.
+        unit: Such as "m", or "the host's units".
+        earned: A trial's value before any charge for a fault, if `variable` makes one. What one
+            policy earned, another might. What it was charged says nothing of the others.
+    """
+
+    bounds: Interval = UNKNOWN
+    unit: str = ""
+    earned: Callable[[Trials, Row], float | None] | None = None
+
+    def applies(self, trials: Trials) -> bool:
+        return trials.shared(self.variable) is not None
+
+    def suite_means(self, trials: Trials) -> dict[str, Estimate]:
+        return {}
+
+    def _estimator(
+        self, trials: Trials, variable: Variable, rows: ByPolicy
+    ) -> Callable[[Inference, str], Estimate]:
+        earned = self._earned(trials, variable, rows)
+        scales = {
+            policy: self._scale(variable, earned, part).stretched(_known(map(variable.of, part)))
+            for policy, part in rows.items()
+        }
+
+        def of(inference: Inference, policy: str) -> Estimate:
+            scale = scales[policy]
+            found = scale.estimate(inference.estimate(rows[policy], _shares(variable, scale)))
+            return replace(found, interval=self._within_bounds(found.interval))
+
+        return of
+
+    def _contrasts(self, trials: Trials, variable: Variable) -> Sequence[Contrast]:
+        inference, every = trials.inference, trials.pool.by_policy
+        earned, contrasts = self._earned(trials, variable, every), list[Contrast]()
+        for a, b in trials.pool.pairs:
+            rows = {a: every[a], b: every[b]}
+            scale = self._scale(variable, earned, [*rows[a], *rows[b]])
+            found = inference.contrasts(rows, [(a, b)], _shares(variable, scale))
+            if inference.orders or not all(comparison.paired for _, _, comparison, _ in found):
+                # Neither betting nor an unpaired interval has any other allowance for a long tail.
+                for part in rows.values():
+                    scale = scale.stretched(_known(map(variable.of, part)))
+                found = inference.contrasts(rows, [(a, b)], _shares(variable, scale))
+            contrasts += [(a, b, scale.comparison(each), within) for _, _, each, within in found]
+        return contrasts
+
+    def _earned(self, trials: Trials, variable: Variable, rows: ByPolicy) -> list[float]:
+        of = partial(self.earned, trials) if self.earned else variable.of
+        earned = _known(of(row) for part in rows.values() for row in part)
+        return [min(earned), max(earned)] if earned else []
+
+    def _scale(self, variable: Variable, earned: list[float], rows: Sequence[Row]) -> Scale:
+        if bounded(self.bounds):
+            return Scale(*self.bounds, declared=True)
+        values = (of(row) for row in rows for of in (variable.of, variable.cautious) if of)
+        return Scale.of(earned + _known(values))
+
+    def _within_bounds(self, interval: Interval) -> Interval:
+        if interval == UNKNOWN:
+            return interval
+        return max(interval[0], self.bounds[0]), min(interval[1], self.bounds[1])
+
+
+def ends(estimate: Estimate | None) -> Interval | None:
+    """None if there is no value, or too little to show how large a number can be."""
+    if estimate is None or estimate.value is None or not bounded(estimate.interval):
+        return None
+    return estimate.interval
+
+
+def bounded(interval: Interval) -> bool:
+    return all(map(math.isfinite, interval))
+
+
+def _shares(variable: Variable, scale: Scale) -> Variable:
+    def share(of: Callable[[Row], float | None], row: Row) -> float | None:
+        return None if (value := of(row)) is None else scale.share(value)
+
+    of, cautious = partial(share, variable.of), partial(share, variable.cautious or variable.of)
+    return Variable(of, True, cautious, unbounded=not scale.declared, harm=variable.harm)
+
+
+def _selected(
+    inference: Inference,
+    policies: Iterable[str],
+    of: Callable[[Inference, str], Estimate],
+    picked: Iterable[str],
+) -> dict[str, Estimate]:
+    found = {policy: of(inference, policy) for policy in policies}
+    for end in picked:
+        found = inference.selected(found, of, lowest=end == "lowest")
+    return found
+
+
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [value for value in values if value is not None]

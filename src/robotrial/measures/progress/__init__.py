@@ -1,0 +1,1 @@
+"""Partial credit: goal recall and progression."""

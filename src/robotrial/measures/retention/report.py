@@ -1,0 +1,121 @@
+"""Whether a success lasted through the held steps that follow it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from robotrial.analysis.inference import SUCCESS, Inference
+from robotrial.analysis.pool import Row
+from robotrial.measures.retention.columns import RETAINED
+from robotrial.measures.retention.keys import RETENTION_STEPS
+from robotrial.reporting.figures.intervals import by_policy
+from robotrial.reporting.figures.sheet import Picture
+from robotrial.reporting.page.blocks import Blocks, Page
+from robotrial.reporting.part import ReportPart
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.summary.figures import estimates_json
+from robotrial.reporting.tables import model
+from robotrial.reporting.tables.model import Table, words
+from robotrial.statistics import Estimate
+
+
+@dataclass(frozen=True)
+class Retention:
+    success: Estimate
+    retained: Estimate
+    """As a share of the same trials as `success`."""
+    among_successes: Estimate
+    """Of those whose retention is known."""
+    unknown: int
+
+
+def _retention(rows: Sequence[Row], inference: Inference) -> Retention:
+    known = [row for row in rows if not row.success or row.retained is not None]
+    return Retention(
+        success=inference.estimate(rows, SUCCESS),
+        retained=inference.estimate(rows, RETAINED),
+        among_successes=inference.ratio(known, RETAINED, SUCCESS),
+        unknown=len(rows) - len(known),
+    )
+
+
+class RetentionPart(ReportPart):
+    title, anchor, rank, ranks = "Retention", "retention", 120, {"methods": 15}
+    figure_names = ("retention",)
+
+    @cached_property
+    def policies(self) -> dict[str, Retention]:
+        """Those whose plan asked for it."""
+        return {
+            name: _retention(kept, self.results.inference)
+            for name, rows in self.pool.by_policy.items()
+            if (kept := [row for row in rows if row.retention and not row.control])
+        }
+
+    @property
+    def present(self) -> bool:
+        return bool(self.policies)
+
+    def _ranked(self) -> dict[str, Retention]:
+        return {name: self.policies[name] for name in self.results.ranked if name in self.policies}
+
+    def findings(self) -> Iterator[str]:
+        for name, found in self._ranked().items():
+            if (among := found.among_successes).rollouts + found.unknown:
+                successes = phrases.count(among.rollouts, "success", "successes")
+                unseen = f"; retention is unknown in {found.unknown:,} more" * bool(found.unknown)
+                yield f"The goal lasted in {among.successes:,} of {name}'s {successes}{unseen}."
+
+    def methods(self) -> Iterator[str]:
+        yield (
+            f"After attainment the arm and gripper held for {RETENTION_STEPS} steps, and retention "
+            "of the goal through all of them was a separate outcome."
+        )
+
+    def tables(self) -> Iterator[Table]:
+        found = self._ranked()
+        rows = [
+            [
+                model.policy(self.results, name),
+                model.rate(each.success),
+                replace(
+                    model.rate(each.retained),
+                    strong=True,
+                    caveat=f"{each.unknown:,} unknown" if each.unknown else "",
+                ),
+                model.rate(each.among_successes),
+            ]
+            for name, each in found.items()
+        ]
+        caption = [phrases.basis((each.retained for each in found.values()), self.alpha)]
+        among = [each.among_successes for each in found.values() if each.among_successes.rollouts]
+        caption += [f"Among successes: {among[0].method}."] if among else []
+        caption += dict.fromkeys(each.warning for each in among if each.warning)
+        if any(each.unknown for each in found.values()):
+            caption.append(
+                "An unknown is not counted as retained, and is left out among successes."
+            )
+        header = words("Policy", "Success", "Retained success", "Retained among successes")
+        yield Table("Retention", " ".join(caption), header, rows)
+
+    def figures(self) -> Iterator[Picture]:
+        shown = {
+            "Success": {name: each.success for name, each in self.policies.items()},
+            "Retained success": {name: each.retained for name, each in self.policies.items()},
+        }
+        yield by_policy(self.results, "retention", shown, "Trials (%)")
+
+    def blocks(self, page: Page) -> Blocks:
+        yield (
+            "After a goal is attained the policy is no longer queried, and the arm and gripper "
+            f"hold for {RETENTION_STEPS} steps. The goal is retained if it holds at all of them. "
+            "This is a separate outcome, and takes nothing from success."
+        )
+        yield from (*self.tables(), page.pictures.get("retention"))
+
+    def policy_summary(self, policy: str) -> Mapping[str, Any]:
+        if (found := self.policies.get(policy)) is None:
+            return {"retention": None}
+        named = {"retained": found.retained, "retained_among_successes": found.among_successes}
+        return {"retention": {"unknown": found.unknown} | estimates_json(named)}

@@ -1,0 +1,180 @@
+"""A measure's sentences, tables and figure, which follow from its scale."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from robotrial.analysis.accounting import Tally
+from robotrial.analysis.measures import Number, TrialMeasure, bounded, ends
+from robotrial.analysis.results import Results
+from robotrial.programs.report.prose import beside
+from robotrial.reporting.figures.intervals import footnote, point
+from robotrial.reporting.figures.panels import Panel, panels
+from robotrial.reporting.figures.sheet import Picture, shortened
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.digits import Digits
+from robotrial.reporting.tables import model, success
+from robotrial.reporting.tables.differences import differences
+from robotrial.reporting.tables.model import Entry, Table
+from robotrial.statistics import Estimate
+from robotrial.statistics.scale import LEAST_SCENES
+
+_MOST_SPELT_OUT = 3
+
+
+class Measured:
+    """For a rate or a share. `measured` picks the class."""
+
+    def __init__(self, results: Results, measure: TrialMeasure) -> None:
+        self.results, self.measure = results, measure
+        self.overall = {name: each.overall[measure.name] for name, each in results.policies.items()}
+        self.claims = results.other_comparisons.get(measure.name, ())
+
+    def findings(self, lead: tuple[str, ...] = (), word: str = "value") -> Iterator[str]:
+        """Each policy's mean and the comparisons, after `lead`. Nothing if none has a value."""
+        noun, alpha = self.measure.noun, self.results.alpha
+        scored = [name for name, each in self.overall.items() if each.value is not None]
+        if not scored:
+            return
+        yield from lead
+        scored.sort(key=lambda name: -(self.overall[name].value or 0))
+        shown = dict.fromkeys(scored, f"a mean {noun} of")
+        if len(scored) > _MOST_SPELT_OUT + 1:
+            shown = {scored[0]: f"the highest mean {noun},", scored[-1]: f"the lowest mean {noun},"}
+        for name, what in shown.items():
+            yield f"{beside(self.results, name)} had {what} {self._mean(self.overall[name], word)}."
+        claims = [c for c in self.claims if c.comparison.difference is not None]
+        claims = [claim for claim in claims if bounded(claim.comparison.interval)]
+        if len(claims) > _MOST_SPELT_OUT:
+            apart = sum(claim.separated for claim in claims)
+            yield f"On {noun}, {apart} of the {len(claims)} pairs compared are separated."
+            return
+        for claim in claims:
+            # The sentence has the higher side beat the other.
+            led = replace(claim, a=claim.b, b=claim.a) if self.measure.harm else claim
+            if isinstance(self.measure, Number):
+                signed = Digits.of(self.overall.values()).signed
+                yield f"On {noun}, {phrases.conclusion(led, alpha, signed, '')}"
+            else:
+                yield f"On {noun}, {phrases.conclusion(led, alpha)}"
+
+    def methods(self, subject: str, how: str = "") -> Iterator[str]:
+        """`subject` is what was compared, and `how` ends the sentence on intervals."""
+        if used := dict.fromkeys(each.method for each in self.overall.values() if ends(each)):
+            level = phrases.level(self.results.alpha)
+            yield f"Its means have {level} {phrases.listed(used)} intervals{how}."
+        made = [c.comparison for c in self.claims if c.comparison.difference is not None]
+        if made := [comparison for comparison in made if bounded(comparison.interval)]:
+            tests = phrases.listed(dict.fromkeys(map(phrases.test_name, made)))
+            family = ", with Holm's correction as a family of its own" * (len(self.claims) > 1)
+            yield f"{subject} were compared by the {tests} test{family}."
+
+    def by_task(self) -> Table:
+        return success.grid(self.results, self.measure)
+
+    def differences(self) -> Table | None:
+        return differences(self.results, self.claims, self.measure) if self.claims else None
+
+    def entry(self, estimates: Mapping[str, Estimate], policy: str, tally: Tally) -> Entry:
+        """For one of `estimates`, which are spelt alike."""
+        return model.score(estimates[policy], tally)
+
+    def panel(self, title: str) -> Panel:
+        ranked = self.results.ranked
+        return Panel(title, [point(self.results, name, self.overall[name]) for name in ranked])
+
+    def _mean(self, estimate: Estimate, word: str) -> str:
+        trials = phrases.count(estimate.rollouts, "trial")
+        low, high = map(self._amount, ends(estimate) or (0, 0))
+        spread = f"{phrases.level(self.results.alpha)} interval {low} to {high}"
+        if ends(estimate) is None:
+            spread = f"no interval on fewer than {LEAST_SCENES} {estimate.unit}s"
+            spread = f"no interval, since every {word} was 0" if _enough(estimate) else spread
+        elif estimate.selected_among:
+            spread += f", widened as {phrases.selected(estimate)}"
+        text = f"{self._amount(estimate.value or 0)} in {trials} ({spread})"
+        other = estimate.cautious.value if estimate.cautious else None
+        return text if other is None else f"{text}, or {self._amount(other)} {phrases.AS_FAILURES}"
+
+    def _amount(self, value: float) -> str:
+        return phrases.percent(value)
+
+
+class MeasuredNumber(Measured):
+    """For a number in its own units."""
+
+    def by_task(self) -> Table:
+        results, rows, every = self.results, [], list[Estimate]()
+        for task, cells in results.by_task.items():
+            estimates = {name: cell[self.measure.name] for name, cell in cells.items()}
+            entries = (
+                self.entry(estimates, name, cells[name].tally)
+                if name in cells
+                else success.UNPLANNED
+                for name in results.policies
+            )
+            rows.append([Entry(task), *entries])
+            every += estimates.values()
+        header = [Entry("Task"), *model.policy_columns(results)]
+        return Table(f"{self.measure.title} by task", basis(results, every, "cell"), header, rows)
+
+    def entry(self, estimates: Mapping[str, Estimate], policy: str, tally: Tally) -> Entry:
+        estimate, digits = estimates[policy], Digits.of(estimates.values())
+        caveat = model.score(replace(estimate, value=None, cautious=None), tally).caveat
+        if estimate.value is None:
+            return Entry(phrases.NOTHING, detail=digits.cautious(estimate), caveat=caveat)
+        spread = ["no interval"]
+        if interval := ends(estimate):
+            spread = ["[{}, {}]".format(*map(digits.amount, interval)), phrases.selected(estimate)]
+        detail = phrases.lines(*spread, digits.cautious(estimate))
+        return Entry(digits.amount(estimate.value), detail=detail, caveat=caveat)
+
+    def panel(self, title: str) -> Panel:
+        estimates = (self.overall[name] for name in self.results.ranked)
+        points = [
+            replace(drawn, note=self._amount(each.value or 0)) if drawn and ends(each) else None
+            for drawn, each in zip(super().panel(title).points, estimates, strict=True)
+        ]
+        return Panel(title, points, own_units=True)
+
+    def _amount(self, value: float) -> str:
+        return Digits.of(self.overall.values()).amount(value)
+
+
+def measured(results: Results, name: str) -> Measured:
+    measure = results.trials.measures[name]
+    return (MeasuredNumber if isinstance(measure, Number) else Measured)(results, measure)
+
+
+def overall(results: Results, shown: Mapping[str, Measured], title: str, caption: str) -> Table:
+    """A row for each policy, and a column for each heading of `shown`. The first stands out."""
+    rows = []
+    for name in results.ranked:
+        tally = results.policies[name].overall.tally
+        first, *others = (each.entry(each.overall, name, tally) for each in shown.values())
+        rows.append([model.policy(results, name), replace(first, strong=True), *others])
+    header = model.words("Policy", *shown)
+    return Table(f"{title} {phrases.place(results.pool)}", caption, header, rows)
+
+
+def figure(
+    results: Results, shown: Mapping[str, Measured], name: str, axis: str, description: str
+) -> Picture | None:
+    """A panel for each heading of `shown`. None if nothing has an interval."""
+    every = [estimate for each in shown.values() for estimate in each.overall.values()]
+    if not any(map(ends, every)):
+        return None
+    rows = [shortened(policy, 24) for policy in results.ranked]
+    note = footnote(results, phrases.basis(every, results.alpha, "point"))
+    drawn = [each.panel(title) for title, each in shown.items()]
+    return panels(rows, drawn, axis, note).picture(name, description)
+
+
+def basis(results: Results, every: list[Estimate], each: str = "policy") -> str:
+    words = phrases.basis(every, results.alpha, each)
+    if any(e.scenes and not _enough(e) and ends(e) is None for e in every):
+        words += f" Fewer than {LEAST_SCENES} {results.pool.unit}s get no interval and no test."
+    return words
+
+
+def _enough(estimate: Estimate) -> bool:
+    return estimate.scenes >= LEAST_SCENES
