@@ -6,14 +6,29 @@ import difflib
 import importlib
 import inspect
 import sys
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, Mapping
 
 from robotrial_hosts.api import Host
 from robotrial_hosts.errors import InputError
 
 
-def build_host(target: str, options: Mapping[str, Any], folder: str) -> Host:
-    """An instance of `target`, whose module is installed or lies in `folder`."""
+class _OnePackage(MetaPathFinder):
+    """Nothing else is imported from its folder, which may be another Python's site-packages."""
+
+    def __init__(self, name: str, root: str) -> None:
+        self._name, self._root = name, root
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(fullname, [self._root]) if fullname == self._name else None
+
+
+def build_host(target: str, options: Mapping[str, Any], folder: str, root: str = "") -> Host:
+    """An instance of `target`, whose module is installed or lies in `folder`. A plug-in's package
+    is taken from `root`, as that is the copy whose version the run records."""
+    if root:
+        sys.meta_path.insert(0, _OnePackage(target.partition(":")[0].partition(".")[0], root))
     # Last on the path, so that a file beside the study cannot stand in for an installed package.
     if folder not in sys.path:
         sys.path.append(folder)

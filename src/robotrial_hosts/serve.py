@@ -86,9 +86,9 @@ class Service:
             self._refusal = None
         return list(result) if method == "native_tasks" else result
 
-    def _open(self, target: str, options: dict[str, Any], folder: str) -> Offer:
+    def _open(self, target: str, options: dict[str, Any], folder: str, root: str = "") -> Offer:
         self._target = target
-        self._host = build_host(target, options, folder)
+        self._host = build_host(target, options, folder, root)
         offer = self._host.offer()
         self._physical = offer.physical
         return offer

@@ -7,18 +7,21 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from robotrial.core.registry import BUILTINS, HOSTS, PROTOCOLS, Plugin, import_root
+from robotrial.protocols.client import Client
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.privacy.identity import names_weights
 from robotrial.study.privacy.public import Place
 from robotrial.study.privacy.withheld import snake
-from robotrial.study.study import Study
+from robotrial.study.study import HostEntry, Study
 from robotrial_hosts.api import Host
 
 _MOST = 200
@@ -30,15 +33,32 @@ _CONFIG = re.compile(r"config|cfg|stats")
 _OF_THE_MACHINE = re.compile(r"(^|_)(debug|device|gpu|port|timeout|verbose|workers)(_|$)")
 
 
-def depended_on(study: Study, host: Host, policies: Iterable[MatchedPolicy]) -> dict[Place, Any]:
+def depended_on(study: Study, host: Host, policies: Collection[MatchedPolicy]) -> dict[Place, Any]:
     """The code and constants that each class uses, and what each policy holds."""
     found: dict[Place, Any] = {("host", "code", k): v for k, v in _of_host(study, host).items()}
-    for matched in (each for each in policies if each.planned.kind == "python"):
+    found |= {
+        (*place, "package"): str(each) for place, each in plugins(study.host, policies).items()
+    }
+    for matched in policies:
         place, policy = ("policies", matched.name), matched.policy
-        found |= {(*place, "code", k): v for k, v in _reached(type(policy)).items()}
-        held = _held(policy, given=matched.entry is None)
-        found |= {(*place, "attributes", k): v for k, v in held}
+        if matched.planned.kind == "python":
+            found |= {(*place, "code", k): v for k, v in _reached(type(policy)).items()}
+            held = _held(policy, given=matched.entry is None)
+            found |= {(*place, "attributes", k): v for k, v in held}
+        elif isinstance(policy, Client):
+            found |= {(*place, "code", k): v for k, v in _reached(type(policy.protocol)).items()}
     return found
+
+
+def plugins(host: HostEntry, policies: Collection[MatchedPolicy]) -> dict[Place, Plugin]:
+    """The entry points that the host, the policies and their protocols are named by."""
+    found: dict[Place, Plugin | None] = {("host",): HOSTS.plugin(host.target)}
+    for each in policies:
+        if isinstance(each.policy, Client):
+            found["policies", each.name] = PROTOCOLS.plugin(each.policy.preset.protocol)
+        elif each.planned.kind == "python":
+            found["policies", each.name] = BUILTINS.plugin(each.planned.source)
+    return {place: plugin for place, plugin in found.items() if plugin}
 
 
 def _of_host(study: Study, host: Host) -> dict[str, Any]:
@@ -47,7 +67,9 @@ def _of_host(study: Study, host: Host) -> dict[str, Any]:
         own = [each for each in type(host).__mro__ if _is_own(each)]
         texts = {each.__name__: _source(each) for each in own}
         return {name: text for name, text in texts.items() if text} | _reached(type(host))
-    module = study.document.folder.joinpath(*study.host.target.partition(":")[0].split("."))
+    target = study.host.target
+    root = (HOSTS.plugin(target) and import_root(target)) or study.document.folder
+    module = root.joinpath(*target.partition(":")[0].split("."))
     files = (module.with_suffix(".py"), module / "__init__.py")
     file = next(filter(os.path.isfile, files), None)
     return {"file": _number(file.read_bytes().replace(b"\r\n", b"\n"))} if file else {}
@@ -138,7 +160,7 @@ def _source(thing: Any) -> int | None:
 
 
 def _reached(kind: type) -> dict[str, Any]:
-    """By name. Installed packages are not followed."""
+    """By name. Of installed packages, only plug-ins are followed."""
     found: dict[str, Any] = {}
     waiting: list[Any] = [each for each in kind.__mro__ if _is_own(each)]
     seen = set(map(id, waiting))
@@ -185,4 +207,11 @@ def _is_own(thing: Any) -> bool:
     path = getattr(module, "__file__", None)
     if not (module and path) or module.__name__.partition(".")[0] in _NOT_A_USERS:
         return False
-    return not re.search(r"/(site|dist)-packages/", path)
+    installed = re.search(r"/(site|dist)-packages/", path)
+    return not installed or module.__name__.partition(".")[0] in _plugged_in()
+
+
+@cache
+def _plugged_in() -> set[str]:
+    offered = (*HOSTS.plugins(), *PROTOCOLS.plugins(), *BUILTINS.plugins())
+    return {re.split("[.:]", each.target)[0] for each in offered}

@@ -33,9 +33,17 @@ _log = logging.getLogger(__name__)
 class ChildHost(Host):
     """Forwards each call to a child process. `reset` and `observe` replace a child that is lost."""
 
-    def __init__(self, python: Path, target: str, options: Mapping[str, Any], folder: Path) -> None:
+    def __init__(
+        self,
+        python: Path,
+        target: str,
+        options: Mapping[str, Any],
+        folder: Path,
+        root: Path | None = None,
+    ) -> None:
+        """`root` is the folder in which the target's package is installed, if it is a plug-in."""
         self._python = python
-        self._opening = [target, dict(options), str(folder)]
+        self._opening = [target, dict(options), str(folder), str(root or "")]
         self._child: ChildProcess | None = None
         self._closed = False
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.core.registry import HOSTS, import_root
 from robotrial.running.hosts.child_host import ChildHost
 from robotrial_hosts.api import Host
 from robotrial_hosts.loading import build_host
@@ -21,7 +22,8 @@ def open_host(target: str, python: str | None, options: Mapping[str, Any], folde
     folder = folder.absolute()
     if python is None:
         return build_host(target, options, str(folder))
-    return ChildHost(find_interpreter(python, folder, "host"), target, options, folder)
+    root = import_root(target) if HOSTS.plugin(target) else None
+    return ChildHost(find_interpreter(python, folder, "host"), target, options, folder, root)
 
 
 def find_interpreter(python: str, folder: Path, whose: str) -> Path:
