@@ -129,6 +129,11 @@ class JointLimits:
     hold. `droid_joint_position` has a Panda's bounds, which an FR3's range passes."""
 
 
+def zero_state(sizes: Mapping[str, int]) -> Mapping[str, Floats]:
+    """A state with fields of these lengths, to try which groups it can measure."""
+    return {name: np.zeros(size) for name, size in sizes.items()}
+
+
 def guarded(
     meaning: ActionMeaning, limits: JointLimits | None, state: Mapping[str, int]
 ) -> ActionMeaning:
@@ -136,7 +141,7 @@ def guarded(
 
     `state` has the length of each state field. A limit that cannot be enforced is refused.
     """
-    sample = {name: np.zeros(size) for name, size in state.items()}
+    sample = zero_state(state)
     groups = list(meaning.groups)
     if limits:
         joints = [at for at, group in enumerate(groups) if group.kind in _JOINTS]

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from robotrial import RigFault, SafetyStop
+from robotrial.programs import loop
 from robotrial.programs.policy import SETTLING_STEPS
-from robotrial.running.loop import rollout
 from robotrial_hosts.serve import SILENCE_S
 from tests import invocations
 from tests.fakes import HOME, Dial
@@ -79,7 +79,7 @@ def test_a_fault_of_the_rig_during_a_wait_is_no_fault_of_the_program(
         return fenced(f"{program}\nask_image('Is it on?')")
 
     monkeypatch.setattr(Dial, "observe", failing)
-    monkeypatch.setattr(rollout, "_STALE_S", 0)
+    monkeypatch.setattr(loop, "_STALE_S", 0)
     with Scripted(script) as endpoint:
         run = invoke(study(endpoint, host=RIG), tmp_path)
         over.set()

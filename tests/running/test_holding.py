@@ -7,7 +7,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, Diverged, InputError
-from robotrial.running.loop.holding import repeat, stay
+from robotrial.designs.command_hold.repeating import repeat
+from robotrial.measures.retention.stillness import stay
 from tests.fakes import Dial, Turner, dial_study
 from tests.invocations import calls, ends, invoke
 

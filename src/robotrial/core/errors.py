@@ -43,4 +43,4 @@ class Stopped(RobotrialError):
 
 
 class Finished(RobotrialError):
-    """A program has run to its end, and has no further action."""
+    """A source of actions has run to its end."""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import JsonValue
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
-from robotrial.core.policy import Briefing, Needs, Policy, Query
+from robotrial.core.managed import ManagedPolicy
+from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.programs import execution, perception, prompts
 from robotrial.programs.chat import Chat, NoImages
 from robotrial.programs.execution import Execution
@@ -22,7 +23,7 @@ from robotrial.study.privacy.withheld import withhold_real_paths, withhold_text
 
 if TYPE_CHECKING:
     from robotrial_hosts.actions import ActionMeaning
-    from robotrial_hosts.api import Floats, Image
+    from robotrial_hosts.api import Floats, Image, Offer
 
 _Record = TypeVar("_Record", Call, Transcript)
 
@@ -32,7 +33,7 @@ _SEEDS = 2**31
 """Some servers read the seed as a signed 32-bit number."""
 
 
-class ProgramPolicy(Policy):
+class ProgramPolicy(ManagedPolicy):
     """An attempt is `reset`, `write`, `act` until it raises `Finished`, and `close`."""
 
     _written: Transcript
@@ -72,6 +73,12 @@ class ProgramPolicy(Policy):
 
     def needs(self) -> Needs:
         return execution.needs(self.perception)
+
+    def fit(self, offer: Offer) -> None:
+        self.perception.check(offer)
+
+    def own_class(self) -> type:
+        return type(self.perception)
 
     def connect(self) -> Mapping[str, str]:
         return self.chat.greet(with_image=self._sends_images)

@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure, RobotrialError
-from robotrial.core.policy import Briefing, Needs, Policy, Query
+from robotrial.core.managed import ManagedPolicy
+from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.core.registry import PROTOCOLS
 from robotrial.protocols.declared import check_greeting, session_key
 from robotrial.protocols.description import described, of_the_model, replacement
@@ -46,7 +47,9 @@ class Silent(Outage):
     """The port has had all of `warmup_s` to greet."""
 
 
-class Client(Policy):
+class Client(ManagedPolicy):
+    reads_briefing = False
+
     def __init__(self, protocol: Protocol) -> None:
         self.protocol = protocol
         protocol.confirm = self._confirm
@@ -93,6 +96,12 @@ class Client(Policy):
     def new_session(self) -> None:
         key = session_key(self._said, self.preset)
         self.protocol.session = {key: str(uuid.uuid4())} if key else {}
+
+    def begin_attempt(self) -> None:
+        self.new_session()
+
+    def own_class(self) -> type:
+        return type(self.protocol)
 
     def reset(self, briefing: Briefing) -> None:
         with self.call(self.endpoint.timeout_s, "timeout_s") as deadline:

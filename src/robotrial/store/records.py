@@ -81,6 +81,7 @@ class End(StrEnum):
     RETAKE = "retake"
 
 
+ATTAINING = frozenset({End.SUCCESS, End.ATTAINED})
 FAILURES = frozenset({End.POLICY_FAULT, End.NUMERICAL, End.SAFETY_STOP})
 """These count as failures whatever a verdict says, and cannot be retaken."""
 VOIDS = frozenset({End.OUTAGE, End.RIG_FAULT, End.INTERRUPTED, End.KILLED, End.RETAKE})

@@ -64,6 +64,13 @@ class CheckpointClient(Client):
         self.cautions = self._compare_sizes(offer.image_sizes)
         self._fitted = offer, action
 
+    def rows_at_most(self) -> int:
+        return self.most_rows
+
+    def end_attempt(self) -> None:
+        """So that its server may give the room to another checkpoint."""
+        self.close()
+
     def serve_at(self, url: str) -> None:
         self.protocol.endpoint = replace(self.endpoint, url=url)
 

@@ -2,29 +2,33 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from robotrial.core.errors import (
     Diverged,
+    Finished,
     HostError,
-    InputError,
     Outage,
     PolicyFailure,
     SafetyStop,
+    Stopped,
     StoreError,
     UnexplainedStop,
 )
+from robotrial.core.registry import parts
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop.guard import Guard
+from robotrial.running.loop.part import LoopPart
 from robotrial.running.loop.rollout import Rollout
+from robotrial.running.loop.source import Chunks
 from robotrial.running.operator import Operator, Placing
 from robotrial.running.policies.matched import Hung, MatchedPolicy
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.attempts.start import StartFacts
-from robotrial.store.records import FAILURES, VOIDS, End, Marks, Verdict, fixture_marks, now
+from robotrial.store.records import FAILURES, VOIDS, End, Marks, Verdict, now
 from robotrial.study.plan import Trial, derive_seed
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Judgement, Start
@@ -49,31 +53,40 @@ class Runner:
         start = rig.reset(scene, meaning)
         self.operator.place(placing, lambda: rig.observe(offer.cameras))
         first = rig.observe(offer.cameras)
-        if task.pair and task.attained(first.judgement):
-            raise InputError(
-                f"a goal of {task.name} already holds at the start of scene {scene.index}"
-            )
-        guard = Guard(offer.guarded(meaning), matched.policy.needs())
-        watched = offer.cameras if self.attended else recorder.filmed
         own_words = _own_words(start, task)
-        said = own_words or trial.instruction
-        rollout = Rollout(rig, matched, guard, recorder, trial, task, said, watched, first)
+        rollout = Rollout(
+            rig,
+            matched,
+            Guard(offer.guarded(meaning), matched.policy.needs()),
+            recorder,
+            self.retention,
+            trial,
+            task,
+            instruction=own_words or trial.instruction,
+            watch=self.operator.watch,
+            watched=offer.cameras if self.attended else recorder.filmed,
+            observation=first,
+            judgement=first.judgement,
+        )
+        features: list[LoopPart] = [part(rollout) for part in parts("loop", LoopPart)]
+        for each in features:
+            each.check_start()
+        columns = {name: value for each in features for name, value in each.columns().items()}
 
+        end: End | None = None
         fault: BaseException | None = None
-        attained, retained = None, None
-        recorder.begin(trial.id, scene, meaning, start, first, own_words)
+        recorder.begin(trial.id, scene, meaning, start, first, own_words, columns)
         try:
             matched.brief(meaning, derive_seed(trial.seed, scene.seed), scene)
-            end = rollout.run(self.operator.watch)
-            if self.retention and end in (End.SUCCESS, End.ATTAINED):
-                attained = rollout.observation.judgement
-                retained = rollout.retain()
+            end = _roll_out(rollout, features)
+            for each in features:
+                each.afterwards(end)
         except (PolicyFailure, Outage, HostError, KeyboardInterrupt) as error:
             fault = error
         except BaseException:
             rig.hold()
             with suppress(StoreError):
-                _end_policy(matched, recorder)
+                _close(matched, features)
             with suppress(StoreError):
                 recorder.close()
             raise
@@ -81,16 +94,14 @@ class Runner:
         with _uninterrupted():
             # A collision outranks the stop key, the outage or the last step that came after it.
             cause = rig.hold() or fault
-            _end_policy(matched, recorder)
-            if attained and isinstance(cause, Diverged):
-                # Retention is a separate outcome, and takes nothing from what was attained.
-                retained = False
-            elif cause:
+            _close(matched, features)
+            # A blow-up in the steps after the end takes nothing from what was attained.
+            if cause and not (end and isinstance(cause, Diverged)):
                 end = _attribute(cause, acted=rollout.last is not None)
+            assert end
             if isinstance(cause, HostError):
                 rig.fault = str(cause)
-            judgement = None if self.attended else attained or rollout.observation.judgement
-            verdict = _verdict(end, trial, task, judgement, retained)
+            verdict = _verdict(end, task, None if self.attended else rollout.judgement, features)
             unfinished = rollout.last if rollout.unfinished else None
             attempt = recorder.finish(end, str(cause or "")[:_MOST_DETAIL], unfinished, verdict)
         if isinstance(fault, KeyboardInterrupt):
@@ -101,15 +112,30 @@ class Runner:
 def _own_words(start: Start, task: Task) -> str | None:
     """A host may word its task by the scene that it built. Wordings that a design varies win."""
     words = StartFacts.of(start.facts).instruction
-    plain = not task.pair and len(task.wordings) == 1 and not task.wordings[0].label
+    plain = len(task.wordings) == 1 and not task.wordings[0].label
     return words if plain and words and words.strip() else None
 
 
-def _end_policy(matched: MatchedPolicy, recorder: Recorder) -> None:
+def _roll_out(rollout: Rollout, features: Sequence[LoopPart]) -> End:
+    rollout.read_needs()
+    try:
+        source = next(filter(None, (each.source() for each in features)), None) or Chunks(rollout)
+        for each in features:
+            source = each.around(source)
+        end = rollout.run(source)
+    except Stopped:
+        end = End.STOPPED
+    except Finished:
+        end = End.FINISHED
+    for each in features:
+        end = each.ended(end)
+    return end
+
+
+def _close(matched: MatchedPolicy, features: Sequence[LoopPart]) -> None:
     matched.rest()
-    if matched.program:
-        matched.program.close()
-        matched.keep_transcript(recorder.folder)
+    for each in features:
+        each.close()
 
 
 def _attribute(error: BaseException, acted: bool) -> End:
@@ -130,7 +156,7 @@ def _attribute(error: BaseException, acted: bool) -> End:
 
 
 def _verdict(
-    end: End, trial: Trial, task: Task, judgement: Judgement | None, retained: bool | None
+    end: End, task: Task, judgement: Judgement | None, features: Sequence[LoopPart]
 ) -> Verdict | None:
     """What can be said without an operator."""
     if end in VOIDS or (judgement is None and end not in FAILURES):
@@ -139,18 +165,16 @@ def _verdict(
         return Verdict(by="fault", author="robotrial", at=now(), marks=Marks(success=False))
     goals = tuple(goal for goal, met in judgement.goals.items() if met)
     stages = tuple(stage for stage, completed in judgement.stages.items() if completed)
-    if task.pair:
-        marks = fixture_marks(trial, task, goals if end == End.ATTAINED else (), retained)
-    else:
-        marks = Marks(
-            success=end == End.SUCCESS,
-            goal_recall=task.goal_recall(goals) if judgement.goals else None,
-            progression=task.progression(stages) if judgement.stages else None,
-            goals=goals,
-            stages=stages,
-            failure_mode=judgement.failure_mode if end in _RAN_OUT else None,
-            retained=retained,
-        )
+    marks = Marks(
+        success=end == End.SUCCESS,
+        goal_recall=task.goal_recall(goals) if judgement.goals else None,
+        progression=task.progression(stages) if judgement.stages else None,
+        goals=goals,
+        stages=stages,
+        failure_mode=judgement.failure_mode if end in _RAN_OUT else None,
+    )
+    for each in reversed(features):
+        marks = each.marks(end, marks)
     return Verdict(by="host", author="predicates", at=now(), marks=marks)
 
 

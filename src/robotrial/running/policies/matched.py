@@ -6,16 +6,14 @@ import hashlib
 import inspect
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
+from robotrial.core.managed import ManagedPolicy
 from robotrial.core.policy import Briefing, Needs, Policy, Query
-from robotrial.programs.transcript import write_transcript
-from robotrial.protocols.client import Client
 from robotrial.protocols.lerobot.checkpoint import CheckpointClient
 from robotrial.store.records import PolicyFacts
 from robotrial.study.plan import PlannedPolicy
@@ -53,12 +51,14 @@ class MatchedPolicy:
         """Its policy, if that is a LeRobot checkpoint whose server robotrial starts."""
         return self.policy if isinstance(self.policy, CheckpointClient) else None
 
+    @property
+    def managed(self) -> ManagedPolicy | None:
+        return self.policy if isinstance(self.policy, ManagedPolicy) else None
+
     def meaning(self, offer: Offer) -> ActionMeaning:
         """The meaning that its actions get on this host. Any mismatch is refused."""
-        if self.program:
-            self.program.perception.check(offer)
-        if self.checkpoint:
-            self.checkpoint.fit(offer)
+        if self.managed:
+            self.managed.fit(offer)
         needs = self.policy.needs()
         for kind, needed, offered in (
             ("camera", needs.cameras, offer.cameras),
@@ -80,7 +80,7 @@ class MatchedPolicy:
         for own in offered if needs.actions is None else needs.actions:
             fitting = offered if needs.actions is None else list(filter(own.fits, offered))
             # A server is not told which it got, and velocities read as positions would be a lunge.
-            if fitting[1:] and isinstance(self.policy, Client):
+            if fitting[1:] and self.managed and not self.managed.reads_briefing:
                 raise InputError(
                     f"{self.name} must say which of the host's actions it gives: {listed}"
                 )
@@ -96,39 +96,35 @@ class MatchedPolicy:
         return replace(self, planned=self.planned.model_copy(update={"teaching": planned.teaching}))
 
     def facts(self) -> PolicyFacts:
-        kind = type(self.policy)
+        policy = self.policy
+        if self.managed:
+            rows, own = self.managed.rows_at_most(), self.managed.own_class()
+            return PolicyFacts(rows=rows, source_sha256=_source_sha256(own))
         # A user's own `connect` may change what the policy needs.
-        known = isinstance(self.policy, Client) or self.program or kind.connect is Policy.connect
-        own = type(self.program.perception) if self.program else kind
-        own = type(self.policy.protocol) if isinstance(self.policy, Client) else own
-        rows = self.checkpoint.most_rows if self.checkpoint else self.policy.needs().rows
-        return PolicyFacts(rows=rows if known else None, source_sha256=_source_sha256(own))
+        known = type(policy).connect is Policy.connect
+        return PolicyFacts(
+            rows=policy.needs().rows if known else None, source_sha256=_source_sha256(type(policy))
+        )
 
     def brief(self, meaning: ActionMeaning, seed: int, scene: Scene) -> None:
-        if isinstance(self.policy, Client):
-            self.policy.new_session()
-        with _blamed():
+        if self.managed:
+            self.managed.begin_attempt()
+        with blamed():
             self.policy.reset(Briefing(meaning, seed, scene if self.planned.privileged else None))
 
-    def write(self, instruction: str, stopped: Callable[[], bool]) -> None:
-        assert self.program
-        with _blamed():
-            self.program.write(instruction, stopped)
-
     def rest(self) -> None:
-        """After an attempt, so that its server may give the room to another checkpoint."""
-        if self.checkpoint:
-            self.checkpoint.close()
+        """After an attempt."""
+        if self.managed:
+            self.managed.end_attempt()
 
-    def keep_transcript(self, folder: Path) -> None:
-        if self.program:
-            write_transcript(folder, self.program.transcript)
+    def is_up(self, offer: Offer) -> bool:
+        return self.managed is not None and self.managed.is_up(self.meaning(offer))
 
     def ask(self, query: Query) -> tuple[object, float]:
         """Its reply and the seconds that it took. A late reply is never returned."""
         began_s = time.perf_counter()
         try:
-            with _blamed():
+            with blamed():
                 reply = self.policy.act(query)
         except KeyboardInterrupt:
             if time.perf_counter() - began_s > self.timeout_s:
@@ -181,7 +177,7 @@ def _source_sha256(kind: type) -> str | None:
 
 
 @contextmanager
-def _blamed() -> Iterator[None]:
+def blamed() -> Iterator[None]:
     """Whatever goes wrong inside a policy is that policy's failure, unless it is an outage."""
     try:
         yield

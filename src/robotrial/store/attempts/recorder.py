@@ -6,11 +6,11 @@ import json
 import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -47,12 +47,16 @@ class Action:
     """As the policy gave it."""
     sent: Floats
     """As the guard passed it on."""
-    phase: Literal["start", "command", "repeat", "retention"] = "command"
+    phase: str = "command"
     clipped: bool = False
     latency_s: float = math.nan
     """Of the query that this action is the first row of; NaN for the rest of a chunk."""
     frozen: bool = False
     """Whether it is the first row of a chunk whose rows are all equal."""
+    afterwards: bool = False
+    """Whether it came after the rollout's end, and so is one of the result's `held_steps`."""
+    columns: Mapping[str, object] | None = None
+    """Its values in the trace's further columns."""
 
 
 class Recorder:
@@ -87,7 +91,10 @@ class Recorder:
         start: Start,
         first: Observation,
         instruction: str | None = None,
+        columns: Mapping[str, object] | None = None,
     ) -> None:
+        """`columns` are further ones of the trace, with their values where an action gives none."""
+        self._columns = columns
         cameras, rate_hz = self._host.cameras, meaning.rate_hz
         self._opening = Opening(
             trial=trial,
@@ -124,7 +131,7 @@ class Recorder:
         self.steps += 1
         self._clipped_steps += action.clipped
         self._frozen_chunks += action.frozen
-        self._held_steps += action.phase == "retention"
+        self._held_steps += action.afterwards
         if not math.isnan(action.latency_s):
             self._latencies_s.append(action.latency_s)
         with files.writing(self.folder):
@@ -178,6 +185,8 @@ class Recorder:
             "clipped": action.clipped,
             "reward": math.nan if reward is None else float(reward),
         }
+        if self._columns:
+            row |= {**self._columns, **(action.columns or {})}
         groups: dict[str, Any] = {
             "state": observation.state,
             "world": observation.world,

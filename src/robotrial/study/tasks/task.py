@@ -95,12 +95,6 @@ class Task(Frozen):
         rivals = self.rivals
         return any(judgement.goals[goal] for goal in rivals) if rivals else judgement.success
 
-    def retained(self, attained: Judgement, now: Judgement | None) -> bool:
-        """Whether the goals that were attained still hold."""
-        if now is None or not attained.goals:
-            return now is not None and now.success
-        return all(now.goals[goal] for goal, met in attained.goals.items() if met)
-
     def goal_recall(self, met: Collection[str]) -> float | None:
         """The share of goal conditions met."""
         return sum(goal in met for goal in self.goals) / len(self.goals) if self.goals else None
