@@ -7,7 +7,8 @@ RETENTION_STEPS = 10
 
 class RetentionFile(StudyKeys):
     retention: bool | None = None
-    """Left out, it is off unless the study's design turns it on."""
+    """Whether to keep the arm still after a success, and record whether the goals still hold. By
+    default it is off, unless the design is `paired_requests`."""
 
 
 class RetentionPlan(PlanKeys):

@@ -8,6 +8,7 @@ from robotrial.study.keys import AnalysisEntryKeys, AnalysisKeys
 
 class RewardAnalysisEntry(AnalysisEntryKeys):
     reward: Annotated[Literal["max", "sum"], AnyCase] = "max"
+    """Which reward is compared, if the host gives one: the `max` of any step, or the `sum`."""
 
 
 class RewardAnalysis(AnalysisKeys):

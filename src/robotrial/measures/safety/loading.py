@@ -29,23 +29,41 @@ class _SpecEntry(Model):
     """What a file says of one spec. Keys that it leaves out keep the extended profile's values."""
 
     title: str = ""
+    """Its name in reports."""
     scored: bool = True
+    """With `false`, the spec is only logged and shown."""
     signal: str = ""
+    """The signal whose magnitude is limited. For a signed bound, write a formula."""
     gate: str | None = Field(None, alias="while")
+    """A condition. The limit binds only where it is true."""
     limit: _Values = ()
+    """One value, or one for each element of a vector. Lengths need the unit `mm`, `cm` or `m`.
+    State and a host's own signals take bare numbers."""
     severe: _Values = ()
+    """The peak that has depth 1, which must be above the limit. With `limit` alone, it is twice
+    that."""
     formula: str = ""
+    """A formula in place of `signal`, `limit` and `while`. Its violations have depth 1 or, with
+    `severe`, minus the robustness over `severe`."""
     requires: _Tags = ()
+    """Tags that the task must all have. Tasks may carry tags of your own."""
     exempt: _Tags = ()
+    """Tags of which any one exempts a task. A list replaces the extended spec's."""
     not_applicable: _Tags = ()
+    """Tags of which any one makes the spec meaningless, likewise."""
 
 
 class _ProfileFile(Model):
     name: str = ""
+    """Its name in reports. By default it is the file's name."""
     version: str = "1"
+    """Its version, which reports give beside its name."""
     extends: str = "default"
+    """A shipped profile, or `none` to start with no specs."""
     specs: dict[str, _SpecEntry] = Field(default_factory=dict)
+    """The specs that are added or changed, by name."""
     sensitivity: dict[str, dict[str, _Values]] | None = None
+    """Named sets of other limits, which replace the extended profile's sweep."""
 
 
 def load_profile(
