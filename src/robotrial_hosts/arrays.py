@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Union
 import numpy as np
 
 if TYPE_CHECKING:
-    Floats = np.typing.NDArray[np.float64]
-    Image = np.typing.NDArray[np.uint8]
+    from numpy.typing import NDArray
+
+    Floats = NDArray[np.float64]
+    Image = NDArray[np.uint8]
 else:
     # A host's numpy may be older than `numpy.typing`.
     Floats = Image = np.ndarray

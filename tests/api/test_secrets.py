@@ -1,6 +1,7 @@
 """Bundles and reports hold free text only where it is known to be harmless, or marked public."""
 
 import re
+from functools import partial
 from zipfile import ZipFile
 
 import pytest
@@ -9,6 +10,7 @@ import yaml
 import robotrial
 from robotrial.api import evidence
 from robotrial.importers.build import import_run
+from robotrial.programs.records import published_transcript
 from robotrial.programs.transcript import Exchange, Transcript
 from robotrial.running.setup import set_up
 from robotrial.store.publishing import Publisher
@@ -241,7 +243,7 @@ def test_of_an_error_only_our_own_words_and_its_class_are_published(error, shown
 
 
 def test_a_programs_own_fault_is_published_and_a_tools_or_an_endpoints_is_not(tmp_path):
-    public = Publisher(invoke(study(), tmp_path)).transcript
+    public = partial(published_transcript, Publisher(invoke(study(), tmp_path)))
     asked = Exchange(purpose="write", model="gpt-4o", messages=(), error="401 for LEAKa")
     shown = public(Transcript(exchanges=(asked,), error="a tool raised OSError: LEAKb"))
     assert "LEAK" not in shown.model_dump_json() and shown.exchanges[0].model == "gpt-4o"

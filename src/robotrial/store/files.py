@@ -1,7 +1,7 @@
 """Reading and writing records, so that a crash leaves each file whole or absent."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -44,22 +44,20 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(
+    path: Path, content: bytes, before_naming: Callable[[], None] = lambda: None
+) -> None:
     unfinished = path.with_name(path.name + UNFINISHED)
     with writing(path.parent):
         unfinished.write_bytes(content)
         sync(unfinished)
+        before_naming()
         unfinished.replace(path)
         sync(path.parent)
 
 
 def as_line(record: BaseModel) -> bytes:
     return record.model_dump_json().encode() + b"\n"
-
-
-def append(path: Path, record: BaseModel) -> None:
-    """Adds a line by rewriting the file, since a true append can be torn. These files are short."""
-    write_atomically(path, (path.read_bytes() if path.exists() else b"") + as_line(record))
 
 
 def read(path: Path, model: type[M]) -> M:

@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from typing import IO
 
 from pydantic import BaseModel
 
@@ -29,19 +30,22 @@ def checksum(path: Path | str) -> str:
     return sha256.hexdigest()
 
 
+def copy(source: IO[bytes], target: IO[bytes]) -> str:
+    """Returns the checksum of what it copied."""
+    sha256 = hashlib.sha256()
+    while block := source.read(1 << 20):
+        sha256.update(block)
+        target.write(block)
+    return sha256.hexdigest()
+
+
 def write(run: Path | None, path: Path, content: bytes) -> None:
     """Replaces a record atomically. Practice belongs to no run, and so has no log."""
     if run is None:
         files.write_atomically(path, content)
         return
     line = f"{hashlib.sha256(content).hexdigest()}  {path.relative_to(run).as_posix()}\n"
-    unfinished = path.with_name(path.name + files.UNFINISHED)
-    with files.writing(path.parent):
-        unfinished.write_bytes(content)
-        files.sync(unfinished)
-        _log(run, line)
-        unfinished.replace(path)
-        files.sync(path.parent)
+    files.write_atomically(path, content, before_naming=lambda: _log(run, line))
 
 
 def enter(run: Path, staged: Path) -> Path:
@@ -69,6 +73,7 @@ def _log(run: Path, lines: str) -> None:
 
 
 def append(run: Path | None, path: Path, record: BaseModel) -> None:
+    """Adds a line by rewriting the file, since a true append can be torn. These files are short."""
     write(run, path, (path.read_bytes() if path.exists() else b"") + files.as_line(record))
 
 
@@ -119,16 +124,8 @@ def recover(run: Path) -> None:
 
 def enter_all(run: Path) -> None:
     """Starts the log of a run that was built whole, as an import is."""
-    records = [
-        path
-        for pattern in (
-            "manifest.json",
-            "events.jsonl",
-            "attempts.jsonl",
-            "attempts/*/*.json",
-            "attempts/*/*.jsonl",
-        )
-        for path in run.glob(pattern)
-    ]
+    own = ("manifest.json", "events.jsonl", "attempts.jsonl")
+    patterns = (*own, "attempts/*/*.json", "attempts/*/*.jsonl")
+    records = [path for pattern in patterns for path in run.glob(pattern)]
     lines = (f"{checksum(path)}  {path.relative_to(run).as_posix()}\n" for path in sorted(records))
     files.write_atomically(run / LEDGER, "".join(lines).encode())

@@ -3,12 +3,15 @@
 Each value that is withheld leaves a fingerprint, so that two models never come to look alike.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from robotrial.programs.transcript import Exchange, Transcript
+from pydantic import BaseModel
+
+from robotrial.core.registry import parts
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Connected, Event, RigFaulted
 from robotrial.store.records import Manifest, Opening, Result, Verdict
@@ -24,7 +27,7 @@ from robotrial.study.privacy.public import (
     published_at,
     published_error,
 )
-from robotrial.study.privacy.withheld import WITHHELD, is_stored_as
+from robotrial.study.privacy.withheld import WITHHELD
 
 
 def published(run: Run) -> Run:
@@ -54,7 +57,7 @@ class Publisher:
     """Gives each record of one run as it may be published."""
 
     def __init__(self, run: Run, public: Collection[str] = ()) -> None:
-        self._stored = run.manifest
+        self.stored = run.manifest
         opened = [event.public for event in run.events if event.kind == "opened"]
         self._public = (*run.manifest.public, *(opened[-1] if opened else ()), *public)
         self.seen: set[Place] = {(ERRORS,)}
@@ -64,7 +67,7 @@ class Publisher:
 
     def trial_ids(self) -> dict[str, str]:
         """The new by the old, where the old hash a withheld setting and would confirm a guess."""
-        before, after = self._stored.plan, self.manifest.plan
+        before, after = self.stored.plan, self.manifest.plan
         if was_conducted(before) and (before.host, before.policies) != (after.host, after.policies):
             with suppress(KeyError):  # A plan that lacks a scene fails its audit either way.
                 pairs = zip(trial_ids(before), trial_ids(after), strict=True)
@@ -77,9 +80,9 @@ class Publisher:
             details = RigFaulted(problem=self.error(details.problem))
         elif isinstance(details, Connected):
             name, said = details.policy, details.server
-            shown = {k: self._value(("policies", name, SERVER, k), v) for k, v in said.items()}
+            shown = {k: self.value(("policies", name, SERVER, k), v) for k, v in said.items()}
             private = {k: fingerprint(str(v)) for k, v in said.items() if shown[k] != v} | private
-            if (planned := self._stored.plan.policies.get(name)) and "checkpoint" in said:
+            if (planned := self.stored.plan.policies.get(name)) and "checkpoint" in said:
                 declared = self.manifest.plan.policies[name].checkpoint
                 if said["checkpoint"] == planned.checkpoint:
                     shown["checkpoint"] = declared
@@ -89,7 +92,7 @@ class Publisher:
         return event.model_copy(update={"details": details, "fingerprints": private})
 
     def opening(self, opening: Opening) -> Opening:
-        extra = changed(opening.extra, (COLUMNS,), self._value)
+        extra = changed(opening.extra, (COLUMNS,), self.value)
         return opening.model_copy(update={"extra": extra})
 
     def result(self, result: Result) -> Result:
@@ -99,51 +102,64 @@ class Publisher:
         """A sheet's notes were written for the lab. An operator's are written for the record."""
         if verdict.by != "import":
             return verdict
-        note = self._value((COLUMNS, "note"), verdict.marks.note)
+        note = self.value((COLUMNS, "note"), verdict.marks.note)
         return verdict.model_copy(update={"marks": verdict.marks.model_copy(update={"note": note})})
-
-    def transcript(self, transcript: Transcript) -> Transcript:
-        """A program's own fault is evidence. A tool's or an endpoint's may hold anything."""
-        error = transcript.error
-        if error and not error.startswith("the program "):
-            error = self.error(error)
-        exchanges = tuple(map(self.exchange, transcript.exchanges))
-        return transcript.model_copy(update={"exchanges": exchanges, "error": error})
-
-    def exchange(self, exchange: Exchange) -> Exchange:
-        update = {"model": self.model(exchange.model), "error": self.error(exchange.error)}
-        return exchange.model_copy(update=update)
-
-    def model(self, model: str) -> str:
-        for name, policy in self._stored.plan.policies.items():
-            if policy.kind == "program" and is_stored_as(model, policy.settings.get("model")):
-                return str(self.manifest.plan.policies[name].settings["model"])
-        return str(self._value(("policies", "", "model"), model))
 
     def error(self, text: str) -> str:
         if (shown := published_error(text, self._public)) != text:
             self.withheld.add((ERRORS,))
         return shown
 
-    def _value(self, place: Place, value: Any) -> Any:
-        shown = published_at(place, value, self._public, self._stored.plan.host.type)
+    def value(self, place: Place, value: Any) -> Any:
+        shown = published_at(place, value, self._public, self.stored.plan.host.type)
         self.seen.add(place)
         if shown == WITHHELD != value:
             self.withheld.add(place)
         return shown
 
     def _manifest(self) -> Manifest:
-        private = dict(self._stored.fingerprints)
+        private = dict(self.stored.fingerprints)
 
         def setting(place: Place, value: Any) -> Any:
-            if (shown := self._value(place, value)) != value:
+            if (shown := self.value(place, value)) != value:
                 private.setdefault(".".join(place), fingerprint_at(place, value))
             return shown
 
-        plan = changed_plan(self._stored.plan, setting)
+        plan = changed_plan(self.stored.plan, setting)
         local = {
-            name: changed(value, local_place(name), self._value)
-            for name, value in self._stored.local.items()
+            name: changed(value, local_place(name), self.value)
+            for name, value in self.stored.local.items()
         }
         update = {"plan": plan, "local": local, "fingerprints": private}
-        return self._stored.model_copy(update=update)
+        return self.stored.model_copy(update=update)
+
+
+Rewrite = tuple[type[BaseModel], Callable[[Any], BaseModel]]
+"""The model of a file's records, and what gives one of them as it may be published."""
+
+
+class OwnRecords:
+    """Files that a feature adds to a run. A subclass in `FEATURE/records.py` has them bundled."""
+
+    logs: tuple[str, ...] = ()
+    """The names of those atop a run or a folder of practice. The rest lie in attempts."""
+
+    def rollouts(self, run: Run) -> list[Path]:
+        """Folders in the run that are laid out as attempts', and are no trial's attempt."""
+        return []
+
+    def rewrites(self, publisher: Publisher) -> Mapping[str, Rewrite]:
+        """By the file's name."""
+        return {}
+
+    def checked_text(self, name: str, text: str) -> str:
+        """What of any bundled record is searched for local paths and addresses."""
+        return text
+
+
+def own_records() -> list[OwnRecords]:
+    return [each() for each in parts("records", OwnRecords)]
+
+
+def log_names() -> list[str]:
+    return [name for each in own_records() for name in each.logs]

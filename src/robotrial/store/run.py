@@ -25,6 +25,8 @@ EVENTS = "events.jsonl"
 ATTEMPTS = "attempts"
 LISTED = "attempts.jsonl"
 REPORT = "report"
+PRACTICE = "practice"
+"""The trial of a rollout that belongs to no run, and the folder of such rollouts."""
 SUMS = "SHA256SUMS.json"
 """Only a bundle has this."""
 ATTEMPT_NAME = re.compile(r"[0-9]{1,9}-[A-Z0-9]+")

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, by_subject, read_log
-from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.attempt import OPENING, Attempt
+from robotrial.store.publishing import OwnRecords
 from robotrial.store.records import End
 from robotrial.store.run import Run, Unfinished
 from robotrial.study.plan import Plan
@@ -71,6 +72,11 @@ def read_corrected(run: Run) -> dict[str, FollowUp]:
 def unfinished(run: Run) -> list[str]:
     """The ids of the trials whose follow-up is open. A run with any is not complete."""
     return [trial for trial, follow_up in read_corrected(run).items() if not follow_up.closed]
+
+
+class CorrectedRollouts(OwnRecords):
+    def rollouts(self, run: Run) -> list[Path]:
+        return sorted(path.parent for path in run.folder.glob(f"{CORRECTED}/*/*/{OPENING}"))
 
 
 class OpenCorrections(Unfinished):

@@ -12,6 +12,7 @@ from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.results import Results
 from robotrial.core.errors import InputError
+from robotrial.programs.records import published_transcript
 from robotrial.programs.transcript import (
     Call,
     Exchange,
@@ -143,7 +144,7 @@ def _card(
     unsafe = listings.unsafe(results.trials, row, attempt)
     rate_hz = results.pool.host.rate_hz or 1.0
     run = next(source.run for source in results.pool.sources if source.number == row.run)
-    transcript = Publisher(run).transcript(transcript)
+    transcript = published_transcript(Publisher(run), transcript)
     return Card(
         anchor=f"program-{len(found.cards) + 1}",
         policy=row.policy,

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from robotrial.programs.teaching.log import Correction, Entry, Judged, by_subject, read_log
+from robotrial.store.run import PRACTICE as PRACTICE
 from robotrial.study.plan import Practised, digest
-
-PRACTICE = "practice"
 
 
 def task_folder(skills: Path, task: str) -> Path:

@@ -11,9 +11,6 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections.records import CORRECTED
-from robotrial.programs.teaching.library import PRACTICE
-from robotrial.programs.teaching.log import LOG
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT
 from robotrial.store.bundle.layout import (
@@ -29,11 +26,12 @@ from robotrial.store.bundle.public import check_public
 from robotrial.store.bundle.redaction import Redaction
 from robotrial.store.bundle.unpack import DAMAGE
 from robotrial.store.outputs import Output
+from robotrial.store.publishing import log_names, own_records
 from robotrial.store.records import Opening
-from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, SUMS, Run
+from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, PRACTICE, SUMS, Run
 
 _COMPRESSED = (".mp4", ".png", ".parquet")
-_RECORDS = (MANIFEST, EVENTS, LISTED, ledger.LEDGER, LOG)
+_RECORDS = (MANIFEST, EVENTS, LISTED, ledger.LEDGER)
 
 
 def pack(
@@ -52,12 +50,12 @@ def pack(
     """
     _check_out(out, Output("bundle", run.manifest.id, replace))
     practised, members = _practice(practice)
-    members |= {name: run.folder / name for name in _RECORDS if (run.folder / name).exists()}
+    members |= {path.name: path for path in _present(run.folder, [*_RECORDS, *log_names()])}
     rollouts = {
         f"{ATTEMPTS}/{each.folder.name}": each.folder for each in run.attempts if not each.listed
     }
-    corrected = sorted(path.parent for path in run.folder.glob(f"{CORRECTED}/*/*/{OPENING}"))
-    rollouts |= {each.relative_to(run.folder).as_posix(): each for each in corrected}
+    further = (folder for each in own_records() for folder in each.rollouts(run))
+    rollouts |= {each.relative_to(run.folder).as_posix(): each for each in further}
     for name, folder in (rollouts | practised).items():
         members |= _members(folder, name, video, share_images=(folder / RESULT).exists())
     try:
@@ -115,14 +113,15 @@ def _checksums(archive: ZipFile) -> dict[str, str]:
 
 
 def _practice(folders: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The rollouts and the logs of corrections, by their names in the bundle."""
+    """The rollouts and their logs, by their names in the bundle."""
     rollouts, logs = dict[str, Path](), {}
     for number, given in enumerate(folders, start=1):
         under = f"{PRACTICE}/{number}" if len(folders) > 1 else PRACTICE
-        folder = given / PRACTICE if (given / PRACTICE / LOG).is_file() else given
-        if taught := (folder / LOG).is_file():
-            logs[f"{under}/{LOG}"] = folder / LOG
-        found = sorted(path.parent for path in folder.glob(f"{'*/' * taught}*/{OPENING}"))
+        folder = given / PRACTICE if _present(given / PRACTICE, log_names()) else given
+        logged = _present(folder, log_names())
+        logs |= {f"{under}/{path.name}": path for path in logged}
+        # Rollouts that have a log lie in a folder for each task.
+        found = sorted(path.parent for path in folder.glob(f"{'*/' * bool(logged)}*/{OPENING}"))
         if not found or any(files.read(f / OPENING, Opening).trial != PRACTICE for f in found):
             raise InputError(
                 f"{given} must be a folder of practice, as `robotrial try --out` writes, or the "
@@ -130,6 +129,10 @@ def _practice(folders: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]
             )
         rollouts |= {f"{under}/{each.relative_to(folder).as_posix()}": each for each in found}
     return rollouts, logs
+
+
+def _present(folder: Path, names: Sequence[str]) -> list[Path]:
+    return [folder / name for name in names if (folder / name).exists()]
 
 
 def _members(
@@ -157,13 +160,9 @@ def _write(path: Path, made: Mapping[str, bytes], members: Mapping[str, Path]) -
         for name, content in made.items():
             archive.writestr(_entry(name), content)
         for name, source in members.items():
-            sha256 = hashlib.sha256()
             entry = _entry(name, source.stat().st_size)
             with source.open("rb") as file, archive.open(entry, "w") as packed:
-                while block := file.read(1 << 20):
-                    sha256.update(block)
-                    packed.write(block)
-            sums[name] = sha256.hexdigest()
+                sums[name] = ledger.copy(file, packed)
         archive.writestr(_entry(SUMS), json.dumps(sums, indent=0, sort_keys=True) + "\n")
 
 

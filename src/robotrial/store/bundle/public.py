@@ -1,15 +1,12 @@
 """The last look at a record before it is published: it must hold no local path or address."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.programs.teaching.log import LOG
-from robotrial.store.attempts.attempt import PROGRAM
-from robotrial.store.run import MANIFEST
+from robotrial.store.publishing import own_records
 from robotrial.study.privacy.withheld import PATH
 
 _SERVER = re.compile(r"\b(?:(?:wss?|tcp|grpcs?)://[\w\[]|https?://[\w.-]+:\d)[^\s\"]*")
@@ -18,15 +15,9 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 def check_public(path: Path, content: bytes) -> None:
     """Records are written without these, except for what a task or a name was given to hold."""
-    # Programs and skills lost their real paths as they were written. Those left are made up.
-    if path.name in (PROGRAM, LOG):
-        return
     text = content.decode("utf-8", "replace")
-    if path.name == MANIFEST:
-        manifest = json.loads(text)
-        for policy in manifest["plan"]["policies"].values():
-            (policy.get("teaching") or {}).pop("skills", None)
-        text = json.dumps(manifest, ensure_ascii=False)
+    for each in own_records():
+        text = each.checked_text(path.name, text)
     if found := [*filter(_is_local, _paths(text)), *_SERVER.findall(text)]:
         raise InputError(
             f"{path} holds {found[0]}, and a bundle holds no local path or address. Taking it out "

@@ -13,12 +13,10 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from robotrial.core.errors import InputError
-from robotrial.programs.teaching.log import LOG, Correction, Entry, Faulted, GaveUp, Learned, Line
-from robotrial.programs.transcript import Transcript
 from robotrial.store import files, ledger
-from robotrial.store.attempts.attempt import OPENING, PROGRAM, RESULT, VERDICTS
+from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS
 from robotrial.store.events import Event
-from robotrial.store.publishing import Publisher
+from robotrial.store.publishing import Publisher, Rewrite, log_names, own_records
 from robotrial.store.records import Listed, Manifest, Opening, Result, Verdict
 from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.seal import sealed
@@ -42,13 +40,19 @@ class Redaction:
             earlier = (each.manifest_before for each in run.manifest.amendments)
             self._renamed |= {each.encode(): now for each in earlier if each}
         # Each kind of record holds the checksums of those before it.
-        self._rewrite(EVENTS, Event, self._event)
-        self._rewrite(OPENING, Opening, publisher.opening)
-        self._rewrite(PROGRAM, Transcript, publisher.transcript)
-        self._rewrite(VERDICTS, Verdict, publisher.verdict)
-        self._rewrite(RESULT, Result, publisher.result)
-        self._rewrite(LISTED, Listed, self._listed)
-        self._rewrite(LOG, Line, lambda line: Line(self._entry(line.root)))
+        own = {k: v for each in own_records() for k, v in each.rewrites(publisher).items()}
+        logs = {name: own.pop(name) for name in log_names() if name in own}
+        rewrites: dict[str, Rewrite] = {
+            EVENTS: (Event, self._event),
+            OPENING: (Opening, publisher.opening),
+            **own,
+            VERDICTS: (Verdict, publisher.verdict),
+            RESULT: (Result, publisher.result),
+            LISTED: (Listed, self._listed),
+            **logs,
+        }
+        for name, (model, change) in rewrites.items():
+            self._rewrite(name, model, change)
         if self.records and ledger.LEDGER in members:
             self.records[ledger.LEDGER] = self._ledger()
         for name in public:
@@ -107,16 +111,6 @@ class Redaction:
             result=public.result(line.result),
             verdicts=tuple(map(public.verdict, line.verdicts)),
         )
-
-    def _entry(self, entry: Entry) -> Entry:
-        public, update = self.publisher, dict[str, object]()
-        if isinstance(entry, Faulted):
-            update["problem"] = public.error(entry.problem)
-        if isinstance(entry, Correction | GaveUp | Learned):
-            update["exchanges"] = tuple(map(public.exchange, entry.exchanges))
-            if any(each.model == entry.author for each in entry.exchanges):
-                update["author"] = public.model(entry.author)
-        return entry.model_copy(update=update)
 
     def _ledger(self) -> bytes:
         """A record's earlier checksums are of what it once held, and so go too."""

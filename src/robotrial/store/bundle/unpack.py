@@ -1,7 +1,6 @@
 """Unpacking an archive from a stranger. Its whole list of files is checked before any is read."""
 
 import errno
-import hashlib
 import shutil
 import stat
 import unicodedata
@@ -131,12 +130,8 @@ def is_litter(name: str) -> bool:
 
 def _extract(source: ZipFile, member: ZipInfo, path: Path) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
-    sha256 = hashlib.sha256()
     with source.open(member) as packed, path.open("xb") as file:
-        while block := packed.read(1 << 20):
-            sha256.update(block)
-            file.write(block)
-    return sha256.hexdigest()
+        return ledger.copy(packed, file)
 
 
 def _verify(found: dict[str, str], folder: Path, wanted: Callable[[str], bool] | None) -> None:
