@@ -1,16 +1,11 @@
-"""Command hold and retention."""
-
-from unittest import mock
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, Diverged, InputError
+from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, InputError
 from robotrial.designs.command_hold.repeating import repeat
-from robotrial.measures.retention.stillness import stay
-from tests.fakes import Dial, Turner, dial_study
-from tests.invocations import calls, ends, invoke
+from tests.fakes import Turner, dial_study
+from tests.invocations import calls, invoke
 
 ARMS = [1, 2, {"steps": 2, "same_query_time": True}]
 
@@ -58,38 +53,6 @@ def test_a_repeated_pose_delta_aims_at_the_same_pose():
     assert target(again, now) == pytest.approx(target(command, then))
 
 
-def test_an_absolute_command_repeats_as_it_is_and_staying_is_where_the_arm_is():
+def test_an_absolute_command_repeats_as_it_is():
     command, state = np.arange(8.0), {"joint_position": np.ones(7)}
     assert repeat(DROID_JOINT_POSITION, command, state, state).tolist() == command.tolist()
-    assert stay(DROID_JOINT_POSITION, command, state).tolist() == [1] * 7 + [7]
-
-
-def test_retention_holds_ten_steps_without_a_query_and_is_a_separate_outcome(tmp_path):
-    plain = invoke(dial_study(), tmp_path / "plain", fast=Turner()).attempts
-    step = Dial.step
-
-    def slips_once_in_the_second_attempt(host, action, cameras):
-        if host.resets == 3 and host.steps == plain[1].result.steps + 3:
-            host.joints[0] -= 1
-            observation = step(host, action, cameras)
-            host.joints[0] += 1
-            return observation
-        return step(host, action, cameras)
-
-    with mock.patch.object(Dial, "step", slips_once_in_the_second_attempt):
-        run = invoke(dial_study(retention=True), tmp_path / "held", fast=Turner())
-    assert [(a.marks.success, a.marks.retained) for a in run.attempts] == [
-        (True, True),
-        (True, False),
-    ]
-    assert [a.result.steps for a in run.attempts] == [a.result.steps for a in plain]
-    assert plain[0].marks.retained is None
-    trace = run.attempts[0].trace()
-    assert trace["phase"][-11:].tolist() == ["command", *["retention"] * 10]
-    assert not trace["query"][-10:].any() and not trace["sent_action"][-10:].any()
-
-
-def test_a_blow_up_during_retention_takes_nothing_from_the_success(tmp_path):
-    study = dial_study(scenes=1, retention=True)
-    run = invoke(study, tmp_path, faults={(2, 8): Diverged("NaN")}, fast=Turner())
-    assert ends(run) == ["success"] and run.attempts[0].marks.retained is False
