@@ -5,6 +5,7 @@ The form of a prompt is stated again here, and not taken from the policy, which 
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from robotrial.programs.keys import ProgramSettings
 from robotrial.programs.transcript import Exchange, Transcript
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import VOIDS
@@ -36,7 +37,7 @@ def transcript_problems(
     if len(written) > 1:
         yield "asks for a program more than once, so one could have been chosen among several"
     for exchange in written[:1]:
-        if not is_stored_as(exchange.model, planned.settings.get("model")):
+        if not is_stored_as(exchange.model, ProgramSettings.of(planned).model):
             yield "was written by another model than the plan's"
         skills = planned.teaching.skills if planned.teaching else {}
         instruction = attempt.opening.instruction or trial.instruction

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import partial
 
+from robotrial.programs.keys import ProgramSettings
 from robotrial.programs.teaching.log import LOG, Correction, Faulted, GaveUp, Learned, Line
 from robotrial.programs.transcript import Exchange, Transcript
 from robotrial.store.attempts.attempt import PROGRAM
@@ -58,6 +59,6 @@ def _exchange(public: Publisher, exchange: Exchange) -> Exchange:
 
 def _model(public: Publisher, model: str) -> str:
     for name, policy in public.stored.plan.policies.items():
-        if policy.kind == "program" and is_stored_as(model, policy.settings.get("model")):
-            return str(public.manifest.plan.policies[name].settings["model"])
+        if policy.kind == "program" and is_stored_as(model, ProgramSettings.of(policy).model):
+            return str(ProgramSettings.of(public.manifest.plan.policies[name]).model)
     return str(public.value(("policies", "", "model"), model))

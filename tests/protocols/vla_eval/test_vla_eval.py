@@ -125,18 +125,20 @@ def test_an_error_is_told_from_a_late_reply_and_neither_leaves_anything(ports):
         with pytest.raises(client_module.Erred, match="told to crash"):
             client.act(replace(QUERY, instruction="crash"))
         assert client.is_up(client.preset.meaning)
-        patient, client.endpoint = client.endpoint, replace(client.endpoint, timeout_s=0.2)
+        patient, client.protocol.endpoint = client.endpoint, replace(client.endpoint, timeout_s=0.2)
         with pytest.raises(Outage, match="raise timeout_s") as late:
             client.act(replace(QUERY, instruction="dawdle"))
         assert not isinstance(late.value, client_module.Erred)
-        client.endpoint = patient
+        client.protocol.endpoint = patient
         assert client.act(QUERY)[0, :2].tolist() == [0, 0]
 
 
 def test_another_model_at_the_same_address_voids_the_attempt(ports):
     with client_of(LIBERO, ports["plain"]) as client:
         client.connect()
-        client.endpoint = replace(client.endpoint, url=f"ws://127.0.0.1:{ports['everything']}")
+        client.protocol.endpoint = replace(
+            client.endpoint, url=f"ws://127.0.0.1:{ports['everything']}"
+        )
         with pytest.raises(Outage, match="another model"):
             client.act(QUERY)
 
