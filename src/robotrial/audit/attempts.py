@@ -1,6 +1,6 @@
-"""The checks that each attempt gets, and each corrected rollout too."""
+"""The checks that each attempt gets, and each further rollout too."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,17 +9,16 @@ from numpy.typing import NDArray
 from robotrial.audit import outcomes, protocol
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
-from robotrial.audit.rollout import Rollout, gaps, outlasted_by_video
+from robotrial.audit.part import TraceChecks
 from robotrial.audit.starts import Starts
+from robotrial.audit.traced import Case, TracedAttempt, gaps, outlasted_by_video
 from robotrial.audit.traces import check_signals
-from robotrial.programs import audit as programs
-from robotrial.programs.transcript import read_transcript
-from robotrial.store.attempts.attempt import PROGRAM, START_ARRAYS, Attempt
+from robotrial.core.registry import parts
+from robotrial.store.attempts.attempt import START_ARRAYS
 from robotrial.store.attempts.trace import TRACE, SealedTrace
 from robotrial.store.attempts.video import VIDEO
-from robotrial.store.records import VOIDS, End
+from robotrial.store.records import VOIDS
 from robotrial.store.run import Run, was_conducted
-from robotrial.study.plan import Trial
 
 _READ = (
     "step",
@@ -33,17 +32,8 @@ _READ = (
     "goal.",
     "stage.",
 )
-_STARTS, _ACTIONS = ("state.", "world."), ("raw_action", "sent_action")
-_HELD = ("state.",)
+_STARTS = ("state.", "world.")
 _BATCH = 8
-
-
-@dataclass(frozen=True)
-class Case:
-    attempt: Attempt
-    trial: Trial
-    corrections: tuple[str, ...] = ()
-    """Those that the log gives before it. A trial's own attempt has none."""
 
 
 @dataclass
@@ -57,93 +47,71 @@ class _Reading:
     trace: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
-def check_attempts(
-    run: Run, cases: Sequence[Case], sha256: Container[str], starts: Starts, findings: Findings
-) -> None:
-    """Each step goes over a batch of attempts, which keeps its code in the processor's cache."""
-    for at in range(0, len(cases), _BATCH):
-        batch = [_Reading(case, where(case.attempt, TRACE)) for case in cases[at : at + _BATCH]]
-        for step in (_open, _read_first, _read_columns):
+class AttemptChecks:
+    def __init__(self, run: Run, sha256: Mapping[str, str], findings: Findings) -> None:
+        self.starts = Starts(run, sha256, findings)
+        self._run, self._sha256, self._findings = run, sha256, findings
+        self._conducted = was_conducted(run.plan)
+        self._features: list[TraceChecks] = [part(run) for part in parts("audit", TraceChecks)]
+        self._afterwards = [phase for each in self._features for phase in each.phases_afterwards]
+
+    def check(self, cases: Sequence[Case]) -> None:
+        """Each step goes over a batch of attempts, so its code stays in the processor's cache."""
+        for at in range(0, len(cases), _BATCH):
+            batch = [_Reading(case, where(case.attempt, TRACE)) for case in cases[at : at + _BATCH]]
+            for step in (self._open, self._read_first, self._read_columns):
+                for each in batch:
+                    if each.file in self._sha256:
+                        with self._findings.survived(Check.TRACES, each.file):
+                            step(each)
             for each in batch:
-                if each.file in sha256:
-                    with findings.survived(Check.TRACES, each.file):
-                        step(run, each, findings)
-        for each in batch:
-            _check_start(each, each.file in sha256, starts, findings)
-        for each in batch:
-            _check_rollout(run, each, findings)
-        for each in batch:
-            _check_program(run, each.case, sha256, findings)
+                self._check_start(each)
+            for each in batch:
+                with self._findings.survived(Check.TRACES, each.file):
+                    self._check_trace(each)
 
+    def _open(self, reading: _Reading) -> None:
+        reading.sealed = SealedTrace(reading.case.attempt.folder)
+        if self._conducted:
+            check_signals(self._run, reading.sealed, reading.file, self._findings)
 
-def _open(run: Run, reading: _Reading, findings: Findings) -> None:
-    reading.sealed = SealedTrace(reading.case.attempt.folder)
-    if was_conducted(run.plan):
-        check_signals(run, reading.sealed, reading.file, findings)
+    def _read_first(self, reading: _Reading) -> None:
+        if reading.sealed and not self._run.manifest.host.physical:
+            reading.first = reading.sealed.first_row(_STARTS)
 
+    def _read_columns(self, reading: _Reading) -> None:
+        if reading.sealed:
+            further = (name for each in self._features for name in each.columns(reading.case))
+            reading.trace = reading.sealed.columns((*_READ, *further))
 
-def _read_first(run: Run, reading: _Reading, findings: Findings) -> None:
-    if reading.sealed and not run.manifest.host.physical:
-        reading.first = reading.sealed.first_row(_STARTS)
+    def _check_start(self, reading: _Reading) -> None:
+        case, traced = reading.case, reading.file in self._sha256
+        if not traced and case.is_whole:
+            self._findings.fail(Check.TRACES, reading.file, "is missing")
+        if traced or not case.attempt.vanished:
+            with self._findings.survived(Check.STARTS, where(case.attempt, START_ARRAYS)):
+                self.starts.add(case.attempt, case.trial, reading.first)
 
-
-def _read_columns(run: Run, reading: _Reading, findings: Findings) -> None:
-    if reading.sealed:
-        held, result = reading.case.trial.hold.steps > 1, reading.case.attempt.result
-        wanted = _READ + _HELD * held + _ACTIONS * (held or bool(result and result.held_steps))
-        reading.trace = reading.sealed.columns(wanted)
-
-
-def _check_start(reading: _Reading, traced: bool, starts: Starts, findings: Findings) -> None:
-    attempt = reading.case.attempt
-    if not traced and _is_whole(attempt):
-        findings.fail(Check.TRACES, reading.file, "is missing")
-    if traced or not attempt.vanished:
-        with findings.survived(Check.STARTS, where(attempt, START_ARRAYS)):
-            starts.add(attempt, reading.case.trial, reading.first)
-
-
-def _check_rollout(run: Run, reading: _Reading, findings: Findings) -> None:
-    attempt, trial, file = reading.case.attempt, reading.case.trial, reading.file
-    if not (reading.trace and attempt.result):
-        return
-    conducted = was_conducted(run.plan)
-    with findings.survived(Check.TRACES, file):
-        rollout = Rollout(attempt, attempt.result, trial, run.plan.tasks[trial.task], reading.trace)
-        for problem in gaps(rollout, run.manifest.host, conducted):
-            findings.fail(Check.TRACES, file, problem)
-        outcomes.check_reward(rollout, findings)
-        if not conducted:
-            outcomes.check_recorded_outcome(rollout, findings)
+    def _check_trace(self, reading: _Reading) -> None:
+        case, file, trace, findings = reading.case, reading.file, reading.trace, self._findings
+        if not (trace and (result := case.attempt.result)):
             return
-        outcomes.check_outcome(rollout, run.plan, findings)
-        for problem in protocol.breaches(rollout, run.manifest):
+        afterwards = sum(map(trace["phase"].tolist().count, self._afterwards))
+        traced = TracedAttempt(
+            self._run.manifest, case.attempt, result, case.trial, case.further, trace, afterwards
+        )
+        for problem in gaps(traced, self._conducted):
+            findings.fail(Check.TRACES, file, problem)
+        outcomes.check_reward(traced, findings)
+        if not self._conducted:
+            outcomes.check_recorded_outcome(traced, findings)
+            return
+        outcomes.check_outcome(traced, self._features, findings)
+        for problem in protocol.breaches(traced, self._features):
             findings.fail(Check.PROTOCOL, file, problem)
         # After a power cut, the video may have reached the disk and the trace not.
-        if attempt.result.end in VOIDS and _is_whole(attempt):
-            with findings.survived(Check.TRACES, where(attempt, VIDEO)):
-                if outlasted_by_video(rollout):
+        if result.end in VOIDS and case.is_whole:
+            with findings.survived(Check.TRACES, where(case.attempt, VIDEO)):
+                if outlasted_by_video(traced):
                     problem = f"ends before {VIDEO}, so it was cut short"
                     findings.fail(Check.REPLACEMENT, file, problem)
-
-
-def _check_program(run: Run, case: Case, sha256: Container[str], findings: Findings) -> None:
-    attempt, planned = case.attempt, run.plan.policies.get(case.trial.policy)
-    file = where(attempt, PROGRAM)
-    if planned is None or planned.kind != "program":
-        if file in sha256:
-            findings.fail(Check.PROGRAMS, file, "belongs to no program of the plan")
-        return
-    with findings.survived(Check.PROGRAMS, file):
-        if file in sha256 and (transcript := read_transcript(attempt.folder)):
-            for problem in programs.transcript_problems(
-                transcript, attempt, case.trial, planned, case.corrections
-            ):
-                findings.fail(Check.PROGRAMS, file, problem)
-        elif _is_whole(attempt):
-            findings.fail(Check.PROGRAMS, file, "is missing")
-
-
-def _is_whole(attempt: Attempt) -> bool:
-    """Whether it ended in a way that leaves all its files."""
-    return attempt.result is not None and attempt.result.end != End.KILLED

@@ -1,20 +1,20 @@
 """The audit of one run or unpacked bundle."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from robotrial.audit import roster
-from robotrial.audit.attempts import Case, check_attempts
+from robotrial.audit.attempts import AttemptChecks
 from robotrial.audit.evidence import Evidence
 from robotrial.audit.findings import Audit, Check, Findings
 from robotrial.audit.limits import limits
+from robotrial.audit.part import RunChecks
 from robotrial.audit.settings import check_settings
-from robotrial.audit.starts import Starts
 from robotrial.audit.stopping import check_early_stop
+from robotrial.audit.traced import Case
 from robotrial.audit.traces import check_copies
-from robotrial.designs.corrections.audit import check_rounds
-from robotrial.programs import audit as programs
+from robotrial.core.registry import parts
 from robotrial.store.ledger import LEDGER
 from robotrial.store.run import EVENTS, MANIFEST, REPORT, SUMS, Run, check_format, was_conducted
 from robotrial.study.plan import IMPORTED
@@ -32,18 +32,21 @@ def audit_run(folder: Path, from_archive: bool = False) -> Audit:
     evidence = Evidence(folder, findings)
     if evidence.is_bundle and (folder / REPORT).exists():
         _mention_report(from_archive, findings)
+    features: list[RunChecks] = [part(evidence, findings) for part in parts("audit", RunChecks)]
     run, unfinished = None, []
     checked: tuple[Check, ...] = (Check.CHECKSUMS,)
     if evidence.manifest:
         run = Run(folder, evidence.manifest, evidence.attempts, evidence.events)
-        rounds = check_rounds(run, evidence, findings)
-        checked = _check(run, rounds.rollouts, evidence, findings)
-        unfinished = [*roster.unfinished(run), *rounds.unfinished]
+        for each in features:
+            each.check(run)
+        checked = _check(run, features, evidence, findings)
+        unfinished = [*roster.unfinished(run), *(x for each in features for x in each.unfinished)]
+    without_video = evidence.about is not None and not evidence.about.video
     return Audit(
         checked=checked,
         failures=tuple(dict.fromkeys(findings.failures)),
         notes=tuple(findings.notes),
-        limits=tuple(limits(run, evidence.about is not None and not evidence.about.video)),
+        limits=tuple(limits(run, without_video, features)),
         attempts=len(evidence.begun),
         files=len(evidence.sha256),
         unfinished=tuple(unfinished),
@@ -62,7 +65,7 @@ def _mention_report(from_archive: bool, findings: Findings) -> None:
 
 
 def _check(
-    run: Run, corrected: Sequence[Case], evidence: Evidence, findings: Findings
+    run: Run, features: Sequence[RunChecks], evidence: Evidence, findings: Findings
 ) -> tuple[Check, ...]:
     """Returns the checks that were made."""
     conducted = was_conducted(run.plan)
@@ -78,21 +81,17 @@ def _check(
     if conducted:
         with findings.survived(Check.SETTINGS, MANIFEST):
             check_settings(run, evidence.sha256[MANIFEST], findings)
-        for problem in programs.teaching_problems(run.plan):
-            findings.fail(Check.PROGRAMS, MANIFEST, problem)
         roster.check_voids(run, findings)
         with findings.survived(Check.PROTOCOL, EVENTS):
             check_early_stop(run, findings)
     trials = {trial.id: trial for trial in run.plan.trials}
     cases = [Case(a, trials[a.opening.trial]) for a in run.attempts if a.opening.trial in trials]
-    starts = Starts(run, evidence.sha256, findings)
-    check_attempts(run, cases, evidence.sha256, starts, findings)
-    if corrected:
-        # A corrected rollout is never held for retention.
-        plan = run.plan.model_copy(update={"retention": False})
-        brief = replace(run, manifest=run.manifest.model_copy(update={"plan": plan}))
-        check_attempts(brief, corrected, evidence.sha256, starts, findings)
-    every = (*run.attempts, *(each.attempt for each in corrected))
-    check_copies(replace(run, attempts=every), evidence.sha256, findings)
-    starts.compare(rows_too=conducted)
+    cases += [case for each in features for case in each.further]
+    attempts = AttemptChecks(run, evidence.sha256, findings)
+    attempts.check(cases)
+    for case, each in product(cases, features):
+        each.check_attempt(run, case)
+    further = (case.attempt for case in cases if case.further)
+    check_copies((*run.attempts, *further), evidence.sha256, findings)
+    attempts.starts.compare(rows_too=conducted)
     return tuple(Check) if conducted else _OF_A_RECORDING

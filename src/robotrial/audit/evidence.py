@@ -9,12 +9,11 @@ from pydantic import BaseModel
 
 from robotrial.audit.findings import Check, Findings
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections.records import CORRECTED
-from robotrial.programs.teaching.log import LOG, Entry, read_log
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.bundle.layout import About, is_video, read_about, read_sums
 from robotrial.store.events import Event
+from robotrial.store.publishing import log_names, rollout_folders
 from robotrial.store.records import Manifest, Opening, Result, Ruling, Verdict
 from robotrial.store.run import (
     ATTEMPT_NAME,
@@ -31,18 +30,19 @@ from robotrial.study.plan import IMPORTED
 
 M = TypeVar("M", bound=BaseModel)
 _RECORDS = (OPENING, RESULT, VERDICTS, RULINGS)
-_EVIDENCE = (MANIFEST, EVENTS, LISTED, ledger.LEDGER, ATTEMPTS, LOG, CORRECTED)
 
 
 def where(attempt: Attempt, name: str) -> str:
-    """The path of one of its files from the run's folder. It may be a corrected rollout."""
-    above, own = attempt.folder.parts[-2:]
-    return f"{above}/{own}/{name}" if above == ATTEMPTS else f"{CORRECTED}/{above}/{own}/{name}"
+    """The path of one of its files from the run's folder. A further rollout lies one deeper."""
+    parts = attempt.folder.parts
+    return "/".join((*parts[-2 if parts[-2] == ATTEMPTS else -3 :], name))
 
 
 class Evidence:
     def __init__(self, folder: Path, findings: Findings) -> None:
         self.folder, self._findings = folder, findings
+        self._logs = (MANIFEST, EVENTS, LISTED, *log_names())
+        self._own = (*self._logs, ledger.LEDGER, ATTEMPTS, *rollout_folders())
         self.is_bundle = (folder / SUMS).exists()
         self.sha256 = dict(self._checksums(""))
         """Of every file that is there, by its path from the run's folder."""
@@ -53,9 +53,6 @@ class Evidence:
         self.begun: list[str] = []
         """The names of the attempts in their order, with those too damaged to read."""
         self.attempts = tuple(self._read_attempts())
-        self.log = self._read_log() if LOG in self.sha256 else ()
-        self.rounds = self._read_rounds()
-        """The corrected rollouts, by their attempt's name and their own. None if it is damaged."""
 
     def compare(self, expected: Mapping[str, str], source: str) -> None:
         for path, sha256 in expected.items():
@@ -64,13 +61,25 @@ class Evidence:
             elif self.sha256[path] != sha256:
                 self._fail(path, f"differs from its checksum in {source}")
 
+    def rollouts(self, under: str) -> dict[str, dict[str, Attempt | None]]:
+        """The further rollouts in a folder, by their attempt's name and their own. None stands
+        for one that is damaged."""
+        return {
+            subject: {
+                name: self._read_attempt(f"{under}/{subject}/{name}/", names)
+                for name, names in _by_folder(paths, "").items()
+                if _began(names)
+            }
+            for subject, paths in _by_folder(self.sha256, f"{under}/").items()
+        }
+
     def _checksums(self, under: str) -> Iterator[tuple[str, str]]:
         """Outside a bundle, a user's own files beside the manifest are no evidence."""
         with os.scandir(os.path.join(self.folder, under)) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
             path = under + entry.name
-            ours = under or entry.name in _EVIDENCE
+            ours = under or entry.name in self._own
             if entry.name.startswith(".") or path == REPORT or not (ours or self.is_bundle):
                 continue
             try:
@@ -90,11 +99,11 @@ class Evidence:
                 self._fail(path, f"is not listed in {SUMS}")
             self.compare(listed, SUMS)
         except InputError as error:
-            self._damaged(self.folder, SUMS, error)
+            self.damaged(self.folder, SUMS, error)
         try:
             return read_about(self.folder)
         except InputError as error:
-            self._damaged(self.folder, "bundle.json", error)
+            self.damaged(self.folder, "bundle.json", error)
             return None
 
     def _read_ledger(self) -> dict[str, str] | None:
@@ -105,7 +114,7 @@ class Evidence:
             self._fail(ledger.LEDGER, f"line {damaged[0]} is damaged")
         self.compare(logged, ledger.LEDGER)
         for path in self.sha256:
-            is_record = path in (MANIFEST, EVENTS, LISTED, LOG) or (
+            is_record = path in self._logs or (
                 path.startswith(f"{ATTEMPTS}/") and path.endswith(_RECORDS)
             )
             if is_record and path not in logged:
@@ -116,15 +125,8 @@ class Evidence:
         try:
             return read_manifest(self.folder)
         except InputError as error:
-            self._damaged(self.folder, MANIFEST, error)
+            self.damaged(self.folder, MANIFEST, error)
             return None
-
-    def _read_log(self) -> tuple[Entry, ...]:
-        try:
-            return read_log(self.folder)
-        except InputError as error:
-            self._damaged(self.folder, LOG, error)
-            return ()
 
     def _read_attempts(self) -> Iterator[Attempt]:
         found = _by_folder(self.sha256, f"{ATTEMPTS}/")
@@ -146,21 +148,11 @@ class Evidence:
         try:
             found = listed_attempts(self.folder)
         except InputError as error:
-            self._damaged(self.folder, LISTED, error)
+            self.damaged(self.folder, LISTED, error)
             return []
         if found and self.manifest and self.manifest.plan.host.type != IMPORTED:
             self._fail(LISTED, "lists attempts without traces, which only an import has")
         return found
-
-    def _read_rounds(self) -> dict[str, dict[str, Attempt | None]]:
-        return {
-            subject: {
-                name: self._read_attempt(f"{CORRECTED}/{subject}/{name}/", names)
-                for name, names in _by_folder(paths, "").items()
-                if _began(names)
-            }
-            for subject, paths in _by_folder(self.sha256, f"{CORRECTED}/").items()
-        }
 
     def _read_attempt(self, under: str, names: list[str]) -> Attempt | None:
         folder, before = self.folder / under, len(self._findings.failures)
@@ -189,17 +181,17 @@ class Evidence:
         try:
             return files.read(folder / name, model)
         except InputError as error:
-            self._damaged(folder, name, error)
+            self.damaged(folder, name, error)
             return None
 
     def _lines(self, folder: Path, name: str, model: type[M]) -> tuple[M, ...]:
         try:
             return files.read_lines(folder / name, model)
         except InputError as error:
-            self._damaged(folder, name, error)
+            self.damaged(folder, name, error)
             return ()
 
-    def _damaged(self, folder: Path, name: str, error: InputError) -> None:
+    def damaged(self, folder: Path, name: str, error: InputError) -> None:
         path = folder / name
         problem = str(error).removeprefix(str(path)).lstrip(": ") if path.exists() else "is missing"
         self._fail(path.relative_to(self.folder).as_posix(), problem)

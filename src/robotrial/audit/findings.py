@@ -18,7 +18,7 @@ class Check(StrEnum):
     PROGRAMS = "programs"
 
 
-CLAIMS = {
+STATEMENTS = {
     Check.CHECKSUMS: "every file is there, readable and unchanged",
     Check.TRIALS: "every planned trial is accounted for, and nothing else is there",
     Check.SETTINGS: "settings, checkpoints and source hashes match the manifest",

@@ -1,12 +1,13 @@
 """What a passed audit does not prove, for this kind of run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from robotrial.audit.part import RunChecks
 from robotrial.store.run import Run, was_conducted
 from robotrial.study.plan import IMPORTED
 
 
-def limits(run: Run | None, without_video: bool) -> Iterator[str]:
+def limits(run: Run | None, without_video: bool, features: Sequence[RunChecks]) -> Iterator[str]:
     yield (
         "Checksums show change, not honesty: whoever holds a run can rewrite all its files to "
         "agree, and could have run other studies and shown only this one."
@@ -36,8 +37,5 @@ def limits(run: Run | None, without_video: bool) -> Iterator[str]:
             yield "An operator's verdict cannot be derived from a trace. Watch the videos."
         if any(policy.kind == "server" for policy in plan.policies.values()):
             yield "Which weights a server ran rests on the study's word, and on the server's."
-        if any(policy.kind == "program" for policy in plan.policies.values()):
-            yield (
-                "Programs are not run again. Which model answered rests on the endpoint's word, "
-                "and the practice behind a library on the study's."
-            )
+        for each in features:
+            yield from each.limits(run)

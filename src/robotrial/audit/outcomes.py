@@ -1,32 +1,34 @@
 """Whether an attempt's end and its verdicts follow from its trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
-from robotrial.audit.rollout import Rollout
+from robotrial.audit.part import TraceChecks
+from robotrial.audit.traced import TracedAttempt
 from robotrial.store.attempts.attempt import RESULT, VERDICTS
 from robotrial.store.attempts.trace import reward_totals
-from robotrial.store.records import FAILURES, VOIDS, End, Marks, fixture_marks
-from robotrial.study.plan import RETENTION_STEPS, Plan
+from robotrial.store.records import ATTAINING, FAILURES, VOIDS, End, Marks
+from robotrial.study.plan import Plan
 
-_ATTAINING = (End.SUCCESS, End.ATTAINED)
-_DERIVED = ("success", "goal_recall", "progression", "goals", "stages", "retained")
+_DERIVED = tuple(name for name in Marks.model_fields if name not in ("failure_mode", "note"))
 _BEFORE_A_STEP = (End.OUTAGE, End.POLICY_FAULT, End.STOPPED, End.FINISHED)
 _AFTER_ACTING = (End.NUMERICAL, End.SAFETY_STOP, End.UNEXPLAINED_STOP)
 
 
-def check_outcome(rollout: Rollout, plan: Plan, findings: Findings) -> None:
-    attempt, end = rollout.attempt, rollout.result.end
-    if problem := _end_problem(rollout, plan):
+def check_outcome(
+    traced: TracedAttempt, features: Sequence[TraceChecks], findings: Findings
+) -> None:
+    attempt, end, plan = traced.attempt, traced.result.end, traced.manifest.plan
+    if problem := _end_problem(traced, features):
         check = Check.REPLACEMENT if end in VOIDS else Check.OUTCOMES
         findings.fail(check, where(attempt, RESULT), problem)
-    derived = _marks(rollout, plan) if rollout.judged else None
-    for problem in (*_verdict_problems(rollout, plan, derived), *_operator_problems(rollout)):
+    derived = _marks(traced, features) if traced.judged else None
+    for problem in (*_verdict_problems(traced, plan, derived), *_operator_problems(traced)):
         findings.fail(Check.OUTCOMES, where(attempt, VERDICTS), problem)
     if derived is None:
         return
-    ended = _ending(rollout)
+    ended = _ending(traced)
     if ended and attempt.end in (End.KILLED, End.INTERRUPTED, End.RETAKE):
         findings.notes.append(
             f"{attempt.folder.name} is void ({attempt.end.replace('_', ' ')}), though its trace "
@@ -34,40 +36,39 @@ def check_outcome(rollout: Rollout, plan: Plan, findings: Findings) -> None:
         )
     verdict, marks = attempt.verdict, attempt.marks
     if verdict and marks and verdict.by == "operator":
+        claims = _claims_against(marks, derived, traced)
+        claims += [claim for each in features for claim in each.claims(marks, derived)]
         findings.notes.extend(
             f"{attempt.folder.name} counts as {claim} by the verdict of {verdict.author}, "
             "against the predicates in its trace."
-            for claim in _claims_against(marks, derived, rollout)[:1]
+            for claim in claims[:1]
         )
 
 
-def check_reward(rollout: Rollout, findings: Findings) -> None:
-    derived = reward_totals(rollout.trace, rollout.steps)
+def check_reward(traced: TracedAttempt, findings: Findings) -> None:
+    derived = reward_totals(traced.trace, traced.steps)
     for kind in ("sum_reward", "max_reward"):
-        if (stored := getattr(rollout.result, kind)) != derived.get(kind):
+        if (stored := getattr(traced.result, kind)) != derived.get(kind):
             problem = f"gives {kind} as {stored}, where the trace gives {derived.get(kind)}"
-            findings.fail(Check.OUTCOMES, where(rollout.attempt, RESULT), problem)
+            findings.fail(Check.OUTCOMES, where(traced.attempt, RESULT), problem)
 
 
-def _claims_against(marks: Marks, derived: Marks, rollout: Rollout) -> list[str]:
-    """The weightiest first. A control is never a success, so its goals are all that it counts."""
+def _claims_against(marks: Marks, derived: Marks, traced: TracedAttempt) -> list[str]:
+    """The weightiest first. A trial that asks for none of its rival goals counts only those."""
     claims = []
     if marks.success != derived.success:
         claims.append("a success" if marks.success else "a failure")
-    comparable = rollout.task.pair or (marks.goals is not None and rollout.met("goal.", 0))
+    comparable = traced.task.rivals or (marks.goals is not None and traced.met("goal.", 0))
     if comparable and set(marks.goals or ()) != set(derived.goals or ()):
         claims.append(f"attaining {' and '.join(map(repr, marks.goals or ())) or 'no goal'}")
-    if marks.retained != derived.retained:
-        words = {True: "retained", False: "not retained", None: "untried for retention"}
-        claims.append(words[marks.retained])
     return claims
 
 
-def check_recorded_outcome(rollout: Rollout, findings: Findings) -> None:
+def check_recorded_outcome(traced: TracedAttempt, findings: Findings) -> None:
     """A user's script decides for itself when to stop, so only the claim of success is checked."""
-    attempt, end = rollout.attempt, rollout.result.end
-    if rollout.judged:
-        success = rollout.trace["success"][1:]
+    attempt, end = traced.attempt, traced.result.end
+    if traced.judged:
+        success = traced.trace["success"][1:]
         if (end == End.SUCCESS and not success.any()) or (
             end in (End.STEP_LIMIT, End.STOPPED) and success[-1:].any()
         ):
@@ -77,51 +78,49 @@ def check_recorded_outcome(rollout: Rollout, findings: Findings) -> None:
             findings.fail(Check.OUTCOMES, where(attempt, VERDICTS), f"contradicts {RESULT}")
 
 
-def _ending(rollout: Rollout) -> str | None:
+def _ending(traced: TracedAttempt) -> str | None:
     """How the trace shows the rollout to have ended of itself, if it does."""
-    limited = rollout.steps >= rollout.task.max_steps
-    if rollout.attained_at is not None and (
-        rollout.task.stop_at_success or limited or rollout.ended_at
+    limited = traced.steps >= traced.task.max_steps
+    if traced.attained_at is not None and (
+        traced.task.stop_at_success or limited or traced.ended_at
     ):
-        return f"a goal attained at step {rollout.attained_at}"
+        return f"a goal attained at step {traced.attained_at}"
     if limited:
-        return "the step limit reached" + (" with no goal attained" if rollout.judged else "")
-    return f"the episode ended at step {rollout.ended_at}" if rollout.ended_at else None
+        return "the step limit reached" + (" with no goal attained" if traced.judged else "")
+    return f"the episode ended at step {traced.ended_at}" if traced.ended_at else None
 
 
-def _end_problem(rollout: Rollout, plan: Plan) -> str | None:
-    end, attained, ending = rollout.result.end, rollout.attained_at is not None, _ending(rollout)
+def _end_problem(traced: TracedAttempt, features: Sequence[TraceChecks]) -> str | None:
+    end, attained, ending = traced.result.end, traced.attained_at is not None, _ending(traced)
     said = f"says {end.replace('_', ' ')}"
     if end in (End.KILLED, End.INTERRUPTED):
         return None  # These can come at any moment, even after the last step.
-    if end == End.IMPORTED or (
-        end in _ATTAINING and (end == End.ATTAINED) != bool(rollout.task.pair)
-    ):
+    if end == End.IMPORTED:
         return f"{said}, which no attempt of this task can end with"
-    if end == End.FINISHED and plan.policies[rollout.trial.policy].kind != "program":
-        return f"{said}, which only a program can"
-    if end in _ATTAINING and not attained:
+    if why := next(filter(None, (each.impossible_end(traced) for each in features)), None):
+        return f"{said}, {why}"
+    if end in ATTAINING and not attained:
         return f"{said}, but no goal is attained in the trace"
-    if end in _ATTAINING:
+    if end in ATTAINING:
         return None if ending else f"{said}, but stops before its episode's end"
-    if end == End.EPISODE_END and not rollout.ended_at:
+    if end == End.EPISODE_END and not traced.ended_at:
         return f"{said}, but the episode does not end in the trace"
-    if end in _AFTER_ACTING and not rollout.steps and rollout.result.unfinished_action is None:
+    if end in _AFTER_ACTING and not traced.steps and traced.result.unfinished_action is None:
         return f"{said}, before any action"
-    in_retention = attained and plan.retention and rollout.held < RETENTION_STEPS
+    going_on = traced.afterwards < sum(each.steps_due_afterwards(traced) for each in features)
     if end in (End.STEP_LIMIT, End.EPISODE_END):
         contradicted = attained
     else:
-        contradicted = ending is not None and (end in _BEFORE_A_STEP or not in_retention)
+        contradicted = ending is not None and (end in _BEFORE_A_STEP or not going_on)
     return f"{said}, but the trace shows {ending}" if contradicted else None
 
 
-def _verdict_problems(rollout: Rollout, plan: Plan, derived: Marks | None) -> Iterator[str]:
-    """Only the first verdict is the program's. Any later one is a person's, and signed."""
-    verdicts, end = rollout.attempt.verdicts, rollout.result.end
+def _verdict_problems(traced: TracedAttempt, plan: Plan, derived: Marks | None) -> Iterator[str]:
+    """Only the first verdict is robotrial's. Any later one is a person's, and signed."""
+    verdicts, end = traced.attempt.verdicts, traced.result.end
     if end in VOIDS:
         return
-    by_host = rollout.judged and not plan.attended
+    by_host = traced.judged and not plan.attended
     expected = ["host"] if by_host else ["fault"] if end in FAILURES else []
     automatic = [v.by for v in verdicts if v.by not in ("operator", "second_rater")]
     if automatic != expected or [v.by for v in verdicts[: len(expected)]] != expected:
@@ -139,14 +138,12 @@ def _verdict_problems(rollout: Rollout, plan: Plan, derived: Marks | None) -> It
         yield "gives a fault as a success"
 
 
-def _operator_problems(rollout: Rollout) -> Iterator[str]:
+def _operator_problems(traced: TracedAttempt) -> Iterator[str]:
     """What an operator saw cannot be checked, but the scores must follow from what they marked."""
-    task = rollout.task
-    for marks in (each.marks for each in rollout.attempt.verdicts if each.by == "operator"):
-        if task.pair:
-            follows = (
-                marks.success == fixture_marks(rollout.trial, task, marks.goals or (), None).success
-            )
+    task = traced.task
+    for marks in (each.marks for each in traced.attempt.verdicts if each.by == "operator"):
+        if task.rivals:
+            follows = marks.success == (task.asked(traced.trial.condition) in (marks.goals or ()))
         else:
             follows = (
                 marks.goals is None or marks.goal_recall == task.goal_recall(marks.goals)
@@ -155,24 +152,20 @@ def _operator_problems(rollout: Rollout) -> Iterator[str]:
             yield "gives scores that do not follow from the goals and stages marked in it"
 
 
-def _marks(rollout: Rollout, plan: Plan) -> Marks:
-    task, trace, last = rollout.task, rollout.trace, rollout.steps
-    met, completed = rollout.met("goal.", last), rollout.met("stage.", last)
+def _marks(traced: TracedAttempt, features: Sequence[TraceChecks]) -> Marks:
+    task, last = traced.task, traced.steps
+    met, completed = traced.met("goal.", last), traced.met("stage.", last)
     goals = tuple(goal for goal, holds in met.items() if holds)
     stages = tuple(stage for stage, done in completed.items() if done)
-    attained = rollout.attained_at is not None and rollout.attempt.end not in FAILURES
-    attained &= rollout.result.end != End.UNEXPLAINED_STOP and _ending(rollout) is not None
-    retained = None
-    if attained and plan.retention:
-        kept = [f"goal.{goal}" for goal in goals] if met else ["success"]
-        retained = rollout.held == RETENTION_STEPS and all(trace[k][last:].all() for k in kept)
-    if task.pair:
-        return fixture_marks(rollout.trial, task, goals if attained else (), retained)
-    return Marks(
+    attained = traced.attained_at is not None and traced.attempt.end not in FAILURES
+    attained &= traced.result.end != End.UNEXPLAINED_STOP and _ending(traced) is not None
+    marks = Marks(
         success=attained,
         goal_recall=task.goal_recall(goals) if met else None,
         progression=task.progression(stages) if completed else None,
         goals=goals,
         stages=stages,
-        retained=retained,
     )
+    for each in reversed(features):
+        marks = each.marks(traced, marks)
+    return marks

@@ -1,7 +1,7 @@
 """Whether each trace is its attempt's own, and holds the signals that the host declared."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
@@ -25,10 +25,12 @@ def check_signals(run: Run, trace: SealedTrace, file: str, findings: Findings) -
         findings.fail(Check.TRACES, file, problem)
 
 
-def check_copies(run: Run, sha256: Mapping[str, str], findings: Findings) -> None:
+def check_copies(
+    attempts: Iterable[Attempt], sha256: Mapping[str, str], findings: Findings
+) -> None:
     """Which of two is the copy cannot be told, so both fail."""
     alike: dict[str, list[Attempt]] = defaultdict(list)
-    for attempt in run.attempts:
+    for attempt in attempts:
         if checksum := sha256.get(where(attempt, TRACE)):
             alike[checksum].append(attempt)
     for first, *others in alike.values():

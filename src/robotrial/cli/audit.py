@@ -32,12 +32,12 @@ def audit(
 
 
 def _lines(found: Audit) -> Iterator[str]:
-    from robotrial.audit.findings import CLAIMS
+    from robotrial.audit.findings import STATEMENTS
 
-    for check, claim in CLAIMS.items():
+    for check, statement in STATEMENTS.items():
         failures = [f"{f.file}: {f.problem}" for f in found.failures if f.check == check]
         state = "FAILED" if failures else "ok" if check in found.checked else "not checked"
-        yield f"{state:<12}{claim}"
+        yield f"{state:<12}{statement}"
         yield from _some(failures)
     for title, lines in (
         ("Not finished:", found.unfinished),

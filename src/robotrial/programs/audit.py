@@ -4,34 +4,77 @@ The form of a prompt is stated again here, and not taken from the policy, which 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from robotrial.programs.keys import ProgramSettings
-from robotrial.programs.transcript import Exchange, Transcript
-from robotrial.store.attempts.attempt import Attempt
-from robotrial.store.records import VOIDS
-from robotrial.study.plan import Plan, PlannedPolicy, Trial, library_sha256
+from robotrial.audit.evidence import where
+from robotrial.audit.findings import Check
+from robotrial.audit.part import RunChecks, TraceChecks
+from robotrial.audit.traced import Case, TracedAttempt
+from robotrial.programs.keys import ProgramSettings, Teaching, library_sha256
+from robotrial.programs.transcript import Exchange, Transcript, read_transcript
+from robotrial.store.attempts.attempt import PROGRAM
+from robotrial.store.records import VOIDS, End
+from robotrial.store.run import MANIFEST, Run, was_conducted
+from robotrial.study.plan import Plan, PlannedPolicy
 from robotrial.study.privacy.withheld import is_stored_as
 
 _SKILL = "<skill>\n{}\n</skill>"
 _WRITING = ("write", "rewrite")
 
 
-def teaching_problems(plan: Plan) -> Iterator[str]:
-    for teaching in filter(None, (each.teaching for each in plan.policies.values())):
+@dataclass(frozen=True)
+class Rewritten(Case):
+    corrections: tuple[str, ...] = ()
+    """Those that the run's log gives before it. A trial's own attempt has none."""
+
+
+class ProgramEnds(TraceChecks):
+    def impossible_end(self, traced: TracedAttempt) -> str | None:
+        is_program = self.plan.policies[traced.trial.policy].kind == "program"
+        finished = traced.result.end == End.FINISHED
+        return "which only a program can" if finished and not is_program else None
+
+
+class ProgramChecks(RunChecks):
+    def check(self, run: Run) -> None:
+        for problem in _teaching_problems(run.plan) if was_conducted(run.plan) else ():
+            self.findings.fail(Check.PROGRAMS, MANIFEST, problem)
+
+    def check_attempt(self, run: Run, case: Case) -> None:
+        planned, file = run.plan.policies.get(case.trial.policy), where(case.attempt, PROGRAM)
+        there = file in self.evidence.sha256
+        if planned is None or planned.kind != "program":
+            if there:
+                self.findings.fail(Check.PROGRAMS, file, "belongs to no program of the plan")
+            return
+        with self.findings.survived(Check.PROGRAMS, file):
+            if there and (transcript := read_transcript(case.attempt.folder)):
+                for problem in _transcript_problems(transcript, case, planned):
+                    self.findings.fail(Check.PROGRAMS, file, problem)
+            elif case.is_whole:
+                self.findings.fail(Check.PROGRAMS, file, "is missing")
+
+    def limits(self, run: Run) -> Iterator[str]:
+        if any(policy.kind == "program" for policy in run.plan.policies.values()):
+            yield (
+                "Programs are not run again. Which model answered rests on the endpoint's word, "
+                "and the practice behind a library on the study's."
+            )
+
+
+def _teaching_problems(plan: Plan) -> Iterator[str]:
+    for teaching in filter(None, map(Teaching.of, plan.policies.values())):
         if library_sha256(teaching.skills) != teaching.sha256:
             yield "a library's skills do not give its hash"
         if any(used.rollouts > teaching.budget for used in teaching.practised.values()):
             yield "an agent had more practice than its stated budget"
 
 
-def transcript_problems(
-    transcript: Transcript,
-    attempt: Attempt,
-    trial: Trial,
-    planned: PlannedPolicy,
-    corrections: Sequence[str],
+def _transcript_problems(
+    transcript: Transcript, case: Case, planned: PlannedPolicy
 ) -> Iterator[str]:
-    """`corrections` are those that the log gives for it. A scored attempt has none."""
+    attempt, trial = case.attempt, case.trial
+    corrections = case.corrections if isinstance(case, Rewritten) else ()
     written = [each for each in transcript.exchanges if each.purpose in _WRITING]
     steps = (attempt.result.steps or 0) if attempt.result else None
     if len(written) > 1:
@@ -39,7 +82,7 @@ def transcript_problems(
     for exchange in written[:1]:
         if not is_stored_as(exchange.model, ProgramSettings.of(planned).model):
             yield "was written by another model than the plan's"
-        skills = planned.teaching.skills if planned.teaching else {}
+        skills = teaching.skills if (teaching := Teaching.of(planned)) else {}
         instruction = attempt.opening.instruction or trial.instruction
         yield from _prompt_problems(exchange, skills, instruction, corrections)
         if transcript.corrections != tuple(corrections):

@@ -15,6 +15,7 @@ from robotrial.study.privacy.withheld import is_stored_as
 
 class ProgramRecords(OwnRecords):
     logs = (LOG,)
+    in_attempt = (PROGRAM,)
 
     def rewrites(self, publisher: Publisher) -> Mapping[str, Rewrite]:
         return {

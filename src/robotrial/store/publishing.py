@@ -6,7 +6,6 @@ Each value that is withheld leaves a fingerprint, so that two models never come 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -139,14 +138,15 @@ Rewrite = tuple[type[BaseModel], Callable[[Any], BaseModel]]
 
 
 class OwnRecords:
-    """Files that a feature adds to a run. A subclass in `FEATURE/records.py` has them bundled."""
+    """Files that a feature adds to a run. A subclass in `FEATURE/records.py` has them
+    checksummed, audited for change and bundled."""
 
     logs: tuple[str, ...] = ()
-    """The names of those atop a run or a folder of practice. The rest lie in attempts."""
-
-    def rollouts(self, run: Run) -> list[Path]:
-        """Folders in the run that are laid out as attempts', and are no trial's attempt."""
-        return []
+    """The names of those atop a run or a folder of practice, which are written through `ledger`."""
+    in_attempt: tuple[str, ...] = ()
+    """The names of those in an attempt's folder, whose checksums its result then holds."""
+    rollouts: tuple[str, ...] = ()
+    """Folders of further rollouts, each laid out as an attempt in `FOLDER/ATTEMPT/NAME/`."""
 
     def rewrites(self, publisher: Publisher) -> Mapping[str, Rewrite]:
         """By the file's name."""
@@ -159,6 +159,10 @@ class OwnRecords:
 
 def own_records() -> list[OwnRecords]:
     return [each() for each in parts("records", OwnRecords)]
+
+
+def rollout_folders() -> list[str]:
+    return [name for each in own_records() for name in each.rollouts]
 
 
 def log_names() -> list[str]:

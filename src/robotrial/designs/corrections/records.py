@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, by_subject, read_log
-from robotrial.store.attempts.attempt import OPENING, Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.publishing import OwnRecords
 from robotrial.store.records import End
 from robotrial.store.run import Run, Unfinished
@@ -75,8 +75,7 @@ def unfinished(run: Run) -> list[str]:
 
 
 class CorrectedRollouts(OwnRecords):
-    def rollouts(self, run: Run) -> list[Path]:
-        return sorted(path.parent for path in run.folder.glob(f"{CORRECTED}/*/*/{OPENING}"))
+    rollouts = (CORRECTED,)
 
 
 class OpenCorrections(Unfinished):

@@ -18,7 +18,6 @@ from PIL import Image
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import (
     OPENING,
-    PROGRAM,
     RESULT,
     START_ARRAYS,
     START_FACTS,
@@ -30,6 +29,7 @@ from robotrial.store.attempts.light import brightness
 from robotrial.store.attempts.start import scene_hash, start_columns
 from robotrial.store.attempts.trace import TRACE, Journal, read_trace, reward_totals, seal
 from robotrial.store.attempts.video import VIDEO, Video
+from robotrial.store.publishing import own_records
 from robotrial.store.records import End, HostFacts, Opening, Result, Verdict, now
 from robotrial.study.privacy.withheld import withhold
 from robotrial_hosts.actions import ActionMeaning
@@ -206,11 +206,12 @@ class Recorder:
 
 def conclude(folder: Path, result: Result, run: Path | None = None) -> Result:
     """Seals the trace, gets all the evidence to the disk, and only then writes the result."""
+    evidence = {OPENING, TRACE, VIDEO}.union(*(each.in_attempt for each in own_records()))
     with files.writing(folder):
         steps = max(seal(folder) - 1 - result.held_steps, 0)
         sha256 = {}
         for path in sorted(folder.iterdir()):
-            if path.name in (OPENING, TRACE, VIDEO, PROGRAM) or path.name.startswith("start"):
+            if path.name in evidence or path.name.startswith("start"):
                 files.sync(path)
                 sha256[path.name] = ledger.checksum(path)
         rewards = reward_totals(read_trace(folder, ["reward"]), steps)

@@ -26,7 +26,7 @@ from robotrial.store.bundle.public import check_public
 from robotrial.store.bundle.redaction import Redaction
 from robotrial.store.bundle.unpack import DAMAGE
 from robotrial.store.outputs import Output
-from robotrial.store.publishing import log_names, own_records
+from robotrial.store.publishing import log_names, rollout_folders
 from robotrial.store.records import Opening
 from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, PRACTICE, SUMS, Run
 
@@ -54,7 +54,11 @@ def pack(
     rollouts = {
         f"{ATTEMPTS}/{each.folder.name}": each.folder for each in run.attempts if not each.listed
     }
-    further = (folder for each in own_records() for folder in each.rollouts(run))
+    further = sorted(
+        path.parent
+        for name in rollout_folders()
+        for path in run.folder.glob(f"{name}/*/*/{OPENING}")
+    )
     rollouts |= {each.relative_to(run.folder).as_posix(): each for each in further}
     for name, folder in (rollouts | practised).items():
         members |= _members(folder, name, video, share_images=(folder / RESULT).exists())

@@ -8,32 +8,61 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from robotrial.store.attempts.action_words import meaning_of
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.store.records import End, HostFacts, Result
+from robotrial.store.records import End, Manifest, Result
 from robotrial.study.plan import Trial
 from robotrial.study.tasks.task import Task
+from robotrial_hosts.actions import ActionMeaning
 
 _CLOCK_PERIODS = 1e-6
 """How far a simulator's clock may round, in control periods."""
 
 
 @dataclass(frozen=True)
-class Rollout:
+class Case:
+    """An attempt to check, with its trial."""
+
+    attempt: Attempt
+    trial: Trial
+    further: bool = False
+    """Whether it is a further rollout of a trial that has its attempt."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it ended in a way that leaves all its files."""
+        return self.attempt.result is not None and self.attempt.result.end != End.KILLED
+
+
+@dataclass(frozen=True)
+class TracedAttempt:
+    manifest: Manifest
     attempt: Attempt
     result: Result
     trial: Trial
-    task: Task
+    further: bool
     trace: Mapping[str, NDArray[Any]]
+    afterwards: int
+    """How many steps came after the rollout's end."""
 
     @cached_property
-    def held(self) -> int:
-        """Steps of retention."""
-        return int(self.trace["phase"].tolist().count("retention"))
+    def task(self) -> Task:
+        return self.manifest.plan.tasks[self.trial.task]
 
     @cached_property
     def steps(self) -> int:
-        """Before retention."""
-        return len(self.trace["step"]) - 1 - self.held
+        """Up to the rollout's end."""
+        return len(self.trace["step"]) - 1 - self.afterwards
+
+    @property
+    def rows(self) -> int | None:
+        """How many rows of a chunk its policy executes at most, if that is known."""
+        facts = self.manifest.policies.get(self.trial.policy)
+        return facts.rows if facts else None
+
+    @property
+    def meaning(self) -> ActionMeaning:
+        return meaning_of(self.attempt.opening.action, self.manifest.host)
 
     @property
     def judged(self) -> bool:
@@ -44,7 +73,7 @@ class Rollout:
         """The first step after which its goal held."""
         if not self.judged:
             return None
-        names = [f"goal.{goal}" for goal in self.task.goals] if self.task.pair else ["success"]
+        names = [f"goal.{goal}" for goal in self.task.rivals] or ["success"]
         holds = np.logical_or.reduce([self.trace[name][1 : self.steps + 1] for name in names])
         return int(holds.argmax()) + 1 if holds.any() else None
 
@@ -65,18 +94,18 @@ class Rollout:
         }
 
 
-def outlasted_by_video(rollout: Rollout) -> bool:
+def outlasted_by_video(traced: TracedAttempt) -> bool:
     """Whether the video goes on after the trace. This opens the video, so it is for voids only."""
     import av
 
-    if (video := rollout.attempt.video) is None:
+    if (video := traced.attempt.video) is None:
         return False
     with av.open(str(video.resolve()), format="mp4") as container:
-        return container.streams.video[0].frames > len(rollout.trace["step"])
+        return container.streams.video[0].frames > len(traced.trace["step"])
 
 
-def gaps(rollout: Rollout, host: HostFacts, conducted: bool) -> Iterator[str]:
-    trace, result = rollout.trace, rollout.result
+def gaps(traced: TracedAttempt, conducted: bool) -> Iterator[str]:
+    trace, result, host = traced.trace, traced.result, traced.manifest.host
     rows = len(trace["step"])
     if (astray := trace["step"] != np.arange(rows)).any():
         row = int(astray.argmax())
@@ -97,7 +126,7 @@ def gaps(rollout: Rollout, host: HostFacts, conducted: bool) -> Iterator[str]:
         for what, stored, counted in (
             ("queries", result.queries, np.count_nonzero(trace["query"])),
             ("clipped steps", result.clipped_steps, np.count_nonzero(trace["clipped"])),
-            ("held steps", result.held_steps, rollout.held),
+            ("held steps", result.held_steps, traced.afterwards),
         ):
             if stored != counted:
                 yield f"holds another number of {what} than result.json"
