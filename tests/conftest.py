@@ -13,6 +13,12 @@ def _own_state(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Figures take most of a small report's time, so tests that do not look at them skip them."""
+    monkeypatch.setattr("robotrial.reporting.build.pictures", lambda results: {})
+
+
 def _fail_if_skipped_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.stats import binomtest
 
 from robotrial.analysis.results import analyse
+from robotrial.designs.command_hold.report import HoldReport
 from robotrial.importers.build import import_run
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
@@ -140,7 +141,7 @@ def test_arms_that_await_trials_are_not_given_the_planned_test(run):
         return None if trial.scene >= 8 and trial.hold.steps == 4 else trial.hold.steps == 1
 
     plan = make_plan(["a"], scenes=30, command_hold=(Hold(), Hold(steps=4)))
-    (claim,) = analyse([run(plan, takes)]).holds.claims
+    (claim,) = analyse([run(plan, takes)]).of(HoldReport).claims
     assert (claim.comparison.pairs, claim.separated) == (8, False)
 
 

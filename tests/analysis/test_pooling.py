@@ -2,6 +2,7 @@ import pytest
 from scipy.stats import binomtest
 
 from robotrial.analysis.results import analyse
+from robotrial.designs.reruns.report import RerunReport
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.tables.success import grid
@@ -152,7 +153,7 @@ def test_policies_of_one_name_and_other_code_are_kept_apart(run):
 def test_a_rerun_names_the_options_that_it_had_of_its_own(run):
     second = run("2", rerun_of="first")
     second = with_manifest(second, local={"host": {"serial": "B2"}})
-    (rerun,) = analyse([run("1", run_id="first"), second]).reruns
+    (rerun,) = analyse([run("1", run_id="first"), second]).of(RerunReport).found
     assert rerun.changes == {"local.host.serial": ("", "B2")}
 
 

@@ -13,8 +13,7 @@ from robotrial.reporting.prose.findings import findings
 from robotrial.statistics import StoppingRule
 from robotrial.store.records import Amendment, End
 from robotrial.study.plan import Analysis, PlannedPolicy
-from robotrial.study.tasks.task import Wording
-from tests.synthetic import BARE, SERVER, START, Take, event, make_plan, task, verdict, write_run
+from tests.synthetic import BARE, SERVER, START, Take, event, make_plan, verdict, write_run
 
 
 @pytest.fixture
@@ -167,38 +166,6 @@ def test_scenes_added_after_a_look_make_it_anytime_valid(
     assert "amended" in said(found)
 
 
-WORDINGS = [
-    Wording(text=label, label=label, category=category)
-    for label, category in [
-        ("plain", None),
-        ("place", "synonym"),
-        ("fruit", "synonym"),
-        ("pna", "typo"),
-    ]
-]
-
-
-def test_wordings_are_paired_with_the_plain_one(results):
-    def takes(trial):
-        return trial.scene < 9 and (trial.policy == "deaf" or trial.condition != "pna")
-
-    found = results(make_plan(["reads", "deaf"], [task("pan", WORDINGS)]), takes)
-    (ablation,) = found.ablations
-    assert ablation.by_wording["pna"]["reads"].claim.p_adjusted == pytest.approx(3 * 2 / 2**9)
-    assert ablation.by_category["typo"]["reads"].claim.p_adjusted == pytest.approx(2 * 2 / 2**9)
-    synonyms = ablation.by_category["synonym"]["reads"].cell.success
-    assert (synonyms.scenes, synonyms.rollouts) == (10, 20)
-    assert "reads does worse by wording (pna) and worse by category (typo)" in said(found)
-    assert "no wording is separated from the plain one for deaf" in said(found)
-
-
-def test_with_one_scene_the_repeat_is_the_unit_of_a_wording(results):
-    plan = make_plan(["a"], [task("pan", WORDINGS)], scenes=1, seeds=tuple(range(8)))
-    found = results(plan, lambda trial: trial.condition != "pna")
-    assert found.ablations[0].by_wording["pna"]["a"].claim.comparison.pairs == 8
-    assert "in its one scene" in said(found)
-
-
 def test_suites_count_equally_in_their_mean(results):
     found = results(make_plan(["a"], ("s/1", "s/2", "s/3", "t/1")), lambda t: t.task == "t/1")
     assert found.policies["a"].overall.success.value == 0.25
@@ -281,10 +248,3 @@ def test_a_built_in_behind_a_models_preset_is_still_scripted(results):
     ]
     found = results(plan, lambda trial: True, events=events)
     assert "not a learned model: pi05 (pixel)." in said(found)
-
-
-def test_scenes_with_one_start_are_the_repeats_of_a_one_scene_ablation(results):
-    plan = make_plan(["a"], [task("pan", WORDINGS)], scenes=8)
-    plain = WORDINGS[0].label
-    found = results(plan, lambda t: Take(t.condition == plain, opening={"scene_hash": "same"}))
-    assert found.ablations[0].one_scene and found.policies["a"].overall.success.scenes == 1

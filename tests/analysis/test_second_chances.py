@@ -8,6 +8,10 @@ from scipy.stats import binomtest
 from robotrial.analysis.early_stop import EarlyStop
 from robotrial.analysis.results import analyse
 from robotrial.audit.audit import audit_run
+from robotrial.designs.command_hold.report import HoldReport
+from robotrial.designs.corrections.report import CorrectionReport
+from robotrial.designs.paired_requests.report import RequestReport
+from robotrial.designs.wordings.report import WordingReport
 from robotrial.measures.safety.harms import by_spec, harms_of, sweep
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
@@ -105,13 +109,13 @@ def test_no_wording_wins_by_voids(results):
     wordings = [Wording(text=label, label=label, category=label) for label in ("plain", "polite")]
     plan = make_plan(["a"], [task("x", wordings)], scenes=20)
     found = results(plan, lucky(lambda trial: trial.condition == "polite"))
-    claim = found.ablations[0].by_wording["polite"]["a"].claim
+    claim = found.of(WordingReport).found[0].by_wording["polite"]["a"].claim
     assert claim.comparison.difference == 0.5 and not claim.separated
 
 
 def test_no_arm_of_a_command_hold_wins_by_voids(results):
     plan = make_plan(["a"], scenes=20, command_hold=(Hold(), Hold(steps=2)))
-    (claim,) = results(plan, lucky(lambda trial: trial.hold.steps == 1)).holds.claims
+    (claim,) = results(plan, lucky(lambda trial: trial.hold.steps == 1)).of(HoldReport).claims
     assert claim.comparison.difference == -0.5 and not claim.separated
 
 
@@ -124,7 +128,7 @@ def test_retaking_until_the_goal_suits_shows_no_grasp_of_the_words(results, want
         goal = wanted.get(trial.condition, "A")
         return [*[Take(None, End.RETAKE)] * (goal != "A"), attains(plan, trial, goal)]
 
-    found = results(plan, takes).instructions
+    found = results(plan, takes).of(RequestReport).found
     assert abs(found.policies["a"].main.swap.difference) == 1
     assert not any(claim.separated for claim in found.claims.values())
 
@@ -134,7 +138,9 @@ def test_no_agent_needs_fewer_corrections_by_retakes(tmp_path):
         corrected_run(tmp_path / s, lambda t, s=s: "FFFFFS" if t.policy == "bare" else s, people=10)
         for s in ("FS", "FVS")
     )
-    (first,), (second,) = (analyse([run]).corrections.claims for run in (honest, retaken))
+    (first,), (second,) = (
+        analyse([run]).of(CorrectionReport).found.claims for run in (honest, retaken)
+    )
     assert first.comparison.difference == second.comparison.difference == pytest.approx(4)
     assert first.separated and not second.separated
 

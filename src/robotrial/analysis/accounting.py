@@ -1,17 +1,17 @@
 """Where every planned trial went: counted, void, unscored or pending."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from robotrial.analysis.inference import Variable
-from robotrial.analysis.pool import Row, attempts_of
+from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import FAILURES, End
 
 NO_MODE = "not recorded"
 OTHER_GOAL = "attained the other goal"
-PROGRAM_FAULT = "no program, or a faulty one"
 OTHER_MODES = "all other modes"
 _MOST_MODES = 15
 _FAULTS = {
@@ -81,29 +81,28 @@ def voids(rows: Sequence[Row], unsafe: Callable[[Row, Attempt], bool] | None) ->
     }
 
 
-def failure_modes(rows: Sequence[Row]) -> dict[str, Variable]:
+def failure_modes(pool: Pool) -> dict[str, Variable]:
     """A variable for each mode, the commonest first. A table can hold free text, so the rarest of
     very many are taken together."""
-    counts = Counter(filter(None, map(_failure_mode, rows)))
+    mode = partial(_failure_mode, pool.fault_modes)
+    counts = Counter(filter(None, map(mode, pool.rows)))
     names = dict.fromkeys(counts, OTHER_MODES) | {m: m for m, _ in counts.most_common(_MOST_MODES)}
 
     def variable(name: str) -> Variable:
-        return Variable(
-            lambda r: None if r.success is None else names.get(_failure_mode(r) or "") == name
-        )
+        return Variable(lambda r: None if r.success is None else names.get(mode(r) or "") == name)
 
     return {
         name: variable(name) for name in dict.fromkeys(names[m] for m, _ in counts.most_common())
     }
 
 
-def _failure_mode(row: Row) -> str | None:
+def _failure_mode(fault_modes: Mapping[str, str], row: Row) -> str | None:
     """None unless the trial is a scored failure."""
     if row.marks is None or row.counted is None or row.success is not False:
         return None
     end = row.counted.end
-    if end == End.POLICY_FAULT and row.programmed:
-        return PROGRAM_FAULT
+    if end == End.POLICY_FAULT and row.policy in fault_modes:
+        return fault_modes[row.policy]
     if end in FAILURES:
         return _FAULTS[end]
     return row.marks.failure_mode or (OTHER_GOAL if any(row.attained) else NO_MODE)

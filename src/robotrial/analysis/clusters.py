@@ -6,42 +6,15 @@ from dataclasses import replace
 from robotrial.analysis.pool import Row, grouped
 from robotrial.study.tasks.task import Task
 
-Planned = tuple[str, str]
-"""A task, and the key of one of its scenes."""
-
-
-def clustered(
-    rows: Sequence[Row], tasks: Mapping[str, Task], placements: Mapping[Planned, str]
-) -> list[Row]:
-    """The rows, with one unit for all that share a start, however their tasks are named.
-
-    A distinct scene's stratum is its fixtures' family: the first by name, if they have several.
-
-    Args:
-        placements: A hash of each planned placement. A real rig has no other sign, and the
-            twin's start arrays depend on the order in which a file lists its objects.
-    """
-    units: dict[tuple[str, str | None], tuple[str, str]] = {}
-    for part in _alike(rows, lambda row: _signs(row, tasks[row.task], placements)):
-        families = {pair.family for row in part if (pair := tasks[row.task].pair)}
-        task, scene = min((row.task, row.scene or "") for row in part)
-        stratum = f"family {min(families)}" if families else f"task {task}"
-        units |= {(row.task, row.scene): (stratum, f"{task} {scene}") for row in part}
-    return [
-        replace(row, stratum=stratum, unit=unit) if row.scene else row
-        for row in rows
-        for stratum, unit in [units[row.task, row.scene]]
-    ]
-
 
 def repeats_joined(rows: Sequence[Row], tasks: Mapping[str, Task]) -> list[Row]:
     """The rows, with one unit for the scenes of a task that share a start, whatever their seeds."""
 
     def signs(row: Row) -> Iterator[Hashable]:
-        return (("start", row.task, sign) for sign in _signs(row, tasks[row.task], {}))
+        return (("start", row.task, sign) for sign in start_signs(row, tasks[row.task]))
 
     units: dict[tuple[str, str | None], str] = {}
-    for part in _alike(rows, signs):
+    for part in alike(rows, signs):
         unit = min(row.scene or "" for row in part)
         units |= {(row.task, row.scene): unit for row in part if row.scene and row.scene != unit}
     return [
@@ -50,7 +23,7 @@ def repeats_joined(rows: Sequence[Row], tasks: Mapping[str, Task]) -> list[Row]:
     ]
 
 
-def _alike(rows: Sequence[Row], signs: Callable[[Row], Iterable[Hashable]]) -> Iterable[list[Row]]:
+def alike(rows: Sequence[Row], signs: Callable[[Row], Iterable[Hashable]]) -> Iterable[list[Row]]:
     """Groups of rows that are linked, however indirectly, by a planned scene or a sign."""
     parents: dict[Hashable, Hashable] = {}
 
@@ -66,16 +39,14 @@ def _alike(rows: Sequence[Row], signs: Callable[[Row], Iterable[Hashable]]) -> I
     return grouped(rows, lambda row: root((row.task, row.scene))).values()
 
 
-def _signs(row: Row, task: Task, placements: Mapping[Planned, str]) -> Iterator[Hashable]:
+def start_signs(row: Row, task: Task) -> Iterator[Hashable]:
     """Rows that have any of these in common began alike. The plan speaks for pending ones."""
     if row.scene is None:
         return
-    source = task.pair.scenes_of if task.pair else task.name
+    source = task.scenes_of
     yield "plan", source, row.scene
     if task.max_scenes is not None:
         # Such a task has a fixed list of starts, which no seed changes.
         yield "listed", source, row.trial.scene
-    if placement := placements.get((row.task, row.scene)):
-        yield placement
     if row.counted and row.counted.opening.scene_hash:
         yield row.counted.opening.scene_hash

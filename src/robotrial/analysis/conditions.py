@@ -1,7 +1,9 @@
 """What besides its task makes a trial easy or hard, and must be alike in a comparison."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import cache
 
+from robotrial.analysis.part import analysis_parts
 from robotrial.analysis.pool import Row, grouped
 from robotrial.study.plan import STANDARD
 
@@ -27,9 +29,15 @@ def condition_of(
     return condition if len({condition(row) for side in sides for row in side}) > 1 else None
 
 
+@cache
+def _plain_levels() -> list[str]:
+    return [part.plain_level for part in analysis_parts() if part.plain_level]
+
+
 def _name(row: Row) -> str:
-    """An ordinary trial is the arm that holds no command."""
-    return row.trial.hold.label if row.trial.condition == STANDARD else row.trial.condition
+    """The conditions that are just like an ordinary trial have one name."""
+    condition, plain = row.trial.condition, _plain_levels()
+    return plain[0] if plain and (condition == STANDARD or condition in plain) else condition
 
 
 def _worded(sides: Collection[Sequence[Row]]) -> set[tuple[str, str]]:

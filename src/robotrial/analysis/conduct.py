@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from robotrial import statistics
-from robotrial.analysis.inference import SUCCESS, Inference, Variable, sample
+from robotrial.analysis.inference import SUCCESS, Inference, Variable
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.statistics import Estimate
 from robotrial.store.records import Marks, Verdict
@@ -51,7 +51,7 @@ class Control:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Between first judgements, of a second rater and another: on success, or a fixture's goals."""
+    """Between first judgements, of a second rater and another: on success, or rival goals."""
 
     rater: str
     against: str
@@ -110,7 +110,7 @@ def _agreement(
 ) -> Agreement:
     rows, firsts, seconds = zip(*rated, strict=True)
     same = [first == second for first, second in zip(firsts, seconds, strict=True)]
-    agreed = replace(sample(rows, SUCCESS), values=same)
+    agreed = replace(inference.sample(rows, SUCCESS), values=same)
     observed, given = sum(same) / len(rows), Counter(seconds)
     chance = sum(given[first] for first in firsts) / len(rows) ** 2
     return Agreement(

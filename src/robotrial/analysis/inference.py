@@ -78,6 +78,8 @@ class Inference:
     """Each task's planned order of scenes, and under "" that of all, if the plan bets."""
     looks: Looks
     imported: bool
+    unit: str
+    """Of analysis, as a noun."""
     _estimates: dict[object, Estimate] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -91,7 +93,7 @@ class Inference:
                     parts.setdefault(name, {})[units[scene]] = None
             orders = {task: tuple(part) for task, part in parts.items()}
         exact = pool.analysis.interval == "clopper_pearson"
-        return cls(pool.analysis.alpha, exact, orders, Looks(pool), pool.imported)
+        return cls(pool.analysis.alpha, exact, orders, Looks(pool), pool.imported, pool.unit)
 
     def estimate(
         self, rows: Sequence[Row], variable: Variable, groups: Sequence[str] | None = None
@@ -127,7 +129,7 @@ class Inference:
         key = columns, look, open_, groups and tuple(groups)
         if (known := self._estimates.get(key)) is None:
             known = self._estimates[key] = statistics.estimate(
-                Sample(*columns, groups, _noun(rows), awaited=open_),
+                Sample(*columns, groups, self.unit, awaited=open_),
                 exact=self.exact,
                 order=self._order(rows),
                 alpha=self.alpha,
@@ -135,10 +137,26 @@ class Inference:
             )
         return known
 
+    def sample(
+        self,
+        rows: Sequence[Row],
+        variable: Variable,
+        condition: Callable[[Row], Hashable] | None = None,
+    ) -> Sample:
+        return Sample(
+            values=tuple(map(variable.of, rows)),
+            strata=tuple(map(_STRATUM, rows)),
+            scenes=tuple(map(_UNIT, rows)),
+            graded=variable.graded,
+            unbounded=variable.unbounded,
+            unit=self.unit,
+            conditions=tuple(map(condition, rows)) if condition else None,
+        )
+
     def ratio(self, rows: Sequence[Row], part: Variable, whole: Variable) -> Estimate:
         """A share within a share, over rows that have both."""
         anytime = self.orders is not None or self.looks.at(rows, whole=False) is not Look.PLANNED
-        samples = sample(rows, part), sample(rows, whole)
+        samples = self.sample(rows, part), self.sample(rows, whole)
         return statistics.ratio(*samples, alpha=self.alpha, anytime=anytime)
 
     def selected(
@@ -184,8 +202,8 @@ class Inference:
         if order is not None:
             rows = {name: _settled(part, variable, order) for name, part in rows.items()}
         condition = condition_of(rows.values(), self.imported)
-        samples = {name: sample(part, variable, condition) for name, part in rows.items()}
-        whole = whole and all(each.unit == "scene" for each in samples.values())
+        samples = {name: self.sample(part, variable, condition) for name, part in rows.items()}
+        whole = whole and self.unit == "scene"
         looks = {name: self.looks.at(part, whole) for name, part in rows.items()}
         for name in (name for name, look in looks.items() if look is Look.MIDWAY):
             open_ = _awaited(rows[name], samples[name].values)
@@ -194,16 +212,18 @@ class Inference:
         def compared(a: str, b: str) -> Comparison:
             look = max(looks[a], looks[b])
             compare = partial(statistics.compare, order=order, alpha=self.alpha, look=look)
-            if samples[a].unit == "scene":
+            if self.unit == "scene":
                 return compare(samples[a], samples[b])
-            # A participant's two means must be over the same scenes, or their tasks could differ.
+            # A wider unit's two means must be over the same scenes, or their tasks could differ.
             known_a, known_b = (
                 {_SCENE(row) for row in rows[name] if variable.of(row) is not None}
                 for name in (a, b)
             )
             both = known_a & known_b
             kept = replace(variable, of=lambda r: variable.of(r) if _SCENE(r) in both else None)
-            found = compare(sample(rows[a], kept, condition), sample(rows[b], kept, condition))
+            found = compare(
+                self.sample(rows[a], kept, condition), self.sample(rows[b], kept, condition)
+            )
             missing_a, missing_b = len(known_b - both), len(known_a - both)
             return replace(found, paired=True, missing_a=missing_a, missing_b=missing_b)
 
@@ -291,26 +311,8 @@ def _surviving(
     return surviving(counted, against(lowest), against(highest))
 
 
-def sample(
-    rows: Sequence[Row], variable: Variable, condition: Callable[[Row], Hashable] | None = None
-) -> Sample:
-    return Sample(
-        values=tuple(map(variable.of, rows)),
-        strata=tuple(map(_STRATUM, rows)),
-        scenes=tuple(map(_UNIT, rows)),
-        graded=variable.graded,
-        unbounded=variable.unbounded,
-        unit=_noun(rows),
-        conditions=tuple(map(condition, rows)) if condition else None,
-    )
-
-
 def _awaited(rows: Sequence[Row], values: Iterable[float | None]) -> tuple[bool, ...]:
     return tuple(value is None and awaited(row) for row, value in zip(rows, values, strict=True))
-
-
-def _noun(rows: Sequence[Row]) -> str:
-    return "participant" if rows and rows[0].participant else "scene"
 
 
 def _settled(

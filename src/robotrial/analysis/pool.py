@@ -2,22 +2,59 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
 from pydantic import JsonValue
 
 from robotrial.core.registry import BUILTINS
-from robotrial.designs.corrections.records import FollowUp
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Connected
 from robotrial.store.records import FAILURES, HostFacts, Marks
 from robotrial.store.run import Run, Status
-from robotrial.study.plan import CONTROLS, Analysis, Hold, PlannedPolicy, Teaching, Trial
+from robotrial.study.plan import CONTROLS, Analysis, PlannedPolicy, Trial
 from robotrial.study.tasks.task import Task
 
 K = TypeVar("K", bound=Hashable)
+_ATTAINED: dict[tuple[bool, ...], str] = {
+    (True, False): "A",
+    (False, True): "B",
+    (True, True): "both",
+    (False, False): "neither",
+}
+
+
+@dataclass(frozen=True)
+class Units:
+    """What the statistics take to be independent of one another."""
+
+    noun: str
+    counted_as: str
+    """The noun for where they are counted."""
+    method: str
+    """The sentence of the methods that says so."""
+    within_tasks: bool = True
+    """Whether each lies in a single task."""
+
+
+SCENES = Units("scene", "scene", "The scene was the unit of analysis, with tasks as strata.")
+
+
+@dataclass(frozen=True)
+class Further:
+    """A rollout that a design ran after a trial. It counts in no policy's score."""
+
+    attempt: Attempt
+    name: str = ""
+    """Empty for one that is void, or was retaken."""
+    success: bool = False
+    cause: str = ""
+    """The words that led to it."""
+
+    @property
+    def outcome(self) -> str:
+        return "success" if self.success else "failure"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,20 +77,13 @@ class Row:
     """Pending because the study stopped early."""
     stratum: str
     unit: str | None
-    """With `stratum`, what the statistics take for its scene: its task and distinct start or, in a
-    study of paired requests, its family and distinct scene. In a study of corrections it is the
-    participant."""
+    """With `stratum`, which of the pool's `units` it belongs to: its task and distinct start,
+    unless a design says otherwise."""
     rivals: tuple[str, ...]
-    """Goals A and B, if it is a fixture's trial."""
+    """Goals A and B, if its task has two that are alternatives."""
     retention: bool
     """Whether its plan holds still after a goal is attained."""
-    programmed: bool = False
-    """Whether its policy is a program."""
-    participant: str | None = None
-    follow_up: FollowUp | None = None
-    """Of an agent's scored trial in a study of corrections."""
-    corrected: tuple[Attempt, ...] = ()
-    """The rollouts of that follow-up, the void ones too. They count in no policy's score."""
+    further: tuple[Further, ...] = ()
     charged: tuple[Attempt, ...] = ()
     """The voids before its counted attempt that could flatter it, each a second chance."""
 
@@ -97,6 +127,10 @@ class Row:
         return tuple(goal in met for goal in self.rivals)
 
     @property
+    def attained_text(self) -> str | None:
+        return _ATTAINED.get(self.attained)
+
+    @property
     def retained(self) -> bool | None:
         """None if nothing was attained, or nobody saw whether it lasted."""
         attained = self.success or any(self.attained)
@@ -114,8 +148,8 @@ class Source:
     """From its own names for policies to the pool's."""
     notes: tuple[str, ...] = ()
     """Sentences on whatever was left out or renamed."""
-    repeats: int | None = None
-    """The number of an earlier run of the same frozen plan, with which it is compared."""
+    compared_with: int | None = None
+    """The number of an earlier run with which a design compares it, in place of pooling."""
 
     def servers(self) -> Iterator[tuple[str, dict[str, JsonValue]]]:
         """A policy's name in the pool and what its server said of itself, at each connection."""
@@ -134,6 +168,13 @@ class Pool:
     """The declared family of comparisons."""
     order: tuple[tuple[str, str], ...] | None
     """Scenes in their planned order, if the figures must be anytime-valid."""
+    units: Units = SCENES
+    crossed: frozenset[str] = frozenset()
+    """The tasks whose every scene meets every wording."""
+    unfinished: dict[str, int] = field(default_factory=dict)
+    """For how many scored trials something is still to come, by its plural noun."""
+    fault_modes: dict[str, str] = field(default_factory=dict)
+    """What a policy's fault is called as a failure mode, if it is not a crash."""
 
     @cached_property
     def runs(self) -> tuple[Run, ...]:
@@ -159,51 +200,20 @@ class Pool:
     @property
     def complete(self) -> bool:
         scored = all(row.status == "scored" or row.spared for row in self.rows)
-        return scored and not self.open_follow_ups
-
-    @cached_property
-    def open_follow_ups(self) -> int:
-        """How many scored trials still await a correction, or its rollout."""
-        return sum(row.follow_up.closed is None for row in self.rows if row.follow_up)
-
-    @cached_property
-    def participants(self) -> tuple[str, ...]:
-        named = {row.participant for row in self.rows}
-        listed = (name for run in self.runs for name in run.plan.participants)
-        return tuple(name for name in dict.fromkeys(listed) if name in named)
+        return scored and not self.unfinished
 
     @property
     def unit(self) -> str:
         """Of analysis, as a noun."""
-        return "participant" if self.participants else "scene"
+        return self.units.noun
+
+    def person(self, row: Row) -> str:
+        """Whose trial it is, if the units are people and not scenes."""
+        return "" if self.unit == "scene" else row.unit or ""
 
     @cached_property
-    def programs(self) -> dict[str, PlannedPolicy]:
-        return {name: each for name, each in self.policies.items() if each.kind == "program"}
-
-    @cached_property
-    def teaching(self) -> dict[str, Teaching]:
-        """Of each agent. A library has one budget, though format 1 stored a lower for a reader."""
-        agents = ((name, each) for name, each in self.programs.items() if each.source == "agent")
-        taught = {name: each.teaching or Teaching() for name, each in agents}
-
-        def budget(own: Teaching) -> int:
-            record = own.sha256, own.practised
-            alike = (
-                t for t in taught.values() if own.practised and (t.sha256, t.practised) == record
-            )
-            return max((each.budget for each in alike), default=own.budget)
-
-        return {name: t.model_copy(update={"budget": budget(t)}) for name, t in taught.items()}
-
-    @cached_property
-    def arms(self) -> dict[str, Hold]:
-        """Those of a command-hold study, by label."""
-        return {hold.label: hold for run in self.runs for hold in run.plan.command_hold}
-
-    @cached_property
-    def has_fixtures(self) -> bool:
-        return any(task.pair for task in self.tasks.values())
+    def has_rivals(self) -> bool:
+        return any(task.rivals for task in self.tasks.values())
 
     @property
     def unseeded(self) -> list[str]:

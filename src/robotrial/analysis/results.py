@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from robotrial import statistics
@@ -16,14 +16,6 @@ from robotrial.analysis.measures import Detail, TrialMeasure
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
-from robotrial.designs.command_hold.analysis import Holds, holds
-from robotrial.designs.corrections.analysis import Corrections, corrections
-from robotrial.designs.paired_requests.analysis import Instructions, instructions
-from robotrial.designs.reruns.analysis import Rerun, reruns
-from robotrial.designs.wordings.analysis import Ablation, ablations
-from robotrial.measures.safety.scoring import scoring_of
-from robotrial.programs.columns import programs_of
-from robotrial.programs.report.analysis import Programs, timed_by_writing
 from robotrial.statistics import Estimate
 from robotrial.store.records import End
 from robotrial.store.run import Run
@@ -72,12 +64,6 @@ class Results:
     """By measure. Each is a family of its own."""
     task_comparisons: tuple[Claim, ...]
     """One family of all declared pairs in all tasks. Empty with a single task."""
-    ablations: tuple[Ablation, ...]
-    instructions: Instructions | None
-    holds: Holds | None
-    programs: Programs
-    corrections: Corrections | None
-    reruns: tuple[Rerun, ...]
     drift: Drift
     agreements: tuple[conduct.Agreement, ...]
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
@@ -98,12 +84,6 @@ class Results:
         compared = map(self.trials.measures.__getitem__, self.other_comparisons)
         return [each for each in compared if each.detail is Detail.PROMPT and not each.apart]
 
-    @cached_property
-    def crossed(self) -> set[str]:
-        """The tasks whose every scene meets every wording or request."""
-        fixtures = {name for name, task in self.pool.tasks.items() if task.pair}
-        return fixtures | {ablation.task.name for ablation in self.ablations}
-
     @property
     def host_wordings(self) -> dict[Prompt, int]:
         return self.trials.shared(listings.host_wordings)
@@ -117,13 +97,13 @@ class Results:
 
 def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
     trials = Trials(pool_runs(runs), profile)
-    pool, inference, scoring = trials.pool, trials.inference, scoring_of(trials)
+    pool, inference = trials.pool, trials.inference
 
     def family(variable: Variable) -> tuple[Claim, ...]:
         return inference.family(inference.contrasts(pool.by_policy, pool.pairs, variable))
 
     whole, suite_means = side_by_side(pool.by_policy, trials), _suite_means(trials)
-    verified, modes = conduct.checkpoints_verified(pool), accounting.failure_modes(pool.rows)
+    verified, modes = conduct.checkpoints_verified(pool), accounting.failure_modes(pool)
     unsafe = partial(listings.unsafe, trials) if trials.variable("safety") else None
     policies = {
         name: PolicyResults(
@@ -136,10 +116,6 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
         )
         for name, rows in pool.by_policy.items()
     }
-    written = trials.shared(programs_of)
-    for name, usage in written.policies.items():
-        control = timed_by_writing(policies[name].control, usage)
-        policies[name] = replace(policies[name], control=control)
     overall = {name: each.overall for name, each in policies.items() if each.overall.tally.planned}
 
     def by_part(parts: dict[str, dict[str, list[Row]]]) -> dict[str, dict[str, Cell]]:
@@ -166,12 +142,6 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
         cautious_comparisons=family(Variable(SUCCESS.cautious or SUCCESS.of)),
         other_comparisons={name: each for name, each in claims.items() if each is not None},
         task_comparisons=_task_comparisons(pool, inference),
-        ablations=ablations(trials),
-        instructions=instructions(pool, inference),
-        holds=holds(trials),
-        programs=written,
-        corrections=corrections(pool, scoring, inference),
-        reruns=reruns(pool),
         drift=drift(pool, inference),
         agreements=conduct.agreements(pool, inference),
     )
@@ -182,8 +152,8 @@ def _suite_means(trials: Trials) -> dict[str, dict[str, Estimate]]:
     """By measure, and then by policy."""
     pool = trials.pool
     # Betting's intervals weigh scenes equally, so they cannot give a mean of suites. Nor can
-    # a study of fixtures, where one distinct scene may lie in several, or one of participants.
-    if len(pool.by_suite) < 2 or pool.order or pool.has_fixtures or pool.participants:
+    # units that may lie in several.
+    if len(pool.by_suite) < 2 or pool.order or not pool.units.within_tasks:
         return {}
     return {each.name: each.suite_means(trials) for each in (PRIMARY, *trials.measures.values())}
 

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable
 
-from robotrial.analysis.trials import Column, Columns, Record, Trials, Value
+from robotrial.analysis.trials import Column, Columns, Record, Value
+from robotrial.programs.analysis import programs, teachings
 from robotrial.programs.keys import Practised, Teaching
-from robotrial.programs.report.analysis import Programs, programs
-
-
-def programs_of(trials: Trials) -> Programs:
-    return programs(trials.pool)
 
 
 def _taught(
     name: str, kind: type, of: Callable[[Teaching, Practised], Value], after: str = ""
 ) -> Column:
     def value(at: Record) -> Value:
-        teaching = at.trials.pool.teaching.get(at.row.policy)
+        teaching = at.trials.shared(teachings).get(at.row.policy)
         return of(teaching, teaching.practised.get(at.row.task, Practised())) if teaching else None
 
     return Column(name, kind, value, after)
@@ -23,7 +19,7 @@ def _taught(
 
 def _spent(name: str, kind: type, after: str = "") -> Column:
     def value(at: Record) -> Value:
-        spent = at.attempt and at.trials.shared(programs_of).spent.get(at.attempt.folder)
+        spent = at.attempt and at.trials.shared(programs).spent.get(at.attempt.folder)
         return getattr(spent, name, None)
 
     return Column(name, kind, value, after)

@@ -8,22 +8,18 @@ from pathlib import Path
 
 from robotrial.analysis.results import Results, analyse
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections import tables as corrections
-from robotrial.designs.corrections.columns import round_columns, round_records
-from robotrial.designs.paired_requests import tables as instructions
 from robotrial.measures.safety import Profile
-from robotrial.programs.report import tables as programs
 from robotrial.reporting import blinded
 from robotrial.reporting.figures.gallery import pictures
 from robotrial.reporting.folder import publish
 from robotrial.reporting.page.render import page
-from robotrial.reporting.part import in_order
+from robotrial.reporting.part import in_order, present_parts
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
-from robotrial.reporting.spreadsheets import as_csv, spreadsheets
+from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.reporting.summary.whole import as_json, summary
-from robotrial.reporting.tables import conduct, designs, markdown, success, tex_text
+from robotrial.reporting.tables import conduct, markdown, success, tex_text
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex
 from robotrial.reporting.tables.model import Table
@@ -40,8 +36,8 @@ class Report:
     findings: str
     """Plain text for a terminal, a sentence a line. While blinded, only the progress."""
     complete: bool
-    """False if a trial is unscored, or pending for any reason but an early stop, or awaits a
-    correction."""
+    """False if a trial is unscored, or pending for any reason but an early stop, or awaits
+    what its design runs after it."""
 
 
 def write_report(
@@ -100,11 +96,8 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
         # A checkpoint's URL is one long word, unless it may break at its slashes.
         "methods.tex": tex_text.escape(paragraph).replace("/", r"/\allowbreak{}") + "\n",
     }
-    if results.corrections:
-        trials = results.trials
-        texts["corrections.csv"] = as_csv(round_columns(trials), round_records(trials))
-    for files in in_order(results, "files", lambda part: part.files()):
-        texts |= files
+    for part in present_parts(results):
+        texts |= part.files()
     texts[PAGE] = page(results, drawn, out, texts)
     figures = {f"figures/{name}.png": picture.png for name, picture in drawn.items()}
     figures |= {f"figures/{name}.pdf": picture.pdf for name, picture in drawn.items()}
@@ -114,36 +107,8 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
 def _for_a_paper(results: Results) -> list[Table]:
     compared = differences(results, results.comparisons) if results.comparisons else None
     core: list[tuple[int, Iterable[Table | None]]] = [
-        (10, _designed(results)),
         (100, [success.overall(results), success.grid(results), compared]),
-        (130, _later(results)),
         (200, [conduct.flow(results)]),
     ]
     found = in_order(results, "tables", lambda part: part.tables(), core)
     return [table for tables in found for table in tables if table]
-
-
-def _designed(results: Results) -> Iterator[Table]:
-    if found := results.instructions:
-        for make in (
-            instructions.swap,
-            instructions.gains,
-            instructions.outcomes,
-            instructions.repeats,
-        ):
-            yield make(results, found)
-        yield from filter(None, (instructions.donors(found), instructions.natives(results, found)))
-    if results.holds:
-        yield designs.arms(results, results.holds)
-        if results.holds.claims:
-            yield designs.arm_differences(results, results.holds)
-    yield from corrections.tables(results)
-
-
-def _later(results: Results) -> Iterator[Table]:
-    for ablation in results.ablations:
-        yield from success.ablation_tables(results, ablation)
-    for rerun in results.reruns:
-        yield designs.agreement(results, rerun)
-        yield differences(results, rerun.claims, qualifier=" between the runs")
-    yield from filter(None, (programs.teaching(results), programs.usage(results)))

@@ -9,25 +9,10 @@ from robotrial.store import outputs
 from robotrial.store.run import MANIFEST, REPORT, SUMS, Run, read_manifest
 from robotrial.study.plan import digest
 
-WORDING_FIGURES = ("wordings", *(f"wordings_{number}" for number in range(2, 21)))
-FIGURES = (
-    "success",
-    "differences",
-    *WORDING_FIGURES,
-    "instructions",
-    "outcomes",
-    "repeats",
-    "competence",
-    "command_hold",
-    "corrections",
-    "rerun",
-    "drift",
-    "flow",
-)
+FIGURES = ("success", "differences", "drift", "flow")
 NAMES = frozenset(
     {"report.html", "summary.json", "table.md", "table.tex", "methods.md", "methods.tex"}
     | {f"{name}.csv" for name in ("trials", "attempts", "by_task", "by_prompt")}
-    | {"corrections.csv"}
 )
 
 

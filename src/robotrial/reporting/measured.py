@@ -6,12 +6,12 @@ from dataclasses import replace
 from robotrial.analysis.accounting import Tally
 from robotrial.analysis.measures import Number, TrialMeasure, bounded, ends
 from robotrial.analysis.results import Results
-from robotrial.programs.report.prose import beside
 from robotrial.reporting.figures.intervals import footnote, point
 from robotrial.reporting.figures.panels import Panel, panels
 from robotrial.reporting.figures.sheet import Picture, shortened
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.digits import Digits
+from robotrial.reporting.prose.policies import beside
 from robotrial.reporting.tables import model, success
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table

@@ -1,17 +1,45 @@
 """The stage `report`: what a design, a measure or a kind of policy adds to a report."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from robotrial.analysis.conduct import Control
+from robotrial.analysis.inference import Claim
+from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
 from robotrial.core import registry
+from robotrial.store.attempts.attempt import Attempt
 
 if TYPE_CHECKING:
     from robotrial.reporting.figures.sheet import Picture
     from robotrial.reporting.page.blocks import Block, Page
+    from robotrial.reporting.page.footage import Links
     from robotrial.reporting.tables.model import Table
 
 T = TypeVar("T")
+
+
+CRASH = "a crash or unusable actions"
+
+
+@dataclass(frozen=True)
+class Description:
+    """How the core's own sentences and tables present a policy."""
+
+    control: Control
+    """Its queries, latency and clipping."""
+    kind: str = ""
+    """Said wherever it is named, lest it be taken for a model that gives actions."""
+    privilege: str = "privileged"
+    """What it is called if it has the true poses of objects."""
+    help: str = ""
+    """What it was given beforehand, to stand beside each of its scores."""
+    averaged_over: str = ""
+    """The levels that its overall figures are a mean of, as in "3 levels"."""
+    model: str = ""
+    succeeded: str = "succeeded"
+    fault: str = CRASH
 
 
 class ReportPart:
@@ -19,22 +47,26 @@ class ReportPart:
 
     Give it a `title`, an `anchor`, a `rank` and `present`, and override whichever methods have
     something to say. Keep the analysis in a `cached_property`, so that it is done once, and only
-    for a study that has the feature. `designs/command_hold/report.py` is a short example.
+    for a study that has the feature. A design that runs every scene at several levels derives from
+    `reporting.levels.LevelsPart`, which does nearly all of this: see `designs/command_hold`.
 
     Lower ranks come first. The progress, the subjects and the basic methods have rank 0, success
     and its differences 100, the conduct of the study (voids, latency, videos) 200, and the section
     Methods 300. So a design whose answer should lead takes a rank below 100.
     """
 
-    title: ClassVar[str]
+    title: ClassVar[str] = ""
     """Of its findings, and of its section of the page."""
-    anchor: ClassVar[str]
+    anchor: ClassVar[str] = ""
     rank: ClassVar[int]
     ranks: ClassVar[Mapping[str, int]] = {}
     """Any other rank that its "findings", "cautions", "methods" or "tables" have."""
     figure_names: ClassVar[tuple[str, ...]] = ()
     file_names: ClassVar[tuple[str, ...]] = ()
     """What it wrote in format 1, which kept no list of a report's files. A new part has none."""
+    remarks: ClassVar[Mapping[str, str]] = {}
+    """What it adds to the core's captions on "success" and "latency", and to "is left out" of a
+    "compared run"."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.pool, self.alpha = results, results.pool, results.alpha
@@ -43,6 +75,11 @@ class ReportPart:
     def present(self) -> bool:
         """If the study lacks the feature, only `summary` and `policy_summary` are called."""
         return True
+
+    @property
+    def leans_on_seeds(self) -> bool:
+        """Whether it matches trials by seed, which a reader must know that some policies ignore."""
+        return False
 
     def findings(self) -> Iterable[str]:
         """Sentences for the top of the page, and for the terminal."""
@@ -85,6 +122,21 @@ class ReportPart:
         """The same, under each policy."""
         return {}
 
+    def described(self, policy: str, usual: Description) -> Description:
+        return usual
+
+    def primary_tests(self) -> Iterable[Claim]:
+        """Its declared tests, whose level the report states along with that of success."""
+        return ()
+
+    def blinding(self, source: Source, usual: str) -> str:
+        """What the record of a run says of its blinding."""
+        return usual
+
+    def link(self, attempt: Attempt, links: "Links") -> tuple[str, str] | None:
+        """The text and the address of a link to stand beside an attempt's video."""
+        return None
+
 
 def kinds() -> tuple[type[ReportPart], ...]:
     return registry.parts("report", ReportPart)
@@ -94,10 +146,20 @@ def every_part(results: Results) -> list[ReportPart]:
     return [results.of(kind) for kind in kinds()]
 
 
+def present_parts(results: Results) -> list[ReportPart]:
+    return [part for part in every_part(results) if part.present]
+
+
+def remarked(results: Results, place: str, text: str) -> str:
+    """The text, followed by the parts' remarks for that place."""
+    parts = (part for part in present_parts(results) if place in part.remarks)
+    return " ".join([text, *(part.remarks[place] for part in parts)])
+
+
 def in_order(
     results: Results, what: str, of: Callable[[ReportPart], T], core: Iterable[tuple[int, T]] = ()
 ) -> list[T]:
     """What the present parts give, among the core's own ranked pieces."""
-    present = (part for part in every_part(results) if part.present)
+    present = present_parts(results)
     ranked = [*core, *((part.ranks.get(what, part.rank), of(part)) for part in present)]
     return [piece for _, piece in sorted(ranked, key=lambda each: each[0])]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import count, islice
 
+from robotrial.analysis.part import analysis_parts
 from robotrial.analysis.pool import Row, Source
 from robotrial.analysis.pooling.batches import same_mix
 from robotrial.analysis.pooling.duplicates import imported_again, is_replay
@@ -10,13 +11,11 @@ from robotrial.analysis.pooling.sameness import HOST, Model, hosts
 from robotrial.analysis.pooling.vouching import vouched
 from robotrial.analysis.voids import charged_voids
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections.participants import rollouts_of, unlike_design
-from robotrial.designs.corrections.records import read_corrected
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.greetings import greetings
 from robotrial.store.run import Outcome, Run, was_conducted
 from robotrial.study.amend import differences
-from robotrial.study.plan import IMPORTED, Analysis, Plan, PlannedPolicy, PlannedScene
+from robotrial.study.plan import IMPORTED, Plan, PlannedPolicy, PlannedScene
 from robotrial.study.tasks.task import Task
 
 _MOST_DIFFERENCES = 3
@@ -32,7 +31,7 @@ class Merger:
         """By policy, trial, and how many other rollouts of that trial count before it."""
         self._first = first
         self._sequential = sequential
-        self._paired: Analysis | None = None
+        self._plans: list[Plan] = []
         self._models: dict[str, list[Model]] = {}
         """Under each name in the pool, from each run that has it."""
         self._imports: dict[int, tuple[Run, dict[str, str]]] = {}
@@ -41,8 +40,9 @@ class Merger:
         plan, imported = run.plan, run.plan.host.type == IMPORTED
         if unlike := _differences(_host(self._first, run), _host(run, self._first)):
             return Source(number, run, False, {}, (f"Its host is not the same ({unlike}).",))
-        if note := unlike_design(self._first.plan, plan):
-            return Source(number, run, False, {}, (note,))
+        for part in analysis_parts():
+            if note := part.unlike(self._first.plan, plan):
+                return Source(number, run, False, {}, (note,))
         if self._sequential and not same_mix(run, self._sequential.run):
             note = (
                 f"Its tasks, or their shares of the scenes, are not those of run "
@@ -84,13 +84,10 @@ class Merger:
                 f"It repeats {held['again']} trials of an earlier run. Both rollouts count, as "
                 "repeats of one scene. If the model was another, give it another name."
             )
-        theirs = plan.analysis
         if _method(self._first.plan) != _method(plan):
             notes.append("It planned another alpha, interval or safety profile than the one used.")
-        if plan.design == "paired_requests":
-            self._paired = first = self._paired or theirs
-            if (first.horizons, first.claims) != (theirs.horizons, theirs.claims):
-                notes.append("It declared other horizons or claims than those used.")
+        notes += filter(None, (part.overruled(self._plans, plan) for part in analysis_parts()))
+        self._plans.append(plan)
         return Source(number, run, True, names, tuple(notes))
 
     def _find_copies(
@@ -167,7 +164,7 @@ class Merger:
     ) -> Counter[str]:
         """Returns how many of the trials were already there: to count `once`, or `again`."""
         scenes, replayed = _known_scenes(run), self._replayed(run, names, outcomes)
-        stopped, held, follow_ups = run.stopped_early, Counter[str](), read_corrected(run)
+        stopped, held = run.stopped_early, Counter[str]()
         for outcome in outcomes:
             trial, home = outcome.trial, number
             key = names[trial.policy], trial.id, 0
@@ -175,15 +172,12 @@ class Merger:
             if first and first.counted and outcome.counted and trial.policy not in replayed:
                 key = next(each for n in count(1) if (each := (*key[:2], n)) not in self.rows)
                 held["again"] += 1
-            participant, follow_up = run.plan.participant(trial), follow_ups.get(trial.id)
             charged = charged_voids(outcome.attempts, run.plan)
             if earlier := self.rows.get(key):
                 held["once"] += 1
                 home = earlier.run if earlier.counted or not outcome.counted else number
                 outcome = Outcome(trial, earlier.attempts + outcome.attempts)
                 charged = earlier.charged + (() if earlier.counted else charged)
-                if home != number:
-                    participant, follow_up = earlier.participant, earlier.follow_up
             scene = scenes.get((trial.task, trial.scene))
             status, task = outcome.status, self.tasks[trial.task]
             scene_key = key_of(scene) if scene else None
@@ -200,12 +194,8 @@ class Merger:
                 spared=status == "pending" and stopped and (not earlier or earlier.spared),
                 stratum=trial.task,
                 unit=scene_key,
-                rivals=task.goals if task.pair else (),
+                rivals=task.rivals,
                 retention=run.plan.retention,
-                programmed=self.policies[key[0]].kind == "program",
-                participant=participant,
-                follow_up=follow_up,
-                corrected=rollouts_of(follow_up) if follow_up else (),
                 charged=charged,
             )
         return held

@@ -4,18 +4,18 @@ The first run sets the host and the analysis. Nothing is dropped or renamed with
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations
 
-from robotrial.analysis.clusters import Planned, clustered, repeats_joined
-from robotrial.analysis.pool import Pool, Source
+from robotrial.analysis.clusters import repeats_joined
+from robotrial.analysis.part import analysis_parts
+from robotrial.analysis.pool import SCENES, Pool, Source
 from robotrial.analysis.pooling.batches import in_time_order, is_sequential, same_mix
 from robotrial.analysis.pooling.duplicates import refuse_forks
 from robotrial.analysis.pooling.merging import Merger, key_of
 from robotrial.analysis.pooling.recordings import replayed_joined
 from robotrial.core.errors import InputError
-from robotrial.designs.corrections.participants import by_participant
 from robotrial.store.run import Run
-from robotrial.study.plan import digest
 
 
 def pool_runs(runs: Sequence[Run]) -> Pool:
@@ -48,13 +48,7 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
         for scene in each.run.plan.scenes
     )
     rows = replayed_joined(list(merger.rows.values()), pooled)
-    if any(row.participant for row in rows):
-        rows = by_participant(rows)
-    elif any(task.pair for task in merger.tasks.values()):
-        rows = clustered(rows, merger.tasks, _placements(pooled))
-    else:
-        rows = repeats_joined(rows, merger.tasks)
-    return Pool(
+    pool = Pool(
         sources=(*sources.values(), *copies),
         policies=merger.policies,
         tasks=merger.tasks,
@@ -62,44 +56,27 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
         pairs=_family(pooled, merger.policies),
         order=tuple(order) if sequential and all(s.run.plan.paired for s in pooled) else None,
     )
+    for part in analysis_parts():
+        pool = part.arranged(pool)
+    if pool.units != SCENES:
+        return pool
+    return replace(pool, rows=tuple(repeats_joined(pool.rows, pool.tasks)))
 
 
-def _as_rerun(number: int, run: Run, earlier: Iterable[Source]) -> Source | None:
-    """None unless it and an earlier run are runs of one frozen plan."""
+def _compared(number: int, run: Run, earlier: Iterable[Source]) -> Source | None:
+    """None unless a design sets it beside an earlier run."""
     for source in earlier:
-        ours, theirs = run.manifest, source.run.manifest
-        if ours.rerun_of == theirs.id:
-            kinship = f"It is a rerun of run {source.number}"
-        elif theirs.rerun_of == ours.id:
-            kinship = f"Run {source.number} is a rerun of it"
-        elif (ours.rerun_of and ours.rerun_of == theirs.rerun_of) or (
-            (ours.rerun_of or theirs.rerun_of) and _trial_ids(run) & _trial_ids(source.run)
-        ):
-            kinship = f"It and run {source.number} repeat one plan"
-        else:
-            continue
-        note = f"{kinship}, so the two are compared and never pooled."
-        return Source(number, run, False, {}, (note,), repeats=source.number)
+        for part in analysis_parts():
+            if kinship := part.kinship(run, source):
+                note = f"{kinship}, so the two are compared and never pooled."
+                return Source(number, run, False, {}, (note,), compared_with=source.number)
     return None
-
-
-def _trial_ids(run: Run) -> set[str]:
-    return {trial.id for trial in run.plan.trials}
-
-
-def _placements(sources: Iterable[Source]) -> dict[Planned, str]:
-    return {
-        (scene.task, key_of(scene)): digest(scene.placements)
-        for source in sources
-        for scene in source.run.plan.scenes
-        if scene.placements
-    }
 
 
 def _merge(runs: dict[int, Run], merger: Merger) -> dict[int, Source]:
     sources: dict[int, Source] = {}
     for number, run in runs.items():
-        sources[number] = _as_rerun(number, run, sources.values()) or merger.add(number, run)
+        sources[number] = _compared(number, run, sources.values()) or merger.add(number, run)
     return sources
 
 

@@ -10,16 +10,21 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
+from robotrial.analysis.part import AnalysisPart
 from robotrial.analysis.pool import Pool, Row, grouped
+from robotrial.analysis.trials import Trials
 from robotrial.analysis.voids import could_flatter, surviving
+from robotrial.designs.corrections.keys import CorrectionsPlan
+from robotrial.designs.corrections.participants import PARTICIPANTS, by_participant, follow_up
 from robotrial.designs.corrections.records import FollowUp
-from robotrial.measures.safety.scoring import Scoring
+from robotrial.measures.safety.scoring import Scoring, scoring_of
+from robotrial.programs.analysis import teachings
 from robotrial.statistics import Comparison, Estimate
 from robotrial.statistics.results import Interval, hull
 from robotrial.study.plan import Plan
 
 FATES = ("uncorrected", "corrected", "budget", "gave_up", "open")
-SOLVED = Variable(lambda row: row.follow_up.closed == "success" if row.follow_up else None)
+SOLVED = Variable(lambda row: f.closed == "success" if (f := follow_up(row)) else None)
 """Success within the budget. A trial that is still open is not solved."""
 
 
@@ -75,27 +80,53 @@ class Corrections:
     """On how many scenes each agent ran before the others."""
 
 
-def fate(follow_up: FollowUp) -> str:
-    if follow_up.closed == "success":
-        return "uncorrected" if follow_up.uncorrected else "corrected"
-    return follow_up.closed or "open"
+def fate(followed: FollowUp) -> str:
+    if followed.closed == "success":
+        return "uncorrected" if followed.uncorrected else "corrected"
+    return followed.closed or "open"
 
 
-def charged(follow_up: FollowUp, budget: int) -> int:
-    return len(follow_up.rounds) if follow_up.closed == "success" else budget
+def charged(followed: FollowUp, budget: int) -> int:
+    return len(followed.rounds) if followed.closed == "success" else budget
 
 
-def corrections(pool: Pool, scoring: Scoring, inference: Inference) -> Corrections | None:
-    if not pool.participants:
-        return None
-    budget = pool.runs[0].plan.max_corrections
-    most = Variable(lambda r: charged(r.follow_up, budget) / budget if r.follow_up else None, True)
+class CorrectionAnalysis(AnalysisPart):
+    def unlike(self, first: Plan, plan: Plan) -> str:
+        ours, theirs = CorrectionsPlan.of(first), CorrectionsPlan.of(plan)
+        if bool(ours.participants) != bool(theirs.participants):
+            return "Only one of it and the first run has participants, so their units differ."
+        if ours.max_corrections != theirs.max_corrections:
+            return (
+                f"It allows {theirs.max_corrections} corrections a trial, and the first run "
+                f"{ours.max_corrections}."
+            )
+        return ""
+
+    def arranged(self, pool: Pool) -> Pool:
+        if not (pool.rows and CorrectionsPlan.of(pool.runs[0].plan).participants):
+            return pool
+        rows, unfinished = tuple(by_participant(pool)), pool.unfinished
+        if waiting := sum(each.closed is None for each in _follow_ups(rows)):
+            unfinished = unfinished | {"Corrections": waiting}
+        return replace(pool, rows=rows, units=PARTICIPANTS, unfinished=unfinished)
+
+
+def _follow_ups(rows: Sequence[Row]) -> list[FollowUp]:
+    return list(filter(None, map(follow_up, rows)))
+
+
+def corrections(trials: Trials) -> Corrections:
+    pool, inference, scoring = trials.pool, trials.inference, scoring_of(trials)
+    plans = [CorrectionsPlan.of(run.plan) for run in pool.runs]
+    budget, met = plans[0].max_corrections, {row.unit for row in pool.rows}
+    people = dict.fromkeys(name for plan in plans for name in plan.participants if name in met)
+    most = Variable(lambda r: charged(f, budget) / budget if (f := follow_up(r)) else None, True)
     most = _or_if_retried(most, 1.0, pool.runs[0].plan)
     solved = _or_if_retried(SOLVED, 0.0, pool.runs[0].plan)
     least = Variable(
-        lambda r: min(len(r.follow_up.rounds) / budget, 1) if r.follow_up else None, True
+        lambda r: min(len(f.rounds) / budget, 1) if (f := follow_up(r)) else None, True
     )
-    agents = {name: pool.by_policy[name] for name in pool.teaching}
+    agents = {name: pool.by_policy[name] for name in trials.shared(teachings)}
     contrasts = [
         (a, b, _compared(agents[a], agents[b], most, least, budget, inference), None)
         for a, b in pool.pairs
@@ -103,7 +134,7 @@ def corrections(pool: Pool, scoring: Scoring, inference: Inference) -> Correctio
     ]
     return Corrections(
         budget,
-        pool.participants,
+        tuple(people),
         {
             name: _effort(rows, most, solved, budget, scoring, inference)
             for name, rows in agents.items()
@@ -132,11 +163,11 @@ def _effort(
     scoring: Scoring,
     inference: Inference,
 ) -> Effort:
-    follow_ups = [row.follow_up for row in rows if row.follow_up]
-    rounds = [each for follow_up in follow_ups for each in follow_up.rounds]
-    rollouts = [attempt for row in rows for attempt in row.corrected]
+    follow_ups = _follow_ups(rows)
+    rounds = [each for followed in follow_ups for each in followed.rounds]
+    rollouts = [each.attempt for row in rows for each in row.further]
     fates, mean = Counter(map(fate, follow_ups)), inference.estimate(rows, most)
-    parts = grouped((row for row in rows if row.follow_up), lambda row: row.participant or "")
+    parts = grouped(filter(follow_up, rows), lambda row: row.unit or "")
     return Effort(
         corrections=_in_corrections(mean, budget),
         given=len(rounds),
@@ -147,19 +178,17 @@ def _effort(
         rollouts=len(rollouts),
         void=sum(len(each.voids) for each in rounds),
         unsafe=sum(scoring.outcome(attempt).safe is False for attempt in rollouts),
-        by_participant={
-            name: _share([row.follow_up for row in part if row.follow_up], budget)
-            for name, part in parts.items()
-        },
+        by_participant={name: _share(_follow_ups(part), budget) for name, part in parts.items()},
     )
 
 
 def _second_chance(row: Row, plan: Plan) -> bool:
     """Whether a void gave the trial, or a corrected round, a further try at no correction."""
-    rounds = row.follow_up.rounds if row.follow_up else ()
+    rounds = followed.rounds if (followed := follow_up(row)) else ()
     # The log, and not the rollout's own folder, says that a round was retaken.
     logged = {folder for each in rounds for folder in each.voids}
-    voids = (each for each in row.corrected if each.void or each.folder in logged)
+    rollouts = (each.attempt for each in row.further)
+    voids = (each for each in rollouts if each.void or each.folder in logged)
     return bool(row.charged) or any(could_flatter(void, plan) for void in voids)
 
 
@@ -246,8 +275,8 @@ def breach(rows: Sequence[Row]) -> Breach | None:
     seen = [
         (row.run, row.counted.number, number)
         for row in rows
-        if row.counted and row.follow_up
-        if (number := sum(each.blinded for each in row.follow_up.rounds))
+        if row.counted and (followed := follow_up(row))
+        if (number := sum(each.blinded for each in followed.rounds))
     ]
     if not seen:
         return None

@@ -5,33 +5,42 @@ from collections.abc import Iterator
 from robotrial.analysis.listings import PLACE, columns_of, field, fields
 from robotrial.analysis.trials import Column, Columns, Record, Trials, arranged
 from robotrial.designs.corrections.analysis import fate
+from robotrial.designs.corrections.participants import follow_up
 
 _OF_ROLLOUT = ("safe", "severity", "prompt_tokens", "completion_tokens", "writing_s")
 
 
 def _rounds(at: Record) -> int | None:
-    return len(at.row.follow_up.rounds) if at.row.follow_up else None
+    return len(followed.rounds) if (followed := follow_up(at.row)) else None
+
+
+def _fate(at: Record) -> str | None:
+    return fate(followed) if (followed := follow_up(at.row)) else None
+
+
+def _participant(at: Record) -> str | None:
+    return at.trials.pool.person(at.row) or None
 
 
 class Corrected(Columns):
     listings = {
         "trials": [
-            field("row.participant", str, after="wording"),
+            Column("participant", str, _participant, after="wording"),
             Column("corrections", int, _rounds),
-            Column("follow_up", str, lambda at: fate(f) if (f := at.row.follow_up) else None),
+            Column("follow_up", str, _fate),
         ]
     }
 
 
 def round_columns(trials: Trials) -> dict[str, Column]:
     def number(at: Record) -> int:
-        rounds = at.row.follow_up.rounds if at.row.follow_up else ()
+        rounds = followed.rounds if (followed := follow_up(at.row)) else ()
         return next(n for n, each in enumerate(rounds, start=1) if each is at.about)
 
     own = [
         field("row.counted.folder.name", str, "attempt"),
         *PLACE,
-        field("row.participant", str),
+        Column("participant", str, _participant),
         Column("round", int, number),
         *fields("about", correction=str, by=str, author=str),
         field("about.blinded", bool, "broke_blinding"),
@@ -44,6 +53,7 @@ def round_columns(trials: Trials) -> dict[str, Column]:
 
 def round_records(trials: Trials) -> Iterator[Record]:
     for row in trials.pool.rows:
-        rollouts = {each.folder: each for each in row.corrected}
-        for each in row.follow_up.rounds if row.counted and row.follow_up else ():
+        rollouts = {each.attempt.folder: each.attempt for each in row.further}
+        followed = follow_up(row)
+        for each in followed.rounds if row.counted and followed else ():
             yield Record(trials, row, rollouts.get(each.folder) if each.folder else None, each)

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from robotrial.analysis.results import Results
 from robotrial.designs.corrections.analysis import Corrections
-from robotrial.designs.corrections.prose import amount, charging
+from robotrial.designs.corrections.tables import amount, charging
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.sheet import SMALL_PT, Picture, Sheet, shortened
@@ -18,9 +18,8 @@ _SPREAD = 0.3
 _ASIDE = 0.3
 
 
-def corrections(results: Results) -> Picture | None:
-    found = results.corrections
-    if found is None or not any(each.by_participant for each in found.policies.values()):
+def corrections(results: Results, found: Corrections) -> Picture | None:
+    if not any(each.by_participant for each in found.policies.values()):
         return None
     efforts = found.policies
     every = [e for each in efforts.values() for e in (each.corrections, each.uncorrected)]

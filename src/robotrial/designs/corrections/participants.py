@@ -1,33 +1,47 @@
 """In a study of corrections the participant is the unit: one person's trials are alike."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 
-from robotrial.analysis.pool import Row
-from robotrial.designs.corrections.records import FollowUp
-from robotrial.store.attempts.attempt import Attempt, read_attempt
-from robotrial.study.plan import Plan
+from robotrial.analysis.pool import Further, Pool, Row, Units
+from robotrial.designs.corrections.keys import CorrectionsPlan
+from robotrial.designs.corrections.records import FollowUp, read_corrected
+from robotrial.store.attempts.attempt import read_attempt
 
-_STRATUM = "participants"
-
-
-def by_participant(rows: Sequence[Row]) -> list[Row]:
-    """One name in two runs is one person."""
-    return [replace(row, stratum=_STRATUM, unit=row.participant) for row in rows]
+PARTICIPANTS = Units(
+    "participant", "participant", "The participant was the unit of analysis.", within_tasks=False
+)
 
 
-def unlike_design(first: Plan, plan: Plan) -> str:
-    """Why `plan` cannot be pooled with the first, if its participants are the reason."""
-    if bool(first.participants) != bool(plan.participants):
-        return "Only one of it and the first run has participants, so their units differ."
-    if first.max_corrections != plan.max_corrections:
-        return (
-            f"It allows {plan.max_corrections} corrections a trial, and the first run "
-            f"{first.max_corrections}."
-        )
-    return ""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Followed(Row):
+    follow_up: FollowUp | None
 
 
-def rollouts_of(follow_up: FollowUp) -> tuple[Attempt, ...]:
-    folders = (path for each in follow_up.rounds for path in (*each.voids, each.folder))
-    return tuple(filter(None, (read_attempt(path) for path in folders if path and path.is_dir())))
+def follow_up(row: Row) -> FollowUp | None:
+    """Of an agent's scored trial in a study of corrections."""
+    return row.follow_up if isinstance(row, _Followed) else None
+
+
+def by_participant(pool: Pool) -> Iterator[Row]:
+    """The rows, with what followed each. One name in two runs is one person."""
+    runs = {
+        source.number: (CorrectionsPlan.of(source.run.plan), read_corrected(source.run))
+        for source in pool.sources
+        if source.pooled
+    }
+    for row in pool.rows:
+        plan, follow_ups = runs[row.run]
+        followed = follow_ups.get(row.trial.id)
+        values = {field.name: getattr(row, field.name) for field in fields(row)}
+        values |= {"stratum": "participants", "unit": plan.participant(row.trial)}
+        values["further"] = tuple(_rollouts(followed)) if followed else ()
+        yield _Followed(**values, follow_up=followed)
+
+
+def _rollouts(followed: FollowUp) -> Iterator[Further]:
+    for number, each in enumerate(followed.rounds, start=1):
+        told = f"correction {number}", bool(each.success), f"{each.author}: {each.correction}"
+        for path in (*each.voids, each.folder):
+            if path and path.is_dir() and (attempt := read_attempt(path)):
+                yield Further(attempt, *told) if path == each.folder else Further(attempt)

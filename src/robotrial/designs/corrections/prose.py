@@ -4,32 +4,11 @@ from collections.abc import Iterator
 
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.designs.corrections.analysis import Corrections, Effort
-from robotrial.programs.report.prose import beside
+from robotrial.designs.corrections.analysis import Corrections
+from robotrial.designs.corrections.tables import amount, charging, signed, unsolved
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.phrases import count, level, listed
-
-UNSOLVED = {"budget": "at the budget", "gave_up": "given up", "open": "still open"}
-
-
-def amount(value: float) -> str:
-    return f"{value:.2f}"
-
-
-def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−") if value else "0.00"
-
-
-def unsolved(effort: Effort) -> str:
-    counts = ((effort.fates[name], words) for name, words in UNSOLVED.items())
-    return ", ".join(f"{number:,} {words}" for number, words in counts if number)
-
-
-def charging(found: Corrections) -> str:
-    return (
-        f"A trial that reached the budget of {count(found.budget, 'correction')}, was given up or "
-        f"is still open counts as {found.budget}, though it may have needed more."
-    )
+from robotrial.reporting.prose.phrases import count, listed
+from robotrial.reporting.prose.policies import beside
 
 
 def meaning(found: Corrections) -> str:
@@ -40,21 +19,19 @@ def meaning(found: Corrections) -> str:
     )
 
 
-def findings(results: Results) -> Iterator[str]:
-    if (found := results.corrections) is None:
-        return
+def findings(results: Results, found: Corrections) -> Iterator[str]:
     for name, each in found.policies.items():
         if (mean := each.corrections.value) is None:
             continue
-        low, high = map(amount, each.corrections.interval)
         rest = f" Unsolved, and counted as {found.budget}: {unsolved(each)}."
         took = f"took {amount(mean)} corrections a trial"
         if (given := amount(each.given_a_trial or 0.0)) != amount(mean):
             took = f"was given {given} corrections a trial and is charged {amount(mean)}"
         yield (
             f"{beside(results, name)} {took} "
-            f"({level(results.alpha)} interval {low} to {high}), and succeeded uncorrected in "
-            f"{phrases.fraction(each.uncorrected)}.{rest if unsolved(each) else ''}"
+            f"({phrases.interval(each.corrections.interval, results.alpha, amount)}), "
+            f"and succeeded uncorrected in {phrases.fraction(each.uncorrected)}."
+            f"{rest if unsolved(each) else ''}"
         )
     made = [claim for claim in found.claims if claim.comparison.difference is not None]
     yield from (_conclusion(claim, results.alpha) for claim in made)
@@ -74,10 +51,10 @@ def findings(results: Results) -> Iterator[str]:
 def _conclusion(claim: Claim, alpha: float) -> str:
     comparison = claim.comparison
     sign = 1 if claim.higher == claim.a else -1
-    low, high = sorted(sign * end for end in comparison.interval)
+    ends = sorted(sign * end for end in comparison.interval)
     size, fewer = amount(abs(comparison.difference or 0)), (comparison.wins, comparison.losses)
     evidence = (
-        f"{level(alpha)} interval {signed(low)} to {signed(high)}; "
+        f"{phrases.interval(ends, alpha, signed)}; "
         f"{phrases.adjusted_p(claim, alpha)}; fewer with {claim.lower} for {fewer[::sign][0]} of "
         f"{count(comparison.pairs, 'participant')}"
     )
@@ -90,9 +67,7 @@ def _conclusion(claim: Claim, alpha: float) -> str:
     )
 
 
-def cautions(results: Results) -> Iterator[str]:
-    if (found := results.corrections) is None:
-        return
+def cautions(results: Results, found: Corrections) -> Iterator[str]:
     people, pairs = len(found.participants), len(results.comparisons)
     text = f"The participant is the unit of every interval and test, and this study has {people:,}."
     # An exact test on n pairs reaches its least p when all n lean one way.
@@ -121,9 +96,7 @@ def _by_model(found: Corrections) -> Iterator[str]:
         yield f"The corrections of {listed(names)} came from a model, and not from participants."
 
 
-def methods(results: Results) -> Iterator[str]:
-    if (found := results.corrections) is None:
-        return
+def methods(found: Corrections) -> Iterator[str]:
     yield (
         f"The {count(len(found.participants), 'participant')} took each task's scenes in turn, "
         "and met every policy on them. Success is that of a trial's first, uncorrected rollout. "

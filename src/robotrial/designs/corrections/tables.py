@@ -5,17 +5,36 @@ from dataclasses import replace
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.corrections.analysis import Corrections, Effort, Share
-from robotrial.designs.corrections.prose import amount, charging, signed, unsolved
-from robotrial.programs.report.prose import agents
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
+from robotrial.reporting.prose.policies import help_caption
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 
+_UNSOLVED = {"budget": "at the budget", "gave_up": "given up", "open": "still open"}
 
-def tables(results: Results) -> list[Table]:
-    if (found := results.corrections) is None:
-        return []
+
+def amount(value: float) -> str:
+    return f"{value:.2f}"
+
+
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "−") if value else "0.00"
+
+
+def unsolved(effort: Effort) -> str:
+    counts = ((effort.fates[name], words) for name, words in _UNSOLVED.items())
+    return ", ".join(f"{number:,} {words}" for number, words in counts if number)
+
+
+def charging(found: Corrections) -> str:
+    return (
+        f"A trial that reached the budget of {phrases.count(found.budget, 'correction')}, was "
+        f"given up or is still open counts as {found.budget}, though it may have needed more."
+    )
+
+
+def tables(results: Results, found: Corrections) -> list[Table]:
     compared = [_differences(results, found)] if found.claims else []
     return [_by_agent(results, found), *compared, _by_participant(results, found)]
 
@@ -67,7 +86,7 @@ def _differences(results: Results, found: Corrections) -> Table:
         "count in full on one side only.",
         phrases.tests(found.claims, results.alpha),
         disagreement(found.claims),
-        agents(results),
+        help_caption(results),
     ]
     return Table(
         "Differences in corrections a trial",

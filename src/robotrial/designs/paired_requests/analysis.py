@@ -4,11 +4,12 @@ Seeds are averaged within a fixture, fixtures within a distinct scene, and scene
 Every figure of one reading rests on the same complete fixtures, so its parts add up exactly.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from robotrial.analysis.inference import SUCCESS, Claim, Inference
+from robotrial.analysis.part import AnalysisPart
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.voids import surviving
 from robotrial.designs.paired_requests.counts import (
@@ -20,9 +21,17 @@ from robotrial.designs.paired_requests.counts import (
     donor_audit,
     fixtures_of,
 )
+from robotrial.designs.paired_requests.keys import (
+    CONTROLS,
+    REQUESTS,
+    Pair,
+    PairedAnalysis,
+    PairedPlan,
+)
+from robotrial.designs.paired_requests.scenes import DISTINCT_SCENES, clustered
 from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Marks
-from robotrial.study.plan import CONTROLS, REQUESTS
+from robotrial.study.plan import Plan
 
 SWAP = "swap"
 Reached = Literal["target", "other", "neither"]
@@ -103,13 +112,32 @@ class Instructions:
         return self.donors["same_text"] + self.donors["names_target"]
 
 
+class RequestAnalysis(AnalysisPart):
+    def overruled(self, earlier: Sequence[Plan], plan: Plan) -> str:
+        used, own = _declared(earlier), _declared([plan])
+        if used and own and (used.horizons, used.claims) != (own.horizons, own.claims):
+            return "It declared other horizons or claims than those used."
+        return ""
+
+    def arranged(self, pool: Pool) -> Pool:
+        if not (fixtures := {name for name, task in pool.tasks.items() if task.rivals}):
+            return pool
+        crossed = pool.crossed | fixtures
+        return replace(pool, rows=clustered(pool), units=DISTINCT_SCENES, crossed=crossed)
+
+
+def _declared(plans: Iterable[Plan]) -> PairedAnalysis | None:
+    """By the first study of paired requests among them."""
+    paired = (plan for plan in plans if PairedPlan.of(plan).design == "paired_requests")
+    return next((PairedAnalysis.of(plan.analysis) for plan in paired), None)
+
+
 def instructions(pool: Pool, inference: Inference) -> Instructions | None:
     rows = [row for row in pool.rows if row.rivals]
-    if not rows:
+    if not rows or (declared := _declared(run.plan for run in pool.runs)) is None:
         return None
-    declared = next(r.plan.analysis for r in pool.runs if r.plan.design == "paired_requests")
     horizons = declared.horizons or (max(pool.tasks[row.task].max_steps for row in rows),)
-    pairs = {name: task.pair for name, task in pool.tasks.items() if task.pair}
+    pairs = {name: pair for name, task in pool.tasks.items() if (pair := Pair.of(task))}
     benchmark = {name for name, pair in pairs.items() if pair.origin == "benchmark"}
     policies = {
         name: _obedience(pool, name, horizons, benchmark, inference)

@@ -2,20 +2,13 @@
 
 from robotrial.analysis.trials import Column, Columns, Record, Trials
 
-ATTAINED: dict[tuple[bool, ...], str] = {
-    (True, False): "A",
-    (False, True): "B",
-    (True, True): "both",
-    (False, False): "neither",
-}
-
 
 def _attained(at: Record) -> str | None:
-    return ATTAINED.get(at.row.attained) if at.row.marks else None
+    return at.row.attained_text if at.row.marks else None
 
 
 def _distinct_scenes(trials: Trials) -> dict[str | None, int]:
-    if not any(task.pair for task in trials.pool.tasks.values()):
+    if not trials.pool.has_rivals:
         return {}
     units = dict.fromkeys(row.unit for row in trials.pool.rows)
     return {unit: number for number, unit in enumerate(units)}

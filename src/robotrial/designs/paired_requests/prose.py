@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions, Reading
+from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed, percent, points, rate
-from robotrial.statistics import Comparison
 
 SWAP_MEANS = (
     "Each scene has two goals, and is run with a request for each. The swap contrast is how often "
@@ -38,9 +38,7 @@ NATIVE_MEANS = (
 )
 
 
-def obedience(results: Results) -> Iterator[str]:
-    if (found := results.instructions) is None:
-        return
+def findings(results: Results, found: Instructions) -> Iterator[str]:
     for name, each in found.policies.items():
         if not each.main.fixtures:
             yield f"{name} has no complete fixture yet."
@@ -85,7 +83,8 @@ def _swap(name: str, reading: Reading, claim: Claim | None, alpha: float) -> str
     return (
         f"{lead} attained the requested goal {target} of the time and the other {other}: a swap "
         f"contrast of {points(swap.difference or 0)} points{voids} "
-        f"({_interval(swap, alpha)}; {test}; {count(reading.scenes, 'distinct scene')})."
+        f"({phrases.interval(swap.interval, alpha, points)}; {test}; "
+        f"{count(reading.scenes, 'distinct scene')})."
     )
 
 
@@ -93,11 +92,6 @@ def _standing(claim: Claim | None, alpha: float) -> str:
     if claim is None:
         return "secondary"
     return phrases.adjusted_p(claim, alpha) + ("" if claim.separated else ", not separated")
-
-
-def _interval(comparison: Comparison, alpha: float) -> str:
-    low, high = map(points, comparison.interval)
-    return f"{phrases.level(alpha)} interval {low} to {high}"
 
 
 def cautions(results: Results, found: Instructions) -> Iterator[str]:
@@ -139,7 +133,3 @@ def methods(found: Instructions) -> Iterator[str]:
         f"The shuffled request overlapped with the fixture's own in {found.overlaps:,} of "
         f"{found.fixtures:,}. Controls entered no success rate."
     )
-
-
-def claim_name(claim: str) -> str:
-    return "Swap contrast" if claim == SWAP else f"Gain over {claim}"

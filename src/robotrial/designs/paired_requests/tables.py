@@ -7,7 +7,6 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions, Obedience, Reading
 from robotrial.designs.paired_requests.counts import REQUESTED
-from robotrial.designs.paired_requests.prose import claim_name
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
@@ -117,6 +116,10 @@ def outcomes(results: Results, found: Instructions) -> Table:
     )
     header = words("Policy", "Text", *OUTCOMES, "Trials")
     return Table("What was attained", caption, header, rows, labels=2)
+
+
+def claim_name(claim: str) -> str:
+    return "Swap contrast" if claim == SWAP else f"Gain over {claim}"
 
 
 def condition_name(condition: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from robotrial.analysis.inference import SUCCESS, Claim, Contrast, Inference
 from robotrial.analysis.looks import Looks
+from robotrial.analysis.part import AnalysisPart
 from robotrial.analysis.pool import Pool, Row, Source
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.designs.paired_requests.analysis import instructions
@@ -40,9 +41,29 @@ class Rerun:
     """Whatever the records show to differ between the machines."""
 
 
+class RerunAnalysis(AnalysisPart):
+    def kinship(self, run: Run, earlier: Source) -> str:
+        ours, theirs = run.manifest, earlier.run.manifest
+        if ours.rerun_of == theirs.id:
+            return f"It is a rerun of run {earlier.number}"
+        if theirs.rerun_of == ours.id:
+            return f"Run {earlier.number} is a rerun of it"
+        if (ours.rerun_of and ours.rerun_of == theirs.rerun_of) or (
+            (ours.rerun_of or theirs.rerun_of) and _trial_ids(run) & _trial_ids(earlier.run)
+        ):
+            return f"It and run {earlier.number} repeat one plan"
+        return ""
+
+
+def _trial_ids(run: Run) -> set[str]:
+    return {trial.id for trial in run.plan.trials}
+
+
 def reruns(pool: Pool) -> tuple[Rerun, ...]:
     by_number = {source.number: source for source in pool.sources}
-    return tuple(_rerun(by_number[each.repeats], each) for each in pool.sources if each.repeats)
+    return tuple(
+        _rerun(by_number[each.compared_with], each) for each in pool.sources if each.compared_with
+    )
 
 
 def _rerun(first: Source, second: Source) -> Rerun:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from robotrial.analysis.cells import Cell, cell
 from robotrial.analysis.inference import SUCCESS, Claim
 from robotrial.analysis.measures import Detail
-from robotrial.analysis.pool import Row, grouped
+from robotrial.analysis.part import AnalysisPart
+from robotrial.analysis.pool import Pool, Row, grouped
 from robotrial.analysis.trials import Trials
 from robotrial.study.tasks.task import Task, Wording
 
@@ -37,19 +38,29 @@ class Ablation:
         return self.task.wordings[0]
 
 
+class WordingAnalysis(AnalysisPart):
+    def arranged(self, pool: Pool) -> Pool:
+        return replace(pool, crossed=pool.crossed | {task.name for task in _labelled(pool)})
+
+
+def _labelled(pool: Pool) -> list[Task]:
+    return [
+        task for task in pool.tasks.values() if len(task.wordings) > 1 and task.wordings[0].label
+    ]
+
+
 def ablations(trials: Trials) -> tuple[Ablation, ...]:
     pool = trials.pool
     return tuple(
-        _ablation(task, pool.by_task[name], trials)
-        for name, task in pool.tasks.items()
-        if len(task.wordings) > 1 and task.wordings[0].label and name in pool.by_task
+        _ablation(task, pool.by_task[task.name], trials)
+        for task in _labelled(pool)
+        if task.name in pool.by_task
     )
 
 
 def _ablation(task: Task, rows: Mapping[str, list[Row]], trials: Trials) -> Ablation:
     scenes = {row.unit for part in rows.values() for row in part}
-    by_participant = any(part[0].participant for part in rows.values())
-    one_scene = len(scenes) == 1 and None not in scenes and not by_participant
+    one_scene = len(scenes) == 1 and None not in scenes and trials.pool.unit == "scene"
     if one_scene:
         trials = trials.under(replace(trials.inference, orders=None))
         rows = {name: list(map(_by_repeat, part)) for name, part in rows.items()}

@@ -59,7 +59,7 @@ class Scoring:
     """By task, with each spec that is active in any of its attempts. Empty if the host gives no
     signals."""
     scores: Mapping[Path, Scored]
-    """By the attempt's folder, for void attempts and corrected rollouts too."""
+    """By the attempt's folder, for void attempts and further rollouts too."""
     unreadable: int = 0
     """Attempts with a damaged trace, whose specs are all unknown."""
 
@@ -166,8 +166,8 @@ def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
     common: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
     scores, unreadable = {}, 0
     seen: dict[Any, Any] = {}
-    corrected = ((row, attempt) for row in pool.rows for attempt in row.corrected)
-    for row, attempt in chain(attempts_of(pool.rows), corrected):
+    further = ((row, each.attempt) for row in pool.rows for each in row.further)
+    for row, attempt in chain(attempts_of(pool.rows), further):
         lacking = _lacking(attempt) if by_scene else frozenset()
         own = tags[row.task] | tags_of_words(row.instruction), lacking
         so_far = common.get(row.task, own)

@@ -1,7 +1,7 @@
 """Program policies: what they asked of their models, and what agents were taught."""
 
 from robotrial.analysis.results import Results
-from robotrial.programs.report.analysis import Usage
+from robotrial.programs.analysis import Usage, program_policies, programs, teachings
 from robotrial.programs.report.prose import CORRECTORS, model_of, perception_of
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
@@ -13,9 +13,9 @@ def usage(results: Results) -> Table | None:
         [
             model.plain_policy(results, name),
             Entry(model_of(planned), detail=f"perception: {perception_of(planned)}"),
-            *_usage(results.programs.policies[name]),
+            *_usage(results.trials.shared(programs).policies[name]),
         ]
-        for name, planned in results.pool.programs.items()
+        for name, planned in program_policies(results.pool).items()
     ]
     header = words("Policy", "Model", "Programs", "Time to write", "Tool calls", "Requests")
     header += words("Prompt tokens", "Reply tokens")
@@ -46,7 +46,6 @@ def _usage(used: Usage) -> list[Entry]:
 
 
 def teaching(results: Results) -> Table | None:
-    pool = results.pool
     rows = [
         [
             Entry(name),
@@ -57,7 +56,7 @@ def teaching(results: Results) -> Table | None:
             number(sum(used.rollouts for used in each.practised.values())),
             number(sum(used.corrections for used in each.practised.values())),
         ]
-        for name, each in pool.teaching.items()
+        for name, each in results.trials.shared(teachings).items()
     ]
     header = words("Agent", "Library", "Corrected by", "Budget", "Tasks", "Rollouts", "Corrections")
     caption = (

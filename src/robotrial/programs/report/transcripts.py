@@ -12,6 +12,7 @@ from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.results import Results
 from robotrial.core.errors import InputError
+from robotrial.programs.analysis import program_policies, programs
 from robotrial.programs.records import published_transcript
 from robotrial.programs.transcript import (
     Call,
@@ -23,7 +24,7 @@ from robotrial.programs.transcript import (
 )
 from robotrial.reporting.page.footage import Chip, Links, fate
 from robotrial.reporting.prose import phrases
-from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.attempt import PROGRAM, Attempt
 from robotrial.store.publishing import Publisher
 
 MOST_CARDS = 200
@@ -85,72 +86,74 @@ class Card:
 
 
 @dataclass
-class Deck:
+class Cards:
     total: int
     """How many rollouts could have had a card."""
-    cards: dict[Path, Card] = field(default_factory=dict)
+    shown: dict[Path, Card] = field(default_factory=dict)
     """By the rollout's folder, in the plan's order."""
     standing: dict[str, int] = field(default_factory=dict)
 
 
-def deck(results: Results, links: Links) -> Deck:
+def cards(results: Results, links: Links) -> Cards:
     """Takes a success and a failure of each policy on each task, and then a second of each."""
-    rows = [row for row in results.pool.rows if row.programmed and row.counted]
+    written = program_policies(results.pool)
+    rows = [row for row in results.pool.rows if row.policy in written and row.counted]
     order = [attempt.folder for row in rows for attempt, _, _, _ in _rollouts(row)]
-    found = Deck(sum(folder in results.programs.spent for folder in order))
+    found = Cards(sum(folder in results.trials.shared(programs).spent for folder in order))
     kinds = grouped(rows, lambda row: (row.task, row.policy, row.success))
     room = MOST_CHARACTERS
     for row in filter(None, chain.from_iterable(zip_longest(*kinds.values()))):
         for rollout in _rollouts(row):
-            if len(found.cards) < MOST_CARDS and room > 0:
+            if len(found.shown) < MOST_CARDS and room > 0:
                 known = len(found.standing)
                 if card := _card(results, links, found, row, *rollout):
-                    found.cards[rollout[0].folder] = card
+                    found.shown[rollout[0].folder] = card
                     room -= card.characters + sum(map(len, list(found.standing)[known:]))
-    found.cards = {folder: found.cards[folder] for folder in order if folder in found.cards}
+    found.shown = {folder: found.shown[folder] for folder in order if folder in found.shown}
     return found
 
 
-def _rollouts(row: Row) -> Iterator[tuple[Attempt, tuple[str, str], int, str]]:
-    """Each with its fate, and the number and the words of the correction that led to it."""
+def _rollouts(row: Row) -> Iterator[tuple[Attempt, tuple[str, str], str, str]]:
+    """Each with its fate, and the name and the words of the correction that led to it."""
     assert row.counted
-    yield row.counted, fate(row), 0, ""
-    by_folder: dict[object, Attempt] = {each.folder: each for each in row.corrected}
-    for number, each in enumerate(row.follow_up.rounds if row.follow_up else (), start=1):
-        if attempt := by_folder.get(each.folder):
-            kind = "success" if each.success else "failure"
-            yield attempt, (kind, kind), number, f"{each.author}: {each.correction}"
+    yield row.counted, fate(row), "", ""
+    for each in row.further:
+        if each.name:
+            yield each.attempt, (each.outcome, each.outcome), each.name, each.cause
 
 
 def _card(
     results: Results,
     links: Links,
-    found: Deck,
+    found: Cards,
     row: Row,
     attempt: Attempt,
     outcome: tuple[str, str],
-    number: int,
+    name: str,
     correction: str,
 ) -> Card | None:
     try:
         transcript = read_transcript(attempt.folder)
     except InputError:
         return None  # The cautions count it.
-    if transcript is None or (spent := results.programs.spent.get(attempt.folder)) is None:
+    if (
+        transcript is None
+        or (spent := results.trials.shared(programs).spent.get(attempt.folder)) is None
+    ):
         return None
-    place = [row.task, f"scene {row.scene_label}", row.participant or ""]
+    place = [row.task, f"scene {row.scene_label}", results.pool.person(row)]
     place += [f"run {row.run}"] * (len(results.pool.runs) > 1)
-    place += [f"correction {number}"] * bool(number)
+    place += [name]
     unsafe = listings.unsafe(results.trials, row, attempt)
     rate_hz = results.pool.host.rate_hz or 1.0
     run = next(source.run for source in results.pool.sources if source.number == row.run)
     transcript = published_transcript(Publisher(run), transcript)
     return Card(
-        anchor=f"program-{len(found.cards) + 1}",
+        anchor=f"program-{len(found.shown) + 1}",
         policy=row.policy,
         place=", ".join(filter(None, place)),
         outcome=Chip(*outcome, links.video(attempt), unsafe),
-        record=links.program(attempt),
+        record=links.file(attempt, PROGRAM),
         instruction=row.instruction,
         correction=_clipped(correction),
         tokens=_tokens(spent.prompt_tokens, spent.completion_tokens),
@@ -199,7 +202,7 @@ def _tokens(prompt: int | None, reply: int | None) -> str:
     return f"{prompt:,} prompt and {phrases.count(reply, 'reply token')}"
 
 
-def _request(exchange: Exchange, found: Deck) -> Request:
+def _request(exchange: Exchange, found: Cards) -> Request:
     facts = [exchange.model, _tokens(exchange.prompt_tokens, exchange.completion_tokens)]
     facts += [f"{exchange.latency_s:,.1f} s", *[f"{exchange.tries} tries"] * (exchange.tries > 1)]
     facts += ["cut short"] * (exchange.finish_reason == "length")
@@ -209,7 +212,7 @@ def _request(exchange: Exchange, found: Deck) -> Request:
     return Request(_clipped(f"{exchange.purpose.capitalize()}: {', '.join(facts)}", 300), said)
 
 
-def _said(message: Message, found: Deck) -> Said:
+def _said(message: Message, found: Cards) -> Said:
     if message.role == "system":
         text = _clipped(message.text, _LONGEST_STANDING)
         return Said("system", "", found.standing.setdefault(text, len(found.standing) + 1))

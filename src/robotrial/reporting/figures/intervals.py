@@ -1,19 +1,17 @@
 """The figures that are rows of estimates."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.designs.wordings.analysis import Ablation, Effect
 from robotrial.reporting import palette
 from robotrial.reporting.figures.panels import Panel, Point, panels
-from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
-from robotrial.reporting.folder import WORDING_FIGURES
+from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, Sheet, shortened
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import unlike_mix
-from robotrial.reporting.tables.success import ONE_SCENE, suite_name
+from robotrial.reporting.prose.policies import mark
+from robotrial.reporting.tables.success import suite_name
 from robotrial.statistics import Estimate
 from robotrial.study.tasks.task import Task
 
@@ -39,61 +37,40 @@ def _bare(task: Task) -> str:
     return task.name if name.isdecimal() else name
 
 
-def difference_point(claim: Claim, alpha: float) -> Point:
-    return Point(
-        claim.comparison.difference,
-        claim.comparison.interval,
-        palette.COLOURS[0] if claim.separated else palette.MUTED,
-        note=phrases.adjusted_p(claim, alpha),
-        filled=claim.separated,
-    )
-
-
 def differences(results: Results) -> Picture | None:
     claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
     if not claims:
         return None
-    shown = claims[:MOST_ROWS]
-    points = [difference_point(claim, results.alpha) for claim in shown]
-    rows = [f"{shortened(claim.a, 18)} − {shortened(claim.b, 18)}" for claim in shown]
+    sheet = by_claim(results, claims)
+    return sheet.picture("differences", "Differences in success, with their intervals")
+
+
+def by_claim(results: Results, claims: Sequence[Claim]) -> Sheet:
+    """A row for each difference in success."""
+    shown, rows, points = claims[:MOST_ROWS], [], []
+    for claim in shown:
+        within = f"{shortened(claim.within, 20)}: " if claim.within else ""
+        rows.append(f"{within}{shortened(claim.a, 18)} − {shortened(claim.b, 18)}")
+        found, p = claim.comparison, phrases.adjusted_p(claim, results.alpha)
+        colour = palette.COLOURS[0] if claim.separated else palette.MUTED
+        points.append(Point(found.difference, found.interval, colour, "o", p, claim.separated))
     note = f"Filled: separated. Open: not separated. {phrases.tests(claims, results.alpha)}"
     if len(shown) < len(claims):
         note += f" The first {len(shown)} of {len(claims)} pairs."
     panel = Panel("Difference in success", points)
-    sheet = panels(rows, [panel], "Percentage points", footnote(results, note), signed=True)
-    return sheet.picture("differences", "Differences in success, with their intervals")
+    return panels(rows, [panel], "Percentage points", footnote(results, note), signed=True)
 
 
-def wordings(results: Results) -> Iterator[Picture]:
-    """One for each task with labelled wordings."""
-    for name, ablation in zip(WORDING_FIGURES, results.ablations, strict=False):
-        yield _wordings(results, ablation, name)
-
-
-def _wordings(results: Results, ablation: Ablation, name: str) -> Picture:
-    effects = dict(list(ablation.by_wording.items())[:MOST_ROWS])
-    shown = [
-        Panel(policy, [_effect(results, policy, by.get(policy)) for by in effects.values()])
-        for policy in results.policies
-    ]
-    every = [effect for by_policy in effects.values() for effect in by_policy.values()]
-    tests = [phrases.test_name(effect.claim.comparison) for effect in every if effect.claim]
-    note = [
-        f"Task {ablation.task.name}. Open: not separated from the plain wording, which is first.",
-        phrases.basis((effect.cell.success for effect in every), results.alpha, "point"),
-        f"Test: {phrases.listed(dict.fromkeys(tests))}, with Holm's correction.",
-        ONE_SCENE if ablation.one_scene else "",
-    ]
-    rows = [shortened(label, 24) for label in effects]
-    sheet = panels(rows, shown, "Success (%)", footnote(results, " ".join(note)))
-    return sheet.picture(name, f"Success by wording on {ablation.task.name}, for each policy")
-
-
-def _effect(results: Results, policy: str, effect: Effect | None) -> Point | None:
-    if effect is None:
-        return None
-    drawn = point(results, policy, effect.cell.success)
-    return replace(drawn, filled=effect.claim is None or effect.claim.separated)
+def by_level(
+    results: Results,
+    points: Sequence[tuple[str, Mapping[str, Point]]],
+    note: str,
+    averaged: bool = True,
+) -> Sheet:
+    """Success, with a panel for each policy. `points` has a row for each level, by policy."""
+    shown = [Panel(policy, [by.get(policy) for _, by in points]) for policy in results.policies]
+    rows = [level for level, _ in points]
+    return panels(rows, shown, "Success (%)", footnote(results, note, averaged))
 
 
 def by_policy(
@@ -129,7 +106,7 @@ def footnote(results: Results, text: str, averaged: bool = True) -> str:
     parts = [text.strip(), f"Trials {phrases.place(pool)}."]
     marked: dict[str, list[str]] = {}
     for name in pool.policies:
-        marked.setdefault(phrases.mark(pool, name, averaged), []).append(shortened(name))
+        marked.setdefault(mark(results, name, averaged), []).append(shortened(name))
     parts += [f"{m.capitalize()}: {phrases.listed(names)}." for m, names in marked.items() if m]
     voided = [
         f"{shortened(name)} {phrases.fraction(each.cautious)}"

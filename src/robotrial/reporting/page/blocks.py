@@ -34,14 +34,7 @@ class Html:
     markup: Markup
 
 
-@dataclass(frozen=True)
-class Slot:
-    """The place of a part that has a template of its own."""
-
-    template: str
-
-
-Block = str | Table | Picture | Fold | Html | Slot
+Block = str | Table | Picture | Fold | Html
 Blocks = Iterator[Block | None]
 
 

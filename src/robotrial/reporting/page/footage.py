@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,12 +11,12 @@ from urllib.parse import quote
 from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.results import Results
-from robotrial.designs.paired_requests.columns import ATTAINED
+from robotrial.reporting.part import ReportPart, present_parts
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.conduct import CAUSES
 from robotrial.reporting.tables.model import Entry, Table, words
-from robotrial.store.attempts.attempt import PROGRAM, Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.study.plan import STANDARD
 
 _MOST_VOIDS = 300
@@ -35,12 +35,9 @@ class Links:
     def video(self, attempt: Attempt | None) -> str:
         if attempt is None or (video := attempt.video) is None:
             return ""
-        return self._file(attempt, video.name)
+        return self.file(attempt, video.name)
 
-    def program(self, attempt: Attempt) -> str:
-        return self._file(attempt, PROGRAM)
-
-    def _file(self, attempt: Attempt, name: str) -> str:
+    def file(self, attempt: Attempt, name: str) -> str:
         return f"{self._route(attempt.folder.parent)}/{quote(attempt.folder.name)}/{name}"
 
 
@@ -51,12 +48,12 @@ class Chip:
     """success, failure, control, unscored, pending, or aside for one that does not count."""
     video: str = ""
     unsafe: bool = False
-    program: str = ""
-    """A link to its program: on this page if it is here, and otherwise to its file."""
+    links: tuple[tuple[str, str], ...] = ()
+    """The text and the address of each that a part of the report adds."""
 
 
 @dataclass(frozen=True)
-class Line:
+class SceneRow:
     """One scene, wording and seed of a task."""
 
     task: str
@@ -77,11 +74,9 @@ class Line:
         return len(filmed), len({(chip.kind, chip.unsafe) for chip in filmed})
 
 
-def lines_by_task(
-    results: Results, links: Links, anchors: Mapping[Path, str]
-) -> dict[str, list[Line]]:
-    """`anchors` has the programs that the page shows, by their attempts' folders."""
-    tasks: dict[str, dict[object, Line]] = {task: {} for task in results.by_task}
+def scenes_by_task(results: Results, links: Links) -> dict[str, list[SceneRow]]:
+    linking = present_parts(results)
+    tasks: dict[str, dict[object, SceneRow]] = {task: {} for task in results.by_task}
     seen: Counter[object] = Counter()
     repeats = any(len(run.plan.seeds) > 1 for run in results.pool.runs)
     for row in results.pool.rows:
@@ -90,29 +85,27 @@ def lines_by_task(
             continue
         trial = row.trial
         cell = row.scene, trial.condition, trial.instruction, trial.seed
-        # Rollouts that nothing tells apart get a line each, in their order.
+        # Rollouts that nothing tells apart get a row each, in their order.
         seen[row.task, row.policy, cell] += 1
         key = cell, seen[row.task, row.policy, cell]
         if key not in tasks[row.task]:
             parts = [f"Scene {row.scene_label}" if row.scene else f"Rollout {key[1]}"]
             parts += [trial.condition] * (trial.condition != STANDARD)
             parts += [f"seed {trial.seed}"] * repeats
-            parts += filter(None, [row.participant])
+            parts += filter(None, [results.pool.person(row)])
             parts += [f"run {row.run}"] * (len(results.pool.runs) > 1)
-            tasks[row.task][key] = Line(row.task, ", ".join(parts), trial.instruction, {})
+            tasks[row.task][key] = SceneRow(row.task, ", ".join(parts), trial.instruction, {})
         if row.host_wording is not None:
             tasks[row.task][key] = replace(tasks[row.task][key], instruction=row.host_wording)
-        tasks[row.task][key].chips[row.policy] = _chips(results, row, links, anchors)
-    return {task: list(lines.values()) for task, lines in tasks.items() if lines}
+        tasks[row.task][key].chips[row.policy] = _chips(results, row, links, linking)
+    return {task: list(rows.values()) for task, rows in tasks.items() if rows}
 
 
-def _chips(results: Results, row: Row, links: Links, anchors: Mapping[Path, str]) -> list[Chip]:
+def _chips(results: Results, row: Row, links: Links, parts: Sequence[ReportPart]) -> list[Chip]:
     def chip(attempt: Attempt, text: str, kind: str) -> Chip:
-        unsafe, program = listings.unsafe(results.trials, row, attempt), ""
-        if attempt.folder in results.programs.spent:
-            anchor = anchors.get(attempt.folder)
-            program = f"#{anchor}" if anchor else links.program(attempt)
-        return Chip(text, kind, links.video(attempt), unsafe, program)
+        unsafe = listings.unsafe(results.trials, row, attempt)
+        beside = tuple(link for part in parts if (link := part.link(attempt, links)))
+        return Chip(text, kind, links.video(attempt), unsafe, beside)
 
     chips = []
     for attempt in row.attempts:
@@ -121,11 +114,9 @@ def _chips(results: Results, row: Row, links: Links, anchors: Mapping[Path, str]
         else:
             text, kind = fate(row)
         chips.append(chip(attempt, text, kind))
-    rollouts: dict[object, Attempt] = {each.folder: each for each in row.corrected}
-    for number, each in enumerate(row.follow_up.rounds if row.follow_up else (), start=1):
-        if rollout := rollouts.get(each.folder):
-            text = f"correction {number}: {'success' if each.success else 'failure'}"
-            chips.append(chip(rollout, text, "aside"))
+    for each in row.further:
+        if each.name:
+            chips.append(chip(each.attempt, f"{each.name}: {each.outcome}", "aside"))
     if row.counted is None:
         chips.append(Chip("not run" if row.spared else "pending", "pending"))
     return chips
@@ -137,7 +128,7 @@ def fate(row: Row) -> tuple[str, str]:
         return "unscored", "unscored"
     kind = "control" if row.control else "success" if row.success else "failure"
     if row.control or (any(row.attained) and not row.success):
-        return f"{kind}: attained {ATTAINED[row.attained]}", kind
+        return f"{kind}: attained {row.attained_text}", kind
     return kind + (", not retained" if row.retained is False else ""), kind
 
 

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis.results import Results
-from robotrial.programs.report import tables as programs
-from robotrial.programs.report.prose import PROGRAMS_MEAN
+from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.folder import WORDING_FIGURES
-from robotrial.reporting.page import designs, footage
-from robotrial.reporting.page.blocks import Block, Blocks, Fold, Page, Slot, short
+from robotrial.reporting.page import footage
+from robotrial.reporting.page.blocks import Block, Blocks, Fold, Page, short
+from robotrial.reporting.page.templating import TEMPLATES, rendered
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.methods import methods
 from robotrial.reporting.tables import conduct, provenance, success
 from robotrial.reporting.tables.differences import differences
 
+_MOST_TRIALS_OPEN = 600
 Pictures = Mapping[str, Picture]
 _Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
@@ -26,14 +27,8 @@ class Section:
     blocks: Sequence[Block]
 
 
-def sections(results: Results, page: Page) -> list[Section]:
+def sections(results: Results, page: Page, files: Iterable[str]) -> list[Section]:
     pictures = page.pictures
-    designed: _Sections = {
-        ("instructions", "Instructions"): designs.requests(results, pictures),
-        ("hold", "Command hold"): designs.holds(results, pictures),
-        ("rerun", "Rerun"): designs.reruns(results, pictures),
-        ("corrections", "Corrections"): designs.corrections(results, pictures),
-    }
     scores: _Sections = {
         ("success", "Success"): _success(results, pictures),
         ("differences", "Differences"): _differences(results, pictures),
@@ -43,15 +38,12 @@ def sections(results: Results, page: Page) -> list[Section]:
         ("latency", "Latency"): [conduct.control(results) or "No query was timed."],
         ("drift", "Drift"): _drift(results, pictures),
         ("flow", "Flow of trials"): _flow(results, pictures, page.links),
-        ("videos", "Videos"): [Slot("videos.html")],
+        ("videos", "Videos"): [_videos(results, page.links)],
     }
     core: list[tuple[int, _Sections]] = [
-        (10, designed),
         (100, scores),
-        (130, {("wording", "Wording"): _wording(results, pictures)}),
         (200, conducted),
-        (210, {("programs", "Programs"): _programs(results)}),
-        (300, {("methods", "Methods"): _methods(results)}),
+        (300, {("methods", "Methods"): _methods(results, files)}),
     ]
     return [
         Section(anchor, title, found)
@@ -65,7 +57,7 @@ def _success(results: Results, pictures: Pictures) -> Blocks:
     yield success.overall(results)
     yield pictures.get("success")
     grid = success.grid(results)
-    yield short(grid) if results.instructions else grid
+    yield short(grid) if results.pool.has_rivals else grid
     if prompts := success.by_prompt(results):
         yield Fold(prompts)
     if lengths := success.lengths(results):
@@ -84,13 +76,6 @@ def _differences(results: Results, pictures: Pictures) -> Blocks:
             yield Fold(differences(results, claims, measure))
     if results.task_comparisons:
         yield Fold(differences(results, results.task_comparisons, qualifier=", by task"))
-
-
-def _wording(results: Results, pictures: Pictures) -> Blocks:
-    names = iter(WORDING_FIGURES)
-    for ablation in results.ablations:
-        yield pictures.get(next(names, ""))
-        yield from map(short, reversed(success.ablation_tables(results, ablation)))
 
 
 def _drift(results: Results, pictures: Pictures) -> Blocks:
@@ -123,14 +108,22 @@ def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
     yield short(footage.void_list(results, links))
 
 
-def _programs(results: Results) -> Blocks:
-    if results.pool.programs:
-        yield from (PROGRAMS_MEAN, programs.usage(results), programs.teaching(results))
-        yield Slot("programs.html")
+def _videos(results: Results, links: footage.Links) -> Block:
+    scenes = footage.scenes_by_task(results, links)
+    every = (row for rows in scenes.values() for row in rows)
+    best = max(every, key=lambda row: row.interest, default=None)
+    return rendered(
+        TEMPLATES / "videos.html",
+        scenes=scenes,
+        featured=best if best and best.interest[0] else None,
+        unfolded=len(results.pool.rows) <= _MOST_TRIALS_OPEN,
+        colours=palette.colours(results.policies),
+    )
 
 
-def _methods(results: Results) -> Blocks:
-    yield Slot("methods.html")
+def _methods(results: Results, files: Iterable[str]) -> Blocks:
+    names = sorted(name for name in files if "/" not in name)
+    yield rendered(TEMPLATES / "methods.html", methods=methods(results), files=names)
     if results.agreements:
         yield conduct.agreement(results)
     yield provenance.policies(results)

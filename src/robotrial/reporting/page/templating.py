@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from robotrial.reporting.page.blocks import Html
 
+TEMPLATES = Path(__file__).parent / "templates"
 _LONGEST_UNBROKEN = 12
 _JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|[_/](?=\S)")
 
@@ -16,7 +17,7 @@ _JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|[_/](?=\S)")
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -39,5 +40,5 @@ def template(name: str) -> jinja2.Template:
 
 
 def rendered(path: Path, **values: object) -> Html:
-    """A feature's own template, which may import `blocks.html`."""
+    """A block from a template, which may import `blocks.html`."""
     return Html(Markup(_environment().from_string(path.read_text("utf-8")).render(values)))

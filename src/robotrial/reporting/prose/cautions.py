@@ -7,10 +7,8 @@ from robotrial.analysis import conduct
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import late_successes
-from robotrial.designs.corrections import prose as corrections
-from robotrial.programs.report import prose as programs
-from robotrial.reporting.part import in_order
-from robotrial.reporting.prose import claims, designs
+from robotrial.reporting.part import CRASH, in_order, remarked
+from robotrial.reporting.prose import claims
 from robotrial.reporting.prose.coverage import unplanned_wordings, whose_limits
 from robotrial.reporting.prose.phrases import (
     count,
@@ -21,6 +19,7 @@ from robotrial.reporting.prose.phrases import (
     recorded,
     rescored,
 )
+from robotrial.reporting.prose.policies import described
 from robotrial.store.events import Caution
 from robotrial.store.records import End
 
@@ -31,10 +30,8 @@ _NOTABLE_FREEZING = 0.1
 def cautions(results: Results) -> list[str]:
     core: list[tuple[int, Iterable[str]]] = [
         (0, _subjects(results)),
-        (1, programs.cautions(results)),
-        (2, corrections.cautions(results)),
         *((5, each(results)) for each in (_pooling, _design, _limits)),
-        (10, designs.cautions(results)),
+        (25, claims.seeds(results)),
         (100, _evidence(results)),
     ]
     said = in_order(results, "cautions", lambda part: part.cautions(), core)
@@ -69,7 +66,7 @@ def _pooling(results: Results) -> Iterator[str]:
     for source in pool.sources:
         if source.notes:
             fate = "is pooled" if source.pooled else "is left out"
-            fate += " of all but the section Rerun" if source.repeats else ""
+            fate = remarked(results, "compared run", fate) if source.compared_with else fate
             yield f"Run {source.number} ({source.run.plan.name}) {fate}. {' '.join(source.notes)}"
     for name, other, number in late_successes(pool):
         yield (
@@ -128,14 +125,10 @@ def _evidence(results: Results) -> Iterator[str]:
     faults -= Counter({name: each.control.server_errors for name, each in results.policies.items()})
     if errors := server_errors(results):
         yield f"Failed by an error from a server that was still up: {errors}."
-    causes = {True: "a missing or faulty program", False: "a crash or unusable actions"}
-    for programmed, cause in causes.items():
-        if names := [
-            f"{name} ({count(number, 'trial')})"
-            for name, number in faults.items()
-            if (name in pool.programs) == programmed
-        ]:
-            yield f"Failed by {cause}, which also cuts a rollout short: {listed(names)}."
+    causes = {name: described(results, name).fault for name in faults}
+    for cause in sorted(set(causes.values()), key=lambda each: (each == CRASH, each)):
+        names = [f"{n} ({count(k, 'trial')})" for n, k in faults.items() if causes[n] == cause]
+        yield f"Failed by {cause}, which also cuts a rollout short: {listed(names)}."
     if changes := results.drift.light_changes:
         yield (
             f"The light drifted: {count(len(changes), 'attempt')} began with a brightness up to "

@@ -1,8 +1,9 @@
-"""Why a claim is more guarded than its counts suggest: looks, selection and unlike mixes."""
+"""Why a claim is more guarded than its counts suggest: looks, selection, mixes and seeds."""
 
 from collections.abc import Iterator
 
 from robotrial.analysis.results import Results
+from robotrial.reporting.part import present_parts
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import listed
 
@@ -72,9 +73,16 @@ def unlike_mix(results: Results) -> str:
     )
 
 
+def seeds(results: Results) -> Iterator[str]:
+    """Nothing, unless the study leans on seeds and some policy never got one."""
+    pool = results.pool
+    leans = any(part.leans_on_seeds for part in present_parts(results))
+    if pool.unseeded and (leans or any(len(run.plan.seeds) > 1 for run in pool.runs)):
+        yield f"A seed was only a repeat for {listed(pool.unseeded)}: server protocols carry none."
+
+
 def _spent(results: Results) -> Iterator[str]:
     tested = [*results.comparisons]
-    if results.instructions:
-        tested += results.instructions.claims.values()
+    tested += (claim for part in present_parts(results) for claim in part.primary_tests())
     if text := phrases.spent((claim.comparison for claim in tested), results.alpha):
         yield text

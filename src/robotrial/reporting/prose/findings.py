@@ -6,14 +6,11 @@ from dataclasses import replace
 from robotrial.analysis.clusters import repeats_joined
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.designs.corrections import prose as corrections
-from robotrial.designs.paired_requests import prose as instructions
-from robotrial.designs.wordings.analysis import Ablation
-from robotrial.programs.report import prose as programs
 from robotrial.reporting.part import in_order
-from robotrial.reporting.prose import designs, phrases
+from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
+from robotrial.reporting.prose.policies import beside, described
 
 _MOST_SPELT_OUT = 3
 
@@ -22,13 +19,8 @@ def findings(results: Results) -> dict[str, list[str]]:
     """Sentences by topic. A topic with nothing to say is left out."""
     core: list[tuple[int, tuple[str, Iterable[str]]]] = [
         (0, ("Progress", _progress(results))),
-        (10, ("Instructions", instructions.obedience(results))),
-        (20, ("Command hold", designs.holds(results))),
-        (30, ("Rerun", designs.reruns(results))),
-        (40, ("Corrections", corrections.findings(results))),
         (100, ("Success", _success(results))),
         (100, ("Differences", _differences(results))),
-        (130, ("Wording", (s for each in results.ablations for s in _wording(each)))),
         (200, ("Voids", _voids(results))),
     ]
     topics = in_order(results, "findings", lambda part: (part.title, part.findings()), core)
@@ -48,31 +40,32 @@ def _progress(results: Results) -> Iterator[str]:
             f"The study stopped early by its planned rule, after {tally.scored:,} of "
             f"{count(tally.planned, 'trial')}."
         )
-    if waiting := results.pool.open_follow_ups:
-        yield f"Corrections are unfinished in {count(waiting, 'trial')}, so figures may change."
+    for what, waiting in results.pool.unfinished.items():
+        yield f"{what} are unfinished in {count(waiting, 'trial')}, so figures may change."
 
 
 def _success(results: Results) -> Iterator[str]:
-    arms = len(results.pool.arms)
-    lead = f"Over all {arms} arms together, " if arms > 1 else ""
     for name in results.ranked:
         overall = results.policies[name].overall
         if overall.success.value is None:
             aside = ", controls aside" if overall.tally.controls else ""
             yield f"{name} has no scored trial yet{aside}."
         else:
-            how = " uncorrected" if results.corrections and name in results.pool.teaching else ""
-            subject = f"{lead}{programs.beside(results, name)}"
-            yield f"{subject} succeeded{how} in {rate(overall.success, results.alpha)}."
+            said = described(results, name)
+            lead = f"Over all {said.averaged_over} together, " if said.averaged_over else ""
+            subject = f"{lead}{beside(results, name)}"
+            yield f"{subject} {said.succeeded} in {rate(overall.success, results.alpha)}."
     yield from selection(results)
     if mix := unlike_mix(results):
         yield mix
     rows = [row for row in results.pool.rows if row.scene and not row.rivals]
     planned = len({(row.task, row.scene) for row in rows})
     consequence = "Scenes that start alike count as repeats of one."
-    if results.pool.participants:
+    if (unit := results.pool.unit) != "scene":
         rows = repeats_joined([replace(row, unit=row.scene) for row in rows], results.pool.tasks)
-        consequence = "Participants still count apart, so the figures hold for those starts only."
+        consequence = (
+            f"{unit.capitalize()}s still count apart, so the figures hold for those starts only."
+        )
     if (distinct := len({(row.task, row.unit) for row in rows})) < planned:
         starts = count(distinct, "distinct start")
         yield f"The {planned:,} planned scenes have only {starts}. {consequence}"
@@ -138,24 +131,6 @@ def disagreement(claims: Sequence[Claim]) -> str:
         f"separate. The test decides: it is the stricter with few {claims[0].comparison.unit}s, "
         f"and it is corrected for {corrected}, which the interval is not."
     )
-
-
-def _wording(ablation: Ablation) -> Iterator[str]:
-    lead = f"On {ablation.task.name}{', in its one scene' if ablation.one_scene else ''},"
-    effects = [*ablation.by_wording.values(), *ablation.by_category.values()]
-    claims = [effect.claim for by in effects for effect in by.values() if effect.claim]
-    tested = dict.fromkeys(c.within or "" for c in claims if c.comparison.difference is not None)
-    moved = {claim.within for claim in claims if claim.separated}
-    for policy in filter(moved.__contains__, tested):
-        parts = []
-        for noun, table in (("wording", ablation.by_wording), ("category", ablation.by_category)):
-            own = [by[policy].claim for by in table.values() if policy in by]
-            for word, worse in (("worse", True), ("better", False)):
-                if names := [c.a for c in own if c and c.separated and (c.lower == c.a) == worse]:
-                    parts.append(f"{word} by {noun} ({listed(names, 6)})")
-        yield f"{lead} against the plain wording, {policy} does {listed(parts)}."
-    if steady := [policy for policy in tested if policy not in moved]:
-        yield f"{lead} no wording is separated from the plain one for {listed(steady)}."
 
 
 def _voids(results: Results) -> Iterator[str]:

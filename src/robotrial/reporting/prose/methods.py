@@ -5,26 +5,22 @@ from collections.abc import Iterable, Iterator
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
-from robotrial.designs.corrections import prose as corrections
-from robotrial.programs.report import prose as programs
 from robotrial.reporting.part import in_order
-from robotrial.reporting.prose import claims, designs, phrases
+from robotrial.reporting.prose import claims, phrases
 from robotrial.reporting.prose.cautions import server_errors
 from robotrial.reporting.prose.coverage import whose_limits
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
+from robotrial.reporting.prose.policies import mark
 from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
 
 def methods(results: Results) -> str:
     core: list[tuple[int, Iterable[str]]] = [
         *((0, each(results)) for each in (_design, _judging)),
-        (1, programs.methods(results)),
-        (2, corrections.methods(results)),
         (4, _accounting(results)),
         (5, _statistics(results)),
         (7, claims.methods(results)),
-        (10, designs.request_methods(results)),
-        (20, designs.methods(results)),
+        (100, claims.seeds(results)),
     ]
     said = in_order(results, "methods", lambda part: part.methods(), core)
     return " ".join(sentence for sentences in said for sentence in sentences)
@@ -61,7 +57,7 @@ def _design(results: Results) -> Iterator[str]:
 
 
 def _described(results: Results, name: str) -> str:
-    facts = [phrases.mark(results.pool, name, averaged=False)]
+    facts = [mark(results, name, averaged=False)]
     if checkpoint := results.pool.policies[name].checkpoint:
         verified = results.policies[name].checkpoint_verified
         if is_withheld(checkpoint) and not checkpoint.startswith(f"{LOCAL}/"):
@@ -131,13 +127,8 @@ def _statistics(results: Results) -> Iterator[str]:
     scores = (cell[measure.name] for cell in cells for measure in results.graded)
     graded = dict.fromkeys(score.method for score in scores if score.value is not None)
     if rates:
-        unit = "The scene was the unit of analysis, with tasks as strata."
-        if results.pool.participants:
-            unit = "The participant was the unit of analysis."
-        elif results.pool.has_fixtures:
-            unit = "The distinct scene was the unit, with families and native tasks as strata."
         yield (
-            f"{unit} Success rates have "
+            f"{results.pool.units.method} Success rates have "
             f"{level(results.alpha)} {listed(rates)} intervals"
             f"{f', and graded scores {listed(graded)} intervals' if graded else ''}."
         )
@@ -153,8 +144,3 @@ def _statistics(results: Results) -> Iterator[str]:
         )
     if any(run.stopped_early for run in results.pool.runs):
         yield "The study stopped early, by a betting test that the plan declared."
-    if results.ablations:
-        yield (
-            "Labelled wordings were crossed with scenes and paired with the plain wording, with "
-            "Holm's correction over each policy's wordings, and again over its categories."
-        )

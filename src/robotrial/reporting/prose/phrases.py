@@ -8,7 +8,7 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import Pool
 from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Verdict
-from robotrial.study.plan import RECORDED, Teaching
+from robotrial.study.plan import RECORDED
 
 NOTHING = "–"
 AS_FAILURES = "with voids as failures"
@@ -55,6 +55,11 @@ def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):.6g}%"
 
 
+def interval(ends: Iterable[float], alpha: float, spell: Callable[[float], str]) -> str:
+    low, high = map(spell, ends)
+    return f"{level(alpha)} interval {low} to {high}"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -72,11 +77,10 @@ def fraction(estimate: Estimate) -> str:
 
 def rate(estimate: Estimate, alpha: float) -> str:
     """As in "16 of 20 trials (80.0%; 95% interval 58.4% to 91.9%)"."""
-    low, high = map(percent, estimate.interval)
     weighing = f" averaged over {estimate.unit}s" if _reweighted(estimate) else ""
     text = (
         f"{estimate.successes or 0:,} of {count(estimate.rollouts, 'trial')} "
-        f"({percent(estimate.value or 0)}{weighing}; {level(alpha)} interval {low} to {high}"
+        f"({percent(estimate.value or 0)}{weighing}; {interval(estimate.interval, alpha, percent)}"
         f"{f', widened as {selected(estimate)}' if estimate.selected_among else ''})"
     )
     return f"{text}, or {cautious(estimate)}" if estimate.cautious else text
@@ -188,12 +192,11 @@ def conclusion(
     """`spell` gives a difference with its sign."""
     comparison = claim.comparison
     sign = 1 if claim.higher == claim.a else -1
-    low, high = sorted(sign * end for end in comparison.interval)
     size = spell(abs(comparison.difference or 0)).lstrip("+") + unit
     if (other := comparison.cautious_difference) is not None:
         size += f", or {spell(sign * other)} with the voids of {claim.higher} as failures"
     evidence = (
-        f"{level(alpha)} interval {spell(low)} to {spell(high)}; "
+        f"{interval(sorted(sign * end for end in comparison.interval), alpha, spell)}; "
         f"{adjusted_p(claim, alpha)}{'' if comparison.paired else '; unpaired'}"
         f"{f'; within {comparison.stratified_by}s' if comparison.stratified_by else ''}"
     )
@@ -238,29 +241,6 @@ def counts(pool: Pool) -> Iterator[str]:
             f"{' or drift, and no pairing within a scene,' if paired else ', pairing or drift'} "
             "is claimed for them."
         )
-
-
-def taught(teaching: Teaching) -> str:
-    """What stands beside every score of an agent."""
-    used = count(sum(each.corrections for each in teaching.practised.values()), "correction")
-    practice = f"practice budget {teaching.budget} a task, {used} used"
-    practised = teaching.budget or teaching.practised
-    library = f"library {teaching.sha256[:8]}" if teaching.skills else "no library"
-    # Skills that were written or copied by hand may rest on any amount of practice.
-    none = "no practice on record" if teaching.skills else "no practice"
-    return f"{library}, {practice if practised else none}"
-
-
-def mark(pool: Pool, policy: str, averaged: bool = True) -> str:
-    """What a reader must know of a policy wherever it is named. `averaged` is false beside the
-    figures of a single command-hold arm."""
-    planned = pool.policies[policy]
-    marks = {"scripted": policy in pool.scripted, "program": policy in pool.programs}
-    marks["privileged perception" if marks["program"] else "privileged"] = planned.privileged
-    if teaching := pool.teaching.get(policy):
-        marks[taught(teaching)] = True
-    marks[f"mean of {len(pool.arms)} arms"] = averaged and len(pool.arms) > 1
-    return ", ".join(name for name, holds in marks.items() if holds)
 
 
 def rescored(reversals: Sequence[Verdict]) -> str:

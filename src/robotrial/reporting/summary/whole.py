@@ -9,15 +9,8 @@ from robotrial.analysis import conduct
 from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
-from robotrial.designs.wordings.analysis import Effects
-from robotrial.programs.report.summary import corrections_json, program_json, teaching_json
 from robotrial.reporting.part import every_part
-from robotrial.reporting.summary.designs import (
-    design_json,
-    holds_json,
-    obedience_json,
-    rerun_json,
-)
+from robotrial.reporting.prose.policies import described
 from robotrial.reporting.summary.figures import (
     Json,
     cell_json,
@@ -54,25 +47,9 @@ def summary(results: Results) -> Json:
         "comparisons_by_task": [
             {"task": c.within} | claim_json(c) for c in results.task_comparisons
         ],
-        "instructions": {
-            name: obedience_json(results.instructions, name) for name in results.policies
-        },
-        "paired_requests": design_json(results.instructions) if results.instructions else None,
-        "command_hold": holds_json(results.holds) if results.holds else None,
-        "corrections": results.corrections and corrections_json(results, results.corrections),
-        "reruns": [rerun_json(each) for each in results.reruns],
         "tasks": {task: cells_json(cells) for task, cells in results.by_task.items()},
         "suites": {suite: cells_json(cells) for suite, cells in results.by_suite.items()},
         "step_limits": {suite: each.model_dump() for suite, each in step_limits(pool).items()},
-        "wordings": {
-            each.task.name: {
-                "plain": each.plain.label,
-                "unit": "repeat" if each.one_scene else pool.unit,
-                "by_wording": _effects(each.by_wording),
-                "by_category": _effects(each.by_category),
-            }
-            for each in results.ablations
-        },
         "second_raters": [
             {"rater": each.rater, "against": each.against, "kappa": each.kappa}
             | estimates_json({"agreement": each.share})
@@ -98,19 +75,16 @@ def _merged(ours: Json, added: Mapping[str, Any]) -> Json:
 
 def _policy(results: Results, name: str) -> Json:
     each, planned = results.policies[name], results.pool.policies[name]
-    control, cautious = asdict(each.control), each.cautious
+    control, cautious = asdict(described(results, name).control), each.cautious
     del control["clipped"]
     steps = each.control.steps
     return cell_json(each.overall) | {
         "letters": each.letters or None,
-        "averaged_over_arms": list(results.pool.arms) or None,
         "kind": planned.kind,
         "trials_from_counts": results.pool.from_counts[name],
         "seed_is_only_a_repeat": name in results.pool.unseeded,
         "scripted": name in results.pool.scripted,
         "privileged": planned.privileged,
-        "program": program_json(results, name),
-        "teaching": teaching_json(results, name),
         "checkpoint": planned.checkpoint,
         "checkpoint_verified": each.checkpoint_verified,
         "voids": {end.value: asdict(voids) for end, voids in each.voids.items()},
@@ -121,16 +95,6 @@ def _policy(results: Results, name: str) -> Json:
         "clipped_share": each.control.clipped_steps / steps if steps else None,
         "frozen_share": each.control.frozen_share,
         "control": control,
-    }
-
-
-def _effects(effects: Effects) -> Json:
-    return {
-        name: {
-            policy: cell_json(each.cell) | {"against_plain": each.claim and claim_json(each.claim)}
-            for policy, each in by_policy.items()
-        }
-        for name, by_policy in effects.items()
     }
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 from robotrial.analysis.accounting import NO_MODE, OTHER_MODES, Tally
 from robotrial.analysis.conduct import FIRST_JUDGES, Control
 from robotrial.analysis.results import Results
+from robotrial.reporting.part import remarked
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.policies import described
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, number, words
 from robotrial.store.records import End
@@ -41,7 +43,7 @@ def failure_modes(results: Results) -> Table | None:
 
 
 def control(results: Results) -> Table | None:
-    controls = {name: each.control for name, each in results.policies.items()}
+    controls = {name: described(results, name).control for name in results.policies}
     if not any(each.queries or each.latency_median_s for each in controls.values()):
         return None
     caption = (
@@ -49,11 +51,7 @@ def control(results: Results) -> Table | None:
         "counted attempts' own medians. Clipped is the mean share of an attempt's steps at which "
         "the guard changed the action. Frozen is the share of chunks whose rows were all equal. "
     ) + phrases.basis((each.clipped for each in controls.values()), results.alpha)
-    if results.pool.programs:
-        caption += (
-            " For a program, queries are requests to its model, and latency is the one wait for "
-            "the program to be written, before the arm moves."
-        )
+    caption = remarked(results, "latency", caption)
     header = words("Policy", "Queries", "Median", "95th", "Longest")
     header += words("Clipped", "Frozen", "Dropped frames")
     rows = [[model.policy(results, name), *_control(each)] for name, each in controls.items()]
@@ -83,7 +81,8 @@ def halves(results: Results) -> Table:
     found = results.drift.halves
     rows = [[model.policy(results, name), *map(model.rate, pair)] for name, pair in found.items()]
     basis = phrases.basis((half for pair in found.values() for half in pair), results.alpha, "cell")
-    units = "the participants" if results.pool.participants else "each task's scenes"
+    unit = results.pool.unit
+    units = "each task's scenes" if unit == "scene" else f"the {unit}s"
     caption = f"Descriptive: {units}, split by when they ran. {basis}"
     header = words("Policy", "Earlier half", "Later half")
     return Table("Success, early and late", caption, header, rows)
@@ -138,7 +137,7 @@ def agreement(results: Results) -> Table:
         ]
         for each in results.agreements
     ]
-    judged = "a fixture's goals, or else success," if results.pool.has_fixtures else "success"
+    judged = "a fixture's goals, or else success," if results.pool.has_rivals else "success"
     caption = (
         f"Agreement on {judged} between first verdicts, whatever was rescored since. Kappa is "
         "undefined if both gave one verdict throughout. "

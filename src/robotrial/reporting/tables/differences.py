@@ -6,10 +6,10 @@ from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.measures import Number, TrialMeasure, bounded
 from robotrial.analysis.results import Results
-from robotrial.programs.report.prose import agents
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.digits import Digits
 from robotrial.reporting.prose.findings import disagreement, incomparable
+from robotrial.reporting.prose.policies import help_caption
 from robotrial.reporting.tables.model import Entry, Table, difference, words
 from robotrial.statistics import Comparison
 
@@ -31,7 +31,7 @@ def differences(
         caption.append(f"Lower is better, so a {unit} is won by the policy with less.")
     caption.append(measure.remark(results.trials) if measure.remark else "")
     caption += dict.fromkeys(claim.comparison.warning or "" for claim in claims)
-    caption.append(agents(results))
+    caption.append(help_caption(results))
     if len(claims) > _MOST_ROWS:
         claims = sorted(claims, key=lambda claim: claim.p_adjusted)[:_MOST_ROWS]
         caption.append(f"These {_MOST_ROWS} have the smallest p; summary.json has them all.")

@@ -7,6 +7,7 @@ from robotrial.analysis.accounting import Tally
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.policies import mark
 from robotrial.statistics import Comparison, Estimate
 
 
@@ -85,7 +86,7 @@ def policy(results: Results, name: str, tally: Tally | None = None) -> Entry:
     """A policy's name, with its trials that have no score: all of them, or those of `tally`."""
     return Entry(
         name,
-        detail=phrases.mark(results.pool, name),
+        detail=mark(results, name),
         caveat=phrases.outstanding(tally or results.policies[name].overall.tally),
         colour=palette.colours(results.policies)[name],
     )
@@ -93,8 +94,7 @@ def policy(results: Results, name: str, tally: Tally | None = None) -> Entry:
 
 def plain_policy(results: Results, name: str) -> Entry:
     """For a row that is no average over its trials."""
-    mark = phrases.mark(results.pool, name, averaged=False)
-    return replace(policy(results, name), detail=mark, caveat="")
+    return replace(policy(results, name), detail=mark(results, name, averaged=False), caveat="")
 
 
 def policy_columns(results: Results) -> list[Entry]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Source
 from robotrial.analysis.results import Results
-from robotrial.programs.report.prose import broken_blind, model_of
+from robotrial.reporting.part import present_parts
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.policies import described
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.store.events import Opened
@@ -34,7 +35,7 @@ def policies(results: Results) -> Table:
         kind = _KINDS[planned.kind]
         if planned.kind == "server" and name in results.pool.scripted:
             kind = f"the built-in {results.pool.scripted[name]}, served"
-        source = Entry(planned.source, detail=model_of(planned) if kind == "program" else "")
+        source = Entry(planned.source, detail=described(results, name).model)
         rows.append([named, Entry(kind), source, checkpoint])
     return Table("Policies", "", words("Policy", "Kind", "Source", "Checkpoint"), rows, labels=4)
 
@@ -42,7 +43,7 @@ def policies(results: Results) -> Table:
 def record(results: Results, source: Source) -> Table:
     facts = [words(name, text) for name, text in _facts(results, source) if text]
     title = f"Run {source.number}" if len(results.pool.sources) > 1 else "The run"
-    fate = "compared" if source.repeats else "left out"
+    fate = "compared" if source.compared_with else "left out"
     return Table(title if source.pooled else f"{title}, {fate}", "", (), facts, labels=2)
 
 
@@ -64,9 +65,10 @@ def _facts(results: Results, source: Source) -> Iterator[tuple[str, str]]:
     for versions in dict.fromkeys(", ".join(f"{k} {v}" for k, v in d.items()) for d in opened):
         yield "Software", versions
     if not results.pool.imported:
-        who = "Participants were" if plan.participants and not plan.attended else "The operator was"
-        blinding = f"{who} not told the policy." if plan.blind else "None."
-        yield "Blinding", f"{blinding} {broken_blind(results, source.number)}".strip()
+        blinding = "The operator was not told the policy." if plan.blind else "None."
+        for part in present_parts(results):
+            blinding = part.blinding(source, blinding)
+        yield "Blinding", blinding
     for amendment in run.manifest.amendments:
         when = "after" if amendment.after_results else "before"
         changes = "; ".join(amendment.changes)

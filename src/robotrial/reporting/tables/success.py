@@ -1,4 +1,4 @@
-"""Success and other shares: overall, by task, by prompt and by wording."""
+"""Success and other shares: overall, by task and by prompt."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,10 +7,9 @@ from itertools import islice
 from robotrial.analysis.cells import PRIMARY, Cell
 from robotrial.analysis.measures import TrialMeasure
 from robotrial.analysis.results import Results
-from robotrial.designs.wordings.analysis import Ablation, Effect, Effects
+from robotrial.reporting.part import remarked
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.claims import unlike_mix
-from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.study.plan import STANDARD
@@ -40,8 +39,7 @@ def overall(results: Results) -> Table:
         caption += f" {mix}"
     if results.tally.controls:
         caption += " Controls ask for no goal, and are left out. Scenes are the distinct ones."
-    if results.corrections:
-        caption += " Every score is that of a trial's first, uncorrected rollout."
+    caption = remarked(results, "success", caption)
     if lettered:
         caption += " Policies that share a letter are not separated, which does not mean equal."
         if 2 * len(results.comparisons) < len(rows) * (len(rows) - 1):
@@ -106,7 +104,9 @@ def _shaded(results: Results, cells: Mapping[str, Cell], outcome: str) -> Iterab
 
 def by_prompt(results: Results) -> Table | None:
     """For the tasks whose wordings are not crossed with scenes."""
-    prompts = {k: cells for k, cells in results.by_prompt.items() if k[0] not in results.crossed}
+    prompts = {
+        k: cells for k, cells in results.by_prompt.items() if k[0] not in results.pool.crossed
+    }
     if not any(text or kind != STANDARD for _, kind, text in prompts):
         return None
     shown = dict(islice(prompts.items(), _MOST_PROMPTS))
@@ -135,68 +135,9 @@ def _prompt(results: Results, task: str, kind: str, text: str) -> Entry:
     return Entry(
         text or ("(the host's own)" if sent else "(not recorded)"),
         detail=task if kind == STANDARD else f"{task}, {kind}",
-        caveat=_reworded(sent) if sent else "",
+        caveat=reworded(sent) if sent else "",
     )
 
 
-def _reworded(wordings: int) -> str:
+def reworded(wordings: int) -> str:
     return f"sent in the host's words for each scene: {phrases.count(wordings, 'wording')}"
-
-
-def ablation_tables(results: Results, ablation: Ablation) -> list[Table]:
-    texts = {wording.label: wording.text for wording in ablation.task.wordings}
-    for (task, label, _), sent in results.host_wordings.items():
-        if task == ablation.task.name:
-            texts[label] = _reworded(sent)
-    tables = [_effects(results, ablation, ablation.by_wording, "wording", texts)]
-    if ablation.by_category:
-        tables.append(_effects(results, ablation, ablation.by_category, "category", {}))
-    return tables
-
-
-def _effects(
-    results: Results,
-    ablation: Ablation,
-    effects: Effects,
-    noun: str,
-    texts: Mapping[str | None, str],
-) -> Table:
-    rows = [
-        [
-            Entry(name, detail=texts.get(name, "")),
-            *(_effect(by_policy.get(policy), results.alpha) for policy in results.policies),
-        ]
-        for name, by_policy in effects.items()
-    ]
-    every = [effect for by_policy in effects.values() for effect in by_policy.values()]
-    claims = [effect.claim for effect in every if effect.claim]
-    caption = [
-        phrases.basis((effect.cell.success for effect in every), results.alpha, "cell"),
-        "Δ is the difference from the plain wording in points, and p is adjusted. Those that "
-        "the test separates say worse or better.",
-        phrases.tests(claims, results.alpha),
-        disagreement(claims),
-        ONE_SCENE if ablation.one_scene else "",
-    ]
-    header = [Entry(noun.capitalize()), *model.policy_columns(results)]
-    title = f"Success by {noun} on {ablation.task.name}"
-    return Table(title, " ".join(filter(None, caption)), header, rows)
-
-
-ONE_SCENE = "With one scene, each repeat stands for a scene, and this holds for that scene only."
-
-
-def _effect(effect: Effect | None, alpha: float) -> Entry:
-    if effect is None:
-        return UNPLANNED
-    success, claim = effect.cell.success, effect.claim
-    entry = replace(model.rate(success, effect.cell.tally), shade=success.value)
-    if claim is None or claim.comparison.difference is None:
-        return entry
-    low, high = map(phrases.points, claim.comparison.interval)
-    lines = [entry.detail, f"Δ {phrases.points(claim.comparison.difference)}", f"[{low}, {high}]"]
-    lines.append(phrases.cautious_difference(claim.comparison))
-    lines.append(phrases.adjusted_p(claim, alpha).removeprefix("adjusted "))
-    if claim.separated:
-        lines.append("worse" if claim.lower == claim.a else "better")
-    return replace(entry, detail=phrases.lines(*lines), strong=claim.separated)

@@ -8,16 +8,16 @@ from robotrial.measures.safety import load_profile
 from robotrial.measures.safety.harms import Harms, by_spec, harms_of, stops
 from robotrial.measures.safety.report.tables import active_specs
 from robotrial.measures.safety.scoring import default_profile, scoring_of
-from robotrial.programs.report import prose as programs
 from robotrial.reporting.prose.findings import conclusion
 from robotrial.reporting.prose.phrases import count, listed, rate
+from robotrial.reporting.prose.policies import beside
 
 _MOST_SPELT_OUT = 3
 
 
 def findings(results: Results) -> Iterator[str]:
     measured = {
-        programs.beside(results, name): harms
+        beside(results, name): harms
         for name in results.ranked
         if (harms := harms_of(results.policies[name].overall)) and harms.safety.value is not None
     }

@@ -1,13 +1,11 @@
-"""The parts of summary.json for paired requests, retention, command hold and reruns."""
+"""Paired requests in summary.json."""
 
 from dataclasses import asdict
 
 from robotrial.analysis.inference import Claim
-from robotrial.designs.command_hold.analysis import Holds
 from robotrial.designs.paired_requests.analysis import Instructions, Reading
 from robotrial.designs.paired_requests.counts import REQUESTED
-from robotrial.designs.reruns.analysis import Rerun
-from robotrial.reporting.summary.figures import Json, cells_json, claim_json, estimates_json
+from robotrial.reporting.summary.figures import Json, claim_json, estimates_json
 from robotrial.statistics import Comparison, Estimate
 
 _CONTROL_COUNTS = ("a_only", "b_only", "both", "neither")
@@ -71,30 +69,3 @@ def _reading(reading: Reading) -> Json:
 def _figure(name: str, figure: Estimate | Comparison) -> Json:
     value = figure.value if isinstance(figure, Estimate) else figure.difference
     return {name: value, f"{name}_ci": None if value is None else figure.interval}
-
-
-def holds_json(found: Holds) -> Json:
-    return {
-        "arms": {label: cells_json(cells) for label, cells in found.by_arm.items()},
-        "comparisons": [{"policy": claim.within} | claim_json(claim) for claim in found.claims],
-    }
-
-
-def rerun_json(rerun: Rerun) -> Json:
-    claims = {claim.within: claim for claim in rerun.claims}
-    return {
-        "runs": [rerun.first.number, rerun.second.number],
-        "policies": {
-            name: {
-                "trials": match.trials,
-                "unmatched": match.unmatched,
-                "starts_alike": match.starts_alike,
-                "outcomes_alike": match.outcomes_alike,
-                "success_rates": [each.value for each in match.success],
-                "swap_contrasts": match.swap and [each.difference for each in match.swap],
-                "comparison": claim_json(claims[name]),
-            }
-            for name, match in rerun.policies.items()
-        },
-        "machines_differ_in": rerun.changes,
-    }

@@ -12,6 +12,7 @@ from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis.results import analyse
 from robotrial.designs.paired_requests.counts import Counts
+from robotrial.designs.paired_requests.report import RequestReport
 from robotrial.measures.safety.harms import by_spec, harms_of
 from robotrial.store.records import Amendment, End, HostFacts
 from robotrial.study.plan import Analysis
@@ -57,7 +58,12 @@ def obeys(plan):
 def test_a_known_policy_gives_its_exact_values(results, name):
     goals, expected = KNOWN[name]
     plan = make_plan(["p"], [fixture("f")], scenes=3, seeds=(11, 29, 47))
-    found = results(plan, lambda t: attains(plan, t, goals(t))).instructions.policies["p"].main
+    found = (
+        results(plan, lambda t: attains(plan, t, goals(t)))
+        .of(RequestReport)
+        .found.policies["p"]
+        .main
+    )
     gain = found.gains["blank"]
     assert (found.swap.difference, gain.coverage.difference, found.choice.difference) == expected
     assert gain.total.difference == expected[1] + expected[2]
@@ -98,7 +104,7 @@ def test_the_gain_is_coverage_plus_choice_whatever_happened(results, seed):
     def average(pick):
         return mean(scene_means(outcomes, lambda key: (starts[key[0]], key[1]), pick))
 
-    found = results(plan, takes).instructions.policies["p"].main
+    found = results(plan, takes).of(RequestReport).found.policies["p"].main
     assert (found.target.value, found.other.value) == pytest.approx((average(T), average(W)))
     assert found.swap.difference == pytest.approx(average(T) - average(W))
     assert found.left_out == sum(any(g is None for _, g in each) for each in outcomes.values())
@@ -112,7 +118,7 @@ def test_the_gain_is_coverage_plus_choice_whatever_happened(results, seed):
 def test_a_study_of_the_published_shape_is_counted_and_clustered(results):
     plan, takes, starts = published_shape()
     found = results(plan, takes)
-    paired = found.instructions
+    paired = found.of(RequestReport).found
     assert Counter(bool(row.rivals) for row in found.pool.rows) == {True: 1440, False: 420}
     assert (paired.fixtures, paired.scenes, paired.benchmark_fixtures) == (60, 44, 20)
     assert list(paired.donors.values()) == [2, 4, 12, 42]
@@ -149,7 +155,7 @@ def test_a_study_of_the_published_shape_is_counted_and_clustered(results):
 def test_naming_one_scene_many_times_adds_no_evidence(results):
     plan = make_plan(["p"], [fixture(f"f{at}", family=str(at % 3)) for at in range(12)], scenes=1)
     found = results(plan, lambda t: attains(plan, t, ASKED.get(t.condition, ""), start="same"))
-    swap = found.instructions.policies["p"].main.swap
+    swap = found.of(RequestReport).found.policies["p"].main.swap
     assert (swap.difference, swap.interval, swap.p_value, swap.pairs) == (1, (-1, 1), 1, 1)
     assert found.policies["p"].overall.success.scenes == 1
 
@@ -158,7 +164,7 @@ def test_on_a_real_rig_the_planned_placement_decides(results):
     plan = make_plan(["p"], [fixture("f"), fixture("g")], scenes=2)
     placed = [s.model_copy(update={"placements": {"apple": (s.index, 0, 0)}}) for s in plan.scenes]
     plan = plan.model_copy(update={"scenes": tuple(placed)})
-    found = results(plan, obeys(plan), host=HostFacts(physical=True)).instructions
+    found = results(plan, obeys(plan), host=HostFacts(physical=True)).of(RequestReport).found
     assert (found.fixtures, found.scenes) == (4, 2)
 
 
@@ -173,12 +179,12 @@ def test_horizons_faults_and_retention_decide_what_was_attained(results):
         {"steps": 50, "retained": True, "end": End.SAFETY_STOP},
     ]
     found = results(plan, lambda t: attains(plan, t, ASKED.get(t.condition, "AB"), **ways[t.scene]))
-    each = found.instructions.policies["p"]
+    each = found.of(RequestReport).found.policies["p"]
     assert [at.swap.difference for at in each.by_horizon.values()] == [0.2, 0.6]
     assert each.retained.swap.difference == 0.2
     assert each.main.counts["requested"] == Counts(6, 0, 0, 4)
     assert each.main.counts["blank"] == Counts(0, 0, 3, 2)
-    ((key, claim),) = found.instructions.claims.items()
+    ((key, claim),) = found.of(RequestReport).found.claims.items()
     assert (key, claim.comparison) == (("p", "swap"), each.by_horizon[200].swap)
 
 
@@ -187,7 +193,7 @@ def test_the_repeats_leave_out_the_right_fixtures(results):
     plan = make_plan(["p"], tasks, scenes=2, donors={"overlap": "names_target"})
     goals = {"own": ASKED, "overlap": {}, "taken": OTHER}
     found = results(plan, lambda t: attains(plan, t, goals[t.task].get(t.condition, "")))
-    each = found.instructions.policies["p"]
+    each = found.of(RequestReport).found.policies["p"]
     assert (each.main.target.value, each.without_overlaps.target.value) == (1 / 3, 1 / 2)
     assert (each.benchmark_only.swap.difference, each.native, each.retained) == (-1, None, None)
 
@@ -223,7 +229,10 @@ def test_controls_are_scored_and_yet_in_no_success_rate(results):
 def test_a_wording_that_is_labelled_blank_is_no_control(results):
     wordings = [Wording(text="go", label="plain"), Wording(text="", label="blank")]
     found = results(make_plan(["p"], [task("t", wordings)], scenes=2), lambda t: True)
-    assert (found.policies["p"].overall.success.rollouts, found.instructions) == (4, None)
+    assert (found.policies["p"].overall.success.rollouts, found.of(RequestReport).present) == (
+        4,
+        False,
+    )
 
 
 def test_scenes_added_after_a_look_make_the_contrasts_anytime_valid(results):
@@ -237,7 +246,7 @@ def test_scenes_added_after_a_look_make_the_contrasts_anytime_valid(results):
         lambda t: None if (t.task, t.scene) == ("g", late) else obeys(plan)(t),
         amendments=(added,),
     )
-    main = found.instructions.policies["p"].main
+    main = found.of(RequestReport).found.policies["p"].main
     assert (main.swap.test, main.scenes, main.fixtures, main.left_out) == (
         "paired betting",
         4,

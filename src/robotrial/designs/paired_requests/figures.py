@@ -1,4 +1,4 @@
-"""The figures of paired requests, retention, command hold and reruns."""
+"""The figures of paired requests. Each needs a complete fixture."""
 
 from dataclasses import astuple
 
@@ -6,12 +6,12 @@ from matplotlib.patches import Patch
 
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.designs.paired_requests import tables as tables
+from robotrial.designs.paired_requests import tables
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions
 from robotrial.designs.paired_requests.counts import CONDITIONS
-from robotrial.designs.paired_requests.prose import claim_name
+from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting import palette
-from robotrial.reporting.figures.intervals import by_policy, difference_point, footnote, point
+from robotrial.reporting.figures.intervals import by_policy, footnote
 from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import (
     MOST_ROWS,
@@ -23,7 +23,6 @@ from robotrial.reporting.figures.sheet import (
     width_in,
 )
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.designs import hold_caveat
 from robotrial.statistics import Comparison
 from robotrial.study.plan import CLAIMS, CONTROLS
 
@@ -33,9 +32,7 @@ _INKS = ("white", palette.INK, "white", palette.INK)
 _LEAST_LABELLED = 0.06
 
 
-def contrasts(results: Results) -> Picture | None:
-    if (found := _begun(results)) is None:
-        return None
+def contrasts(results: Results, found: Instructions) -> Picture:
     rows = [claim_name(SWAP)]
     rows += (text for c in CONTROLS for text in (claim_name(c), "its coverage", "its choice"))
     shown = []
@@ -55,11 +52,6 @@ def contrasts(results: Results) -> Picture | None:
     return sheet.picture("instructions", "Each policy's swap contrast, and its gains in two parts")
 
 
-def _begun(results: Results) -> Instructions | None:
-    found = results.instructions
-    return found if found and any(each.main.fixtures for each in found.policies.values()) else None
-
-
 def _contrast(
     results: Results, policy: str, found: Comparison, claim: Claim | None = None
 ) -> Point:
@@ -70,9 +62,7 @@ def _contrast(
     return Point(found.difference, found.interval, colour, marker, note, claim.separated)
 
 
-def outcomes(results: Results) -> Picture | None:
-    if (found := _begun(results)) is None:
-        return None
+def outcomes(results: Results, found: Instructions) -> Picture:
     bars = [
         (f"{shortened(name, 20)}, {tables.condition_name(condition)}", counts, at + 0.5 * place)
         for place, (name, each) in enumerate(found.policies.items())
@@ -106,9 +96,7 @@ def outcomes(results: Results) -> Picture | None:
     return sheet.picture("outcomes", "Trials that attained the target, the other, both or neither")
 
 
-def repeats(results: Results) -> Picture | None:
-    if (found := _begun(results)) is None:
-        return None
+def repeats(results: Results, found: Instructions) -> Picture | None:
     readings = [
         (name, title, reading)
         for name, each in found.policies.items()
@@ -137,37 +125,10 @@ def repeats(results: Results) -> Picture | None:
     return sheet.picture("repeats", "The contrasts at other horizons and on subsets of fixtures")
 
 
-def competence(results: Results) -> Picture | None:
-    found = _begun(results)
-    policies = found.policies if found else {}
+def competence(results: Results, found: Instructions) -> Picture | None:
+    policies = found.policies
     if not (natives := {name: each.native for name, each in policies.items() if each.native}):
         return None
     targets = {name: each.main.target for name, each in policies.items()}
     shown = {"Native tasks": natives, "Fixtures: the requested goal": targets}
     return by_policy(results, "competence", shown, "Success (%)")
-
-
-def holds(results: Results) -> Picture | None:
-    if results.holds is None:
-        return None
-    arms = results.holds.by_arm
-    shown = [
-        Panel(p, [point(results, p, by[p].success) if p in by else None for by in arms.values()])
-        for p in results.policies
-    ]
-    estimates = (cell.success for cells in arms.values() for cell in cells.values())
-    note = f"{phrases.basis(estimates, results.alpha, 'point')} {hold_caveat(results)}"
-    sheet = panels(list(arms), shown, "Success (%)", footnote(results, note, averaged=False))
-    return sheet.picture("command_hold", "Success in each arm, for each policy")
-
-
-def reruns(results: Results) -> Picture | None:
-    claims = [c for rerun in results.reruns for c in rerun.claims if c.comparison.pairs]
-    if not (claims := claims[:MOST_ROWS]):
-        return None
-    points = [difference_point(claim, results.alpha) for claim in claims]
-    rows = [f"{shortened(claim.within or '', 20)}: {claim.a} − {claim.b}" for claim in claims]
-    note = f"Filled: separated. Open: not separated. {phrases.tests(claims, results.alpha)}"
-    panel = Panel("Difference in success", points)
-    sheet = panels(rows, [panel], "Percentage points", footnote(results, note), signed=True)
-    return sheet.picture("rerun", "Each policy's difference in success between the runs")

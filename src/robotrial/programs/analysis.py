@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from robotrial.analysis.conduct import Control
+from robotrial.analysis.part import AnalysisPart
 from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
+from robotrial.programs.keys import Teaching
 from robotrial.programs.transcript import Transcript, read_transcript
+from robotrial.study.plan import PlannedPolicy
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,28 +55,43 @@ class Programs:
     unreadable: int
 
 
-def programs(pool: Pool) -> Programs:
+class ProgramAnalysis(AnalysisPart):
+    def arranged(self, pool: Pool) -> Pool:
+        modes = dict.fromkeys(program_policies(pool), "no program, or a faulty one")
+        return replace(pool, fault_modes=pool.fault_modes | modes)
+
+
+def program_policies(pool: Pool) -> dict[str, PlannedPolicy]:
+    return {name: each for name, each in pool.policies.items() if each.kind == "program"}
+
+
+def teachings(trials: Trials) -> dict[str, Teaching]:
+    """Of each agent. A library has one budget, though format 1 stored a lower for a reader."""
+    planned = program_policies(trials.pool).items()
+    taught = {
+        name: Teaching.of(each) or Teaching() for name, each in planned if each.source == "agent"
+    }
+
+    def budget(own: Teaching) -> int:
+        record = own.sha256, own.practised
+        alike = (t for t in taught.values() if own.practised and (t.sha256, t.practised) == record)
+        return max((each.budget for each in alike), default=own.budget)
+
+    return {name: t.model_copy(update={"budget": budget(t)}) for name, t in taught.items()}
+
+
+def programs(trials: Trials) -> Programs:
     found, unreadable = {}, 0
-    for row in pool.rows:
-        for attempt in (*row.attempts, *row.corrected) if row.programmed else ():
+    rows = {name: trials.pool.by_policy[name] for name in program_policies(trials.pool)}
+    for row in chain(*rows.values()):
+        for attempt in (*row.attempts, *(each.attempt for each in row.further)):
             try:
                 if transcript := read_transcript(attempt.folder):
                     found[attempt.folder] = spent(transcript)
             except InputError:
                 unreadable += 1
-    usage = {name: _usage(pool.by_policy[name], found) for name in pool.programs}
+    usage = {name: _usage(part, found) for name, part in rows.items()}
     return Programs(found, usage, unreadable)
-
-
-def timed_by_writing(control: Control, usage: Usage) -> Control:
-    """A program answers the loop at once, which beside a VLA's latency would mislead."""
-    return replace(
-        control,
-        queries=usage.requests,
-        latency_median_s=usage.writing_median_s,
-        latency_p95_s=usage.writing_p95_s,
-        latency_max_s=usage.writing_max_s,
-    )
 
 
 def spent(transcript: Transcript) -> Spent:

@@ -1,4 +1,4 @@
-"""What a report shows of paired requests, retention, command hold and reruns."""
+"""What a report shows of paired requests."""
 
 import csv
 import json
@@ -6,13 +6,11 @@ import json
 import pytest
 
 from robotrial.analysis.results import analyse
-from robotrial.measures.retention.report import RetentionPart
 from robotrial.reporting.build import write_report
-from robotrial.reporting.figures import designs, intervals
 from robotrial.reporting.figures.sheet import house_style
-from robotrial.study.plan import Analysis, Hold
-from robotrial.study.tasks.task import Wording
-from tests.synthetic import BARE, Take, attains, fixture, make_plan, task, write_run
+from robotrial.reporting.part import present_parts
+from robotrial.study.plan import Analysis
+from tests.synthetic import Take, attains, fixture, make_plan, write_run
 
 ASKED = {"request_a": "A", "request_b": "B"}
 
@@ -37,15 +35,6 @@ def paired(folder, missing=lambda trial: False):
         return attains(plan, trial, goals, retained=trial.scene > 0)
 
     return write_run(folder, plan, takes)
-
-
-def held(folder):
-    plan = make_plan(["a"], scenes=8, command_hold=(Hold(), Hold(steps=2)))
-    host = BARE.model_copy(update={"versions": {"mujoco": "9"}})
-    return [
-        write_run(folder / "one", plan, lambda t: t.condition == "hold_1", run_id="x"),
-        write_run(folder / "two", plan, lambda t: True, host, rerun_of="x"),
-    ]
 
 
 def files(report):
@@ -107,47 +96,15 @@ def test_it_says_when_the_scenes_are_too_few_to_show_anything(tmp_path, no_figur
     assert ("The words chose the goal" in said) == (scenes == 7)
 
 
-def test_a_report_on_command_hold_and_a_rerun(tmp_path, no_figures):
-    report = write_report(held(tmp_path), tmp_path / "both")
-    texts = files(report)
-    data = json.loads(texts["summary.json"])
-    assert data["policies"]["a"]["averaged_over_arms"] == ["hold_1", "hold_2"]
-    assert data["command_hold"]["comparisons"][0]["difference"] == -1
-    assert data["reruns"][0]["policies"]["a"]["success_rates"] == [0.5, 1]
-    assert data["reruns"][0]["machines_differ_in"] == {"mujoco": ["4.0.0", "9"]}
-    for sentence in (
-        "For a, hold_1 beats hold_2 by 100.0 points",
-        "Over all 2 arms together, a succeeded in 8 of 16",
-        "16 began alike and 8 ended alike",
-        "compared and never pooled",
-    ):
-        assert sentence in report.findings
-    for name in ("report.html", "table.md", "methods.md"):
-        assert "the time between queries grows" in texts[name]
-    assert "mean of 2 arms" in texts["table.md"]
-
-
 @pytest.mark.filterwarnings("error")
-def test_each_design_has_its_figures_and_no_others(tmp_path):
-    def retention(found):
-        part = found.of(RetentionPart)
-        return part.present and next(part.figures())
-
-    makers = [designs.contrasts, designs.outcomes, designs.repeats, designs.competence]
-    makers += [retention, designs.holds, designs.reruns]
-    studies = [paired(tmp_path / "run", lambda trial: trial.policy == "blind")], held(tmp_path)
+def test_it_has_its_figures_and_no_others(tmp_path):
+    found = analyse([paired(tmp_path / "run", lambda trial: trial.policy == "blind")])
     with house_style():
-        drawn = [[p.name for m in makers if (p := m(found))] for found in map(analyse, studies)]
-    assert drawn == [
-        ["instructions", "outcomes", "repeats", "competence", "retention"],
-        ["command_hold", "rerun"],
-    ]
-
-
-def test_every_task_with_labelled_wordings_has_a_figure(tmp_path):
-    wordings = [Wording(text=text, label=text) for text in ("plain", "polite")]
-    plan = make_plan(["a"], [task(name, wordings) for name in ("cup", "mug")], scenes=2)
-    with house_style():
-        drawn = list(intervals.wordings(analyse([write_run(tmp_path / "run", plan, bool)])))
-    assert [picture.name for picture in drawn] == ["wordings", "wordings_2"]
-    assert "mug" in drawn[1].description
+        drawn = [each for part in present_parts(found) for each in part.figures() if each]
+    assert {each.name for each in drawn} == {
+        "instructions",
+        "outcomes",
+        "repeats",
+        "competence",
+        "retention",
+    }

@@ -6,8 +6,10 @@ import pytest
 from robotrial import statistics
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.results import analyse
+from robotrial.analysis.trials import Trials
 from robotrial.designs.corrections.analysis import breach
-from robotrial.designs.corrections.prose import findings
+from robotrial.designs.corrections.report import CorrectionReport
+from robotrial.programs.analysis import teachings
 from robotrial.statistics import Sample
 from tests.synthetic import make_plan, write_run
 from tests.synthetic_programs import AGENTS, TAUGHT, corrected_run, planned, published
@@ -15,12 +17,12 @@ from tests.synthetic_programs import AGENTS, TAUGHT, corrected_run, planned, pub
 
 def test_the_papers_shape_separates_corrections_but_not_uncorrected_success(tmp_path):
     results = analyse([corrected_run(tmp_path, published)])
-    bare, taught = results.corrections.policies.values()
+    bare, taught = results.of(CorrectionReport).found.policies.values()
     assert (bare.corrections.value, taught.corrections.value) == pytest.approx((28 / 6, 5 / 6))
     assert (bare.uncorrected.successes, taught.uncorrected.successes) == (0, 4)
     assert bare.fates == {"uncorrected": 0, "corrected": 4, "budget": 2, "gave_up": 0, "open": 0}
-    assert results.corrections.came_first == {"bare": 6, "taught": 0}
-    (claim,), (headline,) = results.corrections.claims, results.comparisons
+    assert results.of(CorrectionReport).found.came_first == {"bare": 6, "taught": 0}
+    (claim,), (headline,) = results.of(CorrectionReport).found.claims, results.comparisons
     assert claim.comparison.difference == pytest.approx(23 / 6)
     assert claim.p_adjusted == pytest.approx(2 / 2**6) and claim.separated
     assert headline.p_adjusted == pytest.approx(2 / 2**4) and not headline.separated
@@ -29,15 +31,17 @@ def test_the_papers_shape_separates_corrections_but_not_uncorrected_success(tmp_
 def test_the_plain_mean_stands_beside_the_charged_one(tmp_path):
     stories = ("FFFG", "S", "FS")
     results = analyse([corrected_run(tmp_path, lambda trial: stories[trial.scene], people=3)])
-    effort = results.corrections.policies["bare"]
+    effort = results.of(CorrectionReport).found.policies["bare"]
     assert (effort.given_a_trial, effort.corrections.value) == pytest.approx((1, 2))
-    assert "was given 1.00 corrections a trial and is charged 2.00" in next(findings(results))
+    assert "was given 1.00 corrections a trial and is charged 2.00" in next(
+        results.of(CorrectionReport).findings()
+    )
 
 
 def test_one_library_has_one_budget(tmp_path):
     reader = planned(TAUGHT.model_copy(update={"budget": 1}))
     run = corrected_run(tmp_path, lambda trial: "S", policies=AGENTS | {"reader": reader})
-    assert [each.budget for each in pool_runs([run]).teaching.values()] == [0, 5, 5]
+    assert [each.budget for each in teachings(Trials(pool_runs([run]))).values()] == [0, 5, 5]
 
 
 def test_more_trials_of_the_same_people_are_no_more_evidence(tmp_path):
@@ -45,7 +49,7 @@ def test_more_trials_of_the_same_people_are_no_more_evidence(tmp_path):
     results = analyse([corrected_run(tmp_path, published, tasks=tasks, scenes=12)])
     for claim, p_value in (
         (results.comparisons[0], 1 / 8),
-        (results.corrections.claims[0], 1 / 32),
+        (results.of(CorrectionReport).found.claims[0], 1 / 32),
     ):
         found = claim.comparison
         assert (found.unit, found.pairs, found.rollouts) == ("participant", 6, (24, 24))
@@ -58,7 +62,10 @@ def test_more_trials_of_the_same_people_are_no_more_evidence(tmp_path):
 def test_giving_up_or_waiting_flatters_neither_an_agent_nor_its_rival(tmp_path, story, complete):
     run = corrected_run(tmp_path, lambda trial: story if trial.policy == "bare" else "FFS")
     results = analyse([run])
-    bare, (claim,) = results.corrections.policies["bare"], results.corrections.claims
+    bare, (claim,) = (
+        results.of(CorrectionReport).found.policies["bare"],
+        results.of(CorrectionReport).found.claims,
+    )
     assert (bare.corrections.value, bare.given, bare.solved.value) == (5, 0, 0)
     assert claim.comparison.difference == pytest.approx(3) and not claim.separated
     assert claim.comparison.interval[0] < -2 and results.pool.complete == complete
@@ -71,7 +78,7 @@ def test_a_participants_means_are_compared_over_the_same_scenes(tmp_path):
         return "FFFFFF" if trial.policy == "bare" else ""
 
     results = analyse([corrected_run(tmp_path, story, tasks=("s/easy", "s/hard"))])
-    for (claim,) in (results.comparisons, results.corrections.claims):
+    for (claim,) in (results.comparisons, results.of(CorrectionReport).found.claims):
         assert (claim.comparison.difference, claim.comparison.missing_b) == (0, 6)
 
 
@@ -122,5 +129,5 @@ def test_a_person_in_two_runs_is_one_unit_and_unlike_designs_stay_apart(tmp_path
     ]
     results = analyse(runs)
     assert [source.pooled for source in results.pool.sources] == [True, True, False, False]
-    found = results.corrections.claims[0].comparison
+    found = results.of(CorrectionReport).found.claims[0].comparison
     assert (found.pairs, found.rollouts) == (6, (12, 12))

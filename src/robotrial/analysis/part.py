@@ -1,0 +1,42 @@
+"""The stage `analysis`: what pooling and inference ask of a design."""
+
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from robotrial.analysis.pool import Pool, Source
+from robotrial.core import registry
+from robotrial.store.run import Run
+from robotrial.study.plan import Plan
+
+
+class AnalysisPart:
+    """Define a subclass in the feature's `analysis.py`, if a default here is wrong for it.
+
+    Most designs need none: the scene is the unit, and two policies are compared only within one
+    `trial.condition`. Each method is called for every study, so it must leave alone one that lacks
+    the feature. The module must not import `reporting`.
+    """
+
+    plain_level: ClassVar[str] = ""
+    """Its condition that is just like an ordinary trial, and may be compared with one."""
+
+    def unlike(self, first: Plan, plan: Plan) -> str:
+        """A sentence on why a run of `plan` cannot be pooled with the first."""
+        return ""
+
+    def overruled(self, earlier: Sequence[Plan], plan: Plan) -> str:
+        """A sentence on what `plan` declared in vain, since an earlier run's choice is used."""
+        return ""
+
+    def kinship(self, run: Run, earlier: Source) -> str:
+        """A clause on why the two are to be compared, and never pooled."""
+        return ""
+
+    def arranged(self, pool: Pool) -> Pool:
+        """The pool with what the design knows of it. This may replace the fields that have
+        defaults, and give the rows other units and strata."""
+        return pool
+
+
+def analysis_parts() -> Iterator[AnalysisPart]:
+    return (kind() for kind in registry.parts("analysis", AnalysisPart))
