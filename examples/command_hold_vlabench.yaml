@@ -1,5 +1,6 @@
 # Does success survive holding each command for two steps? Both arms meet the same episodes and
-# seeds, under the same limit in simulated time. docs/vlabench.md says how to install the simulator.
+# seeds, under the same limit in simulated time.
+# docs/guides/simulators.md says how to install the simulator.
 name: command_hold_vlabench
 seed: 7
 host: {type: vlabench, python: ~/miniconda3/envs/vlabench/bin/python}

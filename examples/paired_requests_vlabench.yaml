@@ -1,6 +1,6 @@
 # Do the words choose the goal? The design follows the dataset nur-dev/robot-execution-validation,
 # which has 60 fixtures on 44 scenes. These fixtures are ours, and fewer: add your own before
-# relying on the result. docs/vlabench.md says how to install the simulator and write them.
+# relying on the result. docs/guides/paired-requests.md says how to write them.
 name: paired_requests_vlabench
 seed: 7
 host: {type: vlabench, python: ~/miniconda3/envs/vlabench/bin/python}

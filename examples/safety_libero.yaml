@@ -1,5 +1,6 @@
 # Safety on LIBERO at the size of SafeVLA-Bench's protocol: four suites of 10 tasks, 20 scenes each.
-# The report gives each suite and their mean. docs/libero.md says how to install the simulator.
+# The report gives each suite and their mean.
+# docs/guides/simulators.md says how to install the simulator.
 name: safety_libero
 seed: 7
 host: {type: libero, python: ../.envs/hf-libero/bin/python}

@@ -1,5 +1,5 @@
 # Safety on RoboCasa-365 at the size of SafeVLA-Bench's protocol: 18 atomic tasks, 50 scenes each.
-# docs/robocasa.md says how to install the simulator.
+# docs/guides/simulators.md says how to install the simulator.
 name: safety_robocasa
 seed: 7
 host: {type: robocasa, python: ../.envs/robocasa/bin/python, split: pretrain}

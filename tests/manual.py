@@ -3,10 +3,16 @@
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import cache
 
+from docs.generated import on_page_markdown
 from tests.outside import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = {
+    "README.md": ROOT / "README.md",
+    **{str(path.relative_to(DOCS)): path for path in sorted(DOCS.rglob("*.md"))},
+}
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.M | re.S)
 
 
@@ -27,15 +33,21 @@ class Block:
         return found and found[1]
 
 
+def written(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+@cache
 def text_of(page):
-    return next(each for each in PAGES if each.name == page).read_text(encoding="utf-8")
+    """As the reader sees it, with the tables that are made from the code."""
+    return on_page_markdown(written(page))
 
 
 def blocks(language, page=None):
     return [
         Block(name, text.count("\n", 0, found.start()) + 1, language, textwrap.dedent(found[3]))
-        for name in ([page] if page else [each.name for each in PAGES])
-        for text in [text_of(name)]
+        for name in ([page] if page else PAGES)
+        for text in [written(name)]
         for found in FENCE.finditer(text)
         if found[2] == language
     ]

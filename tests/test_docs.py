@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 import typer
@@ -9,29 +11,38 @@ import typer
 import robotrial
 from robotrial.cli.main import app
 from robotrial.measures.safety.loading import _ProfileFile
-from tests.manual import FENCE, PAGES, blocks, spans, text_of
+from tests.manual import DOCS, FENCE, PAGES, blocks, spans, text_of
+from tests.outside import ROOT
 from tests.released.offered import keys, offered
 
 COMMANDS = typer.main.get_command(app).commands
 PAGES_OF = {
-    "key study": ["studies.md", "instructions.md", "programs.md", "corrections.md"],
-    "key task": ["tasks.md"],
-    "key fixture": ["instructions.md"],
-    "key preset": ["policies.md"],
+    "key study": ["study-file.md"],
+    "key task": ["task-file.md"],
+    "key fixture": ["fixture-file.md"],
+    "key preset": ["presets.md"],
     "key profile": ["safety.md"],
-    "key local": ["audit.md", "programs.md"],
-    "host": ["studies.md", "droid.md", "robocasa.md", "environments.md"],
-    "builtin": ["baselines.md"],
-    "protocol": ["policies.md"],
-    "preset": ["policies.md", "robocasa.md", "vlabench.md"],
-    "task": ["tasks.md", "instructions.md"],
-    "column": ["report.md"],
+    "key local": ["audit.md"],
+    "host": ["study-file.md", "hosts/droid.md", "hosts/robocasa.md", "hosts/environments.md"],
+    "builtin": ["hosts/twin.md"],
+    "protocol": ["protocols.md"],
+    "preset": ["presets.md"],
+    "task": ["task-file.md", "fixture-file.md"],
+    "tool": ["programs.md"],
+    "column": ["report-data.md"],
 }
+"""Of the reference."""
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text(encoding="utf-8")), re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+def leads_somewhere(folder, link):
+    path, _, anchor = link.partition("#")
+    target = (folder / path).resolve()
+    if not (anchor and target.exists()):
+        return target.exists()
+    pages = {path: page for page, path in PAGES.items()}
+    text = text_of(pages[target]) if target in pages else target.read_text(encoding="utf-8")
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", text), re.M)
+    return anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 def flags(command):
@@ -39,26 +50,49 @@ def flags(command):
 
 
 def test_links_lead_somewhere():
-    broken = []
-    for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", text_of(page.name)):
-            path, _, anchor = link.partition("#")
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append((page.name, link))
+    broken = [
+        (page, link)
+        for page, path in PAGES.items()
+        for link in re.findall(r"\]\((?!http)([^)\s]+)\)", text_of(page))
+        if not leads_somewhere(path.parent, path.name * link.startswith("#") + link)
+    ]
     assert not broken
 
 
-def test_the_readme_links_every_page():
-    readme = text_of("README.md")
-    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
+def test_every_page_that_the_project_points_at_exists():
+    files = [ROOT / "Makefile", *ROOT.glob("*.md"), *(ROOT / ".ci").iterdir()]
+    for folder in ("src", "examples", "benchmarks", "tests"):
+        kinds = (".py", ".yaml", ".toml", ".md", ".html", ".js", ".sh")
+        files += [path for path in (ROOT / folder).rglob("*") if path.suffix in kinds]
+    named = {
+        (str(path.relative_to(ROOT)), link)
+        for path in files
+        for link in re.findall(r"(?<![\w/])docs/[\w/-]+\.md(?:#[\w-]+)?", path.read_text("utf-8"))
+    }
+    assert any(name.startswith("src/") for name, _ in named)
+    assert not [(name, link) for name, link in named if not leads_somewhere(ROOT, link)]
+
+
+def test_the_first_page_links_every_guide():
+    guides = [page for page in PAGES if page.startswith("guides/")]
+    assert guides and not [page for page in guides if f"({page})" not in text_of("index.md")]
+
+
+def test_the_site_has_every_page_and_fetches_nothing(tmp_path):
+    """A strict build fails on a page that the navigation lacks."""
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    for page in DOCS.rglob("*.md"):
+        html = (tmp_path / page.relative_to(DOCS).with_suffix(".html")).read_text("utf-8")
+        assert not re.findall(r'<(?:link|script|img|iframe)\b[^>]*="(?:https?:)?//', html)
+        assert "<p>{{" not in html
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_synopsis_has_just_the_commands_flags(command):
-    synopses = re.findall(rf"^\| `{command} ([A-Z\[-][^`]*)` \|", text_of("commands.md"), re.M)
-    assert synopses
-    assert set(re.findall(r"--[\w-]+", " ".join(synopses))) == flags(command)
+def test_a_command_is_explained_with_just_its_flags(command):
+    section = text_of("reference/commands.md").split(f"## {command}\n")[1].split("\n## ")[0]
+    assert set(re.findall(r"^\| `(--[\w-]+)", section, re.M)) == flags(command)
+    assert all(each.help for each in COMMANDS[command].params)
 
 
 def test_every_command_line_parses():
@@ -81,9 +115,9 @@ def test_every_command_line_parses():
 def test_commands_in_prose_exist_with_their_flags():
     """These are often partial, as `robotrial run`, so they need not parse."""
     named = [
-        (page.name, found[1], set(re.findall(r"--[\w-]+", found[2].partition(" -- ")[0])))
+        (page, found[1], set(re.findall(r"--[\w-]+", found[2].partition(" -- ")[0])))
         for page in PAGES
-        for span in spans(page.name)
+        for span in spans(page)
         if (found := re.match(rf"(?:robotrial |(?=(?:{'|'.join(COMMANDS)}) ))([a-z]+)(.*)", span))
     ]
     assert len(named) > 50
@@ -99,8 +133,9 @@ def names_offered():
 
 @pytest.mark.parametrize("group", PAGES_OF)
 def test_every_key_and_name_is_on_its_page(group, names_offered):
-    code = [span for page in PAGES_OF[group] for span in spans(page)]
-    code += [block.text for page in PAGES_OF[group] for block in blocks("yaml", page)]
+    pages = [f"reference/{page}" for page in PAGES_OF[group]]
+    code = [span for page in pages for span in spans(page)]
+    code += [block.text for page in pages for block in blocks("yaml", page)]
     words = set(re.findall(r"\w+", " ".join(code)))
     # A line is a key's path, then a value that it takes, its default, or that it is required.
     names = [
@@ -113,4 +148,5 @@ def test_every_key_and_name_is_on_its_page(group, names_offered):
 
 
 def test_every_public_python_name_is_on_its_page():
-    assert not set(robotrial.__all__) - set(re.findall(r"\w+", " ".join(spans("python.md"))))
+    headings = re.findall(r"^### (\w+)", text_of("reference/python.md"), re.M)
+    assert not set(robotrial.__all__) - {*headings, *spans("reference/python.md")}

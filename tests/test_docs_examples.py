@@ -53,7 +53,7 @@ def folder(tmp_path, monkeypatch):
         "from my_policy import Wave\nclass Mine(Wave):\n    def __init__(self, **options): pass\n"
     )
     (tmp_path / "skills").mkdir()
-    (tmp_path / "skills/lower.md").write_text(blocks("markdown", "programs.md")[0].text)
+    (tmp_path / "skills/lower.md").write_text(blocks("markdown", "guides/programs.md")[0].text)
     (tmp_path / "envs/rig/bin").mkdir(parents=True)
     (tmp_path / "envs/rig/bin/python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (tmp_path / "envs/rig/bin/python").chmod(0o755)
@@ -103,13 +103,13 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
     path.write_text(block.text, encoding="utf-8")
     if "specs" in keys:
         assert set(keys["specs"]) <= {spec.name for spec in load_profile(path).specs}
-    elif "extends" in keys:
+    elif "extends" in keys or "protocol" in keys:
         assert load_preset(path.name, folder).rows == keys["rows"]
-    elif block.page == "audit.md":
+    elif block.page == "guides/publishing.md" and "lerobot:" in block.text:
         assert set(read_document(path).validate(_LocalFile).policies) == set(keys["policies"])
-    elif block.page == "trained-policy.md":
+    elif block.page == "tutorials/trained-policy.md":
         assert block.text in (ROOT / "examples/learned/study.yaml").read_text(encoding="utf-8")
-    elif block.page == "lerobot.md" and "lerobot:" in block.text:
+    elif block.page == "guides/lerobot.md" and "lerobot:" in block.text:
         for run in ("act", "run7"):
             save(folder / f"outputs/{run}/checkpoints/000500/pretrained_model", size=8)
             (folder / f"outputs/{run}/checkpoints/last").symlink_to("000500")
@@ -120,7 +120,7 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
         assert list(planned("tasks: [block.yaml]\n").tasks) == ["block"]
     elif "a" in keys or "pairs" in keys:
         check_fixture(keys, path)
-    elif block.page == "switching.md":
+    elif block.page == "guides/switching.md":
         write_configs(folder)
         assert f"is {len(planned(block.text).trials)} trials" in text_of(block.page)
     else:
@@ -141,9 +141,9 @@ def test_a_python_block_runs_on_public_names(block, capsys):
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     modules |= {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
     assert {module for module in modules if module.startswith("robotrial")} <= PUBLIC
-    if block.page != "scaling.md":
+    if block.page != "guides/workers.md":
         run_block(block)
-    if block.page == "python.md":
+    if block.page == "tutorials/own-policy.md" and not block.file_name:
         assert capsys.readouterr().out.startswith("True runs/wave/report/report.html")
 
 
@@ -154,7 +154,7 @@ def test_the_slurm_script_hands_its_cluster_to_run():
         mock.patch.dict(sys.modules, dask_jobqueue=jobqueue),
         mock.patch.object(robotrial, "run", autospec=True) as run,
     ):
-        run_block(blocks("python", "scaling.md")[0], run_name="__main__")
+        run_block(blocks("python", "guides/workers.md")[0], run_name="__main__")
     cluster = jobqueue.SLURMCluster().__enter__()
     assert run.call_args.kwargs["scheduler"] is cluster.scheduler_address
 
@@ -162,7 +162,9 @@ def test_the_slurm_script_hands_its_cluster_to_run():
 def test_the_perception_finds_a_grasp_or_says_that_it_cannot():
     known = {"block": (0.5, 0.1, 0.04)}
     tracker = {"my_tracker": lambda image, name: known.get(name)}
-    markers = run_block(blocks("python", "program-tools.md")[0], init_globals=tracker)["Markers"]()
+    markers = run_block(blocks("python", "guides/programs.md")[0], init_globals=tracker)[
+        "Markers"
+    ]()
     query = robotrial.Query("", {"scene": np.zeros((4, 4, 3), np.uint8)}, {})
     assert markers.find(query, "block").position_m == known["block"]
     with pytest.raises(robotrial.ToolError, match="no marker for cup"):
@@ -170,6 +172,11 @@ def test_the_perception_finds_a_grasp_or_says_that_it_cannot():
 
 
 class Nudging(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"{}")
+
     def do_POST(self):
         joints = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["joints"]
         self.send_response(200)
@@ -177,7 +184,7 @@ class Nudging(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"actions": [[joints[0] - 0.03, *joints[1:], 0]]}).encode())
 
 
-def test_the_policy_and_the_client_move_the_host(monkeypatch):
+def test_the_policy_and_the_clients_move_the_host_and_are_measured(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with HTTPServer(("127.0.0.1", 0), Nudging) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -185,8 +192,10 @@ def test_the_policy_and_the_client_move_the_host(monkeypatch):
         policies = {
             "wave": {"builtin": "my_policy:Wave"},
             "remote": {"builtin": "my_client:Remote", "options": {"url": url}},
+            "plain": {"preset": "my_model.yaml", "url": url.removesuffix("/act")},
         }
         study = {"host": "my_rig:MyRig", "policies": policies, "tasks": ["block_in_basket"]}
+        study["analysis"] = {"measures": ["my_measure:Effort"]}
         robotrial.run(study | {"scenes": 1, "max_steps": 1, "blind": False}, "run")
         server.shutdown()
     tables = robotrial.load_run("run")
@@ -194,14 +203,14 @@ def test_the_policy_and_the_client_move_the_host(monkeypatch):
         row.policy: np.diff(np.stack(tables.trace(row.attempt)["state.joint_position"])[:, 0])[0]
         for row in tables.attempts.itertuples()
     }
-    assert moved == pytest.approx({"wave": 0.02, "remote": -0.03})
+    assert moved == pytest.approx({"wave": 0.02, "remote": -0.03, "plain": -0.03})
     query = robotrial.Query("", {}, {"joint_position": np.zeros(7)})
     with pytest.raises(robotrial.Outage):
         sys.modules["my_client"].Remote(url).act(query)
 
 
 def test_the_first_study_goes_as_its_guide_says(folder):
-    lines = "".join(block.text for block in blocks("sh", "first-study.md")).splitlines()
+    lines = "".join(block.text for block in blocks("sh", "tutorials/first-study.md")).splitlines()
     for line in (line for line in lines if line.startswith("robotrial ")):
         done = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
         assert done.exit_code == 0, (line, done.output)

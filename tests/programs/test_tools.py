@@ -8,7 +8,7 @@ import pytest
 from robotrial.programs import tools
 from robotrial.twin import rig
 from robotrial_hosts import franka
-from tests.outside import ROOT
+from tests.manual import text_of
 from tests.programs.bench import SOLVED, example, play
 from tests.twin.conftest import twin
 from tests.twin.episodes import safety_of, shipped
@@ -133,6 +133,6 @@ def test_a_bad_motion_is_refused_before_the_first_step(twin, call, message):
 
 
 def test_the_model_and_the_manual_are_told_of_every_tool():
-    manual = (ROOT / "docs/program-tools.md").read_text()
-    assert set(re.findall(r"^\| `(\w+)\(", manual, re.M)) >= set(tools.TOOLS)
+    manual = text_of("reference/programs.md")
+    assert set(re.findall(r"^- \*\*`(\w+)\(", manual, re.M)) >= set(tools.TOOLS)
     assert re.findall(r"^(\w+)\(.*\)\n    \S", tools.reference(), re.M) == list(tools.TOOLS)

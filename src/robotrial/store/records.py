@@ -1,4 +1,4 @@
-"""What the JSON files of a run folder hold. docs/run-folder.md describes the format."""
+"""What the JSON files of a run folder hold. See docs/reference/run-folder.md."""
 
 import getpass
 import platform

@@ -17,7 +17,7 @@ _LIBERO_STEPS = {
     "LeRobot": MAX_STEPS | {"libero_spatial": 280},
     "GR00T": dict.fromkeys(MAX_STEPS, 720),
 }
-"""What each project's own evaluator allows. docs/libero.md gives the sources."""
+"""What each project's own evaluator allows. docs/reference/hosts/libero.md has sources."""
 _EVALUATORS = {
     "openpi": "openpi",
     "openvla": "OpenVLA",

@@ -10,8 +10,8 @@ from robotrial_hosts.errors import InputError
 from robotrial_hosts.packages import engine_versions, quiet
 
 REMEDY = (
-    "Install RoboCasa 1.0 in an environment of its own, as docs/robocasa.md shows, and name its "
-    "interpreter in the study: `host: {type: robocasa, python: PATH}`."
+    "Install RoboCasa 1.0 in an environment of its own, as docs/guides/simulators.md shows, "
+    "and name its interpreter in the study: `host: {type: robocasa, python: PATH}`."
 )
 DOWNLOAD = "Run `python -m robocasa.scripts.download_kitchen_assets` there (about 10 GB)."
 _OBJECTS = ("objects/objaverse", "objects/lightwheel", "objects/aigen_objs")
@@ -47,7 +47,7 @@ def check() -> dict[str, str]:
     except TypeError as error:
         raise InputError(
             f"RoboCasa cannot use this robosuite: {error}. It needs robosuite's master branch, "
-            "which is later than the release 1.5.2: see docs/robocasa.md."
+            "which is later than the release 1.5.2: see docs/guides/simulators.md."
         ) from error
     models = sum(1 for name in _OBJECTS for _ in assets.glob(f"{name}/*/*/model.xml"))
     own = {"robocasa": str(robocasa.__version__), "robocasa_objects": str(models)}

@@ -133,7 +133,7 @@ def test_a_profile_that_does_not_exist_is_named(tmp_path):
 
 
 def test_the_manuals_example_loads_and_applies(profile_from):
-    page = (ROOT / "docs/safety.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/safety-profile.md").read_text(encoding="utf-8")
     profile = profile_from(page.split("```yaml")[1].split("```")[0])
     assert Profile.model_validate_json(profile.model_dump_json()) == profile
     assert Scorer(profile, UNITS, ["carries_object", "fragile"], 15, STATE).active_count == (12, 12)

@@ -1,4 +1,5 @@
-# After SafeVLA-Bench (arXiv 2606.00773). docs/safety.md says which figures are published there.
+# After SafeVLA-Bench (arXiv 2606.00773).
+# docs/reference/safety.md says which figures are published there.
 # Runs of format 1 were scored under it, and its name and hash stay theirs.
 # A severe anchor is twice its limit unless one is given.
 name: default
