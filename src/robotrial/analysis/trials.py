@@ -16,7 +16,7 @@ from robotrial.analysis.pool import Pool, Row
 from robotrial.core.registry import parts
 from robotrial.statistics import Estimate
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.study.plan import Plan
+from robotrial.study.plan import PlanSettings
 
 if TYPE_CHECKING:
     from robotrial.analysis.cells import Cell
@@ -69,7 +69,7 @@ class Columns:
     listings: Mapping[str, Sequence[Column]] = {}
     measures: Sequence[TrialMeasure] = ()
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: PlanSettings) -> None:
         """For columns that depend on what the first run planned."""
 
     def estimates(self, trials: Trials, cell: Cell) -> Mapping[str, Estimate | None]:
@@ -81,7 +81,7 @@ class Columns:
         return {}
 
 
-def features(plan: Plan) -> list[Columns]:
+def features(plan: PlanSettings) -> list[Columns]:
     return [part(plan) for part in parts("columns", Columns)]
 
 

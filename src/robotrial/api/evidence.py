@@ -79,7 +79,9 @@ def report(
     profile: Path | str | None,
     replace: bool = False,
     vouched: Vouched = _NOTHING,
+    measures: Sequence[str] = (),
 ) -> Report:
+    from robotrial.measures.declared.loading import permit
     from robotrial.measures.safety import load_profile
     from robotrial.reporting.build import write_report
 
@@ -97,6 +99,8 @@ def report(
             raise InputError("--same, --distinct and --copies are for a report on several runs")
         if vouched.distinct and vouched.copies:
             raise InputError("give --distinct or --copies, and not both")
+        for reference in measures:
+            permit(reference, runs[0].plan)
         runs = list(map(vouched.of, runs))
         return write_report(runs, out, chosen, replace)
 

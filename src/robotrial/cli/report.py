@@ -40,15 +40,21 @@ def report(
         bool,
         typer.Option("--copies", help="Count them once instead, as in a sheet that has grown."),
     ] = False,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODULE:CLASS",
+            help="Import this measure of the plan's. A report imports none by itself.",
+        ),
+    ] = None,
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
     from robotrial.analysis.pooling.vouching import Vouched
     from robotrial.api import evidence
 
-    written = evidence.report(
-        runs, out, profile, replace, Vouched(tuple(same or ()), distinct, copies)
-    )
+    vouched = Vouched(tuple(same or ()), distinct, copies)
+    written = evidence.report(runs, out, profile, replace, vouched, measure or ())
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)

@@ -13,7 +13,7 @@ Scale = Literal["binary", "share", "number"]
 
 @dataclass(frozen=True)
 class AttemptView:
-    """What a measure sees of a trial's counted attempt. It does not say whose the attempt is.
+    """What a measure sees of an attempt. It does not say whose the attempt is.
 
     Attributes:
         trace: The columns of its trace, as read-only arrays of `steps` + 1 rows: row 0 is the
@@ -22,7 +22,7 @@ class AttemptView:
         steps: How many steps it took, at least 1.
         max_steps: Its task's step limit.
         rate_hz: The host's steps a second, if it has a rate.
-        success: The verdict that stands.
+        success: The verdict that stands. False for a fault or a void.
         end: Why it ended, as in the column `end_reason`.
         task: Its task's name.
     """
@@ -53,11 +53,14 @@ class Measure(ABC):
 
     A study asks for it with `analysis: {measures: [effort]}`, by its entry point in the group
     `robotrial.measures` or as `module:Class`. It then has a column in trials.csv and by_task.csv,
-    estimates and corrected comparisons in summary.json, and a section of the report.
+    estimates and corrected comparisons in summary.json, and a section of the report. Later
+    reports find an entry point by themselves, but import a `module:Class` only if they are given
+    `--measure module:Class`. Without the measure, a report says so and goes on.
 
     A trial that ends in a fault or a safety stop counts as the worst end of the scale or, where
-    that end is unbounded, as the worst value that any policy had on its task. A difference is
-    claimed only if it also holds when its leader's voids are counted in that way.
+    that end is unbounded, as the worst value that any policy had on its task, or its own if
+    that is worse. A difference is claimed only if it also holds when its leader's voids are
+    counted in that way.
 
     Attributes:
         name: Of its column and its keys: lower-case letters, digits and underscores.
@@ -78,7 +81,7 @@ class Measure(ABC):
 
     @abstractmethod
     def value(self, attempt: AttemptView) -> float | None:
-        """Its value for one scored attempt, or None if that cannot be known.
+        """Its value for one attempt, or None if that cannot be known.
 
         An unknown is left out and counted, and is never taken for zero. So give a failure a value
         too, or a policy will be judged on its successes alone.

@@ -140,6 +140,7 @@ FEATURES = (
     "robotrial.measures.reward",
     "robotrial.measures.retention",
     "robotrial.measures.safety",
+    "robotrial.measures.declared",
     "robotrial.protocols.lerobot",
     "robotrial.programs",
 )

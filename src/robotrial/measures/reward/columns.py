@@ -12,7 +12,7 @@ from robotrial.analysis.trials import Columns, Trials
 from robotrial.measures.reward.keys import RewardAnalysis
 from robotrial.measures.reward.totals import MAX, SUM, TrialRewards, stored
 from robotrial.statistics import Estimate
-from robotrial.study.plan import Plan
+from robotrial.study.plan import PlanSettings
 
 NOUNS = {MAX: "largest reward", SUM: "summed reward"}
 
@@ -34,13 +34,13 @@ def _measure(name: str, kind: str) -> Number:
     return replace(made, apart=True)
 
 
-def compared(plan: Plan) -> str:
+def compared(plan: PlanSettings) -> str:
     """The kind that the plan declared. The other is only described."""
     return f"{RewardAnalysis.of(plan.analysis).reward}_reward"
 
 
 class Rewards(Columns):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: PlanSettings) -> None:
         self._compared = compared(plan)
         reward, *kinds = _measure("reward", self._compared), _measure(MAX, MAX), _measure(SUM, SUM)
         self.measures = reward, *kinds

@@ -1,0 +1,1 @@
+"""The measures that a study declares under `analysis.measures`, each a `robotrial.Measure`."""

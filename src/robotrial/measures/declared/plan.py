@@ -1,0 +1,28 @@
+"""A declared measure is checked before the first trial, and frozen by name."""
+
+import sys
+
+from robotrial.core.registry import MEASURES
+from robotrial.measures.declared.keys import DeclaredAnalysis, DeclaredEntry
+from robotrial.measures.declared.loading import load
+from robotrial.study.design import Design
+from robotrial.study.plan import PlanSettings
+from robotrial.study.study import Study
+
+
+class DeclaredMeasures(Design):
+    def freeze(self, study: Study, plan: PlanSettings) -> PlanSettings:
+        if not (words := DeclaredEntry.of(study.file.analysis).measures):
+            return plan
+        # Here, since other studies are planned without the libraries of analysis.
+        from robotrial.measures.declared.columns import names_in_use
+
+        if str(study.document.folder) not in sys.path:
+            sys.path.append(str(study.document.folder))
+        taken, references = names_in_use(plan), []
+        for index, word in enumerate(words):
+            with study.document.at("analysis", "measures", index):
+                references.append(MEASURES.name(word))
+                taken.add(load(word, taken).name)
+        declared = DeclaredAnalysis(measures=tuple(references))
+        return plan.model_copy(update={"analysis": declared.into(plan.analysis)})

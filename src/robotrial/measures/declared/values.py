@@ -1,0 +1,107 @@
+"""What each trial counts as under a declared measure. Ending early must never pay."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+
+from robotrial.analysis.inference import Variable
+from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.trials import Trials
+from robotrial.core.errors import InputError
+from robotrial.core.measure import AttemptView, Measure
+from robotrial.measures.declared.loading import LARGEST, bounds
+from robotrial.store.attempts.attempt import Attempt
+
+_ROUNDING = 1e-9
+_REMEDY = "The run is stored whole: mend the measure, and `robotrial report` rebuilds the report"
+
+
+def variable(measure: Measure, trials: Trials) -> Variable:
+    pool, harm = trials.pool, not measure.higher_is_better
+    worse, end = (max if harm else min), bounds(measure)[harm]
+    scored = [(row, row.counted) for row in pool.rows if row.counted and row.success is not None]
+    values: dict[Path, float | None] = {}
+    seen: dict[str, list[float]] = defaultdict(list)
+    for row, attempt in scored:
+        if not row.faulted:
+            value = values[attempt.folder] = _value(measure, pool, row, attempt)
+            seen[row.task] += [] if value is None else [value]
+    worst_of = {task: worse(found) if found else None for task, found in seen.items()}
+    worst_of_all = worse((each for each in worst_of.values() if each is not None), default=None)
+
+    def charge(row: Row, cut_short: Iterable[Attempt]) -> float | None:
+        worst = worst_of.get(row.task, worst_of_all)
+        if worst is None and (row.task in worst_of or math.isinf(end)):
+            return None  # A task that it does not measure must not enter by its faults alone.
+        if math.isfinite(end):
+            return bool(end) if measure.scale == "binary" else end
+        own = (_value(measure, pool, row, attempt) for attempt in cut_short)
+        return worse(each for each in (worst, *own) if each is not None)
+
+    values |= {attempt.folder: charge(row, [attempt]) for row, attempt in scored if row.faulted}
+    voided = {row.charged[0].folder: charge(row, row.charged) for row in pool.rows if row.charged}
+
+    def of(row: Row) -> float | None:
+        return values.get(row.counted.folder) if row.counted else None
+
+    def cautious(row: Row) -> float | None:
+        value = of(row)
+        charged = voided[row.charged[0].folder] if row.charged else None
+        if charged is None or row.control or (value is None and row.marks):
+            return value
+        return charged if value is None else worse(value, charged)
+
+    return Variable(of, measure.scale != "binary", cautious, harm=harm)
+
+
+def _value(measure: Measure, pool: Pool, row: Row, attempt: Attempt) -> float | None:
+    if (view := _view(pool, row, attempt)) is None:
+        return None
+    lead = f"on the attempt {attempt.folder.name}, the measure {measure.name}"
+    try:
+        value: object = measure.value(view)
+    except Exception as error:
+        known = f"; the trace has {', '.join(view.trace)}" if isinstance(error, KeyError) else ""
+        problem = f"{type(error).__name__}: {error}{known}"
+        raise InputError(f"{lead} raised {problem}. {_REMEDY}") from error
+    if value is None:
+        return None
+    low, high = bounds(measure)
+    value = value.item() if isinstance(value, np.generic) else value
+    number = float(value) if isinstance(value, int | float) and abs(value) <= LARGEST else math.nan
+    if measure.scale == "binary" and number in (0, 1):
+        return bool(number)
+    if measure.scale != "binary" and math.isfinite(number):
+        nearest = min(max(number, low), high)
+        if math.isclose(number, nearest, abs_tol=_ROUNDING):
+            return nearest
+    scale = "True or False" if measure.scale == "binary" else f"a number from {low:g} to {high:g}"
+    raise InputError(f"{lead} gave {value!r:.60}, and not {scale} or None. {_REMEDY}")
+
+
+def _view(pool: Pool, row: Row, attempt: Attempt) -> AttemptView | None:
+    """None if it took no step, or its trace is missing or damaged, which the audit reports."""
+    steps = attempt.result and attempt.result.steps
+    try:
+        whole = attempt.trace()
+    except InputError:
+        return None
+    if not steps or not whole or any(len(column) <= steps for column in whole.values()):
+        return None
+    trace = {name: column[: steps + 1] for name, column in whole.items()}
+    for column in trace.values():
+        column.flags.writeable = False
+    success, limit = attempt is row.counted and bool(row.success), pool.tasks[row.task].max_steps
+    return AttemptView(
+        MappingProxyType(trace),
+        steps,
+        limit,
+        pool.host.rate_hz,
+        success,
+        attempt.end.value,
+        row.task,
+    )
