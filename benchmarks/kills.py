@@ -29,8 +29,8 @@ from unittest import mock
 import yaml
 
 from robotrial.cli.main import main
+from robotrial.console.unattended import Unattended
 from robotrial.running.operator import Scored
-from robotrial.running.unattended import Unattended
 from robotrial.store.records import Marks
 from tests.fakes import Dial, dial_study, turners
 
@@ -79,7 +79,10 @@ def invoke(*words, kill_after_s=None, operator=Rater):
             log = os.open("output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
             os.dup2(log, 1), os.dup2(log, 2)
             sys.argv = ["robotrial", *words]
-            with mock.patch("robotrial.console.opening.open_console", lambda *_: operator()):
+            with (
+                mock.patch("robotrial.console.opening.open_console", lambda *_: operator()),
+                mock.patch("robotrial.api.conduct.open_console", lambda *_: operator()),
+            ):
                 main()
         except SystemExit as stop:
             status = int(stop.code or 0)
@@ -252,7 +255,7 @@ def stress(job, kills, rng):
 
 
 def measure(kills=1000, seed=0):
-    for module in ("api.starting", "api.evidence", "reporting.build", "analysis.audit.audit"):
+    for module in ("api.conduct", "api.evidence", "reporting.build", "audit.audit"):
         import_module(f"robotrial.{module}")
     os.environ["PYTHONPATH"] = str(ROOT)
     sys.path.insert(0, str(ROOT))

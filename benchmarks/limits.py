@@ -39,7 +39,7 @@ from robotrial.programs.teaching import skills
 from robotrial.protocols import preset
 from robotrial.protocols.serving import served
 from robotrial.protocols.transport import connection
-from robotrial.running.workers import crew
+from robotrial.running.part import MAX_WORKERS
 from robotrial.store.bundle import layout
 from robotrial.study import schedule, settings
 from robotrial.study.tasks import schema as task_schema
@@ -275,7 +275,7 @@ CASES = (
     Case("study: pairs of requests", donors.MAX_FIXTURE_TASKS, many_pairs),
     Case(
         "study: workers",
-        crew.MAX_WORKERS,
+        MAX_WORKERS,
         lambda n: study("run", "--out", "run", "--workers", n),
         only_past=True,
     ),

@@ -10,14 +10,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 CASES = {"steps": [(2, 100), (2, 1000)], "trials": [(10, 20), (100, 20)]}
 
 
 def measure(trials, steps):
     from robotrial.api import conduct
-    from robotrial.study.study import read_study
+    from robotrial.running.part import Request
 
     keys = {
         "host": "twin",
@@ -26,8 +25,8 @@ def measure(trials, steps):
         "scenes": trials,
         "max_steps": steps,
     }
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(conduct, "conclude"):
-        conduct.conduct(read_study(keys), Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        conduct.conduct(Request(keys, Path(folder)))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 

@@ -5,9 +5,9 @@ from unittest import mock
 
 from robotrial.api import conduct
 from robotrial.running.operator import Operator, Scored
+from robotrial.running.part import Request
 from robotrial.running.policies import connections
 from robotrial.store.records import Marks
-from robotrial.study.study import read_study
 from tests.fakes import Dial
 
 SUCCESS, FAILURE = Scored(Marks(success=True)), Scored(Marks(success=False))
@@ -64,12 +64,11 @@ def invoke(study, out, operator=None, faults=None, console=None, **policies):
     operator = operator or Scripted(stop_at=None)
     with (
         mock.patch.object(Dial, "faults", faults or {}),
-        mock.patch.object(conduct, "conclude", lambda run: run),
-        mock.patch.object(conduct, "open_operator", lambda *_: nullcontext(operator)),
+        mock.patch.object(conduct, "open_console", lambda *_: nullcontext(operator)),
         mock.patch.object(connections, "FIRST_WAITS_S", (0, 0)),
         mock.patch.object(connections, "RETURN_WAITS_S", (0, 0, 0, 0)),
     ):
-        return conduct.conduct(read_study(study), out, policies, console)
+        return conduct.conduct(Request(study, out, objects=policies, console=console))
 
 
 def ends(run):

@@ -19,12 +19,11 @@ import yaml
 from typer.testing import CliRunner
 
 import robotrial
-from robotrial.api.conduct import plan_of
 from robotrial.cli.main import app
+from robotrial.designs.reruns.local import _LocalFile
 from robotrial.documents.document import read_document
 from robotrial.measures.safety import load_profile
 from robotrial.protocols.preset import load_preset
-from robotrial.running.local import _LocalFile
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
@@ -82,7 +81,7 @@ def planned(text):
         mock.patch.object(socket.socket, "connect", side_effect=AssertionError("it connected")),
         set_up(read_study(Path("study.yaml")), planning=True) as setup,
     ):
-        return plan_of(setup, attended=False)
+        return setup.plan(attended=False)
 
 
 def check_fixture(keys, path):

@@ -75,7 +75,7 @@ def repeat(source, out, local, faults=None, operator=None, **objects):
         mock.patch.object(Dial, "faults", faults or {}),
         mock.patch.object(rerun, "conclude", lambda run: run),
         mock.patch.object(
-            conduct, "open_operator", lambda *_: nullcontext(operator or Scripted(stop_at=None))
+            conduct, "open_console", lambda *_: nullcontext(operator or Scripted(stop_at=None))
         ),
     ):
         return rerun.rerun(source, out, local, objects)

@@ -10,7 +10,6 @@ import pytest
 
 from robotrial.api import evidence
 from robotrial.audit.audit import audit_run
-from robotrial.programs.teaching import practising
 from robotrial.programs.teaching.log import LOG
 from robotrial.running.operator import Quit
 from tests.fakes import turners
@@ -28,7 +27,7 @@ def honest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     with Scripted(pupil, key=KEY) as endpoint, pytest.MonkeyPatch.context() as patch:
         patch.setenv("LLM_KEY", KEY)
-        patch.setattr(practising, "desk_for", lambda runner: lambda: nullcontext(runner.operator))
+        patch.setattr(Teacher, "summon", lambda teacher: nullcontext(teacher))
         teaching = {"skills": str(folder / "skills"), "corrections": "model", "practice": 2}
         policies = {
             "bare": agent(endpoint, api_key_env="LLM_KEY"),

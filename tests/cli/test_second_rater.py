@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from robotrial.api import conduct
 from robotrial.cli.main import main
+from robotrial.console import opening
 from robotrial.running.operator import Quit, Scored
 from robotrial.store.access import open_run
 from robotrial.store.records import Marks
@@ -33,7 +33,7 @@ def score(command, monkeypatch):
     invoke(rig_study(scenes=4), Path("rig"), Scripted([SUCCESS] * 4), walrus=Turner())
 
     def run(options, operator, folder="rig"):
-        monkeypatch.setattr(conduct, "open_operator", lambda *_: nullcontext(operator))
+        monkeypatch.setattr(opening, "open_console", lambda *_: nullcontext(operator))
         return command(f"score {folder} {options}")
 
     return run
@@ -78,7 +78,7 @@ def test_a_second_rater_meets_the_first_verdict_of_whoever_scored_last(score):
 
 
 def test_a_rater_who_pauses_is_shown_no_result(score, monkeypatch, capsys):
-    monkeypatch.setattr(conduct, "open_operator", lambda *_: nullcontext(Pausing([SUCCESS])))
+    monkeypatch.setattr(opening, "open_console", lambda *_: nullcontext(Pausing([SUCCESS])))
     line = "robotrial score rig --second-rater --author Kim"
     monkeypatch.setattr(sys, "argv", line.split())
     with pytest.raises(SystemExit):

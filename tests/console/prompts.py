@@ -6,9 +6,10 @@ from concurrent.futures import Future
 
 import numpy as np
 
+from robotrial.programs.teaching.corrector import CorrectionRequest
 from robotrial.programs.transcript import Call as ToolCall
 from robotrial.programs.transcript import Transcript
-from robotrial.running.operator import Clearance, Correcting, Placing, ScoreRequest
+from robotrial.running.operator import Clearance, Placing, ScoreRequest
 from robotrial.store.records import End
 from robotrial.study.plan import PlannedScene
 from robotrial.study.tasks.definition import Definition, TaskObject
@@ -92,7 +93,7 @@ def correcting(calls=2, **changes):
         "budget": 5,
         "blinded": True,
     }
-    return Correcting(**usual | changes)
+    return CorrectionRequest(**usual | changes)
 
 
 def grey(level=100, size=(72, 128)):

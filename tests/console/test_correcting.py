@@ -6,7 +6,8 @@ import pytest
 
 from robotrial.console import phrases
 from robotrial.console.opening import open_console
-from robotrial.running.operator import Quit, SavedSkill
+from robotrial.programs.teaching.corrector import SavedSkill, turn
+from robotrial.running.operator import Quit
 from tests.console.pages import confirm, press, reach, sees
 from tests.console.prompts import Call, correcting, placing
 from tests.console.test_terminal import console_on
@@ -100,5 +101,5 @@ def test_ending_the_sitting_in_the_terminal_gives_nothing_up(terminal, typed):
 
 
 def test_a_placing_says_whose_turn_it_is_and_what_it_is_for():
-    duties = phrases.duties(placing(participant="P2", purpose="Corrected round 1."))
+    duties = phrases.duties(placing(duties=(turn("P2"), "Corrected round 1.")))
     assert duties == ["It is P2's turn.", "Corrected round 1."]

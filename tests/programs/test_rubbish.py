@@ -16,7 +16,7 @@ from robotrial.programs.chat import Chat, Sampling
 from robotrial.programs.perception import pointing
 from robotrial.programs.perception.interface import ToolError
 from robotrial.programs.replies import program_in
-from robotrial.programs.teaching.lessons import correction_in, skill_in
+from robotrial.programs.teaching.parsing import correction_in, skill_in
 from robotrial.programs.teaching.skills import MAX_SKILL_CHARACTERS
 from robotrial.programs.transcript import Exchange, Message
 from robotrial.protocols.transport.endpoint import Endpoint

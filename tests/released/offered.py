@@ -21,10 +21,10 @@ from robotrial.cli.exits import Exit
 from robotrial.cli.main import app
 from robotrial.core import registry as catalog
 from robotrial.designs.paired_requests.fixture_file import FixtureFile
+from robotrial.designs.reruns.local import _LocalFile
 from robotrial.measures.safety.loading import _ProfileFile
 from robotrial.programs.tools import TOOLS
 from robotrial.protocols.preset import Preset, shipped_presets
-from robotrial.running.local import _LocalFile
 from robotrial.study.plan import Plan
 from robotrial.study.settings import StudyFile
 from robotrial.study.tasks.lookup import shipped_tasks

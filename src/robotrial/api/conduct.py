@@ -1,38 +1,29 @@
 """A study from its file to its report."""
 
 import platform
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
-from robotrial.core.policy import Policy
-from robotrial.programs.teaching import teaching
-from robotrial.running.hosts.rig import Rig
-from robotrial.running.loop.attempt import Runner
-from robotrial.running.machine import Machine
+from robotrial.console.opening import open_console
+from robotrial.core.errors import InputError
 from robotrial.running.operator import Operator, Quit
+from robotrial.running.part import MAX_WORKERS, Prepared, Request, running_parts
 from robotrial.running.policies import sharing
-from robotrial.running.policies.addresses import addresses_of
-from robotrial.running.setup import Setup, set_up, software
-from robotrial.running.sitting import Sitting
-from robotrial.running.unattended import Unattended
+from robotrial.running.scheduling.executor import MakeExecutor
+from robotrial.running.scheduling.scheduler import schedule
+from robotrial.running.scheduling.this_process import ThisProcess
+from robotrial.running.setup import StudySetup, set_up, software
 from robotrial.running.workers.assignment import refuse_unshareable
-from robotrial.running.workers.coordinator import share_out
-from robotrial.running.workers.crew import Crew, Staffing
-from robotrial.store import crash
+from robotrial.running.workers.this_machine import ThisMachine
 from robotrial.store.access import start_run
-from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Caution, Closed, Opened
-from robotrial.store.greetings import greetings
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_ledger
-from robotrial.study.plan import Plan, Trial
-from robotrial.study.study import Study
-
-ConsoleKind = Literal["web", "terminal"]
+from robotrial.study.study import read_study
 
 
 @dataclass(frozen=True)
@@ -49,164 +40,56 @@ class RunStatus:
     findings: str
 
 
-class Console(ExitStack):
-    """Opened when it is first needed and then kept, so that practice and trials share one page."""
+class _Console(ExitStack):
+    """A person's is opened when first needed and then kept, so that all prompts share one page."""
 
-    def __init__(self, kind: ConsoleKind | None, port: int) -> None:
+    def __init__(self, request: Request, attended: bool, title: str) -> None:
         super().__init__()
-        self.kind, self._port = kind, port
+        kind = (request.console or "web") if attended else None
+        self._open, self._attended = partial(open_console, kind, title, request.port), attended
         self._person: Operator | None = None
 
-    def operator(self, attended: bool, title: str) -> AbstractContextManager[Operator]:
-        if not attended:
-            return open_operator(None, title, self._port)
-        if self._person is None:
-            self._person = self.enter_context(open_operator(self.kind or "web", title, self._port))
+    def operator(self) -> AbstractContextManager[Operator]:
+        if not self._attended:
+            return self._open()
+        self._person = self._person or self.enter_context(self._open())
         return nullcontext(self._person)
 
 
-def conduct(
-    study: Study,
-    out: Path,
-    objects: Mapping[str, Policy] | None = None,
-    console: ConsoleKind | None = None,
-    port: int = 0,
-    author: str | None = None,
-    staffing: Staffing | None = None,
-) -> RunStatus:
-    """A real rig always has an operator. A simulator has one if the run began with a console."""
-    # A cluster's workers start their own servers.
-    serving = not (staffing and staffing.scheduler)
-    begun = _as_begun(out)
-    was_attended, defaults = (begun.plan.attended, begun.plan.defaults) if begun else (False, None)
-    with set_up(study, objects, serving=serving, defaults=defaults, begun=begun) as setup:
-        attended = console is not None or was_attended
-        if not (begun or attended or setup.offer.physical):
-            _refuse_unstoppable(setup)
-        with crew_for(setup, attended, staffing) as crew, Console(console, port) as shared:
-            setup = teaching.taught(setup, out, shared, author)
-            plan, facts = plan_of(setup, attended), (setup.host_facts(), setup.policy_facts())
-            with start_run(out, plan, *facts, author=author, identity=setup.identity()) as writer:
-                run = sit(setup, writer, shared, crew=crew)
-    return conclude(run)
-
-
-def _refuse_unstoppable(setup: Setup) -> None:
-    """With nobody to score it, one such trial would hold back the stopping rule for good."""
-    unjudged = [name for name, task in setup.tasks.items() if not task.has_predicates]
-    if unjudged and setup.study.file.analysis.stop_early:
-        raise setup.study.document.error(
-            ("analysis", "stop_early"),
-            f"only a person can score {unjudged[0]}, so this run could never stop early; "
-            "give --console, or take 'stop_early' out",
-        )
-
-
-def _as_begun(out: Path) -> Manifest | None:
-    """That of the run in `out`, without its schedule, which is large."""
-    if not (out / MANIFEST).exists():
-        return None
-    manifest = read_manifest(out)
-    plan = manifest.plan.model_copy(update={"scenes": (), "trials": ()})
-    return manifest.model_copy(update={"plan": plan})
-
-
-def crew_for(
-    setup: Setup, attended: bool, staffing: Staffing | None
-) -> AbstractContextManager[Crew | None]:
-    """None if the trials run in this process."""
-    if staffing is None or staffing.alone:
-        return nullcontext()
-    refuse_unshareable(setup, attended)
-    return staffing.open()
-
-
-def sit(
-    setup: Setup,
-    writer: Writer,
-    console: Console,
-    cautions: Sequence[str] = (),
-    crew: Crew | None = None,
-) -> Run:
+def conduct(request: Request) -> Run:
     """One invocation. Returns the run as it is stored, which is without paths and addresses."""
-    plan = writer.manifest.plan
-    policies = {n: each.as_planned(plan.policies[n]) for n, each in setup.policies.items()}
-    setup, workers = replace(setup, policies=policies), {"workers": crew.label} if crew else {}
-    writer.public = setup.study.file.public
-    writer.log(Opened(software={"python": platform.python_version(), **software(), **workers}))
-    if not writer.run().complete or (plan.attended and writer.run().awaiting()):
-        with console.operator(plan.attended, plan.name) as operator, suppress(Quit):
-            pending = {o.trial.policy for o in writer.run().outcomes() if not o.counted}
-            shared = sharing.at_once(policies.values(), pending)
-            _caution(writer, operator, *cautions, *setup.cautions(), *shared)
-            _caution(writer, operator, *_unchecked(setup, writer))
-            if crew:
-                share_out(setup, writer, crew, operator, _stop(plan))
-            else:
-                _sit_alone(setup, writer, operator)
-            _caution(writer, operator, *sharing.in_turn(policies.values(), pending, writer.run()))
-        # Its count of attempts is what shows an audit that the last of them is missing.
-        writer.log(Closed())
-    writer.unblind_if_complete()
-    return read_run(writer.folder)
-
-
-def _caution(writer: Writer, operator: Operator, *cautions: str) -> None:
-    for caution in cautions:
-        operator.notify(caution)
-        writer.log(Caution(text=caution))
-
-
-def _unchecked(setup: Setup, writer: Writer) -> list[str]:
-    """Only the settings' own names, since a policy's would break a blind."""
-    names = dict.fromkeys(name.rpartition(".")[2] for name in setup.study.file.may_change)
-    caution = f"The run was resumed without comparing these, which may change: {', '.join(names)}."
-    return [caution] if names and writer.run().attempts else []
-
-
-def _sit_alone(setup: Setup, writer: Writer, operator: Operator) -> None:
-    plan = writer.manifest.plan
-    runner = runner_for(setup, operator, plan.attended)
-    settled = teaching.following(setup, writer, runner, _stop(plan))
-    met = greetings(writer.run(), setup.study.file.may_change)
+    opening = next(filter(None, (part.open(request) for part in running_parts())), None)
     with (
-        addresses_of(Machine.of(setup.study), setup.policies.values(), met) as addresses,
-        crash.witnessed(writer.folder),
+        opening or _of_study(request) as prepared,
+        _executor(prepared, request) as (where, make_executor),
+        _Console(request, prepared.plan.attended, prepared.plan.name) as console,
     ):
-        Sitting(writer, runner, addresses, setup.study.file.video, settled).run()
-
-
-def plan_of(setup: Setup, attended: bool) -> Plan:
-    """The frozen plan, with the study's safety profile inside it."""
-    plan, study = setup.plan(attended), setup.study
-    if study.file.analysis.safety is None:
-        return plan
-    from robotrial.measures.safety import check_names, load_profile
-
-    with study.document.at("analysis", "safety"):
-        folder, rated_nm = study.document.folder, setup.offer.torque_limit_nm
-        profile = load_profile(
-            study.file.analysis.safety, folder, rated_nm, plan.defaults.safety_version
-        )
-        tags = [tag for task in plan.tasks.values() for tag in task.tags]
-        check_names(profile, setup.offer.signals, tags, setup.offer.state)
-    analysis = plan.analysis.model_copy(update={"safety": profile.model_dump(mode="json")})
-    return plan.model_copy(update={"analysis": analysis})
-
-
-def open_operator(
-    kind: ConsoleKind | None, title: str, port: int
-) -> AbstractContextManager[Operator]:
-    if kind is None:
-        return Unattended()
-    from robotrial.console.opening import open_console
-
-    return open_console(kind, title, port)
-
-
-def runner_for(setup: Setup, operator: Operator, attended: bool) -> Runner:
-    rig = Rig(setup.host, operator, attended and not setup.offer.physical, setup.offer)
-    return Runner(rig, operator, attended, setup.study.file.retains)
+        if isinstance(setup := prepared.setup, StudySetup):
+            for part in running_parts():
+                setup = part.before_freezing(setup, prepared.plan, request, console.operator)
+            if setup is not prepared.setup:
+                prepared = Prepared(setup, setup.plan(prepared.plan.attended), setup.identity)
+        with start_run(
+            request.out,
+            prepared.plan,
+            setup.host_facts(),
+            setup.policy_facts(),
+            prepared.rerun_of,
+            prepared.local,
+            request.author,
+            prepared.identity,
+        ) as writer:
+            writer.public = setup.machine.public
+            writer.log(
+                Opened(software={"python": platform.python_version(), **software(), **where})
+            )
+            if not writer.run().complete or (prepared.plan.attended and writer.run().awaiting()):
+                with console.operator() as operator, suppress(Quit):
+                    _run_trials(prepared, writer, operator, make_executor)
+                # Its count of attempts is what shows an audit that the last of them is missing.
+                writer.log(Closed())
+            writer.unblind_if_complete()
+            return read_run(writer.folder)
 
 
 def conclude(run: Run) -> RunStatus:
@@ -224,9 +107,71 @@ def conclude(run: Run) -> RunStatus:
     )
 
 
-def _stop(plan: Plan) -> Callable[[Trial, Attempt], bool]:
-    if not plan.analysis.stop_early:
-        return lambda trial, attempt: False
-    from robotrial.analysis.early_stop import EarlyStop
+@contextmanager
+def _of_study(request: Request) -> Iterator[Prepared]:
+    """A real rig always has an operator. A simulator has one if the run began with a console."""
+    study, begun = read_study(request.source), _as_begun(request.out)
+    with set_up(study, request.objects, serving=request.serving, begun=begun) as setup:
+        attended = bool(request.console or setup.offer.physical or (begun and begun.plan.attended))
+        unjudged = [name for name, task in setup.tasks.items() if not task.has_predicates]
+        if unjudged and study.file.analysis.stop_early and not (begun or attended):
+            # With nobody to score it, one such trial would hold back the stopping rule for good.
+            raise study.document.error(
+                ("analysis", "stop_early"),
+                f"only a person can score {unjudged[0]}, so this run could never stop early; "
+                "give --console, or take 'stop_early' out",
+            )
+        yield Prepared(setup, setup.plan(attended), setup.identity)
 
-    return EarlyStop(plan).settled
+
+def _as_begun(out: Path) -> Manifest | None:
+    """That of the run in `out`, without its schedule, which is large."""
+    if not (out / MANIFEST).exists():
+        return None
+    manifest = read_manifest(out)
+    plan = manifest.plan.model_copy(update={"scenes": (), "trials": ()})
+    return manifest.model_copy(update={"plan": plan})
+
+
+@contextmanager
+def _executor(
+    prepared: Prepared, request: Request
+) -> Iterator[tuple[dict[str, str], MakeExecutor]]:
+    """With what the run records of it. No worker is started yet, but a cluster must have some."""
+    if request.scheduler is None and request.workers in (None, 1):
+        yield {}, ThisProcess
+        return
+    refuse_unshareable(prepared.setup, prepared.plan)
+    most = int(request.workers or MAX_WORKERS)
+    if request.scheduler is None:
+        yield {"workers": str(most)}, partial(ThisMachine, most)
+        return
+    try:
+        from robotrial.running.workers.cluster import Cluster, connect
+    except ImportError as error:
+        raise InputError(
+            f"a scheduler needs Dask ({error}); install it with: pip install 'robotrial[dask]'"
+        ) from None
+    with connect(request.scheduler) as client:
+        yield {"workers": "dask"}, partial(Cluster, client, most)
+
+
+def _run_trials(
+    prepared: Prepared, writer: Writer, operator: Operator, make_executor: MakeExecutor
+) -> None:
+    def caution(*cautions: str) -> None:
+        for text in cautions:
+            operator.notify(text)
+            writer.log(Caution(text=text))
+
+    setup, frozen = prepared.setup, writer.manifest.plan.policies
+    policies = {name: each.as_planned(frozen[name]) for name, each in setup.policies.items()}
+    pending = {each.trial.policy for each in writer.run().outcomes() if not each.counted}
+    caution(*prepared.cautions(writer.manifest), *setup.cautions())
+    caution(*sharing.at_once(policies.values(), pending))
+    if setup.machine.may_change and writer.run().attempts:
+        # Only the settings' own names, since a policy's would break a blind.
+        names = ", ".join(dict.fromkeys(n.rpartition(".")[2] for n in setup.machine.may_change))
+        caution(f"The run was resumed without comparing these, which may change: {names}.")
+    schedule(make_executor(replace(setup, policies=policies), writer, operator))
+    caution(*sharing.in_turn(policies.values(), pending, writer.run()))

@@ -34,11 +34,13 @@ def run(
     `workers` processes run trials at once, here or on the Dask cluster at the address `scheduler`.
     Trials left pending raise nothing: look at `RunStatus.complete`.
     """
-    from robotrial.api.starting import start
+    from robotrial.api import conduct
+    from robotrial.running.part import Request
 
     source = study if isinstance(study, Mapping) else _path(study)
     here = None if local is None else _path(local)
-    return start(source, _path(out), here, policies, workers=workers, scheduler=scheduler)
+    request = Request(source, _path(out), here, policies, workers=workers, scheduler=scheduler)
+    return conduct.conclude(conduct.conduct(request))
 
 
 def report(

@@ -38,7 +38,6 @@ def check(
     It saves the images, state and text that each policy would be sent. Connecting to a real rig
     cycles the gripper, so it asks first. With no terminal, a real rig needs --yes or --no-robot.
     """
-    from robotrial.api.conduct import plan_of
     from robotrial.core.errors import InputError
     from robotrial.running.check import check as check_policies
     from robotrial.running.policies import sharing
@@ -50,7 +49,7 @@ def check(
     with set_up(read_study(study), planning=no_robot, serving=True) as setup:
         if setup.lacking:
             raise InputError(setup.lacking)
-        plan = plan_of(setup, attended=False)
+        plan = setup.plan(attended=False)
         print(f"ok      {study}: {len(plan.trials):,} trials on {plan.host.type}", flush=True)
         for caution in (
             *setup.cautions(),

@@ -18,30 +18,23 @@ def report_on(run: Run) -> None:
     from robotrial.api.conduct import conclude
 
     status = conclude(run)
-    _say(status, _left_of_import(run) if run.plan.imported else _left_of_study(status))
-
-
-def announce(status: RunStatus) -> None:
-    _say(status, _left_of_study(status))
-
-
-def _say(status: RunStatus, left: Iterator[str]) -> None:
     print(status.findings)
     if not status.complete:
-        for words in left:
+        for words in _left_of_import(run) if run.plan.imported else _left_of_study(run, status):
             print(f"Incomplete: {words}")
     print(f"Report: {status.report.absolute()}")
     if not status.complete:
         raise typer.Exit(Exit.INCOMPLETE)
 
 
-def _left_of_study(status: RunStatus) -> Iterator[str]:
+def _left_of_study(run: Run, status: RunStatus) -> Iterator[str]:
     if status.pending:
         yield f"{status.pending} pending. `robotrial run` resumes the study."
     if status.unscored:
         yield f"{status.unscored} unscored. `robotrial score` scores them from video."
     if not (status.pending or status.unscored):
-        yield "some trials await corrections. `robotrial run` resumes the study."
+        for work, _ in run.unfinished():
+            yield f"{work.reason}. `robotrial run` resumes the study."
 
 
 def _left_of_import(run: Run) -> Iterator[str]:

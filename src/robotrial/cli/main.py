@@ -9,8 +9,7 @@ from contextlib import suppress
 
 import typer
 
-from robotrial.cli import check, importing, plan, report, run, score, serve, start, status
-from robotrial.cli import tryout as practice
+from robotrial.cli import check, importing, plan, report, run, score, serve, start, status, tryout
 from robotrial.cli.audit import audit
 from robotrial.cli.bundle import bundle
 from robotrial.cli.exits import Exit
@@ -31,7 +30,7 @@ app.command()(start.init)
 app.command()(check.check)
 app.command()(plan.plan)
 app.command()(preview)
-app.command("try")(practice.practice)
+app.command("try")(tryout.tryout)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(score.score)

@@ -39,13 +39,12 @@ def plan(
     It also gives the scenes and hours that a difference needs. It needs no server or DROID
     software, and no simulator for a benchmark's own tasks.
     """
-    from robotrial.api.conduct import plan_of
     from robotrial.running.setup import set_up
     from robotrial.study.design import designs
     from robotrial.study.study import read_study
 
     with set_up(read_study(study), planning=True) as setup:
-        frozen, rate_hz = plan_of(setup, attended=False), setup.offer.rate_hz
+        frozen, rate_hz = setup.plan(attended=False), setup.offer.rate_hz
     if setup.lacking:
         print(f"Planned from the benchmark's published tasks. It cannot run yet: {setup.lacking}\n")
     rollouts_s = sum(frozen.tasks[trial.task].max_steps for trial in frozen.trials) / rate_hz

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from robotrial.cli.arguments import Author, ConsoleKind, Port
-from robotrial.cli.closing import announce
+from robotrial.cli.closing import report_on
 from robotrial.cli.exits import Exit
 
 
@@ -41,15 +41,16 @@ def run(
     author: Author = None,
 ) -> None:
     """Run or resume a study, then write its report."""
-    from robotrial.api.starting import start
+    from robotrial.api.conduct import conduct
     from robotrial.running.operator import Quit
+    from robotrial.running.part import Request
 
     try:
-        status = start(study, out, local, None, console, port, author, workers, scheduler)
+        request = Request(study, out, local, None, console, port, author, workers, scheduler)
+        report_on(conduct(request))
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         raise typer.Exit(Exit.INTERRUPTED) from None
     except Quit as why:
         print(f"Incomplete: {why}. Run the same command again to resume.")
         raise typer.Exit(Exit.INCOMPLETE) from None
-    announce(status)

@@ -25,7 +25,8 @@ def score(
     port: Port = 0,
 ) -> None:
     """Score unscored attempts from their videos, or rescore."""
-    from robotrial.api.conduct import conclude, open_operator
+    from robotrial.api.conduct import conclude
+    from robotrial.console.opening import open_console
     from robotrial.running.judging import score_all, to_score
     from robotrial.running.operator import Quit
     from robotrial.store.access import open_run
@@ -33,7 +34,7 @@ def score(
     with open_run(run, author) as writer:
         if outcomes := to_score(writer, again, second_rater, attempt):
             title = writer.manifest.plan.name + (" (second rater)" if second_rater else "")
-            with open_operator(console, title, port) as operator, suppress(Quit):
+            with open_console(console, title, port) as operator, suppress(Quit):
                 score_all(writer, operator, outcomes, second_rater)
         elif not second_rater:
             print("Nothing is waiting to be scored from video. --again rescores what has one.")

@@ -11,7 +11,7 @@ from robotrial.cli.arguments import ConsoleKind, Port, StudyFile
 from robotrial.cli.exits import Exit
 
 
-def practice(
+def tryout(
     study: StudyFile,
     policy: Annotated[str, typer.Option(metavar="NAME", help="One of the study's policies.")],
     task: Annotated[
@@ -35,11 +35,12 @@ def practice(
     An agent with 'corrections' spends its practice budget here, and learns skills. With any of
     --instruction, --steps, --out and --yes, or once that is spent, it takes no correction.
     """
-    from robotrial.api.conduct import open_operator, runner_for
+    from robotrial.console.opening import open_console
     from robotrial.documents.names import pick
+    from robotrial.programs.plan import practice_budget
     from robotrial.running.operator import Quit
     from robotrial.running.setup import set_up
-    from robotrial.running.tryout import FAULTLESS, describe, practise
+    from robotrial.running.tryout import FAULTLESS, describe, try_out
     from robotrial.study.study import read_study
 
     with ExitStack() as stack:
@@ -47,20 +48,21 @@ def practice(
         matched = setup.policies[pick(policy, setup.policies, "policy")]
         by_name = {name.rpartition("/")[2]: t for name, t in setup.tasks.items()} | {**setup.tasks}
         chosen = by_name[pick(task or next(iter(setup.tasks)), by_name, "task")]
+        plan = setup.plan(attended=not yes)
         chosen = chosen.model_copy(update={"max_steps": steps or chosen.max_steps})
         text = chosen.wordings[0].text if instruction is None else instruction
         folder = out or Path(stack.enter_context(TemporaryDirectory()))
-        operator = stack.enter_context(open_operator(None if yes else console, "practice", port))
+        operator = stack.enter_context(open_console(None if yes else console, "practice", port))
         stack.enter_context(suppress(Quit))
-        runner = runner_for(setup, operator, attended=not yes)
+        runner = setup.runner(operator, not yes, plan)
         entry = setup.study.file.policies[matched.name]
-        if setup.study.file.budget(entry) and instruction is None and not (steps or out or yes):
-            from robotrial.programs.teaching.practising import practise_one
+        if practice_budget(entry) and instruction is None and not (steps or out or yes):
+            from robotrial.programs.teaching.practice import practise_one
 
             if not practise_one(setup, runner, matched.name, chosen):
                 raise typer.Exit(Exit.INCOMPLETE)
             operator.notify("This task's practice is spent. Further rollouts take no correction.")
-        for attempt in practise(setup, runner, matched, chosen, text, folder):
+        for attempt in try_out(setup, runner, matched, chosen, text, folder):
             words = describe(attempt) + (f" Kept in {attempt.folder}" if out else "")
             if yes:
                 print(words)

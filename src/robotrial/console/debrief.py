@@ -5,8 +5,8 @@ import json
 from pydantic import JsonValue
 
 from robotrial.console import phrases
+from robotrial.programs.teaching.corrector import CorrectionRequest, turn
 from robotrial.programs.transcript import Call, Transcript, to_the_millimetre
-from robotrial.running.operator import Correcting
 from robotrial.store.records import End
 
 QUESTION = "What should it do differently?"
@@ -22,30 +22,30 @@ EDIT = "It enters every later prompt. You may edit or delete the file before you
 _MOST_VALUE = 120
 
 
-def ending(correcting: Correcting) -> str:
-    if correcting.end == End.POLICY_FAULT:
+def ending(request: CorrectionRequest) -> str:
+    if request.end == End.POLICY_FAULT:
         return "The program had a fault."
-    return f"{phrases.ending(correcting.end)} It did not succeed."
+    return f"{phrases.ending(request.end)} It did not succeed."
 
 
-def blinding(correcting: Correcting) -> str | None:
-    if not correcting.blinded:
+def blinding(request: CorrectionRequest) -> str | None:
+    if not request.blinded:
         return None
-    return _BREAKS_BLINDING if correcting.participant else _WEAKENS_BLINDING
+    return _BREAKS_BLINDING if request.participant else _WEAKENS_BLINDING
 
 
-def standing(correcting: Correcting) -> list[str]:
+def standing(request: CorrectionRequest) -> list[str]:
     """Whose turn it is, and what is left of the budget."""
-    left, budget = correcting.left, correcting.budget
-    if correcting.participant:
-        turn = phrases.turn(correcting.participant)
-        return [turn, f"Correction {budget - left + 1} of at most {budget} for this trial."]
+    left, budget = request.left, request.budget
+    if request.participant:
+        count = f"Correction {budget - left + 1} of at most {budget} for this trial."
+        return [turn(request.participant), count]
     lines = [f"Practice rollouts left for this task: {left} of {budget}."]
     return lines if left else [*lines, "A correction still becomes a skill, but is not tried."]
 
 
-def give_up(correcting: Correcting) -> str:
-    return "Give this trial up" if correcting.participant else "End this task's practice"
+def give_up(request: CorrectionRequest) -> str:
+    return "Give this trial up" if request.participant else "End this task's practice"
 
 
 def program(transcript: Transcript) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from robotrial.running.operator import Correcting, Placing, Progress, ScoreRequest
+from robotrial.programs.teaching.corrector import CorrectionRequest
+from robotrial.running.operator import Placing, Progress, ScoreRequest
 from robotrial.store.attempts import light
 from robotrial.store.records import End
 from robotrial.study.tasks.task import Task
@@ -49,7 +50,7 @@ def ending(end: End | None) -> str:
     return _ENDINGS.get(end, f"It ended as: {end.replace('_', ' ')}.")
 
 
-def no_words(attempt: Placing | ScoreRequest | Correcting) -> str | None:
+def no_words(attempt: Placing | ScoreRequest | CorrectionRequest) -> str | None:
     """What stands in place of an empty instruction."""
     if attempt.instruction.strip():
         return None
@@ -63,15 +64,9 @@ def goal_lines(task: Task) -> list[str]:
     return [f"{letter}: {goal}" for letter, goal in zip("AB", task.goals, strict=True)]
 
 
-def turn(participant: str) -> str:
-    return f"It is {participant}'s turn."
-
-
 def duties(placing: Placing) -> list[str]:
     """When to stop and what to watch for, where the instruction alone does not say."""
-    lines = [turn(placing.participant)] if placing.participant else []
-    if placing.purpose:
-        lines += [placing.purpose]
+    lines = list(placing.duties)
     if placing.task.rivals:
         lines += ["Stop the rollout as soon as either goal holds, whatever was asked."]
         lines += goal_lines(placing.task)

@@ -15,7 +15,7 @@ from robotrial.programs.chat import Chat, NoImages
 from robotrial.programs.execution import Execution
 from robotrial.programs.limits import Limits
 from robotrial.programs.replies import program_in
-from robotrial.programs.teaching import lessons
+from robotrial.programs.teaching import parsing
 from robotrial.programs.teaching.skills import Skill
 from robotrial.programs.transcript import Call, Exchange, Message, Purpose, Transcript
 from robotrial.programs.transport import Stop, never
@@ -168,7 +168,7 @@ class ProgramPolicy(ManagedPolicy):
     ) -> str:
         """The model's correction of an attempt, from its frames. Empty if it gave none."""
         messages = prompts.correct(self.library, earlier or self.transcript)
-        return lessons.correction_in(self.chat.ask("correct", messages, images, log))
+        return parsing.correction_in(self.chat.ask("correct", messages, images, log))
 
     def condense(
         self, correction: str, log: list[Exchange], earlier: Transcript | None = None
@@ -177,7 +177,7 @@ class ProgramPolicy(ManagedPolicy):
         answer = self.chat.ask(
             "condense", prompts.condense(self.library, earlier, correction), (), log
         )
-        return lessons.skill_in(answer, correction, earlier.instruction)
+        return parsing.skill_in(answer, correction, earlier.instruction)
 
     def _begin(self) -> None:
         self._written, self._exchanges = Transcript(), []

@@ -17,12 +17,11 @@ from robotrial.protocols.client import Client
 from robotrial.protocols.description import difference
 from robotrial.running.hosts.rig import look_without_moving
 from robotrial.running.loop.guard import Guard
-from robotrial.running.machine import Machine
 from robotrial.running.policies.addresses import addresses_of
 from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.connections import make_ready
 from robotrial.running.policies.matched import MatchedPolicy, make_query
-from robotrial.running.setup import Setup
+from robotrial.running.setup import StudySetup
 from robotrial.store import files
 from robotrial.store.outputs import Output, file_source, publish
 from robotrial.study.schedule import plan_scene
@@ -37,7 +36,7 @@ class Finding:
     words: str
 
 
-def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Iterator[Finding]:
+def check(setup: StudySetup, out: Path, no_robot: bool, replace: bool = False) -> Iterator[Finding]:
     task = next(iter(setup.tasks.values()))
     scene = plan_scene(setup.study.file.seed, task, 0, setup.study.host.first_seed).for_host(task)
     if no_robot and setup.offer.physical:
@@ -53,7 +52,7 @@ def check(setup: Setup, out: Path, no_robot: bool, replace: bool = False) -> Ite
         used.add(folder.casefold())
         save = saved.setdefault(folder, {}).update
         ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, save)
-        with addresses_of(Machine.of(setup.study), [matched], {}) as addresses:
+        with addresses_of(setup.machine, [matched], {}) as addresses:
             yield from _at_each(addresses[name].policies, ask)
     output = Output("check", file_source(Path(setup.study.document.name), out), replace)
     with files.writing(out):

@@ -2,19 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from robotrial.core.errors import RobotrialError
-from robotrial.programs.transcript import Transcript
 from robotrial.store.records import End, Marks
 from robotrial.study.plan import PlannedScene
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Observation
 
+ConsoleKind = Literal["web", "terminal"]
+
 
 class Quit(RobotrialError):
-    """Raised by any prompt when the operator ends the sitting. The run can be resumed."""
+    """Raised by any prompt when the operator ends the invocation. The run can be resumed."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,18 @@ class Placing:
     task: Task
     scene: PlannedScene
     instruction: str
-    policy: str | None
+    policy: str | None = None
     """None if blinded."""
-    camera: str | None
+    camera: str | None = None
     """The camera that the ghost and the brightness come from."""
-    ghost: Path | None
+    ghost: Path | None = None
     """The first start image of this scene, if it has been attempted before."""
-    brightness: float | None
+    brightness: float | None = None
     """That of the run's first start image, to compare the live one with."""
     retention: bool = False
     """Whether the operator will be asked if what was attained stayed so."""
-    participant: str | None = None
-    """Whose turn it is, in a study of corrections."""
-    purpose: str | None = None
-    """What the rollout is for, in words, unless it is a scored trial's."""
+    duties: tuple[str, ...] = ()
+    """Lines from the study's features, such as what a rollout is for if it is not scored."""
 
 
 @dataclass(frozen=True)
@@ -83,36 +84,9 @@ class ScoreRequest:
 
 
 @dataclass(frozen=True)
-class Correcting:
-    """A program's failed rollout, to be corrected in a few words."""
-
-    code: str
-    task: Task
-    instruction: str
-    policy: str | None
-    """None if its name is hidden."""
-    participant: str | None
-    """None in practice."""
-    end: End
-    video: Path | None
-    transcript: Transcript
-    left: int
-    """How many more rollouts the budget allows."""
-    budget: int
-    blinded: bool = False
-    """Whether the run is blinded, or will be once practice is over."""
-
-
-@dataclass(frozen=True)
-class SavedSkill:
-    path: Path
-    text: str
-
-
-@dataclass(frozen=True)
 class Scored:
     marks: Marks
-    """Of a fixture, only the goals attained, retention and the note are read."""
+    """Of a task with rival goals, only the goals attained, retention and the note are read."""
     reason: str = ""
 
 
@@ -156,10 +130,31 @@ class Operator(ABC):
     def retry(self, problem: str) -> bool:
         """A server is still away. True tries again; False leaves its trials pending."""
 
-    def correct(self, correcting: Correcting) -> str | None:
-        """The correction, never blank. None gives the task or the trial up."""
-        raise Quit("nobody is there to give a correction")
+    def summon(self) -> AbstractContextManager["Operator"] | None:
+        """Of what stands in for an operator: a person for one prompt, if any is there."""
+        return None
 
-    def show_skill(self, skill: SavedSkill) -> None:
-        """The library is read again afterwards, so a person may edit the file first."""
-        self.notify(f"Saved the skill {skill.path.name}.")
+
+class Nobody(Operator):
+    """It agrees to every motion, so it may drive a real rig only when a person has said yes."""
+
+    def progress(self, progress: Progress) -> None:
+        pass
+
+    def clear(self, clearance: Clearance) -> None:
+        pass
+
+    def place(self, placing: Placing, look: Callable[[], Observation]) -> None:
+        pass
+
+    def watch(self, step: int, observation: Observation) -> bool:
+        return False
+
+    def explain_stop(self, request: ScoreRequest, detail: str) -> None:
+        return None
+
+    def score(self, request: ScoreRequest) -> None:
+        return None
+
+    def retry(self, problem: str) -> bool:
+        return False

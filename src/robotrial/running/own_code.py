@@ -17,11 +17,12 @@ import numpy as np
 
 from robotrial.core.registry import BUILTINS, HOSTS, PROTOCOLS, Plugin, import_root
 from robotrial.protocols.client import Client
+from robotrial.running.machine import Machine
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.privacy.identity import names_weights
 from robotrial.study.privacy.public import Place
 from robotrial.study.privacy.withheld import snake
-from robotrial.study.study import HostEntry, Study
+from robotrial.study.study import HostEntry
 from robotrial_hosts.api import Host
 
 _MOST = 200
@@ -33,11 +34,13 @@ _CONFIG = re.compile(r"config|cfg|stats")
 _OF_THE_MACHINE = re.compile(r"(^|_)(debug|device|gpu|port|timeout|verbose|workers)(_|$)")
 
 
-def depended_on(study: Study, host: Host, policies: Collection[MatchedPolicy]) -> dict[Place, Any]:
+def depended_on(
+    machine: Machine, host: Host, policies: Collection[MatchedPolicy]
+) -> dict[Place, Any]:
     """The code and constants that each class uses, and what each policy holds."""
-    found: dict[Place, Any] = {("host", "code", k): v for k, v in _of_host(study, host).items()}
+    found: dict[Place, Any] = {("host", "code", k): v for k, v in _of_host(machine, host).items()}
     found |= {
-        (*place, "package"): str(each) for place, each in plugins(study.host, policies).items()
+        (*place, "package"): str(each) for place, each in plugins(machine.host, policies).items()
     }
     for matched in policies:
         place, policy = ("policies", matched.name), matched.policy
@@ -61,14 +64,14 @@ def plugins(host: HostEntry, policies: Collection[MatchedPolicy]) -> dict[Place,
     return {place: plugin for place, plugin in found.items() if plugin}
 
 
-def _of_host(study: Study, host: Host) -> dict[str, Any]:
+def _of_host(machine: Machine, host: Host) -> dict[str, Any]:
     """One that lives in another Python cannot be looked into, so its file stands for it."""
-    if study.host.python is None:
+    if machine.host.python is None:
         own = [each for each in type(host).__mro__ if _is_own(each)]
         texts = {each.__name__: _source(each) for each in own}
         return {name: text for name, text in texts.items() if text} | _reached(type(host))
-    target = study.host.target
-    root = (HOSTS.plugin(target) and import_root(target)) or study.document.folder
+    target = machine.host.target
+    root = (HOSTS.plugin(target) and import_root(target)) or machine.document.folder
     module = root.joinpath(*target.partition(":")[0].split("."))
     files = (module.with_suffix(".py"), module / "__init__.py")
     file = next(filter(os.path.isfile, files), None)

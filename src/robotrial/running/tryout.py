@@ -1,15 +1,15 @@
-"""Practice rollouts. They are kept outside any run, so nothing can count them."""
+"""Rollouts on scenes that a study does not score. They lie outside any run, so none can count."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from robotrial.programs.teaching.library import PRACTICE
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.connections import make_ready
 from robotrial.running.policies.matched import MatchedPolicy
-from robotrial.running.setup import Setup
+from robotrial.running.setup import StudySetup
 from robotrial.store import files
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
@@ -19,6 +19,8 @@ from robotrial.study.schedule import plan_scene
 from robotrial.study.study import Study
 from robotrial.study.tasks.task import Task
 
+_UNSCORED = "practice"
+"""As users see it in the names of folders. The seeds of spare scenes derive from it."""
 FAULTLESS = (End.SUCCESS, End.ATTAINED, End.STEP_LIMIT, End.EPISODE_END, End.FINISHED, End.STOPPED)
 
 
@@ -32,46 +34,43 @@ def spare_scene(study: Study, task: Task, number: int) -> PlannedScene:
     if task.max_scenes is not None:
         spare = max(task.max_scenes - study.file.scenes, 0) or task.max_scenes
         number = task.max_scenes - 1 - number % spare
-    return plan_scene(derive_seed(PRACTICE, study.file.seed), task, number)
+    return plan_scene(derive_seed(_UNSCORED, study.file.seed), task, number)
 
 
-def practise(
-    setup: Setup, runner: Runner, matched: MatchedPolicy, task: Task, instruction: str, out: Path
+def unscored(
+    setup: StudySetup, policy: str, task: Task, number: int, condition: str, instruction: str
+) -> tuple[Trial, Placing]:
+    """A rollout on the spare scene `number`, which is in no plan."""
+    scene, camera = spare_scene(setup.study, task, number), next(iter(setup.offer.cameras), None)
+    trial = Trial(
+        id=_UNSCORED,
+        policy=policy,
+        task=task.name,
+        scene=scene.index,
+        condition=condition,
+        instruction=instruction,
+        seed=derive_seed(_UNSCORED, setup.study.file.seed),
+    )
+    return trial, Placing(_UNSCORED, task, scene, instruction, policy, camera)
+
+
+def try_out(
+    setup: StudySetup, runner: Runner, matched: MatchedPolicy, task: Task, text: str, out: Path
 ) -> Iterator[Attempt]:
     """One rollout after another, each on a scene that the study does not use, if there is one."""
-    seed = derive_seed(PRACTICE, setup.study.file.seed)
     first = spare_scene(setup.study, task, 0).for_host(task)
     sample = runner.rig.first_look(first, matched.meaning(setup.offer))
-    make_ready(matched, setup.offer, instruction, sample)
+    make_ready(matched, setup.offer, text, sample)
     with files.writing(out):
         out.mkdir(parents=True, exist_ok=True)
-    names = (f"{PRACTICE}-{number:03d}" for number in count(1))
+    names = (f"{_UNSCORED}-{number:03d}" for number in count(1))
     for index, name in enumerate(name for name in names if not (out / name).exists()):
-        scene = spare_scene(setup.study, task, index)
-        trial = Trial(
-            id=PRACTICE,
-            policy=matched.name,
-            task=task.name,
-            scene=scene.index,
-            condition=PRACTICE,
-            instruction=instruction,
-            seed=seed,
-        )
-        placing = Placing(
-            code=name,
-            task=task,
-            scene=scene,
-            instruction=instruction,
-            policy=matched.name,
-            camera=next(iter(setup.offer.cameras), None),
-            ghost=None,
-            brightness=None,
-        )
-        recorder = Recorder(out / name, setup.host_facts(), setup.study.file.video)
-        attempt = runner.attempt(trial, matched, placing, recorder)
+        trial, placing = unscored(setup, matched.name, task, index, _UNSCORED, text)
+        recorder = Recorder(out / name, setup.host_facts(), setup.machine.video)
+        attempt = runner.attempt(trial, matched, replace(placing, code=name), recorder)
         yield attempt
         if attempt.end == End.OUTAGE:
-            make_ready(matched, setup.offer, instruction, sample)
+            make_ready(matched, setup.offer, text, sample)
 
 
 def describe(attempt: Attempt) -> str:

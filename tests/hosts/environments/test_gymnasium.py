@@ -10,8 +10,8 @@ import pytest
 import robotrial
 from robotrial import Diverged, InputError, RigFault
 from robotrial.audit.settings import plan_problems
+from robotrial.designs.reruns.local import localise
 from robotrial.running.hosts.opening import open_host
-from robotrial.running.local import localise
 from robotrial.running.setup import set_up
 from robotrial.running.tryout import spare_scene
 from robotrial.study.study import read_study
@@ -102,7 +102,7 @@ def test_a_rerun_loads_the_environment_only_if_it_is_named_again(ran_on, tmp_pat
     with pytest.raises(InputError, match="to run it, give 'env: \"toy_envs:Line-v0\"'"):
         localise(ran_on.plan, local, MOVERS)
     local.write_text(local.read_text() + "  env: toy_envs:Line-v0\n")
-    assert localise(ran_on.plan, local, MOVERS).study.host.planned == ran_on.plan.host
+    assert localise(ran_on.plan, local, MOVERS).machine.host.planned == ran_on.plan.host
 
 
 def test_a_first_seed_numbers_the_scenes_and_spares_them_from_practice():

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import robotrial
 from robotrial.programs.perception import Perception
+from robotrial.programs.teaching.corrector import Corrector
 from robotrial.programs.teaching.log import read_log
 from tests import invocations
 from tests.fakes import HOME, Dial, dial_study
@@ -53,7 +54,7 @@ def knob_study(policies, physical=False, **changes):
     return dial_study(host=host, policies=policies, **changes)
 
 
-class Teacher(invocations.Scripted):
+class Teacher(invocations.Scripted, Corrector):
     """Scores what the knob shows, unless given scores. The last correction repeats."""
 
     def __init__(self, *corrections, on_skill=None, **answers):

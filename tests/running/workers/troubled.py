@@ -83,8 +83,7 @@ def share(study, out, notes=None, **options):
     operator.notes = [] if notes is None else notes
     with (
         mock.patch.object(conduct, "conclude", lambda run: run),
-        mock.patch("robotrial.designs.reruns.repeat.conclude", lambda run: run),
-        mock.patch.object(conduct, "open_operator", lambda *_: nullcontext(operator)),
+        mock.patch.object(conduct, "open_console", lambda *_: nullcontext(operator)),
     ):
         return audited(robotrial.run(study, out, **options))
 

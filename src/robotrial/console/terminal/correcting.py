@@ -3,15 +3,15 @@
 from robotrial.console import debrief, phrases
 from robotrial.console.terminal.dialogue import Dialogue
 from robotrial.console.terminal.keyboard import ENTER
-from robotrial.running.operator import Correcting, SavedSkill
+from robotrial.programs.teaching.corrector import CorrectionRequest, SavedSkill
 
 _LAST_CALLS = 20
 
 
-def ask_correction(talk: Dialogue, correcting: Correcting) -> str | None:
-    _show(talk, correcting)
-    trace = debrief.trace(correcting.transcript)
-    choices = {ENTER: "type a correction", "g": debrief.give_up(correcting).lower()}
+def ask_correction(talk: Dialogue, request: CorrectionRequest) -> str | None:
+    _show(talk, request)
+    trace = debrief.trace(request.transcript)
+    choices = {ENTER: "type a correction", "g": debrief.give_up(request).lower()}
     if len(trace) > _LAST_CALLS:
         choices["t"] = "the whole trace"
     talk.keyboard.discard()
@@ -21,7 +21,7 @@ def ask_correction(talk: Dialogue, correcting: Correcting) -> str | None:
         if key == "t":
             talk.say("\n".join(trace))
         elif key == "g":
-            talk.say(f"{debrief.give_up(correcting)}? It cannot be taken up again.", "bold")
+            talk.say(f"{debrief.give_up(request)}? It cannot be taken up again.", "bold")
             talk.keyboard.discard(phrases.QUIET_S)
             if talk.choose({"y": "yes", "b": "back"}) == "y":
                 return None
@@ -37,10 +37,10 @@ def show_skill(talk: Dialogue, skill: SavedSkill) -> None:
     talk.choose({ENTER: "go on"})
 
 
-def _show(talk: Dialogue, correcting: Correcting) -> None:
-    transcript = correcting.transcript
-    talk.say(debrief.ending(correcting))
-    if warning := debrief.blinding(correcting):
+def _show(talk: Dialogue, request: CorrectionRequest) -> None:
+    transcript = request.transcript
+    talk.say(debrief.ending(request))
+    if warning := debrief.blinding(request):
         talk.say(warning, "bold yellow")
     talk.say("\nProgram", "bold")
     talk.say(debrief.program(transcript))
@@ -56,6 +56,6 @@ def _show(talk: Dialogue, correcting: Correcting) -> None:
     talk.say()
     for earlier in transcript.corrections:
         talk.say(f"Earlier correction: {earlier}")
-    if correcting.video:
-        talk.point_to("Replay", correcting.video)
-    talk.say("\n".join(debrief.standing(correcting)), "bold")
+    if request.video:
+        talk.point_to("Replay", request.video)
+    talk.say("\n".join(debrief.standing(request)), "bold")

@@ -10,15 +10,14 @@ from robotrial.console.terminal.dialogue import Dialogue
 from robotrial.console.terminal.keyboard import ENTER, ESCAPE, Keyboard
 from robotrial.console.terminal.scoring import ask_retake, ask_score
 from robotrial.console.terminal.text_map import text_map
+from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector, SavedSkill
 from robotrial.running.operator import (
     Clearance,
-    Correcting,
     Operator,
     Placing,
     Progress,
     Quit,
     Retake,
-    SavedSkill,
     Scored,
     ScoreRequest,
 )
@@ -31,7 +30,7 @@ _STEPS_PER_TICK = 15
 
 @contextmanager
 def terminal_console(title: str | None) -> Iterator[Operator]:
-    """Without a title it serves one prompt of an unattended study, and is no sitting."""
+    """Without a title it serves one prompt of an unattended study, and says no goodbye."""
     talk = Dialogue(Keyboard(sys.stdin.fileno()), sys.stdout)
     with talk.keyboard.single_keys():
         talk.say(title or "", "bold")
@@ -43,7 +42,7 @@ def terminal_console(title: str | None) -> Iterator[Operator]:
             talk.say("The sitting is over.", "bold")
 
 
-class TerminalOperator(Operator):
+class TerminalOperator(Corrector):
     def __init__(self, talk: Dialogue) -> None:
         self._talk = talk
         self._started: Placing | None = None
@@ -96,7 +95,7 @@ class TerminalOperator(Operator):
                 self._retake_asked = key == "r"
                 self._stop_asked = key in (" ", ESCAPE, "r")
         except Quit:
-            # Nobody can stop it any more. The next prompt ends the sitting.
+            # Nobody can stop it any more. The next prompt ends the invocation.
             self._stop_asked = True
         if self._stop_asked:
             self._talk.drop_warning()
@@ -139,9 +138,9 @@ class TerminalOperator(Operator):
         self._talk.keyboard.discard()
         return self._talk.choose({ENTER: "try again", "l": "leave its trials pending"}) == ENTER
 
-    def correct(self, correcting: Correcting) -> str | None:
-        self._introduce(correcting)
-        return ask_correction(self._talk, correcting)
+    def correct(self, request: CorrectionRequest) -> str | None:
+        self._introduce(request)
+        return ask_correction(self._talk, request)
 
     def show_skill(self, skill: SavedSkill) -> None:
         show_skill(self._talk, skill)
@@ -153,7 +152,9 @@ class TerminalOperator(Operator):
             self._talk.tick(f"step {step} of {placing.task.max_steps}")
         self._talk.warn_later(phrases.STALLED, phrases.STALLED_S)
 
-    def _introduce(self, attempt: Placing | ScoreRequest | Correcting, scene: str = "") -> None:
+    def _introduce(
+        self, attempt: Placing | ScoreRequest | CorrectionRequest, scene: str = ""
+    ) -> None:
         policy = f", policy {attempt.policy}" if attempt.policy else ""
         self._talk.say(f"\nAttempt {attempt.code}: {attempt.task.name}{scene}{policy}")
         self._talk.say(phrases.no_words(attempt) or f'"{attempt.instruction}"', "bold")

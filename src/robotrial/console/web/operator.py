@@ -8,14 +8,12 @@ from robotrial.console.web import screens
 from robotrial.console.web.answers import Answer, Doubtful
 from robotrial.console.web.board import Board, Screen
 from robotrial.core.errors import InputError
+from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector, SavedSkill
 from robotrial.running.operator import (
     Clearance,
-    Correcting,
-    Operator,
     Placing,
     Progress,
     Retake,
-    SavedSkill,
     Scored,
     ScoreRequest,
 )
@@ -25,7 +23,7 @@ T = TypeVar("T")
 _LOOK_PERIOD_S = 0.15
 
 
-class WebOperator(Operator):
+class WebOperator(Corrector):
     def __init__(self, board: Board, address: str) -> None:
         self.address = address
         self._board = board
@@ -99,7 +97,7 @@ class WebOperator(Operator):
             screens.retry(problem), lambda a: _expect(a, "confirm", "later") == "confirm"
         )
 
-    def correct(self, correcting: Correcting) -> str | None:
+    def correct(self, request: CorrectionRequest) -> str | None:
         def read(answer: Answer) -> str | None:
             if _expect(answer, "correct", "give_up") == "give_up":
                 return None
@@ -107,7 +105,7 @@ class WebOperator(Operator):
                 raise InputError("Type a correction first.")
             return answer.text
 
-        return self._ask(screens.correct(correcting), read)
+        return self._ask(screens.correct(request), read)
 
     def show_skill(self, skill: SavedSkill) -> None:
         self._ask(screens.skill(skill), lambda a: _expect(a, "confirm"))

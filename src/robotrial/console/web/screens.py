@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 from robotrial.console import debrief, phrases, scoresheet
 from robotrial.console.web.board import Screen
-from robotrial.running.operator import Clearance, Correcting, Placing, SavedSkill, ScoreRequest
+from robotrial.programs.teaching.corrector import CorrectionRequest, SavedSkill
+from robotrial.running.operator import Clearance, Placing, ScoreRequest
 from robotrial.study.tasks.layout import LEGEND, layout
 
 
@@ -75,30 +76,30 @@ def retry(problem: str) -> Screen:
     return Screen("retry", {"problem": problem})
 
 
-def correct(correcting: Correcting) -> Screen:
-    transcript = correcting.transcript
-    view = _heading(correcting) | {
-        "ending": debrief.ending(correcting),
-        "has_video": correcting.video is not None,
+def correct(request: CorrectionRequest) -> Screen:
+    transcript = request.transcript
+    view = _heading(request) | {
+        "ending": debrief.ending(request),
+        "has_video": request.video is not None,
         "max_text": scoresheet.MAX_TEXT,
-        "duties": debrief.standing(correcting),
-        "blinding": debrief.blinding(correcting),
+        "duties": debrief.standing(request),
+        "blinding": debrief.blinding(request),
         "program": debrief.program(transcript),
         "trace": debrief.trace(transcript),
         "printed": transcript.printed,
         "error": transcript.error,
         "earlier": transcript.corrections,
         "question": debrief.QUESTION,
-        "give_up": debrief.give_up(correcting),
+        "give_up": debrief.give_up(request),
     }
-    return Screen("correct", view, correcting.video)
+    return Screen("correct", view, request.video)
 
 
 def skill(saved: SavedSkill) -> Screen:
     return Screen("skill", {"name": saved.path.name, "text": saved.text, "hint": debrief.EDIT})
 
 
-def _heading(attempt: Placing | ScoreRequest | Correcting) -> dict[str, object]:
+def _heading(attempt: Placing | ScoreRequest | CorrectionRequest) -> dict[str, object]:
     return {
         "code": attempt.code,
         "task": attempt.task.name,

@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
+from robotrial.designs.corrections.keys import CorrectionsPlan
 from robotrial.designs.corrections.records import CORRECTED, FollowUp, follow_up, is_corrected
-from robotrial.programs.teaching.bench import Bench, fault_left
-from robotrial.programs.teaching.correcting import get_correction
-from robotrial.programs.teaching.lesson import Desk, Lesson, Postponed
+from robotrial.programs.teaching.corrector import turn
 from robotrial.programs.teaching.log import LOG
-from robotrial.programs.teaching.log_writer import Logbook, read_rollout
-from robotrial.running.loop.attempt import Runner
+from robotrial.programs.teaching.log_writer import LogWriter
+from robotrial.programs.teaching.rounds import Postponed, Rounds, Subject, fault_left
 from robotrial.running.operator import Placing
+from robotrial.running.scheduling.worker import Worker
 from robotrial.running.setup import Setup
 from robotrial.store import files, ledger
 from robotrial.store.attempts.attempt import OPENING, Attempt
-from robotrial.store.events import Caution, Connected
+from robotrial.store.events import Caution
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
 
-_BLIND_BROKEN = (
-    "Corrected rounds followed trials while the run was blinded, so whoever watched knew which "
-    "attempts were an agent's."
+_BLIND_BROKEN = Caution(
+    text="Corrected rounds followed trials while the run was blinded, so whoever watched knew "
+    "which attempts were an agent's."
 )
 
 
@@ -33,26 +33,16 @@ def _logged_before_last_trial(run: Path) -> int:
 class FollowUps:
     """No correction here becomes a skill, or reaches another trial."""
 
-    def __init__(self, setup: Setup, writer: Writer, runner: Runner, desk: Desk) -> None:
+    def __init__(self, setup: Setup, writer: Writer, worker: Worker) -> None:
         self._setup, self._writer, self._plan = setup, writer, writer.manifest.plan
         self._scenes = {(scene.task, scene.index): scene for scene in self._plan.scenes}
-        self._book = book = Logbook(writer.folder, in_run=True)
-        self._bench = Bench(
-            setup,
-            runner,
-            book,
-            desk,
-            writer.author,
-            self._plan.blind,
-            lambda name, said: writer.log(Connected(policy=name, server=dict(said))),
-        )
-        attempts = writer.run().attempts
-        self._earlier = {attempt.number for attempt in attempts}
+        log, rig = LogWriter(writer.folder, in_run=True), worker.runner.rig
+        self._rounds = Rounds(worker, setup.host_facts(), log, writer.author)
         folders = sorted((writer.folder / CORRECTED).glob("*"))
-        unjudged = [each for folder in folders for each in book.unjudged(folder.name, folder)]
+        unjudged = [each for folder in folders for each in log.unjudged(folder.name, folder)]
         # A trial that began after a round's fault has had that fault cleared.
-        since = book.entries[_logged_before_last_trial(writer.folder) :]
-        runner.rig.fault = fault_left(since, unjudged) or runner.rig.fault
+        since = log.entries[_logged_before_last_trial(writer.folder) :]
+        rig.fault = fault_left(since, unjudged) or rig.fault
 
     def follow(self, trial: Trial, attempt: Attempt) -> None:
         """An unscored trial waits: its corrections may come only once its verdict is saved."""
@@ -62,43 +52,40 @@ class FollowUps:
             return
         if any(outcome.trial.id == trial.id for outcome in self._writer.run().awaiting()):
             return  # It failed by a fault, and how far it got is still to be scored.
-        if attempt.number not in self._earlier:
-            self._bench.warm.add(trial.policy)
-        lesson = self._lesson(trial, attempt)
-        if lesson.blinded:
-            self._own_up()
+        subject = self._subject(trial, attempt)
+        # Before the first prompt, since someone who looks and leaves has seen it too.
+        if subject.blinded and _BLIND_BROKEN not in self._writer.run().logged(Caution):
+            self._writer.log(_BLIND_BROKEN)
         try:
-            self._bench.take_up(lesson)
+            self._rounds.take_up(subject)
             while not (standing := self._standing(attempt)).closed:
-                self._step(lesson, attempt, standing)
+                self._step(subject, attempt, standing)
         except Postponed as why:
-            self._bench.operator.notify(f"The corrections of {attempt.code} stay open: {why}.")
+            self._rounds.operator.notify(f"The corrections of {attempt.code} stay open: {why}.")
 
-    def _step(self, lesson: Lesson, attempt: Attempt, standing: FollowUp) -> None:
-        budget, rounds = self._plan.max_corrections, standing.rounds
-        ran = [(each.folder, each.end) for each in rounds if each.folder and each.end]
+    def _step(self, subject: Subject, attempt: Attempt, standing: FollowUp) -> None:
+        rounds, number = self._rounds, len(standing.rounds)
+        ran = [(each.folder, each.end) for each in standing.rounds if each.folder and each.end]
         failed, end = ran[-1] if ran else (attempt.folder, attempt.end)
-        if len(ran) == len(rounds):
-            get_correction(self._bench, lesson, failed, end, budget - len(rounds), budget)
-            return
-        lesson.program.correct(rounds[-1].correction, read_rollout(failed)[1])
-        with files.writing(self._writer.folder):
-            lesson.folder.parent.mkdir(exist_ok=True)
-        try:
-            purpose = f"Corrected round {len(rounds)} of at most {budget}, on the same scene."
-            judged = self._bench.roll_out(lesson, purpose)
-        finally:
-            lesson.program.forget()
-        if judged and judged.success:
-            self._bench.operator.notify(f"Corrected round {len(rounds)} succeeded.")
+        if len(ran) == number:
+            rounds.get_correction(subject, failed, end, subject.budget - number)
+        elif program := rounds.program(subject):
+            with files.writing(self._writer.folder):
+                subject.folder.parent.mkdir(exist_ok=True)
+            purpose = f"Corrected round {number} of at most {subject.budget}, on the same scene."
+            correction = failed, standing.rounds[-1].correction
+            if (
+                judged := rounds.roll_out(subject, program, correction, purpose)
+            ) and judged.success:
+                rounds.operator.notify(f"Corrected round {number} succeeded.")
 
     def _standing(self, attempt: Attempt) -> FollowUp:
-        entries = self._book.of(attempt.folder.name)
+        entries = self._rounds.log.of(attempt.folder.name)
         return follow_up(self._writer.folder, self._plan, attempt, entries)
 
-    def _lesson(self, trial: Trial, attempt: Attempt) -> Lesson:
-        camera = next(iter(self._setup.offer.cameras), None)
-        participant = self._plan.participant(trial)
+    def _subject(self, trial: Trial, attempt: Attempt) -> Subject:
+        camera, design = next(iter(self._setup.offer.cameras), None), CorrectionsPlan.of(self._plan)
+        participant = design.participant(trial)
         assert participant
         placing = Placing(
             code=attempt.code,
@@ -109,20 +96,15 @@ class FollowUps:
             camera=camera,
             ghost=attempt.start_image(camera) if camera else None,
             brightness=attempt.opening.brightness,
-            participant=participant,
+            duties=(turn(participant),),
         )
-        return Lesson(
-            subject=attempt.folder.name,
+        return Subject(
+            name=attempt.folder.name,
             folder=self._writer.folder / CORRECTED / attempt.folder.name,
-            matched=self._setup.policies[trial.policy],
             trial=trial,
             placing=placing,
-            author=participant,
             blinded=self._writer.run().blinded,
-            video=self._setup.study.file.video,
+            budget=design.max_corrections,
+            video=self._setup.machine.video,
+            participant=participant,
         )
-
-    def _own_up(self) -> None:
-        """Before the first prompt, since someone who looks and leaves has seen it too."""
-        if Caution(text=_BLIND_BROKEN) not in self._writer.run().logged(Caution):
-            self._writer.log(Caution(text=_BLIND_BROKEN))

@@ -1,16 +1,15 @@
 """Repeating the frozen plan of a run or a bundle, on another machine, in a run of its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from robotrial.api.conduct import Console, ConsoleKind, RunStatus, conclude, crew_for, sit
 from robotrial.audit.settings import plan_problems
 from robotrial.core.errors import InputError
-from robotrial.core.policy import Policy
-from robotrial.running.local import localise
-from robotrial.running.setup import Setup, set_up_with
-from robotrial.running.workers.crew import Staffing
-from robotrial.store.access import start_run
+from robotrial.designs.reruns.local import localise
+from robotrial.running.part import Prepared, Request
+from robotrial.running.setup import Setup, set_up_for
 from robotrial.store.bundle.opening import as_folder
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, read_manifest, was_conducted
@@ -19,43 +18,25 @@ from robotrial.study.amend import differences
 from robotrial.study.privacy.identity import CONTENT
 
 
-def rerun(
-    source: Path,
-    out: Path,
-    local: Path | None = None,
-    objects: Mapping[str, Policy] | None = None,
-    console: ConsoleKind | None = None,
-    port: int = 0,
-    author: str | None = None,
-    staffing: Staffing | None = None,
-) -> RunStatus:
+@contextmanager
+def repeated(source: Path, request: Request) -> Iterator[Prepared]:
     """The plan is the original's to the letter, so scenes, seeds and trial ids are too."""
     original = _frozen(source)
-    plan = original.plan
+    plan, out = original.plan, request.out
     if source.resolve() in (out.resolve(), *out.resolve().parents):
         raise InputError(
             f"a rerun needs a folder of its own, outside {source}. To resume that run, give the "
             "command that started it"
         )
-    if console and not plan.attended:
+    if request.console and not plan.attended:
         raise InputError(f"{source} ran without an operator, so its rerun takes no --console")
-    here = localise(plan, local, objects or {})
-    serving = not (staffing and staffing.scheduler)
-    with set_up_with(
-        here.study, here.policies, plan.tasks, serving=serving, defaults=plan.defaults
-    ) as setup:
+    here = localise(plan, request.local, request.objects or {})
+    with set_up_for(plan, here.machine, here.policies, request.serving) as setup:
         if setup.offer.physical != original.host.physical:
             raise InputError("of this host and the original's, one is a real rig and one is not")
-        facts = setup.host_facts(), setup.policy_facts()
-        with (
-            crew_for(setup, plan.attended, staffing) as crew,
-            start_run(
-                out, plan, *facts, original.id, here.options, author, setup.identity(here.real)
-            ) as writer,
-            Console(console, port) as opened,
-        ):
-            run = sit(setup, writer, opened, list(_unlike(original, setup, writer.manifest)), crew)
-    return conclude(run)
+        setup.check(plan)
+        identity, unlike = setup.identity_of(here.real), partial(_unlike, original, setup)
+        yield Prepared(setup, plan, identity, original.id, here.options, unlike)
 
 
 def _frozen(source: Path) -> Manifest:

@@ -1,6 +1,6 @@
 """A log of corrections, as practice and the study of corrections both keep it.
 
-Entries are only ever added. Those with one `subject` make a course: rollouts of one program, each
+Entries are only ever added. Those with one `subject` are the rollouts of one program, each
 rewritten from the last by a correction.
 """
 
@@ -71,7 +71,7 @@ class Learned(_Entry):
 
 
 class Faulted(_Entry):
-    """The rig failed between rollouts, so a person must clear it, even in a later sitting."""
+    """The rig failed between rollouts, so a person must clear it, even in a later invocation."""
 
     kind: Literal["rig_fault"] = "rig_fault"
     problem: str
@@ -90,7 +90,7 @@ def read_log(folder: Path) -> tuple[Entry, ...]:
 
 
 def by_subject(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    courses = defaultdict(list)
+    grouped = defaultdict(list)
     for entry in entries:
-        courses[entry.subject].append(entry)
-    return dict(courses)
+        grouped[entry.subject].append(entry)
+    return dict(grouped)

@@ -13,7 +13,7 @@ from robotrial.store.attempts.recorder import conclude
 from robotrial.store.records import End, Result
 
 
-class Logbook:
+class LogWriter:
     """The log's one writer, who holds the lock of its folder."""
 
     def __init__(self, folder: Path, in_run: bool) -> None:

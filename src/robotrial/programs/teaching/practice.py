@@ -1,164 +1,180 @@
 """An agent's practice: rollouts within a budget, whose corrections become its library."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robotrial.core.errors import InputError, Outage
+from robotrial.core.errors import InputError
+from robotrial.designs.paired_requests.keys import REQUESTS
+from robotrial.programs.keys import ProgramEntry
+from robotrial.programs.plan import practice_budget
+from robotrial.programs.policy import ProgramPolicy
 from robotrial.programs.teaching import skills
-from robotrial.programs.teaching.bench import Bench, fault_left
-from robotrial.programs.teaching.correcting import get_correction
-from robotrial.programs.teaching.lesson import Lesson
+from robotrial.programs.teaching.corrector import Corrector, SavedSkill
 from robotrial.programs.teaching.library import PRACTICE, task_folder, used
 from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, Learned
-from robotrial.programs.teaching.log_writer import Logbook, read_rollout
+from robotrial.programs.teaching.log_writer import LogWriter, read_rollout
+from robotrial.programs.teaching.rounds import Postponed, Rounds, Subject, fault_left
 from robotrial.programs.transcript import Exchange
-from robotrial.running.operator import Placing, SavedSkill
-from robotrial.running.policies.matched import MatchedPolicy
-from robotrial.running.setup import Setup
-from robotrial.running.tryout import spare_scene, spare_scenes
-from robotrial.store.records import now
-from robotrial.study.plan import REQUESTS, STANDARD, Trial, derive_seed
+from robotrial.running.loop.attempt import Runner
+from robotrial.running.operator import Clearance, Operator, Quit
+from robotrial.running.policies.addresses import addresses_of
+from robotrial.running.scheduling.worker import Worker
+from robotrial.running.setup import StudySetup
+from robotrial.running.tryout import spare_scene, spare_scenes, unscored
+from robotrial.store import files
+from robotrial.store.access import locked
+from robotrial.store.records import alias, now
+from robotrial.study.plan import STANDARD, Plan
 from robotrial.study.schedule import plan_scene
 from robotrial.study.tasks.task import Task
 
 _OUTCOMES = {True: "a success", False: "a failure", None: "void"}
 _NO_OTHER_SCENE = "has one arrangement only, so its practice is on the scene that is scored."
+_FREEZE = (
+    "Freeze the skills and go on to the trials",
+    "Practice is over. Edit the skills now if you wish: they cannot change once the run has begun.",
+)
+
+
+def practise_all(
+    setup: StudySetup,
+    plan: Plan,
+    names: Sequence[str],
+    console: Callable[[], AbstractContextManager[Operator]],
+    author: str | None,
+) -> None:
+    """Returns once no agent has practice left. Otherwise it raises `Quit`, and no run begins."""
+    with ExitStack() as stack:
+        agents = [stack.enter_context(_opened(setup, name, author, plan.blind)) for name in names]
+        due = [(a, task) for a in agents for task in setup.tasks.values() if not a.is_over(task)]
+        fault = next(filter(None, (agent.fault_left() for agent in agents)), None)
+        if not due and not (plan.attended and fault):
+            return
+        runner = setup.runner(stack.enter_context(console()), plan.attended)
+        runner.rig.fault = fault
+        try:
+            if postponed := _work(setup, runner, due):
+                raise postponed
+            runner.operator.clear(Clearance(*_FREEZE, runner.rig.fault))
+        except Quit as why:
+            raise Quit(f"practice is unfinished, so the trials have not begun: {why}") from None
+
+
+def practise_one(setup: StudySetup, runner: Runner, name: str, task: Task) -> bool:
+    """Until the budget is spent, on a new scene after each success. False if it stays open."""
+    blinded = setup.study.file.blind and setup.offer.physical
+    with _opened(setup, name, None, blinded) as practice:
+        runner.rig.fault = practice.fault_left()
+        return _work(setup, runner, [(practice, task)], again=True) is None
 
 
 @dataclass(frozen=True)
-class Drill:
-    """What it does next follows from the log alone, so a kill at any point loses no count."""
+class _Practice:
+    """Of one agent. What it does next follows from the log alone, so a kill loses no count."""
 
-    setup: Setup
-    matched: MatchedPolicy
+    setup: StudySetup
+    name: str
     skills: Path
-    book: Logbook
+    log: LogWriter
     budget: int
     author: str
     blinded: bool
 
     def left(self, task: Task) -> int:
-        return max(self.budget - used(self.book.of(task.name)).rollouts, 0)
+        return max(self.budget - used(self.log.of(task.name)).rollouts, 0)
 
     def is_over(self, task: Task, again: bool = False) -> bool:
         """With `again`, a success is followed by a new scene, while the budget lasts."""
-        closed, course = self._standing(task)
-        if self.book.unjudged(task.name, task_folder(self.skills, task.name)):
+        closed, steps = self._standing(task)
+        if self.log.unjudged(task.name, task_folder(self.skills, task.name)):
             return False
-        if course and not isinstance(course[-1], Learned):
+        if steps and not isinstance(steps[-1], Learned):
             return False
-        # A fixture's two requests both get their turn, or practice would favour one.
-        wanted = course or again or closed < (2 if task.pair else 1)
+        # Rival goals all get their turn, or practice would favour one.
+        wanted = steps or again or closed < (len(task.rivals) or 1)
         return not (wanted and self.left(task))
 
     def fault_left(self) -> str | None:
         folders = {name: task_folder(self.skills, name) for name in self.setup.tasks}
-        unjudged = [each for item in folders.items() for each in self.book.unjudged(*item)]
-        return fault_left(self.book.entries, unjudged)
+        unjudged = [each for item in folders.items() for each in self.log.unjudged(*item)]
+        return fault_left(self.log.entries, unjudged)
 
-    def run(self, bench: Bench, task: Task, again: bool = False) -> None:
+    def run(self, rounds: Rounds, task: Task, again: bool) -> None:
         if self._has_one_arrangement(task):
-            bench.operator.notify(f"{task.name} {_NO_OTHER_SCENE}")
-        bench.take_up(self._lesson(task))
+            rounds.operator.notify(f"{task.name} {_NO_OTHER_SCENE}")
+        rounds.take_up(self._subject(task))
         while not self.is_over(task, again):
-            lesson, course = self._lesson(task), self._standing(task)[1]
+            subject, steps = self._subject(task), self._standing(task)[1]
             # Read each time, since a person may edit it between any two prompts.
-            lesson.program.library = skills.read_library(self.skills)
-            if not course or isinstance(course[-1], Learned):
-                self._roll_out(bench, lesson, course)
-            elif isinstance(last := course[-1], Judged):
-                failed = lesson.folder / last.folder
-                get_correction(bench, lesson, failed, last.end, self.left(task), self.budget)
-            else:
-                self._learn(bench, lesson, course)
+            rounds.use_library(subject, skills.read_library(self.skills))
+            if steps and isinstance(last := steps[-1], Judged):
+                rounds.get_correction(
+                    subject, subject.folder / last.folder, last.end, self.left(task)
+                )
+            elif program := rounds.program(subject):
+                learning = steps and isinstance(steps[-1], Correction)
+                (self._learn if learning else self._roll_out)(rounds, subject, program, steps)
 
-    def _roll_out(self, bench: Bench, lesson: Lesson, course: list[Entry]) -> None:
-        task = lesson.placing.task
+    def _roll_out(
+        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[Entry]
+    ) -> None:
+        task, correction = subject.placing.task, _last_correction(subject, steps) if steps else None
         words = f"Practice rollout {self.budget - self.left(task) + 1} of at most {self.budget}"
-        try:
-            if course:
-                failed, text = _last_correction(lesson, course)
-                lesson.program.correct(text, read_rollout(failed)[1])
-            judged = bench.roll_out(lesson, f"{words}. It is not scored.")
-        finally:
-            lesson.program.forget()
-        if judged:
-            bench.operator.notify(f"{words} on {task.name}: {_OUTCOMES[judged.success]}.")
+        if judged := rounds.roll_out(subject, program, correction, f"{words}. It is not scored."):
+            rounds.operator.notify(f"{words} on {task.name}: {_OUTCOMES[judged.success]}.")
 
-    def _learn(self, bench: Bench, lesson: Lesson, course: list[Entry]) -> None:
-        if not bench.ready(lesson):
-            return
-        (failed, text), exchanges = _last_correction(lesson, course), list[Exchange]()
-        try:
-            skill = lesson.program.condense(text, exchanges, read_rollout(failed)[1])
-        except Outage as error:
-            bench.lost(lesson, error)
-            return
-        path = skills.save(self.skills, skill)
-        learned = Learned(
-            subject=lesson.subject,
-            author=self.author,
-            at=now(),
-            file=path.name,
-            exchanges=tuple(exchanges),
-        )
-        self.book.add(learned)
-        saved = SavedSkill(path, skill.markdown)
-        if lesson.by_model:
-            bench.operator.show_skill(saved)
-            return
-        with bench.desk() as person:
-            person.show_skill(saved)
+    def _learn(
+        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[Entry]
+    ) -> None:
+        (failed, text), exchanges = _last_correction(subject, steps), list[Exchange]()
+        with rounds.asking_model(subject):
+            skill = program.condense(text, exchanges, read_rollout(failed)[1])
+            saved = SavedSkill(skills.save(self.skills, skill), skill.markdown)
+            learned = Learned(
+                subject=subject.name,
+                author=self.author,
+                at=now(),
+                file=saved.path.name,
+                exchanges=tuple(exchanges),
+            )
+            self.log.add(learned)
+            if not rounds.by_model(subject):
+                with rounds.person() as person:
+                    person.show_skill(saved)
+            elif isinstance(rounds.operator, Corrector):
+                rounds.operator.show_skill(saved)
+            else:
+                rounds.operator.notify(f"Saved the skill {saved.path.name}.")
 
     def _standing(self, task: Task) -> tuple[int, list[Entry]]:
         """How many of its scenes are done with, and the steps so far on the next."""
-        closed, course = 0, list[Entry]()
-        for entry in self.book.of(task.name):
+        closed, steps = 0, list[Entry]()
+        for entry in self.log.of(task.name):
             if isinstance(entry, GaveUp) or (isinstance(entry, Judged) and entry.success):
-                closed, course = closed + 1, []
+                closed, steps = closed + 1, []
             elif isinstance(entry, Correction | Learned) or (
                 isinstance(entry, Judged) and entry.success is not None
             ):
-                course.append(entry)
-        return closed, course
+                steps.append(entry)
+        return closed, steps
 
-    def _lesson(self, task: Task) -> Lesson:
-        study, (closed, course) = self.setup.study, self._standing(task)
-        if not spare_scenes(study, task):
+    def _subject(self, task: Task) -> Subject:
+        closed, steps = self._standing(task)
+        if not spare_scenes(self.setup.study, task):
             raise InputError(
                 f"the study scores every scene of {task.name}, which leaves none to practise on; "
                 "lower 'scenes', or set 'practice: 0'"
             )
-        scene, folder = spare_scene(study, task, closed), task_folder(self.skills, task.name)
-        request = closed % 2 if task.pair else 0
-        trial = Trial(
-            id=PRACTICE,
-            policy=self.matched.name,
-            task=task.name,
-            scene=scene.index,
-            condition=REQUESTS[request] if task.pair else STANDARD,
-            instruction=task.wordings[request].text,
-            seed=derive_seed(PRACTICE, study.file.seed),
-        )
-        camera = next(iter(self.setup.offer.cameras), None)
-        placing = Placing(
-            PRACTICE, task, scene, trial.instruction, trial.policy, camera, None, None
-        )
-        if camera and course and isinstance(first := course[0], Judged):
-            ghost = read_rollout(folder / first.folder)[0].start_image(camera)
+        asked, folder = closed % (len(task.rivals) or 1), task_folder(self.skills, task.name)
+        wording, condition = task.wordings[asked], REQUESTS[asked] if task.rivals else STANDARD
+        trial, placing = unscored(self.setup, self.name, task, closed, condition, wording.text)
+        if placing.camera and steps and isinstance(first := steps[0], Judged):
+            ghost = read_rollout(folder / first.folder)[0].start_image(placing.camera)
             placing = replace(placing, ghost=ghost)
         # Always filmed: the video is what a corrector looks at.
-        return Lesson(
-            task.name,
-            folder,
-            self.matched,
-            trial,
-            placing,
-            self.author,
-            self.blinded,
-            video=True,
-            budget=self.budget,
-        )
+        return Subject(task.name, folder, trial, placing, self.blinded, self.budget, video=True)
 
     def _has_one_arrangement(self, task: Task) -> bool:
         study = self.setup.study
@@ -169,8 +185,46 @@ class Drill:
         return bool(placements) and any(scene.placements == placements for scene in scored)
 
 
-def _last_correction(lesson: Lesson, course: list[Entry]) -> tuple[Path, str]:
+def _last_correction(subject: Subject, steps: list[Entry]) -> tuple[Path, str]:
     """The rollout that it corrects, and its words."""
-    failed = [entry.folder for entry in course if isinstance(entry, Judged)]
-    texts = [entry.text for entry in course if isinstance(entry, Correction)]
-    return lesson.folder / failed[-1], texts[-1]
+    failed = [entry.folder for entry in steps if isinstance(entry, Judged)]
+    texts = [entry.text for entry in steps if isinstance(entry, Correction)]
+    return subject.folder / failed[-1], texts[-1]
+
+
+@contextmanager
+def _opened(setup: StudySetup, name: str, author: str | None, blinded: bool) -> Iterator[_Practice]:
+    document, entries = setup.study.document, setup.study.file.policies
+    library = ProgramEntry.of(entries[name]).skills_folder(document.folder)
+    assert library
+    for other, theirs in entries.items():
+        folder = practice_budget(theirs) and ProgramEntry.of(theirs).skills_folder(document.folder)
+        if other != name and folder and folder.resolve() == library.resolve():
+            problem = (
+                f"{name} and {other} would both practise into one library; give each a folder of "
+                "its own, or one of them 'practice: 0'"
+            )
+            raise document.error(("policies", name, "skills"), problem)
+    with files.writing(library):
+        (library / PRACTICE).mkdir(parents=True, exist_ok=True)
+    with locked(library / PRACTICE):
+        log, budget = LogWriter(library / PRACTICE, in_run=False), practice_budget(entries[name])
+        yield _Practice(setup, name, library, log, budget, author or alias(), blinded)
+
+
+def _work(
+    setup: StudySetup, runner: Runner, due: Sequence[tuple[_Practice, Task]], again: bool = False
+) -> Postponed | None:
+    """Returns why something stays open, if anything does."""
+    agents, postponed = {each.name: setup.policies[each.name] for each, _ in due}, None
+    with addresses_of(setup.machine, agents.values(), {}) as addresses:
+        worker = Worker(runner, addresses, setup.tasks)
+        for practice, task in due:
+            try:
+                rounds = Rounds(worker, setup.host_facts(), practice.log, practice.author)
+                practice.run(rounds, task, again)
+            except Postponed as why:
+                what = f"The practice of {practice.name} on {task.name}"
+                runner.operator.notify(f"{what} stays open: {why}.")
+                postponed = why
+    return postponed

@@ -1,1 +1,1 @@
-"""Many trials at once: worker processes, here or on a Dask cluster, and their one coordinator."""
+"""The executors whose workers are other processes, on this machine or on a Dask cluster."""

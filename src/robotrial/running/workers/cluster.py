@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster: one for each of its threads.
+"""The executor whose workers are on a Dask cluster: one for each of its threads.
 
 Dask only carries the messages. Each call is tied to one Dask worker, since a trial that Dask ran
 again elsewhere would hide the attempt that was lost.
@@ -16,8 +16,12 @@ from typing import Any
 from distributed import Client
 
 from robotrial.core.errors import InputError
-from robotrial.running.workers.crew import STOP_S, Crew, Files, Worker
-from robotrial.running.workers.messages import Reply
+from robotrial.running.operator import Operator
+from robotrial.running.scheduling.executor import Slot
+from robotrial.running.scheduling.worker import Reply
+from robotrial.running.setup import Setup
+from robotrial.running.workers.pool import STOP_S, Files, Pool, ProcessSlot
+from robotrial.store.writer import Writer
 
 CONNECT_S = 10.0
 """For the scheduler to answer, and again for it to have a worker."""
@@ -39,12 +43,10 @@ def _relayed() -> Callable[..., Any]:
     return robotrial
 
 
-class _Remote(Worker):
-    remote = True
-
-    def __init__(self, cluster: "_Cluster", address: str) -> None:
-        self.name, self._address = f"The worker at {address}", address
-        self._cluster, self._key = cluster, ""
+class _Remote(ProcessSlot):
+    def __init__(self, cluster: "Cluster", address: str) -> None:
+        super().__init__(f"The worker at {address}")
+        self._cluster, self._address, self._key = cluster, address, ""
         self._lease: Any = None
 
     def open(self, assignment: str) -> Reply:
@@ -78,17 +80,20 @@ class _Remote(Worker):
         raise ConnectionError("it left the cluster")
 
 
-class _Cluster(Crew):
-    label = "dask"
+class Cluster(Pool):
+    remote = True
     wait_s = 300.0
 
-    def __init__(self, client: Any, most: int) -> None:
+    def __init__(
+        self, client: Any, most: int, setup: Setup, writer: Writer, operator: Operator
+    ) -> None:
+        super().__init__(setup, writer, operator)
         self._client, self._most = client, most
         self._relayed, self._prefix = _relayed(), secrets.token_hex(8)
         self._workers: dict[tuple[str, int], _Remote] = {}
         self._census_s = -_CENSUS_EVERY_S
 
-    def recruits(self, most: int) -> list[Worker]:
+    def arrivals(self, most: int) -> list[Slot]:
         if time.monotonic() < self._census_s + _CENSUS_EVERY_S:
             return []
         try:
@@ -114,7 +119,7 @@ class _Cluster(Crew):
     def submit(self, address: str, *arguments: str) -> Any:
         return self._client.submit(self._relayed, *arguments, workers=[address], pure=False)
 
-    def dismiss(self) -> None:
+    def interrupt(self) -> None:
         if self._client.status == "running":
             # Not as a task, for which no thread is free. Whatever this misses ends with its lease.
             with suppress(OSError, TimeoutError):
@@ -124,7 +129,8 @@ class _Cluster(Crew):
 
 
 @contextmanager
-def connect(address: str, most: int) -> Iterator[Crew]:
+def connect(address: str) -> Iterator[Any]:
+    """A client of a scheduler that has workers."""
     example = "as `dask scheduler` prints it, such as tcp://10.0.0.5:8786"
     address = address.strip()
     if not address or address.startswith(("http://", "https://")):
@@ -144,7 +150,7 @@ def connect(address: str, most: int) -> Iterator[Crew]:
                 f"the Dask scheduler at {address} has no workers. Start some with `dask worker "
                 f"{address}`, or wait until their jobs have left the queue"
             ) from None
-        yield _Cluster(client, most)
+        yield client
     finally:
         # A future that is dropped just now finds the line closed, which Dask logs as a traceback.
         logging.getLogger("distributed.batched").setLevel(logging.WARNING)

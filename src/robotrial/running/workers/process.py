@@ -11,7 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from robotrial.running.workers.messages import Reply
+from robotrial.running.scheduling.worker import Reply
 
 OPEN_S = 900.0
 """For importing a simulator and listing its tasks, perhaps from a busy network disk."""
@@ -24,7 +24,7 @@ _BOOTSTRAP = """\
 import sys
 link, *sys.path[:] = sys.argv[1:]
 del sys.argv[1:]
-from robotrial.running.workers.worker import main
+from robotrial.running.workers.child import main
 main(int(link))
 """
 

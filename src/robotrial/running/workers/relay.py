@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from distributed import get_worker
 
-from robotrial.running.workers.messages import Reply
+from robotrial.running.scheduling.worker import Reply
 from robotrial.running.workers.process import WorkerProcess
 
 Answer = tuple[str, dict[str, bytes] | None]

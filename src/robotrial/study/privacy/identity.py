@@ -11,9 +11,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.documents.document import Document
 from robotrial.documents.names import pick
 from robotrial.study.design import designs
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
@@ -29,7 +30,6 @@ from robotrial.study.privacy.public import (
 )
 from robotrial.study.privacy.withheld import snake, withhold, without_machine
 from robotrial.study.schedule import TrialIds
-from robotrial.study.study import Study
 
 VALUE, CONTENT = "value:", "content:"
 OPEN = "open:"
@@ -108,17 +108,11 @@ class Identity:
     unplanned: Mapping[Place, Any] = field(default_factory=dict)
     """What policies depend on besides, of which the plan holds nothing."""
 
-    @classmethod
-    def of(
-        cls, study: Study, policies: Mapping[str, PlannedPolicy], unplanned: Mapping[Place, Any]
-    ) -> Self:
-        file, document = study.file, study.document
-        identity = cls(study.host.planned, policies, document.folder, file.may_change, unplanned)
+    def check_names(self, document: Document, public: Collection[str]) -> None:
         with document.at("public"):
-            identity._check_names(file.public, to_change=False)
+            self._check_names(public, to_change=False)
         with document.at("may_change"):
-            identity._check_names(file.may_change, to_change=True)
-        return identity
+            self._check_names(self.may_change, to_change=True)
 
     def _check_names(self, names: Collection[str], to_change: bool) -> None:
         """Of `public` or `may_change`. What a server will say is not known yet."""

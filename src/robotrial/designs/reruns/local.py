@@ -23,8 +23,8 @@ from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.identity import settings_of
 from robotrial.study.privacy.withheld import is_withheld, withhold
-from robotrial.study.settings import Name, StudyFile
-from robotrial.study.study import HostEntry, Study
+from robotrial.study.settings import Name
+from robotrial.study.study import HostEntry
 
 
 class _LocalFile(Model):
@@ -37,7 +37,7 @@ class _LocalFile(Model):
 
 @dataclass(frozen=True)
 class Local:
-    study: Study
+    machine: Machine
     policies: dict[str, MatchedPolicy]
     options: dict[str, JsonValue]
     """Those that stand in for the plan's, to be recorded."""
@@ -65,21 +65,14 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
     _ask_for_withheld(plan, file.host, entries, objects, document)
     host, stand_ins = _host(plan.host, file.host, document)
     options: dict[str, JsonValue] = {"host": stand_ins} if stand_ins else {}
-    settings = StudyFile(
-        host={},
-        tasks=tuple(plan.tasks),
-        video=file.video,
-        retention=plan.retention,
-        public=file.public,
-        may_change=file.may_change,
-    )
-    study, policies, real = Study(document, settings, plan.name, host), {}, {}
+    machine = Machine(document, host, file.video, file.public, file.may_change)
+    policies, real = {}, {}
     for name, planned in plan.policies.items():
         entry = entries.get(name, LocalPolicy())
         matched = (
             given(name, objects[name])
             if name in objects
-            else kind_of(planned).for_rerun(Machine.of(study), name, planned, entry)
+            else kind_of(planned).for_rerun(machine, name, planned, entry)
         )
         if matched.planned.privileged != planned.privileged:
             raise InputError(f"{name} differs from the original in whether it is privileged")
@@ -93,7 +86,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         if entry.model and is_withheld(planned.settings.model_dump().get("model")):
             options[f"policies.{name}.model"] = withhold(entry.model)
         options |= {f"policies.{name}": entry.options} if entry.options else {}
-    return Local(study, policies, options, real)
+    return Local(machine, policies, options, real)
 
 
 def _ask_for_withheld(

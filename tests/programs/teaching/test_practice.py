@@ -11,11 +11,13 @@ import PIL.Image
 import pytest
 
 from robotrial.api import conduct
+from robotrial.console.unattended import Unattended
 from robotrial.core.errors import InputError, RigFault, SafetyStop, UnexplainedStop
+from robotrial.programs.running import Agents
 from robotrial.programs.teaching.log import read_log
-from robotrial.programs.teaching.log_writer import Logbook
-from robotrial.programs.teaching.teaching import taught
+from robotrial.programs.teaching.log_writer import LogWriter
 from robotrial.running.operator import Quit, Retake
+from robotrial.running.part import Request
 from robotrial.running.setup import set_up
 from robotrial.running.tryout import spare_scene
 from robotrial.store.access import locked
@@ -85,7 +87,7 @@ def test_the_library_is_frozen_as_a_person_left_it(study, endpoint, skills, tmp_
     assert (teaching(run).skills, teaching(run).sha256) == (library, library_sha256(library))
     first, second, scored = teacher.placings
     assert first.scene == second.scene and first.scene.seed != scored.scene.seed
-    assert second.ghost.parent.name == "001" and scored.purpose is None
+    assert second.ghost.parent.name == "001" and not scored.duties
     assert teacher.asked[0].blinded and not teacher.scorings[0].task.goals
 
 
@@ -109,13 +111,13 @@ def test_practice_and_the_trials_share_one_console(study, tmp_path):
     teacher, opened = Teacher(HELPFUL), []
 
     @contextmanager
-    def open_operator(kind, title, port):
+    def open_console(kind, title, port):
         opened.append(kind)
         yield teacher
         opened.append("closed")
 
-    with mock.patch.multiple(conduct, open_operator=open_operator, conclude=lambda run: run):
-        assert conduct.conduct(read_study(study()), tmp_path / "run").complete
+    with mock.patch.object(conduct, "open_console", open_console):
+        assert conduct.conduct(Request(study(), tmp_path / "run")).complete
     assert opened == ["web", "closed"] and len(teacher.placings) == 3
 
 
@@ -139,7 +141,7 @@ def test_a_budget_that_was_not_spent_is_the_same_for_every_reader(study, tmp_pat
         assert teaching(run).budget == 5
 
 
-def test_giving_up_ends_a_task_and_ending_the_sitting_begins_no_run(study, skills, tmp_path):
+def test_giving_up_ends_a_task_and_ending_the_invocation_begins_no_run(study, skills, tmp_path):
     two = study(tasks=["dial/left", "dial/right"])
     with pytest.raises(Quit, match="practice is unfinished"):
         invoke(two, tmp_path / "run", Teacher(None, Quit()))
@@ -154,7 +156,9 @@ def test_a_fixture_practises_both_its_requests(endpoint, skills, tmp_path):
     policy = agent(endpoint, skills=str(skills), corrections="model")
     keys = {"host": "twin", "design": "paired_requests", "tasks": ["paired"], "scenes": 2}
     with set_up(read_study(keys | {"policies": {"a": policy}})) as setup:
-        taught(setup, tmp_path / "run", conduct.Console(None, 0), None)
+        Agents().before_freezing(
+            setup, setup.plan(False), Request(keys, tmp_path / "run"), Unattended
+        )
     asked = [each.text.partition("Instruction: ")[2] for each in endpoint.requests[::2]]
     assert asked == [wording.text for task in setup.tasks.values() for wording in task.wordings]
     assert story(skills / "practice") == 4 * ["failure", "gave_up"]
@@ -166,14 +170,14 @@ class Killed(BaseException):
 
 @pytest.mark.parametrize("at", range(4))
 def test_a_kill_before_any_line_of_the_log_repeats_no_rollout(study, skills, tmp_path, at):
-    add = Logbook.add
+    add = LogWriter.add
 
     def dying(book, entry):
         if len(book.entries) == at:
             raise Killed
         add(book, entry)
 
-    with mock.patch.object(Logbook, "add", dying), pytest.raises(Killed):
+    with mock.patch.object(LogWriter, "add", dying), pytest.raises(Killed):
         invoke(study("model"), tmp_path / "run")
     run = invoke(study("model"), tmp_path / "run")
     assert story(skills / "practice") == [*LESSON, "success"]
@@ -207,7 +211,7 @@ def test_an_outage_loses_no_correction(study, endpoint, skills, tmp_path):
         ({(1, 0): RigFault("no camera")}, ["rig_fault"]),
     ],
 )
-def test_nothing_moves_after_a_fault_until_it_is_cleared_even_in_a_later_sitting(
+def test_nothing_moves_after_a_fault_until_it_is_cleared_even_in_a_later_invocation(
     study, skills, tmp_path, faults, logged
 ):
     def refuse(clearance):

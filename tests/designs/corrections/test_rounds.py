@@ -17,7 +17,7 @@ from robotrial.store.events import Caution
 from tests.commands import robotrial
 from tests.fakes import turners
 from tests.forgery import failures
-from tests.invocations import FAILURE, calls, invoke, snapshot
+from tests.invocations import FAILURE, Scripted, calls, invoke, snapshot
 from tests.programs.endpoint import Fault
 from tests.programs.teaching.classroom import (
     HELPFUL,
@@ -29,6 +29,7 @@ from tests.programs.teaching.classroom import (
     purposes,
     story,
 )
+from tests.programs.teaching.conftest import endpoint as endpoint
 
 
 def study(endpoint, participants=("P1",), physical=True, **keys):
@@ -63,7 +64,8 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
     assert not any(HELPFUL in request.text for request in endpoint.requests[3:])
 
     placings = teacher.placings
-    assert [(p.participant, p.scene.index) for p in placings[:4]] == [*3 * [("P1", 0)], ("P2", 1)]
+    turns = [*3 * [("It is P1's turn.", 0)], ("It is P2's turn.", 1)]
+    assert [(p.duties[0], p.scene.index) for p in placings[:4]] == turns
     assert placings[1].ghost == run.attempts[0].start_image("scene")
     assert len(calls("clear")) == 1 + len(placings)  # To connect, and then before each reset.
     assert not any(each.policy for each in (*placings, *teacher.asked, *teacher.scorings))
@@ -77,9 +79,7 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
 @pytest.mark.parametrize("blind", [True, False])
 def test_a_participant_is_blinded_on_a_simulator_too(endpoint, tmp_path, blind):
     teacher = Teacher(Quit())
-    with mock.patch(
-        "robotrial.programs.teaching.practising.desk_for", lambda _: lambda: nullcontext(teacher)
-    ):
+    with mock.patch.object(Scripted, "summon", lambda _: nullcontext(teacher)):
         run = invoke(study(endpoint, physical=False) | {"blind": blind}, tmp_path)
     assert not run.plan.attended and run.blinded == blind
     assert [asked.policy for asked in teacher.asked] == [None if blind else "a"]
@@ -147,7 +147,7 @@ def test_a_void_round_is_run_again_with_its_correction(endpoint, tmp_path):
     assert (only.by, only.success, len(only.voids), only.blinded) == ("model", True, 1, False)
 
 
-def test_a_collision_in_a_round_must_be_cleared_in_the_next_sitting(endpoint, tmp_path):
+def test_a_collision_in_a_round_must_be_cleared_in_the_next_invocation(endpoint, tmp_path):
     out = tmp_path / "run"
     invoke(study(endpoint), out, Teacher(USELESS, Quit()), {(2, 3): SafetyStop("reflex")})
     invoke(study(endpoint), out, Teacher(HELPFUL))

@@ -5,7 +5,7 @@ from itertools import pairwise, product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robotrial.running.workers.backlog import Backlog
+from robotrial.running.scheduling.backlog import Backlog
 from robotrial.study.plan import Trial
 
 

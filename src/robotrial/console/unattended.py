@@ -1,42 +1,17 @@
 """What stands in for an operator when a simulator runs by itself: a progress bar."""
 
+import sys
 import time
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Self
 
 import rich.progress
 from rich.console import Console
 
-from robotrial.running.operator import Clearance, Operator, Placing, Progress, ScoreRequest
-from robotrial_hosts.api import Observation
+from robotrial.running.operator import Nobody, Operator, Progress
 
 _LINE_EVERY_S = 10.0
-
-
-class Nobody(Operator):
-    """It agrees to every motion, so it may drive a real rig only when a person has said yes."""
-
-    def progress(self, progress: Progress) -> None:
-        pass
-
-    def clear(self, clearance: Clearance) -> None:
-        pass
-
-    def place(self, placing: Placing, look: Callable[[], Observation]) -> None:
-        pass
-
-    def watch(self, step: int, observation: Observation) -> bool:
-        return False
-
-    def explain_stop(self, request: ScoreRequest, detail: str) -> None:
-        return None
-
-    def score(self, request: ScoreRequest) -> None:
-        return None
-
-    def retry(self, problem: str) -> bool:
-        return False
 
 
 class Unattended(Nobody):
@@ -75,6 +50,13 @@ class Unattended(Nobody):
         if not self._console.is_terminal and time.monotonic() > self._printed_s + _LINE_EVERY_S:
             self._printed_s = time.monotonic()
             self.notify(words)
+
+    def summon(self) -> AbstractContextManager[Operator] | None:
+        if not (sys.stdin and sys.stdin.isatty()):
+            return None
+        from robotrial.console.terminal.operator import terminal_console
+
+        return terminal_console(None)
 
     def notify(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)

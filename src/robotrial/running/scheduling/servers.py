@@ -1,4 +1,4 @@
-"""What the coordinator knows of the policies' servers, and which each worker is to use."""
+"""What the scheduler knows of the policies' servers, and which each worker is to use."""
 
 import time
 from collections import Counter, defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from robotrial.running.policies import connections
 from robotrial.running.policies.addresses import Found
+from robotrial.running.policies.matched import MatchedPolicy
 
 Bar = tuple[float, int]
 """Until when, and how many trials were done when it was set."""
@@ -14,10 +15,10 @@ Bar = tuple[float, int]
 class Servers:
     """Workers are known by their numbers."""
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        """`counts` says how many addresses each policy has."""
+    def __init__(self, policies: Mapping[str, MatchedPolicy]) -> None:
         self.found: dict[str, Found] = {}
-        self._counts = counts
+        """Only of workers in other processes. A single one chooses its addresses itself."""
+        self._counts = {n: len(each.entry.url) if each.entry else 1 for n, each in policies.items()}
         self._running: Counter[str] = Counter()
         self._taken: dict[str, dict[int, int]] = defaultdict(dict)
         """The address that a worker has to itself."""

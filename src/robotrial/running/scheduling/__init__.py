@@ -1,0 +1,1 @@
+"""The one scheduler, what it asks of an executor, and the executor that is this process."""

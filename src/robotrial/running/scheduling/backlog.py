@@ -1,0 +1,102 @@
+"""Which trials are still wanted, and which of them a free worker gets next."""
+
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
+
+from robotrial.study.plan import Trial
+
+_CANDIDATES = 64
+"""How many trials of each queue are considered in looking for one that is far from the faults."""
+
+Where = tuple[str, int]
+"""A task and a scene."""
+Waiting = tuple[int, str, str]
+"""A trial's rank, and the keys of its queue."""
+
+
+class Backlog:
+    """Trials are known by their place in `trials`. No step's cost grows with their number."""
+
+    def __init__(self, trials: Sequence[Trial], in_order: bool, by_task: bool = True) -> None:
+        """With `by_task` a worker keeps to its task, since building another can take longer than
+        a trial. With `in_order`, the earliest trial matters more than an even share of them."""
+        self.trials, self._in_order, self._by_task = trials, in_order, by_task
+        self._waiting: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        """A queue of ranks for each task and policy."""
+        self._running: Counter[str] = Counter()
+        self._faults: Counter[Where | str] = Counter()
+        """By scene, and by task."""
+        for at, trial in enumerate(trials):
+            self._waiting[self._task(at)][trial.policy].append(at)
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def where(self, at: int) -> Where:
+        trial = self.trials[at % len(self.trials)]
+        return trial.task, trial.scene
+
+    def take(self, task: str | None, barred: Container[str], before: float) -> int | None:
+        """For a worker that has built `task`. Policies in `barred` and ranks from `before` wait."""
+        first = self._first(task, barred, before) if task in self._waiting else None
+        if first is None:
+            firsts = filter(None, (self._first(each, barred, before) for each in self._waiting))
+            first = min(firsts, key=self._urgency, default=None)
+        return self._taken(first)
+
+    def take_far_from(self, faults: Sequence[int], barred: Container[str]) -> int | None:
+        """The trial that is least likely to share whatever made these fail, so that only a host
+        that fails there too is taken to be broken. None if all that is left is in their scenes."""
+
+        def unlikeness(waiting: Waiting) -> tuple[bool, int, int]:
+            at, where = waiting[0] % len(self.trials), self.where(waiting[0])
+            distance = min(abs(at - fault) for fault in faults)
+            return not self._faults[where], -self._faults[where[0]], distance
+
+        failed = set(map(self.where, faults))
+        candidates = (
+            (rank, task, policy)
+            for task, queues in self._waiting.items()
+            for policy, ranks in queues.items()
+            for rank in ranks[:: -(len(ranks) // _CANDIDATES + 1)]
+            if policy not in barred and self.where(rank) not in failed
+        )
+        return self._taken(max(candidates, key=unlikeness, default=None))
+
+    def note_fault(self, at: int) -> None:
+        self._faults.update((self.where(at), self.trials[at].task))
+
+    def finish(self, at: int, again: bool) -> None:
+        """Unless order matters, a trial that runs again goes behind its task's others, so that a
+        worker that fails at everything does not use up one trial's tries."""
+        self._running[self._task(at)] -= 1
+        if again:
+            rank = at if self._in_order else at + len(self.trials)
+            insort(self._waiting[self._task(at)][self.trials[at].policy], rank)
+
+    def _task(self, at: int) -> str:
+        return self.trials[at].task if self._by_task else ""
+
+    def _taken(self, waiting: Waiting | None) -> int | None:
+        if waiting is None:
+            return None
+        rank, task, policy = waiting
+        queues = self._waiting[task]
+        queues[policy].remove(rank)
+        if not queues[policy]:
+            del queues[policy]
+        if not queues:
+            del self._waiting[task]
+        self._running[task] += 1
+        return rank % len(self.trials)
+
+    def _first(self, task: str, barred: Container[str], before: float) -> Waiting | None:
+        heads = ((ranks[0], task, policy) for policy, ranks in self._waiting[task].items())
+        return min((h for h in heads if h[0] < before and h[2] not in barred), default=None)
+
+    def _urgency(self, first: Waiting) -> tuple[float, int]:
+        """Workers go where most is left for each of them."""
+        rank, task, _ = first
+        left = sum(map(len, self._waiting[task].values()))
+        return 0 if self._in_order else -left / (self._running[task] + 1), rank

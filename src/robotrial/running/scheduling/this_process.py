@@ -1,0 +1,142 @@
+"""The executor whose one worker is this process. Only it can have an operator."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from robotrial.measures.retention.keys import RetentionPlan
+from robotrial.running.judging import judge
+from robotrial.running.operator import Operator, Placing
+from robotrial.running.part import running_parts
+from robotrial.running.policies.addresses import addresses_of
+from robotrial.running.policies.warm_up import spares
+from robotrial.running.scheduling.executor import Answer, Executor, Slot
+from robotrial.running.scheduling.worker import Job, Reply, Worker
+from robotrial.running.setup import Setup
+from robotrial.store import crash
+from robotrial.store.attempts import light
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.events import Connected, RigFaulted
+from robotrial.store.greetings import greetings
+from robotrial.store.records import LEAVES_A_FAULT, End
+from robotrial.store.writer import Writer
+from robotrial.study.plan import Trial
+
+
+class ThisProcess(Executor):
+    parallel = False
+
+    def __init__(self, setup: Setup, writer: Writer, operator: Operator) -> None:
+        super().__init__(setup, writer, operator)
+        self._plan, self._slot, self._stack = (
+            writer.manifest.plan,
+            Slot("This process"),
+            ExitStack(),
+        )
+        self._arrived = False
+        self._camera = next(iter(writer.manifest.host.cameras), None)
+        self._ghosts: dict[tuple[str, int], Path | None] = {}
+        self._brightness: float | None = None
+        self._parts = running_parts()
+        self._follow_ups: list[Callable[[Trial, Attempt], None]] = []
+
+    def resume(self) -> None:
+        setup, writer, plan, run = self.setup, self.writer, self._plan, self.writer.run()
+        met = greetings(run, setup.machine.may_change)
+        addresses = addresses_of(setup.machine, setup.policies.values(), met)
+        self._worker = worker = Worker(
+            setup.runner(self.operator, plan.attended, plan),
+            self._stack.enter_context(addresses),
+            plan.tasks,
+            spares(plan),
+            plan.blind,
+            self._connected,
+        )
+        self._stack.enter_context(crash.witnessed(writer.folder))
+        self._follow_ups += filter(None, (p.follow_up(setup, writer, worker) for p in self._parts))
+
+        # A fault that an earlier invocation left must be cleared before anything moves.
+        if run.attempts and (last := run.attempts[-1]).end in LEAVES_A_FAULT:
+            worker.runner.rig.fault = f"the last attempt ended with: {last.end.replace('_', ' ')}"
+        for event in run.events:
+            if isinstance(event.details, RigFaulted) and event.attempts == len(run.attempts):
+                worker.runner.rig.fault = event.details.problem
+
+        awaiting = {outcome.trial.id for outcome in run.awaiting()}
+        for outcome in run.outcomes():
+            if outcome.counted:
+                self._judge_and_follow(outcome.trial, outcome.counted, outcome.trial.id in awaiting)
+        trials = {trial.id: trial for trial in plan.trials}
+        for attempt in writer.run().attempts:
+            self._remember(trials[attempt.opening.trial], attempt)
+
+    def arrivals(self, most: int) -> list[Slot]:
+        before, self._arrived = self._arrived, True
+        return [] if before else [self._slot]
+
+    def open(self, slot: Slot) -> None:
+        pass
+
+    def send(self, slot: Slot, job: Job) -> None:
+        pass
+
+    def receive(self) -> Answer:
+        """The work is done here, where the scheduler would wait for it."""
+        if (job := self._slot.job) is None:
+            return self._slot, Reply(), None
+        plan, trial, recorder = (
+            self._plan,
+            job.trial,
+            self.writer.recorder(self.setup.machine.video),
+        )
+        placing = Placing(
+            code=recorder.folder.name.partition("-")[2],
+            task=plan.tasks[trial.task],
+            scene=job.scene,
+            instruction=trial.instruction,
+            policy=None if plan.blind else trial.policy,
+            camera=self._camera,
+            ghost=self._ghosts.get((plan.tasks[trial.task].scenes_of, trial.scene)),
+            brightness=self._brightness,
+            retention=RetentionPlan.of(plan).retention,
+            duties=tuple(line for part in self._parts for line in part.duties(plan, trial)),
+        )
+        return self._slot, *self._worker.work(job, placing, recorder)
+
+    def enter(self, attempt: Attempt) -> Attempt:
+        assert attempt.result
+        self.writer.keep(attempt)
+        if attempt.end == End.RIG_FAULT:
+            self.writer.log(RigFaulted(problem=attempt.result.detail))
+        return attempt
+
+    def review(self, trial: Trial, attempt: Attempt) -> Attempt:
+        first, now = self._brightness, attempt.opening.brightness
+        seen = self.writer.manifest.host.physical and attempt.end != End.RIG_FAULT
+        if seen and first is not None and now is not None and (change := light.drift(first, now)):
+            self.notify(f"The light has changed by {change:+.0%} since the start.")
+        attempt = self._judge_and_follow(trial, attempt, awaiting=True)
+        self._remember(trial, attempt)
+        return attempt
+
+    def close(self, discard: bool) -> None:
+        self._stack.close()
+
+    def _connected(self, name: str, said: Mapping[str, str]) -> None:
+        self.writer.log(Connected(policy=name, server=dict(said)))
+
+    def _judge_and_follow(self, trial: Trial, attempt: Attempt, awaiting: bool) -> Attempt:
+        if awaiting and self._plan.attended:
+            attempt = judge(self.writer, self.operator, trial, attempt)
+        for follow in self._follow_ups:
+            follow(trial, attempt)
+        return attempt
+
+    def _remember(self, trial: Trial, attempt: Attempt) -> None:
+        """The first start of a scene, and of the run, are what later ones are held to."""
+        # A retake may have been for a wrong placement, which must not become the model.
+        if self._plan.attended and self._camera and attempt.end != End.RETAKE:
+            scene = self._plan.tasks[trial.task].scenes_of, trial.scene
+            self._ghosts[scene] = self._ghosts.get(scene) or attempt.start_image(self._camera)
+        if self._brightness is None:
+            self._brightness = attempt.opening.brightness

@@ -1,0 +1,143 @@
+"""One host with the study's policies, making one attempt at a time.
+
+Every trial, corrected round and practice rollout is made by one of these, in whichever process.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from robotrial.core.errors import Diverged, HostError
+from robotrial.running.loop.attempt import Runner
+from robotrial.running.operator import Placing
+from robotrial.running.policies.addresses import Addresses, Found
+from robotrial.running.policies.connections import Connections, make_ready
+from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.policies.warm_up import Sample, Samples
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.recorder import Recorder
+from robotrial.store.records import End
+from robotrial.study.plan import PlannedScene, Trial
+from robotrial.study.tasks.task import Frozen, Task
+
+
+class Job(Frozen):
+    trial: Trial
+    scene: PlannedScene
+    survey: tuple[str, ...] = ()
+    """Policies to reach and warm up, with a look at the trial's scene, in place of running it.
+    A wrong server is then refused. At any later time it is as good as none."""
+    found: Found | None = None
+    """What another worker found at the policy's addresses."""
+    addresses: tuple[int, ...] = ()
+    """Those of them that may be used, in the order to try them."""
+
+
+class Reply(Frozen):
+    """What became of a job, apart from its attempt."""
+
+    away: tuple[str, ...] = ()
+    """The policies that could not be reached."""
+    rig_fault: str | None = None
+    """One that came before any attempt."""
+    unstable: bool = False
+    """Whether that fault is the scene's own: its physics diverged as it was built."""
+    refusal: str | None = None
+    """The words of an `InputError` in another process, which alone has the fields from here on."""
+    lost: str | None = None
+    """How its process ended, if it did."""
+    notes: tuple[str, ...] = ()
+    found: dict[str, Found] = {}
+    connected: dict[str, dict[str, str]] = {}
+
+
+class Worker:
+    def __init__(
+        self,
+        runner: Runner,
+        addresses: Mapping[str, Addresses],
+        tasks: Mapping[str, Task],
+        spares: Sequence[tuple[str, PlannedScene]] = (),
+        blind: bool = False,
+        connected: Callable[[str, Mapping[str, str]], None] = lambda name, said: None,
+    ) -> None:
+        """`spares` are for warming up a server that errs on the first scene."""
+        self.runner, self.addresses, self.blind = runner, addresses, blind
+        self._tasks, self._spares = tasks, spares
+        self._samples: Samples | None = None
+        self._connections = Connections(self._connect, connected, runner.operator, blind)
+
+    def policy(self, name: str) -> MatchedPolicy:
+        """At the address that is in use, which an outage may change."""
+        return self.addresses[name].current
+
+    def get_ready(self, job: Job) -> Reply:
+        trial = job.trial
+        try:
+            self._samples = self._samples or self._look(job)
+        except HostError as error:
+            return self._rig_failed(error)
+        if job.found and self.addresses[trial.policy].adopt(job.found, job.addresses):
+            self._connections.moved(self.policy(trial.policy))
+        self._connections.under_way = not job.survey
+        names = job.survey or (trial.policy,)
+        return Reply(away=tuple(n for n in names if not self._connections.ready(self.policy(n))))
+
+    def work(
+        self, job: Job, placing: Placing, recorder: Recorder, runner: Runner | None = None
+    ) -> tuple[Reply, Attempt | None]:
+        """A `runner` of the same rig may stand in for the study's."""
+        reply = self.get_ready(job)
+        if job.survey or reply.away or reply.rig_fault:
+            return reply, None
+        matched = self.policy(job.trial.policy)
+        self._about_to_attempt(matched)
+        try:
+            attempt = (runner or self.runner).attempt(job.trial, matched, placing, recorder)
+        except HostError as error:
+            return self._rig_failed(error), None
+        if attempt.end == End.OUTAGE:
+            self.lost(matched.name)
+        elif attempt.end == End.RIG_FAULT:
+            self.runner.rig.hold()
+        else:
+            self._connections.lasted(matched)
+        return reply, attempt
+
+    def lost(self, name: str) -> None:
+        """After an outage, so that it is reached and warmed up again, at its next address."""
+        self._connections.lost(self.policy(name))
+        self.addresses[name].move_on()
+
+    def _look(self, job: Job) -> Samples:
+        rig, trial, tasks = self.runner.rig, job.trial, self._tasks
+        self._about_to_build()
+        meaning = self.policy(trial.policy).meaning(rig.offer())
+        first = trial.instruction, rig.first_look(job.scene.for_host(tasks[trial.task]), meaning)
+        others = [(words, scene.for_host(tasks[scene.task])) for words, scene in self._spares]
+        return Samples(rig, first, others, self._about_to_build)
+
+    def _connect(self, matched: MatchedPolicy) -> dict[str, str]:
+        mention = partial(self._connections.mention, matched)
+
+        def ready(sample: Sample, there: MatchedPolicy) -> dict[str, str]:
+            self._about_to_connect(there)
+            return make_ready(there, self.runner.rig.offer(), *sample, mention)
+
+        assert self._samples
+        connect = self.addresses[matched.name].connect
+        return self._samples.first_answered(
+            matched, lambda sample: connect(partial(ready, sample), mention)
+        )
+
+    def _rig_failed(self, error: HostError) -> Reply:
+        self.runner.rig.hold()
+        words = str(error) or "no reason is given"
+        return Reply(rig_fault=words, unstable=isinstance(error, Diverged))
+
+    # A worker in another process says before each of these waits how long it may be silent.
+
+    def _about_to_build(self) -> None: ...
+
+    def _about_to_connect(self, matched: MatchedPolicy) -> None: ...
+
+    def _about_to_attempt(self, matched: MatchedPolicy) -> None: ...
