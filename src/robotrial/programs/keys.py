@@ -63,6 +63,10 @@ class ProgramSettings(PolicySettings):
     options: dict[str, JsonValue] = {}
     """Of its perception."""
 
+    def unlike(self, other: PolicySettings) -> str | None:
+        differs = isinstance(other, ProgramSettings) and other.model != self.model
+        return "another model" if differs else None
+
 
 def library_sha256(skills: Mapping[str, str]) -> str:
     """Of the files' names and texts, whatever their order and line endings."""

@@ -95,10 +95,9 @@ class PolicySettings(Frozen):
     def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
-    def get(self, key: str) -> Any:  # TRANSITIONAL
-        return self.model_dump().get(key)
-
-    __getitem__ = get  # TRANSITIONAL
+    def unlike(self, other: "PolicySettings") -> str | None:
+        """Plainer words for how they differ, if it has any, as the end of "its policy has ..."."""
+        return None
 
 
 class PlanKeys(Frozen, Keys["PlanSettings"]):

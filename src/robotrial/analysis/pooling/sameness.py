@@ -33,10 +33,8 @@ class Model:
         if ours == theirs:
             codes = {each._code for each in (self, other)} - {None}
             return "other settings or code" if len(codes) > 1 else None
-        if ours.kind == theirs.kind == "program" and (
-            ours.settings.get("model") != theirs.settings.get("model")
-        ):
-            return "another model"
+        if words := ours.settings.unlike(theirs.settings):
+            return words
         if ours.teaching and theirs.teaching and ours.teaching != theirs.teaching:
             alike = ours.teaching.sha256 == theirs.teaching.sha256
             return "another record of practice" if alike else "another library"

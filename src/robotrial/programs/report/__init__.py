@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robotrial.analysis.results import Results
 from robotrial.programs.analysis import program_policies, programs, teachings
+from robotrial.programs.keys import ProgramSettings
 from robotrial.programs.report import prose, tables, transcripts
 from robotrial.programs.report.prose import model_of, perception_of
 from robotrial.reporting import palette
@@ -109,7 +110,8 @@ class ProgramReport(ReportPart):
     def policy_summary(self, policy: str) -> Json:
         found: Json = {"program": None, "teaching": None}
         if planned := self.planned.get(policy):
-            named = {key: planned.settings.get(key) for key in ("model", "perception")}
+            settings = ProgramSettings.of(planned)
+            named = {"model": settings.model, "perception": settings.perception}
             found["program"] = (
                 {"type": planned.source} | named | asdict(self.found.policies[policy])
             )

@@ -1,5 +1,6 @@
 """Sentences on program policies: what wrote them, and what help they had."""
 
+from robotrial.programs.keys import ProgramSettings
 from robotrial.reporting.prose.phrases import count
 from robotrial.study.plan import PlannedPolicy, Teaching
 
@@ -12,11 +13,11 @@ CORRECTORS = {"operator": "an operator", "model": "a vision-language model", Non
 
 
 def model_of(planned: PlannedPolicy) -> str:
-    return str(planned.settings.get("model") or "an unnamed model")
+    return ProgramSettings.of(planned).model or "an unnamed model"
 
 
 def perception_of(planned: PlannedPolicy) -> str:
-    return str(planned.settings.get("perception") or "not recorded")
+    return ProgramSettings.of(planned).perception or "not recorded"
 
 
 def taught(teaching: Teaching) -> str:

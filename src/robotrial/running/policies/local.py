@@ -50,7 +50,7 @@ def merged(
     frozen: Mapping[str, JsonValue], own: Mapping[str, JsonValue], document: Document, place: Place
 ) -> dict[str, JsonValue]:
     """What the run withheld must be given, and only what belongs to a machine may be."""
-    spelt, merged = {fold(key): key for key in frozen}, dict(frozen)
+    spelt, whole = {fold(key): key for key in frozen}, dict(frozen)
     for word, value in own.items():
         key = spelt.get(fold(word), word)
         was = frozen.get(key)
@@ -61,9 +61,9 @@ def merged(
                 f"has it as {was!r}" if key in frozen else "does not set it"
             )
             raise document.error((*place, word), problem)
-        merged[key] = value
-    if missing := [key for key, value in merged.items() if is_withheld(value)]:
+        whole[key] = value
+    if missing := [key for key, value in whole.items() if is_withheld(value)]:
         under = ".".join(map(str, place))
         problem = f"{missing[0]!r} belonged to the original's machine; give yours under {under!r}"
         raise document.error(place, problem)
-    return merged
+    return whole
