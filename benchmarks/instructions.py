@@ -13,8 +13,8 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import robotrial
+from robotrial.designs.paired_requests.keys import REQUESTS
 from robotrial.store.run import read_run
-from robotrial.study.plan import REQUESTS
 
 SEED = 1_000_003
 """Tuning and tests use seeds below 1,000."""

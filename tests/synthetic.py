@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from robotrial.designs.paired_requests.keys import CONTROLS, REQUESTS, Donor, Pair
 from robotrial.store import files
 from robotrial.store.attempts.attempt import OPENING, RESULT, RULINGS, VERDICTS
 from robotrial.store.attempts.trace import Journal, seal
@@ -24,10 +25,7 @@ from robotrial.store.records import (
 )
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, read_run
 from robotrial.study.plan import (
-    CONTROLS,
-    REQUESTS,
     STANDARD,
-    Donor,
     Plan,
     PlannedHost,
     PlannedPolicy,
@@ -36,7 +34,7 @@ from robotrial.study.plan import (
     derive_seed,
     digest,
 )
-from robotrial.study.tasks.task import Pair, Task, Wording
+from robotrial.study.tasks.task import Task, Wording
 from robotrial_hosts.signals import UNITS
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)

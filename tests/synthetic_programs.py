@@ -3,13 +3,14 @@
 import shutil
 
 from robotrial.designs.corrections.records import CORRECTED
+from robotrial.programs.keys import Practised, Teaching
 from robotrial.programs.teaching.log import LOG, Correction, GaveUp, Judged
 from robotrial.programs.transcript import Call, Exchange, Message, Transcript
 from robotrial.store import files
 from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.store.records import End
 from robotrial.store.run import read_run
-from robotrial.study.plan import PlannedPolicy, Practised, Teaching
+from robotrial.study.plan import PlannedPolicy
 from tests.synthetic import START, Take, make_plan, write_run
 
 SKILLS = {"lower.md": "# Lower until contact\n\nOnly then let go.\n"}

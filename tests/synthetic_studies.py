@@ -2,15 +2,12 @@
 
 import random
 
+from robotrial.designs.paired_requests.keys import REQUESTS
 from robotrial.store.attempts.trace import TRACE
 from robotrial.store.records import (
     End,
 )
-from robotrial.study.plan import (
-    REQUESTS,
-    Analysis,
-    derive_seed,
-)
+from robotrial.study.plan import Analysis, derive_seed
 from robotrial.study.tasks.task import FAILURE_MODES
 from tests.synthetic import Take, attains, fixture, make_plan, write_trace
 

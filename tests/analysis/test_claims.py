@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.stats import binomtest
 
 from robotrial.analysis.results import analyse
+from robotrial.designs.command_hold.keys import Hold
 from robotrial.designs.command_hold.report import HoldReport
 from robotrial.importers.build import import_run
 from robotrial.reporting.prose.cautions import cautions
@@ -20,7 +21,7 @@ from robotrial.reporting.tables.latex import as_latex
 from robotrial.store import files
 from robotrial.store.records import Amendment
 from robotrial.store.run import MANIFEST, read_run
-from robotrial.study.plan import Analysis, Hold
+from robotrial.study.plan import Analysis
 from tests.commands import robotrial
 from tests.synthetic import PROBED, START, Take, make_plan, write_run
 

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 from robotrial.analysis.early_stop import EarlyStop
 from robotrial.analysis.results import analyse
 from robotrial.audit.audit import audit_run
+from robotrial.designs.command_hold.keys import Hold
 from robotrial.designs.command_hold.report import HoldReport
 from robotrial.designs.corrections.report import CorrectionReport
 from robotrial.designs.paired_requests.report import RequestReport
@@ -15,7 +16,7 @@ from robotrial.designs.wordings.report import WordingReport
 from robotrial.measures.safety.harms import by_spec, harms_of, sweep
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
-from robotrial.study.plan import Analysis, Hold
+from robotrial.study.plan import Analysis
 from robotrial.study.tasks.task import Wording
 from tests.importers.tables import imported
 from tests.listed import trial_rows

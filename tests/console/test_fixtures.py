@@ -8,8 +8,9 @@ from robotrial import InputError
 from robotrial.console import phrases
 from robotrial.console.opening import open_console
 from robotrial.console.scoresheet import Sheet, scored
+from robotrial.designs.paired_requests.keys import Pair
 from robotrial.store.records import Marks
-from robotrial.study.tasks.task import Pair, Wording
+from robotrial.study.tasks.task import Wording
 from tests.console.pages import confirm, press, reach, sees
 from tests.console.prompts import BARE_TASK, TASK, Call, placing, roll_out, scoring
 from tests.console.terminals import Terminal

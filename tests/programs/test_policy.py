@@ -7,13 +7,13 @@ from robotrial import InputError, Needs, Start
 from robotrial.api import evidence
 from robotrial.designs.reruns import repeat as rerun
 from robotrial.programs import chat
+from robotrial.programs.keys import library_sha256
 from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.check import check
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
-from robotrial.study.plan import library_sha256
 from robotrial.study.study import read_study
 from tests import invocations
 from tests.commands import write_study

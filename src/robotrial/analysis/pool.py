@@ -9,11 +9,12 @@ from typing import TypeVar
 from pydantic import JsonValue
 
 from robotrial.core.registry import BUILTINS
+from robotrial.designs.paired_requests.keys import CONTROLS
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Connected
 from robotrial.store.records import FAILURES, HostFacts, Marks
 from robotrial.store.run import Run, Status
-from robotrial.study.plan import CONTROLS, Analysis, PlannedPolicy, Trial
+from robotrial.study.plan import Analysis, PlannedPolicy, Trial
 from robotrial.study.tasks.task import Task
 
 K = TypeVar("K", bound=Hashable)

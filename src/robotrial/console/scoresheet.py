@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import StringConstraints
 
 from robotrial.core.errors import InputError
+from robotrial.documents.model import Frozen
 from robotrial.running.operator import Retake, Scored, ScoreRequest
 from robotrial.store.records import Marks
-from robotrial.study.tasks.task import FAILURE_MODES, Frozen, Task
+from robotrial.study.tasks.task import FAILURE_MODES, Task
 
 NO_REASON = "Give a reason for changing the earlier verdict."
 MAX_TEXT = 2000

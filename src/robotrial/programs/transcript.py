@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import JsonValue, PlainSerializer
 
+from robotrial.documents.model import Frozen
 from robotrial.store import files
 from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.study.privacy.withheld import withhold, withhold_text
-from robotrial.study.tasks.task import Frozen
 
 Purpose = Literal["write", "rewrite", "perceive", "correct", "condense"]
 

@@ -12,9 +12,9 @@ from pydantic import (
     field_validator,
 )
 
+from robotrial.documents.model import Frozen
 from robotrial.store.records import alias
 from robotrial.study.privacy.withheld import withhold
-from robotrial.study.tasks.task import Frozen
 
 
 class Details(Frozen):

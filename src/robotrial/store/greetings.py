@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from pydantic import JsonValue
 
+from robotrial.documents.model import Frozen
 from robotrial.protocols.description import of_the_model, telling
 from robotrial.store.events import Connected
 from robotrial.store.records import Manifest
@@ -11,7 +12,6 @@ from robotrial.store.run import Run
 from robotrial.study.privacy.identity import fingerprint
 from robotrial.study.privacy.public import SERVER, is_named
 from robotrial.study.privacy.withheld import is_withheld, stored, withhold
-from robotrial.study.tasks.task import Frozen
 
 
 class Greeting(Frozen):

@@ -15,9 +15,11 @@ from pydantic import (
     ValidationInfo,
 )
 
-from robotrial.study.plan import REQUESTS, Plan, Trial, digest
+from robotrial.designs.paired_requests.keys import REQUESTS
+from robotrial.documents.model import Frozen
+from robotrial.study.plan import Plan, Trial, digest
 from robotrial.study.privacy.withheld import withhold, withhold_text
-from robotrial.study.tasks.task import Frozen, Task
+from robotrial.study.tasks.task import Task
 
 FORMAT = 2
 

@@ -5,8 +5,8 @@ from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
 from robotrial.analysis.results import analyse
+from robotrial.designs.command_hold.keys import Hold
 from robotrial.designs.command_hold.report import HoldReport
-from robotrial.study.plan import Hold
 from tests.synthetic import make_plan, write_run
 
 ARMS = (Hold(), Hold(steps=2), Hold(steps=2, same_query_time=True))

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from robotrial.analysis.results import analyse
+from robotrial.designs.command_hold.keys import Hold
 from robotrial.reporting.build import write_report
 from robotrial.reporting.figures.sheet import house_style
 from robotrial.reporting.part import present_parts
-from robotrial.study.plan import Hold
 from tests.synthetic import BARE, make_plan, write_run
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from robotrial import InputError
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
+from robotrial.designs.paired_requests.keys import Pair
 from robotrial.study.amend import amended, conflicts
-from robotrial.study.tasks.task import Pair, Task, Wording
+from robotrial.study.tasks.task import Task, Wording
 from tests.designs.paired_requests.test_fixture_file import plan_of
 
 

@@ -13,6 +13,7 @@ import pytest
 from robotrial.api import conduct
 from robotrial.console.unattended import Unattended
 from robotrial.core.errors import InputError, RigFault, SafetyStop, UnexplainedStop
+from robotrial.programs.keys import Practised, library_sha256
 from robotrial.programs.running import Agents
 from robotrial.programs.teaching.log import read_log
 from robotrial.programs.teaching.log_writer import LogWriter
@@ -21,7 +22,6 @@ from robotrial.running.part import Request
 from robotrial.running.setup import set_up
 from robotrial.running.tryout import spare_scene
 from robotrial.store.access import locked
-from robotrial.study.plan import Practised, library_sha256
 from robotrial.study.schedule import plan_scene
 from robotrial.study.study import read_study
 from tests.console.prompts import BARE_TASK

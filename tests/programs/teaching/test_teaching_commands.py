@@ -10,10 +10,10 @@ from contextlib import closing
 import pytest
 
 from robotrial.designs.corrections.records import read_corrected
+from robotrial.programs.keys import Practised
 from robotrial.programs.transcript import read_transcript
 from robotrial.store.attempts.trace import read_trace
 from robotrial.store.run import read_run
-from robotrial.study.plan import Practised
 from tests import commands
 from tests.console.pages import confirm, press, reach, sees
 from tests.console.terminals import Terminal

@@ -4,7 +4,7 @@ from typing import Literal
 
 from robotrial.console.scoresheet import Sheet, Text
 from robotrial.core.errors import RobotrialError
-from robotrial.study.tasks.task import Frozen
+from robotrial.documents.model import Frozen
 
 
 class Answer(Frozen):

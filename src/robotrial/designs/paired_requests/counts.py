@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis.pool import Row, grouped
-from robotrial.study.plan import CONTROLS, REQUESTS, Donor
+from robotrial.designs.paired_requests.keys import CONTROLS, REQUESTS, Donor
 
 REQUESTED = "requested"
 """Stands for both requests where conditions are listed."""

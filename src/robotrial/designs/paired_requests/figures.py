@@ -9,6 +9,7 @@ from robotrial.analysis.results import Results
 from robotrial.designs.paired_requests import tables
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions
 from robotrial.designs.paired_requests.counts import CONDITIONS
+from robotrial.designs.paired_requests.keys import CONTROLS, PRIMARY_TESTS
 from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import by_policy, footnote
@@ -24,7 +25,6 @@ from robotrial.reporting.figures.sheet import (
 )
 from robotrial.reporting.prose import phrases
 from robotrial.statistics import Comparison
-from robotrial.study.plan import CLAIMS, CONTROLS
 
 _BAR_IN = 0.2
 _FILLS = (palette.COLOURS[0], palette.COLOURS[4], palette.COLOURS[7], palette.RULE)
@@ -114,7 +114,7 @@ def repeats(results: Results, found: Instructions) -> Picture | None:
                 for each in [reading.contrast(claim)]
             ],
         )
-        for claim in CLAIMS
+        for claim in PRIMARY_TESTS
     ]
     rows = [f"{shortened(name, 14)}, {title.lower()}" for name, title, _ in readings]
     basis = tables.basis(results, (reading for _, _, reading in readings), "row")

@@ -7,11 +7,11 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions, Obedience, Reading
 from robotrial.designs.paired_requests.counts import REQUESTED
+from robotrial.designs.paired_requests.keys import PRIMARY_TESTS
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, number, words
-from robotrial.study.plan import CLAIMS
 
 OUTCOMES = ("Target only", "Other only", "Both", "Neither")
 _DONORS = {
@@ -158,7 +158,7 @@ def repeats(results: Results, found: Instructions) -> Table:
         [
             Entry("") if at else model.policy(results, name),
             Entry(title, detail="secondary" if at else "main"),
-            *(model.difference(reading.contrast(claim)) for claim in CLAIMS),
+            *(model.difference(reading.contrast(claim)) for claim in PRIMARY_TESTS),
             _extent(reading),
         ]
         for name, readings in named.items()
@@ -166,7 +166,7 @@ def repeats(results: Results, found: Instructions) -> Table:
     ]
     every = (reading for readings in named.values() for reading in readings.values())
     caption = f"In percentage points. {basis(results, every, 'row')} {needless_repeats(found)}"
-    header = words("Policy", "Reading", *map(claim_name, CLAIMS), "Scenes")
+    header = words("Policy", "Reading", *map(claim_name, PRIMARY_TESTS), "Scenes")
     return Table("The estimate, repeated", caption.strip(), header, rows, labels=2)
 
 

@@ -19,11 +19,11 @@ from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.local import LocalPolicy, merged
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.python import given
+from robotrial.study.keys import Name
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.identity import settings_of
 from robotrial.study.privacy.withheld import is_withheld, withhold
-from robotrial.study.settings import Name
 from robotrial.study.study import HostEntry
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from robotrial.documents.document import Document
 from robotrial.importers.table import ImportedRollout, SceneName, Scored, Table
 from robotrial.store.records import End
-from robotrial.study.settings import Name
+from robotrial.study.keys import Name
 
 _VERDICTS = {"operator", "success_at_end", "reached_goal_state", "success"}
 _HALTS = {"EmbodimentFault": End.RIG_FAULT, "SafetyAbort": End.SAFETY_STOP}

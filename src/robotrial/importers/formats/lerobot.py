@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field, RootModel
 
 from robotrial.documents.document import Document
 from robotrial.importers.table import ImportedRollout, SceneName, Scored, Table, VideoFile
+from robotrial.study.keys import Name
 from robotrial.study.plan import digest
-from robotrial.study.settings import Name, Seed
+from robotrial.study.settings import Seed
 
 DESCRIPTIONS = "task_descriptions.json"
 _LIBERO = tuple(f"libero_{suite}" for suite in ("spatial", "object", "goal", "10", "90"))

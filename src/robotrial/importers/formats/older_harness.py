@@ -21,9 +21,9 @@ from robotrial.importers.table import (
     read_bytes,
 )
 from robotrial.store.records import End
+from robotrial.study.keys import Name
 from robotrial.study.older_harness.tasks import MaxScore, older_task
 from robotrial.study.schedule import MAX_TRIALS
-from robotrial.study.settings import Name
 from robotrial.study.tasks.task import Task
 
 EVAL = "eval.yaml"

@@ -3,9 +3,9 @@
 import hashlib
 import json
 
+from robotrial.documents.model import Frozen
 from robotrial.measures.safety.stl.parser import parse
 from robotrial.measures.safety.stl.syntax import Signal, walk
-from robotrial.study.tasks.task import Frozen
 
 Limit = tuple[float, ...]
 """One value, or one for each element of a vector signal. In the signal's own unit."""

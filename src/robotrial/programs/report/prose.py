@@ -1,8 +1,8 @@
 """Sentences on program policies: what wrote them, and what help they had."""
 
-from robotrial.programs.keys import ProgramSettings
+from robotrial.programs.keys import ProgramSettings, Teaching
 from robotrial.reporting.prose.phrases import count
-from robotrial.study.plan import PlannedPolicy, Teaching
+from robotrial.study.plan import PlannedPolicy
 
 PROGRAMS_MEAN = (
     "A language model wrote a program for each attempt, which moved the robot through tools and "

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from robotrial.programs.keys import Practised
 from robotrial.programs.teaching.log import Correction, Entry, Judged, by_subject, read_log
 from robotrial.store.run import PRACTICE as PRACTICE
-from robotrial.study.plan import Practised, digest
+from robotrial.study.plan import digest
 
 
 def task_folder(skills: Path, task: str) -> Path:

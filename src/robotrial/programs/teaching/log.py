@@ -11,10 +11,10 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, RootModel
 
+from robotrial.documents.model import Frozen
 from robotrial.programs.transcript import Exchange
 from robotrial.store import files
 from robotrial.store.records import End
-from robotrial.study.tasks.task import Frozen
 
 LOG = "corrections.jsonl"
 

@@ -7,13 +7,13 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 
 from robotrial.core.errors import InputError, Outage
+from robotrial.documents.model import Frozen
 from robotrial.protocols.client import Client
 from robotrial.protocols.description import difference
 from robotrial.running.machine import Machine
 from robotrial.running.policies.building import Recipe
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.greetings import Greeting
-from robotrial.study.tasks.task import Frozen
 
 Ready = Callable[[MatchedPolicy], dict[str, str]]
 """Connects and warms up, and returns what the server says of itself."""

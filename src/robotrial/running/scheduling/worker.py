@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from robotrial.core.errors import Diverged, HostError
+from robotrial.documents.model import Frozen
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.addresses import Addresses, Found
@@ -17,7 +18,7 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import End
 from robotrial.study.plan import PlannedScene, Trial
-from robotrial.study.tasks.task import Frozen, Task
+from robotrial.study.tasks.task import Task
 
 
 class Job(Frozen):

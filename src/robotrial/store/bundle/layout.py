@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import RootModel
 
 from robotrial.core.errors import InputError
+from robotrial.documents.model import Frozen
 from robotrial.store import files
 from robotrial.store.run import REPORT, SUMS
-from robotrial.study.tasks.task import Frozen
 
 ABOUT = "bundle.json"
 PROFILE = "safety-profile.json"

@@ -1,8 +1,8 @@
 """The typed form of `Task.definition` and `Scene.definition`, for a task that came from a file."""
 
+from robotrial.documents.model import Frozen
 from robotrial.study.tasks.predicates import PREDICATES, Role
 from robotrial.study.tasks.props import PROPS, Prop
-from robotrial.study.tasks.task import Frozen
 
 
 class TaskObject(Frozen):
