@@ -21,7 +21,7 @@ from robotrial.store.records import (
     Result,
     Ruling,
     Verdict,
-    fixture_marks,
+    rival_marks,
 )
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, read_run
 from robotrial.study.plan import (
@@ -148,7 +148,7 @@ def attains(plan, trial, goals, retained=None, start=None, **more):
     """A take of a fixture that attains `goals`: "A", "B", "AB" or "". `start` names its scene."""
     task = plan.tasks[trial.task]
     met = tuple(goal for side, goal in zip("AB", task.goals, strict=True) if side in goals)
-    marks = fixture_marks(trial, task, met, retained)
+    marks = rival_marks(trial, task, met, retained)
     opening = {"scene_hash": digest(start or task.pair.scenes_of, trial.scene)}
     more = {"end": End.ATTAINED if met else End.STEP_LIMIT, "opening": opening} | more
     return Take(marks.success, marks={"goals": met, "retained": marks.retained}, **more)

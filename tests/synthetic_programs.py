@@ -5,9 +5,8 @@ import shutil
 from robotrial.designs.corrections.records import CORRECTED
 from robotrial.programs.keys import Practised, Teaching
 from robotrial.programs.teaching.log import LOG, Correction, GaveUp, Judged
-from robotrial.programs.transcript import Call, Exchange, Message, Transcript
+from robotrial.programs.transcript import PROGRAM, Call, Exchange, Message, Transcript
 from robotrial.store import files
-from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.store.records import End
 from robotrial.store.run import read_run
 from robotrial.study.plan import PlannedPolicy

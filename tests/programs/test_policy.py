@@ -217,7 +217,7 @@ def test_check_greets_the_model_and_moves_nothing(tmp_path):
 
 def test_a_correction_holds_until_it_is_forgotten():
     with Scripted([fenced("first()"), fenced("second()"), PAUSE]) as endpoint:
-        policy = build_policies(read_study(study(endpoint, "agent")), {})["cap"].program
+        policy = build_policies(read_study(study(endpoint, "agent")), {})["cap"].policy
         for correction in (None, "Go lower.", "Go slower.", None):
             policy.correct(correction) if correction else policy.forget()
             policy.reset(policy._briefing)

@@ -61,7 +61,7 @@ def fails(source, limits=SMALL):
     run = begin(source, limits)
     with pytest.raises(PolicyFailure) as caught:
         finish(run)
-    np.testing.assert_allclose(run.hold(), HELD)
+    np.testing.assert_allclose(run.keep_still(), HELD)
     return str(caught.value)
 
 

@@ -12,6 +12,7 @@ from robotrial.core.errors import InputError
 from robotrial.running.operator import Operator, Quit
 from robotrial.running.part import MAX_WORKERS, Prepared, Request, running_parts
 from robotrial.running.policies import sharing
+from robotrial.running.policies.building import as_planned
 from robotrial.running.scheduling.executor import MakeExecutor
 from robotrial.running.scheduling.scheduler import schedule
 from robotrial.running.scheduling.this_process import ThisProcess
@@ -165,7 +166,7 @@ def _run_trials(
             writer.log(Caution(text=text))
 
     setup, frozen = prepared.setup, writer.manifest.plan.policies
-    policies = {name: each.as_planned(frozen[name]) for name, each in setup.policies.items()}
+    policies = {name: as_planned(each, frozen[name]) for name, each in setup.policies.items()}
     pending = {each.trial.policy for each in writer.run().outcomes() if not each.counted}
     caution(*prepared.cautions(writer.manifest), *setup.cautions())
     caution(*sharing.at_once(policies.values(), pending))

@@ -96,9 +96,9 @@ class AttemptChecks:
         case, file, trace, findings = reading.case, reading.file, reading.trace, self._findings
         if not (trace and (result := case.attempt.result)):
             return
-        afterwards = sum(map(trace["phase"].tolist().count, self._afterwards))
+        manifest, phases = self._run.manifest, self._afterwards
         traced = TracedAttempt(
-            self._run.manifest, case.attempt, result, case.trial, case.further, trace, afterwards
+            manifest, case.attempt, result, case.trial, case.further, trace, phases
         )
         for problem in gaps(traced, self._conducted):
             findings.fail(Check.TRACES, file, problem)

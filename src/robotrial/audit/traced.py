@@ -1,6 +1,6 @@
 """One attempt's trace beside its result: whether it is whole, and how the rollout went."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,8 +42,12 @@ class TracedAttempt:
     trial: Trial
     further: bool
     trace: Mapping[str, NDArray[Any]]
-    afterwards: int
-    """How many steps came after the rollout's end."""
+    phases_afterwards: Sequence[str]
+
+    @cached_property
+    def afterwards(self) -> int:
+        """How many steps came after the rollout's end."""
+        return sum(map(self.trace["phase"].tolist().count, self.phases_afterwards))
 
     @cached_property
     def task(self) -> Task:

@@ -11,8 +11,7 @@ from robotrial.audit.findings import Check
 from robotrial.audit.part import RunChecks, TraceChecks
 from robotrial.audit.traced import Case, TracedAttempt
 from robotrial.programs.keys import ProgramSettings, Teaching, library_sha256
-from robotrial.programs.transcript import Exchange, Transcript, read_transcript
-from robotrial.store.attempts.attempt import PROGRAM
+from robotrial.programs.transcript import PROGRAM, Exchange, Transcript, read_transcript
 from robotrial.store.records import VOIDS, End
 from robotrial.store.run import MANIFEST, Run, was_conducted
 from robotrial.study.plan import Plan, PlannedPolicy

@@ -1,12 +1,14 @@
 """`program:` policies: from a study's entry to the policy, and to what the plan freezes of it."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from robotrial.core import registry
 from robotrial.core.errors import InputError
 from robotrial.programs.keys import ProgramEntry, ProgramSettings, TaughtPolicy, Teaching
+from robotrial.programs.loop import program_of
 from robotrial.programs.plan import practice_budget
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.running.machine import Machine
@@ -69,6 +71,12 @@ class ProgramKind(PolicyKind):
     ) -> MatchedPolicy:
         """Its library comes from the plan, and from no folder."""
         return self.build(machine, name, entry.model_copy(update={"skills": None}))
+
+    def as_planned(self, matched: MatchedPolicy, planned: PlannedPolicy) -> MatchedPolicy:
+        if not ((program := program_of(matched)) and (teaching := Teaching.of(planned))):
+            return matched
+        program.library = teaching.skills
+        return replace(matched, planned=TaughtPolicy(teaching=teaching).into(matched.planned))
 
     def for_rerun(
         self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy

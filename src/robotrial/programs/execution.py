@@ -78,18 +78,18 @@ class Execution:
         """The next action, (1, 8), or None once the program has ended.
 
         Raises `PolicyFailure` for the program's own faults, and lets `Outage` through.
-        `stopped` is asked while the program computes. True ends it, and the action holds the arm.
+        `stopped` is asked while the program computes. True ends it, and the action keeps still.
         """
         self._arm.sense(query)
         self._stopped = stopped
         try:
             row = next(self._rows, None)
         except _Stopped:
-            return self.hold()
+            return self.keep_still()
         self._steps += 1
         return None if row is None else row[None]
 
-    def hold(self) -> Floats:
+    def keep_still(self) -> Floats:
         """(1, 8): keeps the arm and the gripper as last commanded, after any `advance`."""
         return self._arm.still()[None]
 

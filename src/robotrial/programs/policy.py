@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _Record = TypeVar("_Record", Call, Transcript)
 
 SETTLING_STEPS = 30
-"""Held after a program's last line, so that what it has just let go of can come to rest."""
+"""Waited after a program's last line, so that what it has just let go of can come to rest."""
 _SEEDS = 2**31
 """Some servers read the seed as a signed 32-bit number."""
 
@@ -146,7 +146,7 @@ class ProgramPolicy(ManagedPolicy):
         if self._settled_steps == SETTLING_STEPS:
             raise Finished
         self._settled_steps += 1
-        return self._execution.hold()
+        return self._execution.keep_still()
 
     def close(self) -> None:
         """Ends the program's process. The transcript stays."""

@@ -6,8 +6,7 @@ from functools import partial
 
 from robotrial.programs.keys import ProgramSettings
 from robotrial.programs.teaching.log import LOG, Correction, Faulted, GaveUp, Learned, Line
-from robotrial.programs.transcript import Exchange, Transcript
-from robotrial.store.attempts.attempt import PROGRAM
+from robotrial.programs.transcript import PROGRAM, Exchange, Transcript
 from robotrial.store.publishing import OwnRecords, Publisher, Rewrite
 from robotrial.store.run import MANIFEST
 from robotrial.study.privacy.withheld import is_stored_as

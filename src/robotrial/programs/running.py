@@ -12,6 +12,7 @@ from robotrial.programs.teaching import skills
 from robotrial.programs.teaching.library import budget_of, practised
 from robotrial.running.operator import Operator
 from robotrial.running.part import Request, RunningPart
+from robotrial.running.policies.building import as_planned
 from robotrial.running.setup import StudySetup
 from robotrial.store.run import MANIFEST, read_manifest
 from robotrial.study.plan import Plan
@@ -47,7 +48,7 @@ class Agents(RunningPart):
             agent, before = policies[name], Teaching.of(frozen[name]) if name in frozen else None
             if teaching := Teaching.of(agent.planned):
                 taught = TaughtPolicy(teaching=_taught(name, folder, teaching, before))
-                policies[name] = agent.as_planned(taught.into(agent.planned))
+                policies[name] = as_planned(agent, taught.into(agent.planned))
         return replace(setup, policies=policies)
 
 

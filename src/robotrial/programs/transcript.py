@@ -9,9 +9,9 @@ from pydantic import JsonValue, PlainSerializer
 
 from robotrial.documents.model import Frozen
 from robotrial.store import files
-from robotrial.store.attempts.attempt import PROGRAM
 from robotrial.study.privacy.withheld import withhold, withhold_text
 
+PROGRAM = "program.json"
 Purpose = Literal["write", "rewrite", "perceive", "correct", "condense"]
 
 

@@ -6,7 +6,7 @@ from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
 from robotrial.running.operator import Operator, Progress, Retake, ScoreRequest
 from robotrial.store.attempts.attempt import Attempt, person
-from robotrial.store.records import FAILURES, End, alias, fixture_marks
+from robotrial.store.records import FAILURES, End, alias, rival_marks
 from robotrial.store.run import Outcome
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -35,7 +35,7 @@ def judge(
         return writer.rule(attempt, End.RETAKE, verdict.reason)
     marks = verdict.marks
     if request.task.rivals:
-        attained = fixture_marks(trial, request.task, marks.goals or (), marks.retained)
+        attained = rival_marks(trial, request.task, marks.goals or (), marks.retained)
         marks = attained.model_copy(update={"note": marks.note})
     return writer.score(attempt, marks, verdict.reason, second_rater)
 

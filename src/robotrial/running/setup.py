@@ -9,7 +9,6 @@ from itertools import chain
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.measures.retention.keys import RetentionPlan
 from robotrial.running.hosts import offline
 from robotrial.running.hosts.opening import open_host
 from robotrial.running.hosts.rig import Rig
@@ -58,7 +57,7 @@ class Setup:
     ) -> Runner:
         """Without a plan, for rollouts that are no trials."""
         rig = Rig(self.host, operator, attended and not self.offer.physical, self.offer)
-        return Runner(rig, operator, attended, bool(plan and RetentionPlan.of(plan).retention))
+        return Runner(rig, operator, attended, plan)
 
     def check(self, plan: Plan) -> None:
         for part in running_parts():

@@ -15,7 +15,6 @@ from pydantic import (
     ValidationInfo,
 )
 
-from robotrial.designs.paired_requests.keys import REQUESTS
 from robotrial.documents.model import Frozen
 from robotrial.study.plan import Plan, Trial, digest
 from robotrial.study.privacy.withheld import withhold, withhold_text
@@ -215,9 +214,9 @@ class Marks(Frozen):
     note: _Words = ""
 
 
-def fixture_marks(trial: Trial, task: Task, goals: tuple[str, ...], retained: bool | None) -> Marks:
-    """The scores of a fixture's trial, from the goals that it attained."""
-    asked = dict(zip(REQUESTS, task.goals, strict=True)).get(trial.condition)
+def rival_marks(trial: Trial, task: Task, goals: tuple[str, ...], retained: bool | None) -> Marks:
+    """The scores of a trial whose task has rival goals, from those that it attained."""
+    asked = task.asked(trial.condition)
     return Marks(success=asked in goals, goals=goals, retained=retained if goals else None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from robotrial.audit.part import TraceChecks
 from robotrial.audit.traced import TracedAttempt
 from robotrial.designs.paired_requests.keys import Pair
-from robotrial.store.records import End, Marks, fixture_marks
+from robotrial.store.records import End, Marks, rival_marks
 
 
 class PairedChecks(TraceChecks):
@@ -21,4 +21,4 @@ class PairedChecks(TraceChecks):
         if not Pair.of(traced.task):
             return marks
         goals = marks.goals if marks.success else None
-        return fixture_marks(traced.trial, traced.task, goals or (), marks.retained)
+        return rival_marks(traced.trial, traced.task, goals or (), marks.retained)

@@ -3,7 +3,7 @@
 from robotrial.core.errors import InputError
 from robotrial.designs.paired_requests.keys import Pair
 from robotrial.running.loop.part import LoopPart
-from robotrial.store.records import End, Marks, fixture_marks
+from robotrial.store.records import End, Marks, rival_marks
 
 
 class PairedLoop(LoopPart):
@@ -19,4 +19,4 @@ class PairedLoop(LoopPart):
         if not Pair.of(self.rollout.task):
             return marks
         goals = marks.goals if end == End.ATTAINED else None
-        return fixture_marks(self.rollout.trial, self.rollout.task, goals or (), marks.retained)
+        return rival_marks(self.rollout.trial, self.rollout.task, goals or (), marks.retained)

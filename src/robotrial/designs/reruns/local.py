@@ -15,7 +15,7 @@ from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore, Options
 from robotrial.documents.names import fold, pick
 from robotrial.running.machine import Machine
-from robotrial.running.policies.building import kind_of
+from robotrial.running.policies.building import as_planned, kind_of
 from robotrial.running.policies.local import LocalPolicy, merged
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.python import given
@@ -80,7 +80,7 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
         # The original's checkpoint may have been a path there, which no server here will name.
         checkpoint = None if is_withheld(planned.checkpoint) else planned.checkpoint
         policies[name] = replace(
-            matched.as_planned(planned),
+            as_planned(matched, planned),
             planned=planned.model_copy(update={"checkpoint": checkpoint}),
         )
         if entry.model and is_withheld(planned.settings.model_dump().get("model")):

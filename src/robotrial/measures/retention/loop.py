@@ -1,6 +1,6 @@
 """Keeps the arm and gripper still after attainment, to see whether what was attained lasts."""
 
-from robotrial.measures.retention.keys import RETENTION_STEPS
+from robotrial.measures.retention.keys import RETENTION_STEPS, RetentionPlan
 from robotrial.measures.retention.stillness import stay
 from robotrial.running.loop.part import LoopPart
 from robotrial.running.loop.source import Proposal
@@ -27,7 +27,8 @@ class RetentionLoop(LoopPart):
         return marks.model_copy(update={"retained": self._retained}) if self._is_due(end) else marks
 
     def _is_due(self, end: End) -> bool:
-        return self.rollout.retention and end in ATTAINING
+        plan = self.rollout.plan
+        return plan is not None and RetentionPlan.of(plan).retention and end in ATTAINING
 
 
 def _still_holds(attained: Judgement, now: Judgement | None) -> bool:

@@ -27,6 +27,10 @@ class ToolError(RobotrialError):
     """A tool cannot do what was asked. The program gets the message, and may go on."""
 
 
+def not_in_view(name: str) -> ToolError:
+    return ToolError(f"no {name!r} is in view; detect_objects() lists what is")
+
+
 @dataclass(frozen=True)
 class Detection:
     name: str
@@ -67,7 +71,7 @@ class Perception(ABC):
     def find(self, query: Query, name: str) -> Detection:
         for found in self.detect(query, name):
             return found
-        raise ToolError(f"no {name!r} is in view; detect_objects() lists what is")
+        raise not_in_view(name)
 
     def grasp(self, query: Query, name: str) -> Sequence[float]:
         """x, y, z, yaw, tilt and roll: from above, with the fingers closing across its width."""

@@ -14,6 +14,7 @@ from robotrial.programs.perception.interface import (
     ToolError,
     beside,
     box_keypoints,
+    not_in_view,
 )
 from robotrial.twin.baselines.pick_and_place import Sighting
 
@@ -44,12 +45,11 @@ class PropPerception(Perception):
         if seen.prop.kind == "cloth":
             corners = {f"corner{n}": at for n, at in enumerate(self.corners(query, name), 1)}
             return {"centre": found.position_m, **corners}
-        points = box_keypoints(found)
         if seen.prop.kind == "drawer":
             half_m = found.size_m[0] / 2
             front, back = beside(found, -half_m), beside(found, half_m)
             return {"centre": found.position_m, "front": front, "back": back}
-        return points
+        return box_keypoints(found)
 
     def answer(self, query: Query, question: str) -> str:
         asked = _QUESTION.fullmatch(" ".join(_words(question)))
@@ -68,7 +68,7 @@ class PropPerception(Perception):
     def _see(self, query: Query, name: str) -> tuple[str, Sighting]:
         for each in self.sight(query, self._matching(name)).items():
             return each
-        raise ToolError(f"no {name!r} is in view; detect_objects() lists what is")
+        raise not_in_view(name)
 
     def _matching(self, text: str) -> list[str]:
         """Names found whole in the text, longest first, then those that hold all of the text."""

@@ -12,7 +12,12 @@ from typing import TYPE_CHECKING
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Query
 from robotrial.programs.perception import pointing
-from robotrial.programs.perception.interface import Detection, Perception, Point, ToolError
+from robotrial.programs.perception.interface import (
+    Detection,
+    Perception,
+    Point,
+    not_in_view,
+)
 from robotrial.programs.perception.pointing import Keypoint, Spot, Thing
 from robotrial.programs.perception.rays import Ray
 
@@ -60,7 +65,7 @@ class Vlm(Perception):
             if located := self._locate(query, spots, each.height_cm / 100):
                 points[each.name.lower().replace("center", "centre")] = tuple(located[1].tolist())
         if not points:
-            raise ToolError(f"no {name!r} is in view; detect_objects() lists what is")
+            raise not_in_view(name)
         return points
 
     def _ask(self, query: Query, text: str) -> str:

@@ -10,6 +10,7 @@ from robotrial.programs.analysis import program_policies, programs, teachings
 from robotrial.programs.keys import ProgramSettings
 from robotrial.programs.report import prose, tables, transcripts
 from robotrial.programs.report.prose import model_of, perception_of
+from robotrial.programs.transcript import PROGRAM
 from robotrial.reporting import palette
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.page.footage import Links
@@ -18,7 +19,7 @@ from robotrial.reporting.part import Description, ReportPart
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.summary.figures import Json
 from robotrial.reporting.tables.model import Table
-from robotrial.store.attempts.attempt import PROGRAM, Attempt
+from robotrial.store.attempts.attempt import Attempt
 
 
 class ProgramReport(ReportPart):

@@ -15,6 +15,7 @@ from robotrial.core.errors import InputError
 from robotrial.programs.analysis import program_policies, programs
 from robotrial.programs.records import published_transcript
 from robotrial.programs.transcript import (
+    PROGRAM,
     Call,
     Exchange,
     Message,
@@ -24,7 +25,7 @@ from robotrial.programs.transcript import (
 )
 from robotrial.reporting.page.footage import Chip, Links, fate
 from robotrial.reporting.prose import phrases
-from robotrial.store.attempts.attempt import PROGRAM, Attempt
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.publishing import Publisher
 
 MOST_CARDS = 200

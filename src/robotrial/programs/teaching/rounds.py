@@ -30,8 +30,8 @@ from robotrial.store.records import (
     VOIDS,
     End,
     HostFacts,
-    fixture_marks,
     now,
+    rival_marks,
 )
 from robotrial.study.plan import Trial
 from robotrial.study.privacy.withheld import withhold, withhold_text
@@ -129,7 +129,7 @@ class Rounds:
                 Job(trial=subject.trial, scene=subject.placing.scene),
                 replace(subject.placing, code=subject.code(folder), duties=duties),
                 Recorder(folder, self._host, subject.video),
-                replace(self._worker.runner, retention=False),
+                replace(self._worker.runner, plan=None),
             )
         finally:
             program.forget()
@@ -263,7 +263,7 @@ class Rounds:
             elif verdict:
                 marks = verdict.marks
                 if task.rivals:
-                    marks = fixture_marks(subject.trial, task, marks.goals or (), None)
+                    marks = rival_marks(subject.trial, task, marks.goals or (), None)
                 return rollout.end, marks.success, verdict.marks.note
         raise Postponed("a rollout is still to be scored")
 

@@ -29,7 +29,7 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.attempts.start import StartFacts
 from robotrial.store.records import FAILURES, VOIDS, End, Marks, Verdict, now
-from robotrial.study.plan import Trial, derive_seed
+from robotrial.study.plan import PlanSettings, Trial, derive_seed
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Judgement, Start
 
@@ -42,7 +42,8 @@ class Runner:
     rig: Rig
     operator: Operator
     attended: bool
-    retention: bool = False
+    plan: PlanSettings | None = None
+    """None for rollouts that are no trials, which the plan's own settings then leave alone."""
 
     def attempt(
         self, trial: Trial, matched: MatchedPolicy, placing: Placing, recorder: Recorder
@@ -59,7 +60,7 @@ class Runner:
             matched,
             Guard(offer.guarded(meaning), matched.policy.needs()),
             recorder,
-            self.retention,
+            self.plan,
             trial,
             task,
             instruction=own_words or trial.instruction,

@@ -11,8 +11,8 @@ class LoopPart:
     """Subclass this in the feature's `loop.py`, and override what you need.
 
     One is made for each attempt of any study, so each method first asks whether the feature
-    applies to `rollout.trial`, `rollout.task` or `rollout.matched`. They are called in the order
-    below, and none at every step: that is what a source is for.
+    applies to the rollout's `plan`, `trial`, `task` or `matched` policy. They are called in the
+    order below, and none at every step: that is what a source is for.
     """
 
     def __init__(self, rollout: Rollout) -> None:

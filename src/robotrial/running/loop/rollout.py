@@ -17,7 +17,7 @@ from robotrial.running.loop.source import ActionSource, Proposal
 from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial.store.attempts.recorder import Action, Recorder
 from robotrial.store.records import End
-from robotrial.study.plan import Trial
+from robotrial.study.plan import PlanSettings, Trial
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Judgement, Observation
 
@@ -33,7 +33,7 @@ class Rollout:
     matched: MatchedPolicy
     guard: Guard
     recorder: Recorder
-    retention: bool
+    plan: PlanSettings | None
     trial: Trial
     task: Task
     instruction: str

@@ -32,6 +32,10 @@ def kind_of(planned: PlannedPolicy) -> PolicyKind:
     return next(each for each in _kinds() if isinstance(planned.settings, each.settings))
 
 
+def as_planned(matched: MatchedPolicy, planned: PlannedPolicy) -> MatchedPolicy:
+    return kind_of(matched.planned).as_planned(matched, planned)
+
+
 def build_policies(
     study: Study, objects: Mapping[str, Policy], begun: Manifest | None = None
 ) -> dict[str, MatchedPolicy]:
@@ -88,4 +92,4 @@ class Recipe(Frozen):
     def build(self, machine: Machine, name: str, url: str | None = None) -> MatchedPolicy:
         entry = PolicyEntry.model_validate(self.entry | ({"url": url} if url else {}))
         matched = kind_of(self.planned).rebuild(machine, name, entry, self.carried)
-        return replace(matched.as_planned(self.planned), planned=self.planned)
+        return replace(as_planned(matched, self.planned), planned=self.planned)

@@ -57,6 +57,10 @@ class PolicyKind(ABC):
         """Once more, on a worker or for a further address, without the study's other files."""
         return self.build(machine, name, entry)
 
+    def as_planned(self, matched: MatchedPolicy, planned: PlannedPolicy) -> MatchedPolicy:
+        """With what a plan froze for it that its entry does not give. The two share one policy."""
+        return matched
+
     def start(
         self, machine: Machine, policies: Sequence[MatchedPolicy], stack: ExitStack
     ) -> Callable[[], None]:

@@ -8,13 +8,12 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
 from robotrial.core.managed import ManagedPolicy
 from robotrial.core.policy import Briefing, Needs, Policy, Query
-from robotrial.protocols.lerobot.checkpoint import CheckpointClient
 from robotrial.store.records import PolicyFacts
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
@@ -22,7 +21,6 @@ from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Observation, Offer, Scene
 
 if TYPE_CHECKING:
-    from robotrial.programs.policy import ProgramPolicy
     from robotrial_hosts.api import Floats, Image
 
 _NOT_A_USERS = {"robotrial", *sys.stdlib_module_names}
@@ -40,16 +38,6 @@ class MatchedPolicy:
     timeout_s: float
     entry: PolicyEntry | None = None
     """What it was built from, unless it was given as an object."""
-
-    @property
-    def program(self) -> ProgramPolicy | None:
-        """Its policy, if that is a program that a model writes."""
-        return cast("ProgramPolicy", self.policy) if self.planned.kind == "program" else None
-
-    @property
-    def checkpoint(self) -> CheckpointClient | None:
-        """Its policy, if that is a LeRobot checkpoint whose server robotrial starts."""
-        return self.policy if isinstance(self.policy, CheckpointClient) else None
 
     @property
     def managed(self) -> ManagedPolicy | None:
@@ -87,13 +75,6 @@ class MatchedPolicy:
             if fitting:
                 return fitting[0]
         raise self._mismatch(f"actions in {' or '.join(map(str, needs.actions or ()))}", listed)
-
-    def as_planned(self, planned: PlannedPolicy) -> MatchedPolicy:
-        """This with whatever the plan froze for it. The two share one policy."""
-        if not (self.program and planned.teaching):
-            return self
-        self.program.library = planned.teaching.skills
-        return replace(self, planned=self.planned.model_copy(update={"teaching": planned.teaching}))
 
     def facts(self) -> PolicyFacts:
         policy = self.policy

@@ -17,7 +17,6 @@ from robotrial.store.records import FAILURES, VOIDS, End, Marks, Opening, Result
 OPENING = "attempt.json"
 START_FACTS = "start.json"
 START_ARRAYS = "start.npz"
-PROGRAM = "program.json"
 RESULT = "result.json"
 VERDICTS = "verdicts.jsonl"
 RULINGS = "rulings.jsonl"

@@ -39,7 +39,7 @@ class StartFacts:
     @classmethod
     def of(cls, facts: Mapping[str, Any]) -> StartFacts:
         kinds = {"instruction": str, "physics": object, "roles": dict, "bodies": dict}
-        return cls(**{k: v for k, v in facts.items() if k in kinds and isinstance(v, kinds[k])})
+        return cls(**{k: facts[k] for k in kinds if k in facts and isinstance(facts[k], kinds[k])})
 
 
 def scene_hash(scene: Scene, start: Start) -> str:
