@@ -37,6 +37,7 @@ class LevelsPart(ReportPart):
     meaning: ClassVar[str]
     """The first paragraph of the section."""
     noun: ClassVar[str] = "level"
+    leans_on_seeds = True
 
     @property
     def levels(self) -> Sequence[str]:
@@ -59,10 +60,6 @@ class LevelsPart(ReportPart):
     def caveat(self) -> str:
         """What goes with every table and figure of the levels."""
         return ""
-
-    @property
-    def leans_on_seeds(self) -> bool:
-        return True
 
     @property
     def present(self) -> bool:

@@ -67,6 +67,8 @@ class ReportPart:
     remarks: ClassVar[Mapping[str, str]] = {}
     """What it adds to the core's captions on "success" and "latency", and to "is left out" of a
     "compared run"."""
+    leans_on_seeds = False
+    """Whether it matches trials by seed, which a reader must know that some policies ignore."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.pool, self.alpha = results, results.pool, results.alpha
@@ -75,11 +77,6 @@ class ReportPart:
     def present(self) -> bool:
         """If the study lacks the feature, only `summary` and `policy_summary` are called."""
         return True
-
-    @property
-    def leans_on_seeds(self) -> bool:
-        """Whether it matches trials by seed, which a reader must know that some policies ignore."""
-        return False
 
     def findings(self) -> Iterable[str]:
         """Sentences for the top of the page, and for the terminal."""

@@ -7,8 +7,8 @@ import pytest
 
 from robotrial.analysis.results import analyse
 from robotrial.core.errors import InputError, SafetyStop
-from robotrial.designs.corrections.prose import findings
 from robotrial.designs.corrections.records import read_corrected, unfinished
+from robotrial.designs.corrections.report import CorrectionReport
 from robotrial.programs.teaching.log import LOG
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.operator import Quit, Retake
@@ -105,7 +105,11 @@ def test_open_corrections_keep_a_run_incomplete_and_blinded(endpoint, tmp_path):
 @pytest.mark.parametrize("before", [[], [FAILURE]])
 def test_a_retaken_trial_or_round_cannot_quietly_lower_the_corrections(endpoint, tmp_path, before):
     teacher = Teacher(HELPFUL, scores=[*before, Retake("it was going wrong")])
-    said = " ".join(findings(analyse([invoke(study(endpoint, ("P1", "P2")), tmp_path, teacher)])))
+    said = " ".join(
+        analyse([invoke(study(endpoint, ("P1", "P2")), tmp_path, teacher)])
+        .of(CorrectionReport)
+        .findings()
+    )
     assert "took 1.00 corrections a trial" in said
     assert "counted as 2, corrections a trial are: a 1.50." in said
 

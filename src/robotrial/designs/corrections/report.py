@@ -4,16 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
+from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import Row, Source
-from robotrial.designs.corrections import figure, prose, tables
+from robotrial.designs.corrections import figure, tables
 from robotrial.designs.corrections.analysis import Corrections, Effort, breach, corrections
 from robotrial.designs.corrections.columns import round_columns, round_records
 from robotrial.designs.corrections.keys import CorrectionsPlan
 from robotrial.designs.corrections.participants import PARTICIPANTS
+from robotrial.designs.corrections.tables import amount, charging, signed, unsolved
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import Description, ReportPart
-from robotrial.reporting.prose.phrases import count
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.phrases import count, listed
+from robotrial.reporting.prose.policies import beside
 from robotrial.reporting.spreadsheets import as_csv
 from robotrial.reporting.summary.figures import Json, claim_json, estimates_json
 from robotrial.reporting.tables.model import Table
@@ -45,14 +49,81 @@ class CorrectionReport(ReportPart):
         return " ".join([usual, *_broken_blind(rows)])
 
     def findings(self) -> Iterator[str]:
-        return prose.findings(self.results, self.found)
+        found = self.found
+        for name, each in found.policies.items():
+            if (mean := each.corrections.value) is None:
+                continue
+            rest = f" Unsolved, and counted as {found.budget}: {unsolved(each)}."
+            took = f"took {amount(mean)} corrections a trial"
+            if (given := amount(each.given_a_trial or 0.0)) != amount(mean):
+                took = f"was given {given} corrections a trial and is charged {amount(mean)}"
+            yield (
+                f"{beside(self.results, name)} {took} "
+                f"({phrases.interval(each.corrections.interval, self.alpha, amount)}), "
+                f"and succeeded uncorrected in {phrases.fraction(each.uncorrected)}."
+                f"{rest if unsolved(each) else ''}"
+            )
+        made = [claim for claim in found.claims if claim.comparison.difference is not None]
+        yield from (_conclusion(claim, self.alpha) for claim in made)
+        if cautious := [
+            f"{name} {amount(each.cautious)}"
+            for name, each in found.policies.items()
+            if each.cautious
+        ]:
+            yield (
+                "A void gives a further try at no correction. With such trials "
+                f"counted as {found.budget}, corrections a trial are: {listed(cautious)}."
+            )
+        if unsafe := [
+            f"{name} {each.unsafe:,}" for name, each in found.policies.items() if each.unsafe
+        ]:
+            yield f"Unsafe corrected rollouts, which are in no safety rate: {listed(unsafe)}."
 
     def cautions(self) -> Iterator[str]:
-        return prose.cautions(self.results, self.found)
+        found = self.found
+        people, pairs = len(found.participants), len(self.results.comparisons)
+        text = "The participant is the unit of every interval and test, "
+        text += f"and this study has {people:,}."
+        # An exact test on n pairs reaches its least p when all n lean one way.
+        least = min(1.0, 2.0 ** (1 - people) * pairs)
+        if pairs and least > self.alpha:
+            text += " That is too few for any difference in success to be separated, however large."
+        elif pairs and 2 * least > self.alpha:
+            text += " A difference in success is separated only if every one of them shows it."
+        yield text
+        if any(each.fates["gave_up"] or each.fates["open"] for each in found.policies.values()):
+            yield (
+                "A difference in corrections is separated only if it also holds with the given-up "
+                "and open trials of the agent that took more counted at the corrections they had."
+            )
+        if len(found.policies) > 1 and any(found.came_first.values()):
+            firsts = listed(
+                f"{name} on {count(n, 'scene')}" for name, n in found.came_first.items()
+            )
+            yield (
+                "A participant meets every agent on the same scene, and may learn from the first "
+                f"what to tell the next. First to run was: {firsts}."
+            )
+        yield from _by_model(found)
 
     def methods(self) -> Iterator[str]:
+        found = self.found
         yield from _broken_blind(self.pool.rows)
-        yield from prose.methods(self.found)
+        yield (
+            f"The {count(len(found.participants), 'participant')} took each task's scenes in turn, "
+            "and met every policy on them. Success is that of a trial's first, uncorrected "
+            "rollout. After a failure an agent's program was corrected in words and rewritten, up "
+            f"to {count(found.budget, 'time')}; unsolved trials were counted as {found.budget}."
+        )
+        yield from _by_model(found)
+        if made := [c.comparison for c in found.claims if c.comparison.difference is not None]:
+            size = len(found.claims)
+            corrected = f", with Holm's correction over {size} comparisons" if size > 1 else ""
+            yield (
+                "Corrections a trial were compared on the participants' means by the "
+                f"{listed(dict.fromkeys(each.test for each in made))} test"
+                f"{corrected}."
+            )
 
     def tables(self) -> list[Table]:
         return tables.tables(self.results, self.found)
@@ -61,8 +132,13 @@ class CorrectionReport(ReportPart):
         return [figure.corrections(self.results, self.found)]
 
     def blocks(self, page: Page) -> Blocks:
+        yield (
+            "Each trial began with an uncorrected rollout, which alone counts in the rest of this "
+            "report. After a failure the program was corrected and run again, until it succeeded. "
+            f"{charging(self.found)}"
+        )
         first, *others = self.tables()
-        yield from (prose.meaning(self.found), first, page.pictures.get("corrections"), *others)
+        yield from (first, page.pictures.get("corrections"), *others)
 
     def files(self) -> dict[str, str]:
         trials = self.results.trials
@@ -91,6 +167,30 @@ class BrokenBlind(ReportPart):
 
     def cautions(self) -> Iterator[str]:
         return _broken_blind(self.pool.rows)
+
+
+def _conclusion(claim: Claim, alpha: float) -> str:
+    comparison = claim.comparison
+    sign = 1 if claim.higher == claim.a else -1
+    ends = sorted(sign * end for end in comparison.interval)
+    size, fewer = amount(abs(comparison.difference or 0)), (comparison.wins, comparison.losses)
+    evidence = (
+        f"{phrases.interval(ends, alpha, signed)}; "
+        f"{phrases.adjusted_p(claim, alpha)}; fewer with {claim.lower} for {fewer[::sign][0]} of "
+        f"{count(comparison.pairs, 'participant')}"
+    )
+    if claim.separated:
+        than = f"than {claim.higher} ({evidence})"
+        return f"{claim.lower} takes {size} fewer corrections a trial {than}."
+    return (
+        f"{claim.lower} and {claim.higher} are not separated on corrections a trial "
+        f"(difference {size}; {evidence})."
+    )
+
+
+def _by_model(found: Corrections) -> Iterator[str]:
+    if names := [name for name, each in found.policies.items() if each.by_model]:
+        yield f"The corrections of {listed(names)} came from a model, and not from participants."
 
 
 def _broken_blind(rows: Sequence[Row]) -> Iterator[str]:

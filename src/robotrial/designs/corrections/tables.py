@@ -1,6 +1,7 @@
 """The study of corrections: by agent, between agents and by participant."""
 
 from dataclasses import replace
+from functools import partial
 
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
@@ -9,6 +10,7 @@ from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.prose.policies import help_caption
 from robotrial.reporting.tables import model
+from robotrial.reporting.tables.differences import claim_row
 from robotrial.reporting.tables.model import Entry, Table, words
 
 _UNSOLVED = {"budget": "at the budget", "gave_up": "given up", "open": "still open"}
@@ -18,8 +20,7 @@ def amount(value: float) -> str:
     return f"{value:.2f}"
 
 
-def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−") if value else "0.00"
+signed = partial(phrases.signed, decimals=2)
 
 
 def unsolved(effort: Effort) -> str:
@@ -98,33 +99,13 @@ def _differences(results: Results, found: Corrections) -> Table:
 
 
 def _difference(claim: Claim, alpha: float) -> list[Entry]:
-    comparison, pair = claim.comparison, Entry(f"{claim.a} − {claim.b}")
-    if comparison.difference is None:
-        return [pair, *words("no data yet", *[phrases.NOTHING] * 3)]
-    low, high = map(signed, comparison.interval)
-    missing = comparison.missing_a + comparison.missing_b
-    return [
-        pair,
-        Entry(
-            f"{claim.lower} takes fewer" if claim.separated else "not separated",
-            strong=claim.separated,
-        ),
-        Entry(
-            signed(comparison.difference),
-            detail=phrases.lines(
-                f"[{low}, {high}]", phrases.cautious_difference(comparison, signed)
-            ),
-        ),
-        Entry(
-            phrases.p_value(claim.p_adjusted, alpha),
-            detail=f"raw {phrases.p_value(comparison.p_value, alpha)}",
-        ),
-        Entry(
-            f"{comparison.pairs:,}",
-            detail=f"{comparison.losses:,} fewer, {comparison.wins:,} more",
-            caveat=f"{phrases.count(missing, 'scene')} missing" if missing else "",
-        ),
-    ]
+    pair, conclusion, *figures, people = claim_row(claim, alpha, True, signed)
+    if claim.separated:
+        conclusion = replace(conclusion, text=f"{claim.lower} takes fewer")
+    if (found := claim.comparison).difference is not None:
+        tally = f"{found.losses:,} fewer, {found.wins:,} more"
+        people = replace(people, text=f"{found.pairs:,}", detail=tally)
+    return [pair, conclusion, *figures, people]
 
 
 def _by_participant(results: Results, found: Corrections) -> Table:

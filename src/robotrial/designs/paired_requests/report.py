@@ -1,30 +1,58 @@
 """Paired requests in the report."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from robotrial.analysis.inference import Claim
-from robotrial.designs.paired_requests import figures, prose, tables
-from robotrial.designs.paired_requests.analysis import Instructions, instructions
+from robotrial.designs.paired_requests import figures, tables
+from robotrial.designs.paired_requests.analysis import SWAP, Instructions, Reading, instructions
 from robotrial.designs.paired_requests.summary import design_json, obedience_json
+from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.phrases import count, listed, percent, points, rate
 from robotrial.reporting.summary.figures import Json
 from robotrial.reporting.tables.model import Table
+
+_SWAP_MEANS = (
+    "Each scene has two goals, and is run with a request for each. The swap contrast is how often "
+    "the requested goal was attained (T) less how often the other one was (W). A policy that "
+    "ignores the words gets 0, however much it favours one object."
+)
+_GAIN_MEANS = (
+    "The gain is T less the same rate with no text (blank) or with another fixture's request "
+    "(shuffled). It is exactly coverage, that a request makes the policy finish something, plus "
+    "choice, that it finishes the right thing. Choice is half the swap contrast."
+)
+_COUNTS_MEAN = (
+    "The four counts show what the rates rest on. A control asks for neither goal, so its trials "
+    "are counted by goal, and are never successes or failures."
+)
+_REPEATS_MEAN = (
+    "The repeats show whether the result depends on the horizon, on goals that did not last, on "
+    "shuffled requests that overlap with the scene's own, or on fixtures written for this study."
+)
+_DONORS_MEAN = (
+    "A shuffled request that is one of the fixture's own, or names one of its targets, overlaps: "
+    "a policy that obeys it attains a goal, which understates the gain."
+)
+_NATIVE_MEANS = (
+    "Native tasks are the competence control: if a policy fails these too, a swap contrast near 0 "
+    "says little about its grasp of the words."
+)
 
 
 class RequestReport(ReportPart):
     title, anchor, rank = "Instructions", "instructions", 10
     figure_names = ("instructions", "outcomes", "repeats", "competence")
+    leans_on_seeds = True
 
     @cached_property
     def _analysed(self) -> Instructions | None:
         return instructions(self.pool, self.results.inference)
-
-    @property
-    def leans_on_seeds(self) -> bool:
-        return True
 
     @property
     def present(self) -> bool:
@@ -39,13 +67,74 @@ class RequestReport(ReportPart):
         return self.found.claims.values()
 
     def findings(self) -> Iterator[str]:
-        return prose.findings(self.results, self.found)
+        found = self.found
+        for name, each in found.policies.items():
+            if not each.main.fixtures:
+                yield f"{name} has no complete fixture yet."
+                continue
+            yield _swap(name, each.main, found.claims.get((name, SWAP)), self.alpha)
+            gains = []
+            for control, gain in each.main.gains.items():
+                claim = found.claims.get((name, control))
+                parts = (gain.coverage, each.main.choice)
+                coverage, choice = (points(part.difference or 0) for part in parts)
+                gains.append(
+                    f"{points(gain.total.difference or 0)} points over {control} "
+                    f"(coverage {coverage}, choice {choice}; {_standing(claim, self.alpha)})"
+                )
+            yield f"With a request, {name} gains {listed(gains)}."
+            if each.native and each.native.value is not None:
+                yield f"On the native tasks, {name} succeeded in {rate(each.native, self.alpha)}."
+        # A sign-flip test on G scenes cannot give a p below 2 / 2^G.
+        needed = math.ceil(math.log2(2 * max(1, len(found.claims)) / self.alpha))
+        most = max(each.main.scenes for each in found.policies.values())
+        if found.claims and 0 < most < needed:
+            yield (
+                f"With {count(most, 'distinct scene')}, no result could be separated from 0: "
+                f"testing {count(len(found.claims), 'claim')} takes at least {needed}."
+            )
 
     def cautions(self) -> Iterator[str]:
-        return prose.cautions(self.results, self.found)
+        found = self.found
+        if self.results.tally.controls:
+            natives = any(each.native for each in found.policies.values())
+            covered = "the requests" + (" and the native tasks together" if natives else "")
+            yield (
+                f"Success covers {covered}. It leaves out "
+                f"{count(self.results.tally.controls, 'control trial')}, with no goal asked."
+            )
+        short = [f"{n} {e.main.left_out:,}" for n, e in found.policies.items() if e.main.left_out]
+        if short:
+            yield f"Incomplete fixtures, left out of every contrast: {listed(short)}."
+        if found.overlaps:
+            yield (
+                f"In {found.overlaps:,} of {count(found.fixtures, 'fixture')} the shuffled request "
+                "overlaps with the fixture's own, which can understate the gain over shuffled."
+            )
 
     def methods(self) -> Iterator[str]:
-        return prose.methods(self.found)
+        found = self.found
+        yield (
+            f"To test whether the words chose the goal, {count(found.fixtures, 'fixture')} with "
+            f"two goals, on {count(found.scenes, 'distinct scene')}, ran under a request for each "
+            "goal, no text, and another fixture's request, following the design of the dataset "
+            "nur-dev/robot-execution-validation. Attainment was judged at the horizon of "
+            f"{listed(map(str, found.horizons))} steps. We averaged seeds within a fixture, "
+            "fixtures within a scene and then scenes, using only complete fixtures."
+        )
+        made = [c.comparison for c in found.claims.values() if c.comparison.difference is not None]
+        if made:
+            names = dict.fromkeys(claim_name(claim).lower() for _, claim in found.claims)
+            yield (
+                f"Primary tests were of each policy's {listed(names)} at step "
+                f"{found.horizons[-1]}, by the two-sided {made[0].test} test on scene means with "
+                f"Holm's correction over {count(len(found.claims), 'claim')}; contrasts have "
+                f"unadjusted {made[0].method} intervals, and all other analyses are secondary."
+            )
+        yield (
+            f"The shuffled request overlapped with the fixture's own in {found.overlaps:,} of "
+            f"{found.fixtures:,}. Controls entered no success rate."
+        )
 
     def tables(self) -> Iterator[Table | None]:
         for make in (tables.swap, tables.gains, tables.outcomes, tables.repeats):
@@ -60,9 +149,9 @@ class RequestReport(ReportPart):
     def blocks(self, page: Page) -> Blocks:
         swap, gains, outcomes, repeats, donors, natives = self.tables()
         picture = page.pictures.get
-        yield from (prose.SWAP_MEANS, swap, prose.GAIN_MEANS, gains, picture("instructions"))
-        yield from (prose.COUNTS_MEAN, outcomes, picture("outcomes"), prose.DONORS_MEAN, donors)
-        yield from (prose.REPEATS_MEAN, repeats, picture("repeats"), prose.NATIVE_MEANS)
+        yield from (_SWAP_MEANS, swap, _GAIN_MEANS, gains, picture("instructions"))
+        yield from (_COUNTS_MEAN, outcomes, picture("outcomes"), _DONORS_MEAN, donors)
+        yield from (_REPEATS_MEAN, repeats, picture("repeats"), _NATIVE_MEANS)
         yield from (natives or "This study has no native task.", picture("competence"))
 
     def summary(self) -> Json:
@@ -71,3 +160,31 @@ class RequestReport(ReportPart):
             "instructions": {name: obedience_json(found, name) for name in self.pool.policies},
             "paired_requests": design_json(found) if found else None,
         }
+
+
+def _swap(name: str, reading: Reading, claim: Claim | None, alpha: float) -> str:
+    swap = reading.swap
+    if claim is None:
+        lead = name
+    elif not claim.separated:
+        lead = f"There is no clear sign that the words chose the goal for {name}, which"
+    elif (swap.difference or 0) > 0:
+        lead = f"The words chose the goal for {name}, which"
+    else:
+        lead = f"The words led to the wrong goal for {name}, which"
+    target, other = (percent(each.value or 0) for each in (reading.target, reading.other))
+    test = phrases.adjusted_p(claim, alpha) if claim else "secondary"
+    worst = swap.cautious_difference
+    voids = "" if worst is None else f", or {points(worst)} if every void went the other way"
+    return (
+        f"{lead} attained the requested goal {target} of the time and the other {other}: a swap "
+        f"contrast of {points(swap.difference or 0)} points{voids} "
+        f"({phrases.interval(swap.interval, alpha, points)}; {test}; "
+        f"{count(reading.scenes, 'distinct scene')})."
+    )
+
+
+def _standing(claim: Claim | None, alpha: float) -> str:
+    if claim is None:
+        return "secondary"
+    return phrases.adjusted_p(claim, alpha) + ("" if claim.separated else ", not separated")

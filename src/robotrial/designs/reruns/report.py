@@ -1,7 +1,6 @@
 """A rerun beside its original in the report."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
@@ -28,17 +27,14 @@ class RerunReport(ReportPart):
     figure_names = ("rerun",)
     remarks = {"compared run": "of all but the section Rerun"}
 
-    @cached_property
-    def found(self) -> tuple[Rerun, ...]:
-        return reruns(self.pool)
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self.found = reruns(self.pool)
+        self.leans_on_seeds = bool(self.found)
 
     @property
     def present(self) -> bool:
         return any(source.run.manifest.rerun_of for source in self.pool.sources)
-
-    @property
-    def leans_on_seeds(self) -> bool:
-        return bool(self.found)
 
     def findings(self) -> Iterator[str]:
         for rerun in self.found:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from robotrial.analysis.results import Results
 from robotrial.designs.wordings.analysis import Ablation, Effect, Effects, ablations
+from robotrial.designs.wordings.plan import unplanned_wordings
 from robotrial.reporting.figures.intervals import by_level, point
 from robotrial.reporting.figures.panels import Point
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
@@ -24,25 +25,27 @@ _ONE_SCENE = "With one scene, each repeat stands for a scene, and this holds for
 
 
 class WordingReport(ReportPart):
-    title, anchor, rank, ranks = "Wording", "wording", 130, {"methods": 6}
+    title, anchor, rank, ranks = "Wording", "wording", 130, {"cautions": 6, "methods": 6}
     figure_names = _FIGURES
 
     @cached_property
     def found(self) -> tuple[Ablation, ...]:
         return ablations(self.results.trials)
 
-    @property
-    def present(self) -> bool:
-        return bool(self.found)
-
     def findings(self) -> Iterator[str]:
         return (sentence for ablation in self.found for sentence in _findings(ablation))
 
+    def cautions(self) -> Iterator[str]:
+        if not self.pool.imported:
+            told = {(task, text) for task, _, text in self.results.by_prompt}
+            yield from unplanned_wordings(self.pool.tasks, told)
+
     def methods(self) -> Iterator[str]:
-        yield (
-            "Labelled wordings were crossed with scenes and paired with the plain wording, with "
-            "Holm's correction over each policy's wordings, and again over its categories."
-        )
+        if self.found:
+            yield (
+                "Labelled wordings were crossed with scenes and paired with the plain wording, "
+                "with Holm's correction over each policy's wordings, and again over its categories."
+            )
 
     def tables(self) -> Iterator[Table]:
         return (table for ablation in self.found for table in _tables(self.results, ablation))
@@ -136,9 +139,8 @@ def _entry(effect: Effect | None, alpha: float) -> Entry:
     entry = replace(model.rate(success, effect.cell.tally), shade=success.value)
     if claim is None or claim.comparison.difference is None:
         return entry
-    low, high = map(phrases.points, claim.comparison.interval)
-    lines = [entry.detail, f"Δ {phrases.points(claim.comparison.difference)}", f"[{low}, {high}]"]
-    lines.append(phrases.cautious_difference(claim.comparison))
+    change = model.difference(claim.comparison)
+    lines = [entry.detail, f"Δ {change.text}", change.detail]
     lines.append(phrases.adjusted_p(claim, alpha).removeprefix("adjusted "))
     if claim.separated:
         lines.append("worse" if claim.lower == claim.a else "better")

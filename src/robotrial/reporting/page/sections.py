@@ -1,7 +1,6 @@
 """What each section of the page holds, in order."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
@@ -20,14 +19,10 @@ Pictures = Mapping[str, Picture]
 _Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
 
-@dataclass(frozen=True)
-class Section:
-    anchor: str
-    title: str
-    blocks: Sequence[Block]
-
-
-def sections(results: Results, page: Page, files: Iterable[str]) -> list[Section]:
+def sections(
+    results: Results, page: Page, files: Iterable[str]
+) -> dict[tuple[str, str], list[Block]]:
+    """By anchor and title."""
     pictures = page.pictures
     scores: _Sections = {
         ("success", "Success"): _success(results, pictures),
@@ -45,12 +40,12 @@ def sections(results: Results, page: Page, files: Iterable[str]) -> list[Section
         (200, conducted),
         (300, {("methods", "Methods"): _methods(results, files)}),
     ]
-    return [
-        Section(anchor, title, found)
+    return {
+        heading: found
         for some in in_order(results, "sections", lambda part: part.sections(page), core)
-        for (anchor, title), blocks in some.items()
+        for heading, blocks in some.items()
         if (found := [block for block in blocks if block])
-    ]
+    }
 
 
 def _success(results: Results, pictures: Pictures) -> Blocks:

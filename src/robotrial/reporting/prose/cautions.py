@@ -1,15 +1,14 @@
 """What a reader must know before quoting a figure."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
-from robotrial.analysis.step_limits import late_successes
+from robotrial.analysis.step_limits import late_successes, step_limits
 from robotrial.reporting.part import CRASH, in_order, remarked
 from robotrial.reporting.prose import claims
-from robotrial.reporting.prose.coverage import unplanned_wordings, whose_limits
 from robotrial.reporting.prose.phrases import (
     count,
     counts,
@@ -30,7 +29,7 @@ _NOTABLE_FREEZING = 0.1
 def cautions(results: Results) -> list[str]:
     core: list[tuple[int, Iterable[str]]] = [
         (0, _subjects(results)),
-        *((5, each(results)) for each in (_pooling, _design, _limits)),
+        *((5, each(results)) for each in (_pooling, _design, whose_limits)),
         (25, claims.seeds(results)),
         (100, _evidence(results)),
     ]
@@ -104,11 +103,13 @@ def _design(results: Results) -> Iterator[str]:
     yield from dict.fromkeys(each.warning for each in made if each.warning)
 
 
-def _limits(results: Results) -> Iterator[str]:
-    yield from whose_limits(results.pool)
-    told = {(task, text) for task, _, text in results.by_prompt}
-    if not results.pool.imported:
-        yield from unplanned_wordings(results.pool.tasks, told)
+def whose_limits(results: Results) -> Iterator[str]:
+    by_owner = defaultdict(list)
+    for suite, limit in step_limits(results.pool).items():
+        by_owner[limit.of].append(f"{limit.steps:,} steps on {suite}")
+    for owners, limits in by_owner.items():
+        whose = listed(f"{name}'s" for name in owners)
+        yield f"Every policy had {listed(limits, len(limits))}, as in {whose} own evaluation."
 
 
 def _evidence(results: Results) -> Iterator[str]:

@@ -7,8 +7,7 @@ from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import claims, phrases
-from robotrial.reporting.prose.cautions import server_errors
-from robotrial.reporting.prose.coverage import whose_limits
+from robotrial.reporting.prose.cautions import server_errors, whose_limits
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 from robotrial.reporting.prose.policies import mark
 from robotrial.study.privacy.withheld import LOCAL, is_withheld
@@ -48,7 +47,7 @@ def _design(results: Results) -> Iterator[str]:
     elif scenes:
         noun = "scene" if pool.imported else "planned scene"
         yield f"Each task had {span(map(len, scenes), noun)}."
-    yield from whose_limits(pool)
+    yield from whose_limits(results)
     if not pool.imported and len(pool.runs) == 1:
         yield _schedule(pool)
     for amendment in (each for run in pool.runs for each in run.manifest.amendments):

@@ -10,6 +10,8 @@ from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Verdict
 from robotrial.study.plan import RECORDED
 
+Spell = Callable[[float], str]
+"""Gives a number in words, and a difference with its sign."""
 NOTHING = "–"
 AS_FAILURES = "with voids as failures"
 _MOST_LISTED = 8
@@ -26,9 +28,13 @@ def percent(value: float) -> str:
     return f"{hundredths(value)}%"
 
 
+def signed(value: float, decimals: int) -> str:
+    return f"{value:+.{decimals}f}".replace("-", "−") if value else f"{0:.{decimals}f}"
+
+
 def points(value: float) -> str:
     """A difference in percentage points, with its sign."""
-    return f"{100 * value:+.1f}".replace("-", "−") if value else "0.0"
+    return signed(100 * value, 1)
 
 
 def quantity(value: float, unit: str = "") -> str:
@@ -55,7 +61,7 @@ def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):.6g}%"
 
 
-def interval(ends: Iterable[float], alpha: float, spell: Callable[[float], str]) -> str:
+def interval(ends: Iterable[float], alpha: float, spell: Spell) -> str:
     low, high = map(spell, ends)
     return f"{level(alpha)} interval {low} to {high}"
 
@@ -98,7 +104,7 @@ def cautious(estimate: Estimate) -> str:
     return f"{percent(other.value)}{count} {AS_FAILURES}"
 
 
-def cautious_difference(comparison: Comparison, spell: Callable[[float], str] = points) -> str:
+def cautious_difference(comparison: Comparison, spell: Spell = points) -> str:
     """As in "−5.0 with the leader's voids as failures", or nothing if it has none that matter."""
     other = comparison.cautious_difference
     return "" if other is None else f"{spell(other)} with the leader's voids as failures"
@@ -186,10 +192,7 @@ def survival(made: Iterable[Comparison]) -> str:
     return " Each p and interval also covers the case in which the leader's voids are failures."
 
 
-def conclusion(
-    claim: Claim, alpha: float, spell: Callable[[float], str] = points, unit: str = " points"
-) -> str:
-    """`spell` gives a difference with its sign."""
+def conclusion(claim: Claim, alpha: float, spell: Spell = points, unit: str = " points") -> str:
     comparison = claim.comparison
     sign = 1 if claim.higher == claim.a else -1
     size = spell(abs(comparison.difference or 0)).lstrip("+") + unit

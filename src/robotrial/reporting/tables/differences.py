@@ -1,22 +1,19 @@
 """Comparisons of policies, a row for each claim."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.measures import Number, TrialMeasure, bounded
+from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.analysis.results import Results
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.digits import Digits
 from robotrial.reporting.prose.findings import disagreement, incomparable
 from robotrial.reporting.prose.policies import help_caption
 from robotrial.reporting.tables.model import Entry, Table, difference, words
-from robotrial.statistics import Comparison
 
 _MOST_ROWS = 200
-
-Spell = Callable[[float], str]
-"""Gives a difference with its sign."""
 
 
 def differences(
@@ -39,33 +36,21 @@ def differences(
         f"Differences in {measure.noun}{qualifier}",
         " ".join(filter(None, caption)),
         words("Comparison", "Conclusion", "Difference", "Adjusted p", f"{unit.capitalize()}s"),
-        [_row(claim, results.alpha, measure.harm, spell) for claim in claims],
+        [claim_row(claim, results.alpha, measure.harm, spell) for claim in claims],
         labels=2,
     )
 
 
-def _spelling(results: Results, measure: TrialMeasure) -> tuple[str, Spell | None]:
+def _spelling(results: Results, measure: TrialMeasure) -> tuple[str, phrases.Spell]:
     if isinstance(measure, Number):
         digits = Digits.of(each.overall[measure.name] for each in results.policies.values())
         return f"in {measure.unit or 'its own units'}", digits.signed
     if measure.index:
-        return "on the index's scale, 0 to 1", _of_index
-    return "in percentage points", None
+        return "on the index's scale, 0 to 1", partial(phrases.signed, decimals=3)
+    return "in percentage points", phrases.points
 
 
-def _of_index(value: float) -> str:
-    return f"{value:+.3f}".replace("-", "−") if value else "0.000"
-
-
-def _spelt(comparison: Comparison, spell: Spell) -> Entry:
-    interval = "no interval"
-    if bounded(comparison.interval):
-        interval = "[{}, {}]".format(*map(spell, comparison.interval))
-    detail = phrases.lines(interval, phrases.cautious_difference(comparison, spell))
-    return Entry(spell(comparison.difference or 0), detail=detail)
-
-
-def _row(claim: Claim, alpha: float, harm: bool, spell: Spell | None) -> list[Entry]:
+def claim_row(claim: Claim, alpha: float, harm: bool, spell: phrases.Spell) -> list[Entry]:
     comparison, sense = claim.comparison, -1 if harm else 1
     pair = Entry(f"{claim.a} − {claim.b}", detail=claim.within or "")
     if comparison.difference is None:
@@ -85,7 +70,7 @@ def _row(claim: Claim, alpha: float, harm: bool, spell: Spell | None) -> list[En
     return [
         pair,
         Entry(conclusion, strong=claim.separated),
-        _spelt(comparison, spell) if spell else difference(comparison),
+        difference(comparison, spell),
         Entry(
             phrases.p_value(claim.p_adjusted, alpha),
             detail=f"raw {phrases.p_value(comparison.p_value, alpha)}",

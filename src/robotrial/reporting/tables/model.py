@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from robotrial.analysis.accounting import Tally
+from robotrial.analysis.measures import bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.prose import phrases
@@ -73,13 +74,13 @@ def index(estimate: Estimate) -> Entry:
     return Entry(f"{estimate.value:.3f}", detail=f"[{low:.3f}, {high:.3f}]")
 
 
-def difference(comparison: Comparison) -> Entry:
-    """In percentage points."""
+def difference(comparison: Comparison, spell: phrases.Spell = phrases.points) -> Entry:
     if comparison.difference is None:
         return Entry(phrases.NOTHING)
-    low, high = map(phrases.points, comparison.interval)
-    detail = phrases.lines(f"[{low}, {high}]", phrases.cautious_difference(comparison))
-    return Entry(phrases.points(comparison.difference), detail=detail)
+    low, high = map(spell, comparison.interval)
+    interval = f"[{low}, {high}]" if bounded(comparison.interval) else "no interval"
+    detail = phrases.lines(interval, phrases.cautious_difference(comparison, spell))
+    return Entry(spell(comparison.difference), detail=detail)
 
 
 def policy(results: Results, name: str, tally: Tally | None = None) -> Entry:

@@ -17,8 +17,6 @@ _KINDS = {
     "lerobot": "LeRobot checkpoint",
     "scripted": "scripted reference",
     "python": "Python object",
-    "program": "program",
-    "imported": "imported",
 }
 
 
@@ -32,7 +30,7 @@ def policies(results: Results) -> Table:
             caveat="unverified" if verified is False else "",
         )
         named = model.plain_policy(results, name)
-        kind = _KINDS[planned.kind]
+        kind = _KINDS.get(planned.kind, planned.kind)
         if planned.kind == "server" and name in results.pool.scripted:
             kind = f"the built-in {results.pool.scripted[name]}, served"
         source = Entry(planned.source, detail=described(results, name).model)
