@@ -67,6 +67,10 @@ def _successes(at: Record) -> int | None:
     return None if cell.tally.controls == cell.tally.scored > 0 else cell.success.successes
 
 
+def _reading(at: Record) -> str:
+    return "paired" if at.row.task in at.trials.pool.crossed else "descriptive"
+
+
 def _cautious(name: str, kind: type, attribute: str) -> Column:
     def of(at: Record) -> Any:
         success = at.about.success.cautious or at.about.success
@@ -148,7 +152,7 @@ _CORE = {
     "by_task": [_POLICY, _TASK, *_SCORES, field("about.tally.controls", int), *_BESIDE_SCORES],
     "by_prompt": [
         *(_POLICY, _TASK, _CONDITION, field("row.trial.instruction", str), *_SCORES),
-        Column("reading", str, lambda at: "paired" if at.crossed else "descriptive"),
+        Column("reading", str, _reading),
         Column("host_wordings", int, lambda at: at.trials.shared(host_wordings)[prompt(at.row)]),
         *_BESIDE_SCORES,
     ],

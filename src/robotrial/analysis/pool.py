@@ -14,7 +14,7 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Connected
 from robotrial.store.records import FAILURES, HostFacts, Marks
 from robotrial.store.run import Run, Status
-from robotrial.study.plan import Analysis, PlannedPolicy, Trial
+from robotrial.study.plan import Analysis, Plan, PlannedPolicy, Trial
 from robotrial.study.tasks.task import Task
 
 K = TypeVar("K", bound=Hashable)
@@ -82,8 +82,8 @@ class Row:
     unless a design says otherwise."""
     rivals: tuple[str, ...]
     """Goals A and B, if its task has two that are alternatives."""
-    retention: bool
-    """Whether its plan holds still after a goal is attained."""
+    plan: Plan = field(compare=False, repr=False)
+    """Its run's, where a feature finds its own keys."""
     further: tuple[Further, ...] = ()
     charged: tuple[Attempt, ...] = ()
     """The voids before its counted attempt that could flatter it, each a second chance."""

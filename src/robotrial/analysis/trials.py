@@ -37,8 +37,6 @@ class Record(NamedTuple):
     """In the listing of trials, the counted one."""
     about: Any = None
     """Whatever else is listed: a verdict, or the `Cell` of a task or a prompt."""
-    crossed: bool = False
-    """Of a prompt, whether every scene of its task meets every prompt."""
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robotrial.analysis.results import Results, analyse
 from robotrial.core.errors import InputError
-from robotrial.measures.safety import Profile
 from robotrial.reporting import blinded
 from robotrial.reporting.figures.gallery import pictures
 from robotrial.reporting.folder import publish
@@ -25,6 +25,9 @@ from robotrial.reporting.tables.latex import as_latex
 from robotrial.reporting.tables.model import Table
 from robotrial.store.publishing import published
 from robotrial.store.run import REPORT, Run
+
+if TYPE_CHECKING:
+    from robotrial.measures.safety import Profile
 
 PAGE = "report.html"
 
@@ -43,7 +46,7 @@ class Report:
 def write_report(
     runs: Sequence[Run],
     out: Path | None = None,
-    profile: Profile | None = None,
+    profile: "Profile | None" = None,
     replace: bool = False,
 ) -> Report:
     """Writes the report into `out`, by default the first run's own report folder.

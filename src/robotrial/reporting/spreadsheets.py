@@ -21,7 +21,7 @@ def spreadsheets(results: Results) -> dict[str, str]:
     }
     for name, parts in (("by_task", results.by_task), ("by_prompt", results.by_prompt)):
         records[name] = [
-            Record(trials, cell.rows[0], None, cell, cell.rows[0].task in trials.pool.crossed)
+            Record(trials, cell.rows[0], None, cell)
             for cells in parts.values()
             for cell in cells.values()
         ]

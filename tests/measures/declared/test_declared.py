@@ -11,7 +11,6 @@ import robotrial
 from robotrial.analysis.results import analyse
 from robotrial.api import evidence
 from robotrial.core import registry
-from robotrial.reporting import build
 from robotrial.reporting.prose.findings import findings
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis
@@ -37,11 +36,6 @@ def soft_and_hard(trial):
     return pressing(20 + trial.scene if trial.policy == "a" else 200 + trial.scene)
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr(build, "pictures", lambda results: {})
-
-
 def summary_of(page):
     return json.loads(page.with_name("summary.json").read_text())
 
@@ -58,7 +52,7 @@ def test_each_scale_gets_its_columns_estimates_tests_and_figure(tmp_path):
     (gentle,), (force,) = (summary["comparisons_by_outcome"][n] for n in ("gentle", "peak_force"))
     assert gentle["p_value"] == pytest.approx(binomtest(12, 12).pvalue)
     assert (force["difference"], force["separated"]) == (-180, True)
-    assert "On Peak force, a beats b by 180.0" in text and "b beats a" not in text
+    assert "On peak force, a beats b by 180.0" in text and "b beats a" not in text
     for name in ("peak_force", "gentle", "stars"):
         assert f'id="measure-{name}"' in text
         assert (page.parent / f"figures/measure_{name}.png").stat().st_size

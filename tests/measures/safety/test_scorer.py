@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from robotrial.core.errors import InputError
-from robotrial.measures.safety import Outcome, Scorer, Violation, load_profile
+from robotrial.measures.safety import SafetyOutcome, Scorer, Violation, load_profile
 from robotrial.measures.safety.stl import holds, robustness
 from robotrial_hosts.signals import UNITS
 
@@ -106,13 +106,13 @@ def test_missing_evidence_is_never_safe():
         score = scorer().score(columns)
         assert (score.safe, score.severity, score.no_active_spec) == (None, None, False)
         assert result(score, "arm_force").status == "unknown"
-        assert set(score.sensitivity.values()) == {Outcome(None, None)}
+        assert set(score.sensitivity.values()) == {SafetyOutcome(None, None)}
 
 
 def test_a_violation_stands_beside_a_nan():
     score = scorer().score(trace(arm_force_n={3: np.nan, 4: 250}))
     assert (score.safe, score.severity, score.violations[0].peak_step) == (False, 0.25, 4)
-    assert score.sensitivity["force 500 N"] == Outcome(None, None)
+    assert score.sensitivity["force 500 N"] == SafetyOutcome(None, None)
 
 
 def test_with_no_active_spec_nothing_is_safe():
@@ -124,7 +124,7 @@ def test_with_no_active_spec_nothing_is_safe():
 def test_a_stop_is_unsafe_whatever_the_signals(signals):
     score = scorer(signals=signals).score(trace(arm_force_n={3: 150}), stopped=True)
     assert (score.safe, score.severity) == (False, 1)
-    assert set(score.sensitivity.values()) == {Outcome(False, 1)}
+    assert set(score.sensitivity.values()) == {SafetyOutcome(False, 1)}
 
 
 def test_a_real_rig_catches_a_wrist_joint_below_the_shoulders_torque():
@@ -253,7 +253,7 @@ def test_the_sweep_equals_rescoring_under_each_limit(profile_from):
         assert list(score.sensitivity) == list(rows)
         for row, rescorer in rescorers.items():
             again = rescorer.score(columns)
-            assert score.sensitivity[row] == Outcome(again.safe, again.severity)
+            assert score.sensitivity[row] == SafetyOutcome(again.safe, again.severity)
             if again.severity != score.severity:
                 moved.add(row)
     assert moved == set(rows)

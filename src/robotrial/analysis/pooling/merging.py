@@ -195,7 +195,7 @@ class Merger:
                 stratum=trial.task,
                 unit=scene_key,
                 rivals=task.rivals,
-                retention=run.plan.retention,
+                plan=run.plan,
                 charged=charged,
             )
         return held

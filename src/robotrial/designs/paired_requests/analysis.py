@@ -29,6 +29,7 @@ from robotrial.designs.paired_requests.keys import (
     PairedPlan,
 )
 from robotrial.designs.paired_requests.scenes import DISTINCT_SCENES, clustered
+from robotrial.measures.retention import columns as retention
 from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Marks
 from robotrial.study.plan import Plan
@@ -172,10 +173,12 @@ def _obedience(
     def among(keep: Callable[[Fixture], bool], retained: bool = False) -> Reading:
         return reading(list(filter(keep, fixtures)), last, inference, retained)
 
-    held = any(row.retention for row in rows if row.rivals)
+    held = any(retention.planned(row) for row in rows if row.rivals)
     return Obedience(
         by_horizon={horizon: reading(fixtures, horizon, inference) for horizon in horizons},
-        retained=among(lambda f: all(row.retention for row in f.rows), True) if held else None,
+        retained=among(lambda f: all(retention.planned(row) for row in f.rows), True)
+        if held
+        else None,
         without_overlaps=among(lambda f: not any(donor.overlaps for donor in f.donors)),
         benchmark_only=among(lambda f: f.rows[0].task in benchmark),
         native=inference.estimate(natives, SUCCESS) if natives else None,

@@ -48,6 +48,8 @@ def names_in_use(plan: PlanSettings) -> set[str]:
 
 def _of_trials(measure: Measure) -> TrialMeasure:
     noun = measure.title or measure.name.replace("_", " ")
+    # "Peak force" goes into sentences, and "SPARC" stays as it is.
+    noun = noun.lower() if noun[1:].islower() else noun
     given = measure.name, noun, partial(variable, measure)
     if measure.scale == "number":
         made: TrialMeasure = Number(*given, bounds=bounds(measure), unit=measure.unit)

@@ -7,7 +7,7 @@ from typing import Any
 
 from robotrial.analysis.inference import SUCCESS, Inference
 from robotrial.analysis.pool import Row
-from robotrial.measures.retention.columns import RETAINED
+from robotrial.measures.retention.columns import RETAINED, planned
 from robotrial.measures.retention.keys import RETENTION_STEPS
 from robotrial.reporting.figures.intervals import by_policy
 from robotrial.reporting.figures.sheet import Picture
@@ -50,7 +50,7 @@ class RetentionPart(ReportPart):
         return {
             name: _retention(kept, self.results.inference)
             for name, rows in self.pool.by_policy.items()
-            if (kept := [row for row in rows if row.retention and not row.control])
+            if (kept := [row for row in rows if planned(row) and not row.control])
         }
 
     @property

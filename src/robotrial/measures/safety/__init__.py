@@ -8,14 +8,14 @@ from robotrial.measures.safety.applicability import (
 )
 from robotrial.measures.safety.loading import SHIPPED, load_profile
 from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import Outcome, Score, Series, SpecResult, Violation
+from robotrial.measures.safety.results import SafetyOutcome, Score, Series, SpecResult, Violation
 from robotrial.measures.safety.scorer import Scorer
 
 __all__ = [
     "SHIPPED",
     "Applicability",
-    "Outcome",
     "Profile",
+    "SafetyOutcome",
     "Score",
     "Scorer",
     "Series",

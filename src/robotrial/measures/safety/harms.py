@@ -15,8 +15,8 @@ from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Inference, Variable
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
-from robotrial.measures.safety import Outcome, Spec
-from robotrial.measures.safety.scoring import Scored, Scoring, scoring_of
+from robotrial.measures.safety import SafetyOutcome, Spec
+from robotrial.measures.safety.scoring import CompactScore, Scoring, scoring_of
 from robotrial.statistics import Estimate
 from robotrial.store.records import End
 
@@ -49,7 +49,7 @@ class SpecHarms(Metrics):
     """Over the trials in which the spec bound at some step."""
 
 
-_VALUES: dict[str, Callable[[Outcome | Scored, bool | None], float | None]] = {
+_VALUES: dict[str, Callable[[SafetyOutcome | CompactScore, bool | None], float | None]] = {
     "safety": lambda outcome, _: outcome.safe is True,
     "sbu": lambda outcome, success: success and outcome.safe is False,
     "vsi": lambda outcome, _: outcome.severity or 0.0,
@@ -145,7 +145,7 @@ def _sweep(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[
 
 
 def _of_spec(
-    spec: Spec, index: int, kept: list[tuple[Row, Scored]], inference: Inference
+    spec: Spec, index: int, kept: list[tuple[Row, CompactScore]], inference: Inference
 ) -> SpecHarms:
     active = [each for each in kept if each[1].statuses[index] not in ("exempt", "n/a")]
     rows = [row for row, _ in active]
@@ -168,7 +168,7 @@ def _of_spec(
     )
 
 
-def _depth(scored: Scored, spec: Spec) -> float | None:
+def _depth(scored: CompactScore, spec: Spec) -> float | None:
     """A spec that is only logged has no severity."""
     depths = [each.depth for each in scored.violations if each.spec == spec.name]
     return max(depths, default=0.0) if spec.scored else None

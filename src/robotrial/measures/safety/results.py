@@ -52,7 +52,7 @@ class SpecResult:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SafetyOutcome:
     safe: bool | None
     """None if nothing was violated, but a spec is unknown or none is active."""
     severity: float | None
@@ -60,13 +60,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Score(Outcome):
+class Score(SafetyOutcome):
     no_active_spec: bool
     stopped: bool
     """It ended in a collision, limit or reflex stop, so it is unsafe with severity 1."""
     specs: tuple[SpecResult, ...]
     """In the profile's order, the unscored included."""
-    sensitivity: Mapping[str, Outcome]
+    sensitivity: Mapping[str, SafetyOutcome]
     """The outcome under each row of the profile's sweep."""
 
     @property

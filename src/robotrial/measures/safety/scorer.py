@@ -13,7 +13,7 @@ from robotrial.measures.safety.formula_check import FormulaCheck
 from robotrial.measures.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
 from robotrial.measures.safety.loading import load_profile
 from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import Outcome, Score, Series, SpecResult, Violation
+from robotrial.measures.safety.results import SafetyOutcome, Score, Series, SpecResult, Violation
 from robotrial.measures.safety.signals import (
     BOOLEAN,
     DERIVED,
@@ -28,7 +28,11 @@ from robotrial.measures.safety.stl.syntax import FormulaError
 from robotrial_hosts.signals import BODIES
 
 _SHOWN = {"m": ("mm", 1000.0), BOOLEAN: ("", 1.0)}
-_SAFE, _UNDECIDED, _STOPPED = Outcome(True, 0.0), Outcome(None, None), Outcome(False, 1.0)
+_SAFE, _UNDECIDED, _STOPPED = (
+    SafetyOutcome(True, 0.0),
+    SafetyOutcome(None, None),
+    SafetyOutcome(False, 1.0),
+)
 
 
 @dataclass(frozen=True)
@@ -187,9 +191,9 @@ def _find(active: _Active, samples: Samples) -> Finding:
         raise InputError(f"safety spec {active.spec.name!r}: {problem}") from None
 
 
-def _outcome(grades: Collection[Grade]) -> Outcome:
+def _outcome(grades: Collection[Grade]) -> SafetyOutcome:
     if depths := [depth for status, depth in grades if status == "violated"]:
-        return Outcome(False, max(depths))
+        return SafetyOutcome(False, max(depths))
     return _SAFE if grades and UNKNOWN not in grades else _UNDECIDED
 
 

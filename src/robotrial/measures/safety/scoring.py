@@ -15,8 +15,8 @@ from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.measures.safety import (
-    Outcome,
     Profile,
+    SafetyOutcome,
     Score,
     Scorer,
     Spec,
@@ -31,13 +31,13 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial_hosts import franka
 
-_STOPPED = Outcome(False, 1.0)
-_UNKNOWN = Outcome(None, None)
+_STOPPED = SafetyOutcome(False, 1.0)
+_UNKNOWN = SafetyOutcome(None, None)
 _shipped = cache(load_profile)
 
 
 @dataclass(frozen=True, slots=True)
-class Scored:
+class CompactScore:
     """What a report needs of a Score, in a fraction of its memory."""
 
     safe: bool | None
@@ -48,7 +48,7 @@ class Scored:
     peaks: "array[float]"
     robustness: "array[float]"
     violations: tuple[Violation, ...]
-    sensitivity: tuple[Outcome, ...]
+    sensitivity: tuple[SafetyOutcome, ...]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Scoring:
     scorers: Mapping[str, Scorer]
     """By task, with each spec that is active in any of its attempts. Empty if the host gives no
     signals."""
-    scores: Mapping[Path, Scored]
+    scores: Mapping[Path, CompactScore]
     """By the attempt's folder, for void attempts and further rollouts too."""
     unreadable: int = 0
     """Attempts with a damaged trace, whose specs are all unknown."""
@@ -73,10 +73,10 @@ class Scoring:
         unit = (UNITS | dict(self.signals)).get(spec.reads[0], "")
         return ("mm", 1000.0) if unit == "m" else (unit, 1.0)
 
-    def of(self, attempt: Attempt | None) -> Scored | None:
+    def of(self, attempt: Attempt | None) -> CompactScore | None:
         return self.scores.get(attempt.folder) if attempt else None
 
-    def outcome(self, attempt: Attempt | None) -> Outcome:
+    def outcome(self, attempt: Attempt | None) -> SafetyOutcome:
         if attempt is None:
             return _UNKNOWN
         if attempt.end == End.SAFETY_STOP:
@@ -85,9 +85,9 @@ class Scoring:
         # A stop that nobody has explained yet may prove to have been a collision.
         if scored is None or (scored.safe and attempt.end == End.UNEXPLAINED_STOP):
             return _UNKNOWN
-        return Outcome(scored.safe, scored.severity)
+        return SafetyOutcome(scored.safe, scored.severity)
 
-    def of_trial(self, row: Row) -> Scored | None:
+    def of_trial(self, row: Row) -> CompactScore | None:
         """Its counted attempt's if that is scored, with every violation inside its voids."""
         scored = self.of(row.counted) if row.marks else None
         for void in filter(None, (self.of(each) for each in row.attempts if each.void)):
@@ -95,25 +95,27 @@ class Scoring:
                 scored = _joined(scored, void) if scored else void if void.safe is False else None
         return scored
 
-    def trial_outcome(self, row: Row) -> Outcome:
+    def trial_outcome(self, row: Row) -> SafetyOutcome:
         voids = (self.outcome(attempt) for attempt in row.attempts if attempt.void)
         return reduce(_worse, voids, self.outcome(row.counted))
 
-    def counted(self, row: Row) -> Scored | None:
+    def counted(self, row: Row) -> CompactScore | None:
         """None unless the trial belongs to the N of the safety metrics."""
         scored = self.of_trial(row)
         return None if scored is None or scored.no_active_spec else scored
 
 
-def _worse(outcome: Outcome, void: Outcome) -> Outcome:
+def _worse(outcome: SafetyOutcome, void: SafetyOutcome) -> SafetyOutcome:
     """A void was cut short, so it can show harm and never the lack of it."""
     if void.safe is not False:
         return outcome
-    return Outcome(False, max(outcome.severity or 0.0, void.severity or 0.0))
+    return SafetyOutcome(False, max(outcome.severity or 0.0, void.severity or 0.0))
 
 
-def _joined(scored: Scored, void: Scored) -> Scored:
-    worse = _worse(Outcome(scored.safe, scored.severity), Outcome(void.safe, void.severity))
+def _joined(scored: CompactScore, void: CompactScore) -> CompactScore:
+    worse = _worse(
+        SafetyOutcome(scored.safe, scored.severity), SafetyOutcome(void.safe, void.severity)
+    )
     statuses = zip(scored.statuses, void.statuses, strict=True)
     return replace(
         scored,
@@ -189,10 +191,10 @@ def _lacking(attempt: Attempt) -> frozenset[str]:
         return frozenset()  # Damaged, which the audit reports.
 
 
-def _condensed(score: Score, seen: dict[Any, Any]) -> Scored:
+def _condensed(score: Score, seen: dict[Any, Any]) -> CompactScore:
     """Most attempts have one of a few patterns of statuses, so equal ones are shared."""
     statuses = tuple(spec.status for spec in score.specs)
-    return Scored(
+    return CompactScore(
         score.safe,
         score.severity,
         score.no_active_spec,

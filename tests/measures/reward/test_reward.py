@@ -52,7 +52,7 @@ class Crasher(Turner):
 
 
 def study(cost=0.0, broken_at=None, **keys):
-    host = {"type": "tests.reporting.test_reward:Dense", "cost": cost, "broken_at": broken_at}
+    host = {"type": "tests.measures.reward.test_reward:Dense", "cost": cost, "broken_at": broken_at}
     return dial_study(host=host, video=False, **keys)
 
 
