@@ -6,7 +6,7 @@ from typing import ClassVar
 from robotrial.analysis.pool import Pool, Source
 from robotrial.core import registry
 from robotrial.store.run import Run
-from robotrial.study.plan import Plan
+from robotrial.study.plan import Plan, PlannedPolicy
 
 
 class AnalysisPart:
@@ -26,6 +26,10 @@ class AnalysisPart:
 
     def overruled(self, earlier: Sequence[Plan], plan: Plan) -> str:
         """A sentence on what `plan` declared in vain, since an earlier run's choice is used."""
+        return ""
+
+    def difference(self, one: PlannedPolicy, other: PlannedPolicy) -> str:
+        """How two runs' unlike policies of one name differ, as the end of "its policy has ..."."""
         return ""
 
     def kinship(self, run: Run, earlier: Source) -> str:

@@ -56,6 +56,12 @@ class Programs:
 
 
 class ProgramAnalysis(AnalysisPart):
+    def difference(self, one: PlannedPolicy, other: PlannedPolicy) -> str:
+        ours, theirs = Teaching.of(one), Teaching.of(other)
+        if not (ours and theirs) or ours == theirs:
+            return ""
+        return "another record of practice" if ours.sha256 == theirs.sha256 else "another library"
+
     def arranged(self, pool: Pool) -> Pool:
         modes = dict.fromkeys(program_policies(pool), "no program, or a faulty one")
         return replace(pool, fault_modes=pool.fault_modes | modes)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from robotrial.analysis.part import analysis_parts
 from robotrial.protocols.description import WEIGHTS
 from robotrial.store.greetings import Greeting
 from robotrial.store.run import Run
@@ -33,12 +34,9 @@ class Model:
         if ours == theirs:
             codes = {each._code for each in (self, other)} - {None}
             return "other settings or code" if len(codes) > 1 else None
-        if words := ours.settings.unlike(theirs.settings):
-            return words
-        if ours.teaching and theirs.teaching and ours.teaching != theirs.teaching:
-            alike = ours.teaching.sha256 == theirs.teaching.sha256
-            return "another record of practice" if alike else "another library"
-        return "other settings or code"
+        plainer = (part.difference(ours, theirs) for part in analysis_parts())
+        words = ours.settings.unlike(theirs.settings) or next(filter(None, plainer), None)
+        return words or "other settings or code"
 
     def maybe_unlike(self, other: "Model") -> str | None:
         """What only the user can overrule, as for a key that was renewed."""
