@@ -17,10 +17,10 @@ from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from tests import invocations
 from tests.commands import write_study
+from tests.designs.paired_requests.test_loop import PAIRS, UP, Fork
 from tests.fakes import HOME, Dial, Turner, dial_study
 from tests.invocations import calls, ends, invoke, snapshot
 from tests.programs.endpoint import Fault, Scripted, completion, fenced, skill
-from tests.running.test_paired import PAIRS, UP, Fork
 
 SEES = "tests.programs.test_policy:Nothing"
 PAUSE = fenced("wait(0.2)")
