@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
 
-from robotrial.analysis.pool import Pool, Row, Source
+from robotrial.analysis.pool import GivenRun, Pool, Row
 from robotrial.analysis.pooling.batches import is_sequential
 from robotrial.statistics import Look
 from robotrial.store.run import Run
@@ -108,7 +108,7 @@ def _latecomers(pool: Pool) -> set[str]:
     return {name for name, at in added.items() if sum(each < at for each in visible.values()) > 1}
 
 
-def _trials(source: Source) -> Counter[_Part]:
+def _trials(source: GivenRun) -> Counter[_Part]:
     return Counter((source.names[trial.policy], trial.task) for trial in source.run.plan.trials)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from robotrial.analysis.pool import Pool, Source
+from robotrial.analysis.pool import GivenRun, Pool
 from robotrial.core import registry
 from robotrial.store.run import Run
 from robotrial.study.plan import Plan, PlannedPolicy
@@ -32,7 +32,7 @@ class AnalysisPart:
         """How two runs' unlike policies of one name differ, as the end of "its policy has ..."."""
         return ""
 
-    def kinship(self, run: Run, earlier: Source) -> str:
+    def kinship(self, run: Run, earlier: GivenRun) -> str:
         """A clause on why the two are to be compared, and never pooled."""
         return ""
 

@@ -139,7 +139,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Source:
+class GivenRun:
     """A run that was given, and what was done with it."""
 
     number: int
@@ -161,7 +161,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Pool:
-    sources: tuple[Source, ...]
+    sources: tuple[GivenRun, ...]
     policies: dict[str, PlannedPolicy]
     tasks: dict[str, Task]
     rows: tuple[Row, ...]

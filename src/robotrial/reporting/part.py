@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from robotrial.analysis.conduct import Control
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.pool import Source
+from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
 from robotrial.core import registry
 from robotrial.store.attempts.attempt import Attempt
@@ -126,7 +126,7 @@ class ReportPart:
         """Its declared tests, whose level the report states along with that of success."""
         return ()
 
-    def blinding(self, source: Source, usual: str) -> str:
+    def blinding(self, source: GivenRun, usual: str) -> str:
         """What the record of a run says of its blinding."""
         return usual
 

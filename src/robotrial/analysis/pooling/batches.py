@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
-from robotrial.analysis.pool import Source
+from robotrial.analysis.pool import GivenRun
 from robotrial.store.run import Run
 from robotrial.study.plan import Plan
 from robotrial.study.tasks.task import Task
@@ -26,7 +26,7 @@ def same_mix(first: Run, second: Run) -> bool:
     return _mix(first.plan) == _mix(second.plan)
 
 
-def in_time_order(sources: Iterable[Source]) -> list[Source]:
+def in_time_order(sources: Iterable[GivenRun]) -> list[GivenRun]:
     """The order of bets must be one that nobody chooses after seeing the results."""
     return sorted(sources, key=lambda each: (each.run.manifest.created_at, each.run.manifest.id))
 

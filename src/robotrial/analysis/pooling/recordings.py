@@ -7,11 +7,11 @@ has two. They are one trial, with a void attempt and a counted one.
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from robotrial.analysis.pool import Row, Source, grouped
+from robotrial.analysis.pool import GivenRun, Row, grouped
 from robotrial.study.plan import RECORDED
 
 
-def replayed_joined(rows: Sequence[Row], sources: Iterable[Source]) -> list[Row]:
+def replayed_joined(rows: Sequence[Row], sources: Iterable[GivenRun]) -> list[Row]:
     began = {
         source.number: source.run.manifest.created_at
         for source in sources

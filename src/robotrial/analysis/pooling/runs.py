@@ -3,17 +3,18 @@
 The first run sets the host and the analysis. Nothing is dropped or renamed without a note.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from robotrial.analysis.clusters import repeats_joined
 from robotrial.analysis.part import analysis_parts
-from robotrial.analysis.pool import SCENES, Pool, Source
+from robotrial.analysis.pool import SCENES, GivenRun, Pool
 from robotrial.analysis.pooling.batches import in_time_order, is_sequential, same_mix
-from robotrial.analysis.pooling.duplicates import refuse_forks
-from robotrial.analysis.pooling.merging import Merger, key_of
+from robotrial.analysis.pooling.merging import Merger
 from robotrial.analysis.pooling.recordings import replayed_joined
+from robotrial.analysis.pooling.rows import key_of
 from robotrial.core.errors import InputError
 from robotrial.store.run import Run
 
@@ -21,11 +22,11 @@ from robotrial.store.run import Run
 def pool_runs(runs: Sequence[Run]) -> Pool:
     if not runs:
         raise InputError("give at least one run")
-    refuse_forks(runs)
+    _refuse_forks(runs)
     # Of the copies of one run, the one that got furthest stands for all.
     fullest = sorted(enumerate(runs, start=1), key=lambda each: _progress(each[1]), reverse=True)
     kept = {run.manifest.id: number for number, run in reversed(fullest)}
-    distinct = {number: runs[number - 1] for number in _in_order(runs, kept)}
+    distinct = {kept[run.manifest.id]: runs[kept[run.manifest.id] - 1] for run in runs}
     merger = Merger(next(iter(distinct.values())))
     sources = _merge(distinct, merger)
     pooled = in_time_order(source for source in sources.values() if source.pooled)
@@ -37,7 +38,7 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
         merger = Merger(first, sequential)
         sources = _merge(distinct, merger)
     copies = [
-        Source(number, run, False, {}, (f"It is a copy of run {kept[run.manifest.id]}.",))
+        GivenRun(number, run, False, {}, (f"It is a copy of run {kept[run.manifest.id]}.",))
         for number, run in enumerate(runs, start=1)
         if number not in sources
     ]
@@ -50,10 +51,10 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
     rows = replayed_joined(list(merger.rows.values()), pooled)
     pool = Pool(
         sources=(*sources.values(), *copies),
-        policies=merger.policies,
+        policies=merger.models.policies,
         tasks=merger.tasks,
         rows=tuple(rows),
-        pairs=_family(pooled, merger.policies),
+        pairs=_family(pooled, merger.models.policies),
         order=tuple(order) if sequential and all(s.run.plan.paired for s in pooled) else None,
     )
     for part in analysis_parts():
@@ -63,18 +64,18 @@ def pool_runs(runs: Sequence[Run]) -> Pool:
     return replace(pool, rows=tuple(repeats_joined(pool.rows, pool.tasks)))
 
 
-def _compared(number: int, run: Run, earlier: Iterable[Source]) -> Source | None:
+def _compared(number: int, run: Run, earlier: Iterable[GivenRun]) -> GivenRun | None:
     """None unless a design sets it beside an earlier run."""
     for source in earlier:
         for part in analysis_parts():
             if kinship := part.kinship(run, source):
                 note = f"{kinship}, so the two are compared and never pooled."
-                return Source(number, run, False, {}, (note,), compared_with=source.number)
+                return GivenRun(number, run, False, {}, (note,), compared_with=source.number)
     return None
 
 
-def _merge(runs: dict[int, Run], merger: Merger) -> dict[int, Source]:
-    sources: dict[int, Source] = {}
+def _merge(runs: dict[int, Run], merger: Merger) -> dict[int, GivenRun]:
+    sources: dict[int, GivenRun] = {}
     for number, run in runs.items():
         sources[number] = _compared(number, run, sources.values()) or merger.add(number, run)
     return sources
@@ -85,11 +86,30 @@ def _progress(run: Run) -> tuple[int, int, int, int]:
     return len(run.attempts), judged, len(run.events), len(run.plan.trials)
 
 
-def _in_order(runs: Sequence[Run], kept: dict[str, int]) -> Iterable[int]:
-    return dict.fromkeys(kept[run.manifest.id] for run in runs)
+def _refuse_forks(runs: Sequence[Run]) -> None:
+    """The copy of a run that got furthest can stand for the rest only if it holds all theirs."""
+    fullest: dict[str, tuple[int, set[Hashable]]] = {}
+    ids = Counter(run.manifest.id for run in runs)
+    copies = ((n, run) for n, run in enumerate(runs, start=1) if ids[run.manifest.id] > 1)
+    written = [(set(_records(run)), number, run.manifest.id) for number, run in copies]
+    for names, number, original in sorted(written, key=lambda each: -len(each[0])):
+        other, held = fullest.setdefault(original, (number, names))
+        if not names <= held:
+            raise InputError(
+                f"runs {min(number, other)} and {max(number, other)} are copies of one run that "
+                "went on separately, so each has attempts or verdicts of its own, and to pool "
+                "them would be to choose among those. Report on each by itself"
+            )
 
 
-def _family(sources: list[Source], policies: Iterable[str]) -> tuple[tuple[str, str], ...]:
+def _records(run: Run) -> Iterator[Hashable]:
+    for attempt in run.attempts:
+        yield attempt.folder.name
+        yield from ((attempt.folder.name, each.at) for each in attempt.verdicts)
+        yield from ((attempt.folder.name, each.at) for each in attempt.rulings)
+
+
+def _family(sources: list[GivenRun], policies: Iterable[str]) -> tuple[tuple[str, str], ...]:
     """All pairs, less those that a run held both of and chose not to declare."""
     declared: dict[frozenset[str], tuple[str, str]] = {}
     for source in sources:

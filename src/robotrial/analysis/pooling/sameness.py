@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from robotrial.analysis.part import analysis_parts
+from robotrial.analysis.pooling.vouching import ON_THEIR_WORD, vouched
 from robotrial.protocols.description import WEIGHTS
-from robotrial.store.greetings import Greeting
+from robotrial.store.greetings import Greeting, greetings
 from robotrial.store.run import Run
 from robotrial.store.seal import same
-from robotrial.study.plan import RECORDED, PlannedHost, PlannedPolicy
+from robotrial.study.plan import RECORDED, PlannedPolicy
 from robotrial.study.privacy.public import Place, changed_host, changed_policy
 from robotrial.study.privacy.withheld import WITHHELD
 
@@ -86,10 +87,54 @@ class Model:
         return None
 
 
-def hosts(one: Run, other: Run) -> tuple[PlannedHost, PlannedHost, str | None]:
-    """Both, blank wherever fingerprints decide, and what those show."""
+class Models:
+    """The policies of a pool, so far."""
+
+    def __init__(self) -> None:
+        self.policies: dict[str, PlannedPolicy] = {}
+        self._models: dict[str, list[Model]] = {}
+        """Under each name in the pool, from each run that has it."""
+
+    def names(self, number: int, run: Run, notes: list[str]) -> dict[str, str]:
+        """From a further run's own names to the pool's."""
+        met = greetings(run)
+        return {n: self._name(number, Model(run, n, met[n]), notes) for n in run.plan.policies}
+
+    def _name(self, number: int, model: Model, notes: list[str]) -> str:
+        """Its name in the pool: that of the same model in an earlier run, if there is one."""
+        name, apart = model.name, ""
+        for known, models in self._models.items():
+            if models[0].name != name:
+                continue
+            plainly = next(filter(None, map(model.plainly_unlike, models)), None)
+            maybe = next(filter(None, map(model.maybe_unlike, models)), None)
+            if not plainly and (not maybe or name in vouched(model.run).same):
+                if maybe:
+                    notes.append(f"Its policy {name} has {maybe}. {ON_THEIR_WORD}")
+                models.append(model)
+                return known
+            remedy = "" if plainly else f" If it is the same model, add --same {name}."
+            apart = (
+                apart
+                or f"Its policy {name} has {plainly or maybe}, and is kept apart as \0.{remedy}"
+            )
+        new = name
+        while new in self.policies:
+            new += f" (run {number})"
+        if new != name:
+            notes.append((apart or f"Its policy {name} is kept apart as \0.").replace("\0", new))
+        self._models[new], self.policies[new] = [model], model.run.plan.policies[name]
+        return new
+
+
+def hosts(one: Run, other: Run) -> tuple[object, object, str | None]:
+    """What each run holds of its host, blank wherever fingerprints decide, and what those show."""
     places = _fingerprinted(one, f"{HOST}.", other)
-    ours, theirs = (changed_host(run.plan.host, _Blank(places)) for run in (one, other))
+    ours, theirs = (
+        changed_host(run.plan.host, _Blank(places)).model_dump(mode="json")
+        | run.manifest.host.as_stored_by(beside.manifest.host).model_dump(mode="json")
+        for run, beside in ((one, other), (other, one))
+    )
     return ours, theirs, next(_hidden(one, other, places), None)
 
 

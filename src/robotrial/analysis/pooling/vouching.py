@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from robotrial.store.run import Run
 
+ON_THEIR_WORD = "It is pooled all the same, on the word of whoever made this report."
+
 
 @dataclass(frozen=True)
 class Vouched:

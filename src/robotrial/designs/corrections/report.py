@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 
 from robotrial.analysis.inference import Claim
-from robotrial.analysis.pool import Row, Source
+from robotrial.analysis.pool import GivenRun, Row
 from robotrial.designs.corrections import figure, tables
 from robotrial.designs.corrections.analysis import Corrections, Effort, breach, corrections
 from robotrial.designs.corrections.columns import round_columns, round_records
@@ -41,7 +41,7 @@ class CorrectionReport(ReportPart):
         corrected = policy in self.found.policies
         return replace(usual, succeeded="succeeded uncorrected") if corrected else usual
 
-    def blinding(self, source: Source, usual: str) -> str:
+    def blinding(self, source: GivenRun, usual: str) -> str:
         plan = source.run.plan
         if plan.blind and CorrectionsPlan.of(plan).participants and not plan.attended:
             usual = "Participants were not told the policy."

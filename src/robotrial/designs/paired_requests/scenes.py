@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from robotrial.analysis.clusters import alike, start_signs
 from robotrial.analysis.pool import Pool, Row, Units
-from robotrial.analysis.pooling.merging import key_of
+from robotrial.analysis.pooling.rows import key_of
 from robotrial.designs.paired_requests.keys import Pair
 from robotrial.study.plan import digest
 

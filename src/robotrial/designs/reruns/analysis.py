@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from robotrial.analysis.inference import SUCCESS, Claim, Contrast, Inference
 from robotrial.analysis.looks import Looks
 from robotrial.analysis.part import AnalysisPart
-from robotrial.analysis.pool import Pool, Row, Source
+from robotrial.analysis.pool import GivenRun, Pool, Row
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.designs.paired_requests.analysis import instructions
 from robotrial.statistics import Comparison, Estimate
@@ -32,8 +32,8 @@ class Match:
 
 @dataclass(frozen=True)
 class Rerun:
-    first: Source
-    second: Source
+    first: GivenRun
+    second: GivenRun
     policies: dict[str, Match]
     claims: tuple[Claim, ...]
     """The second run's success less the first's, within each policy. They are one family."""
@@ -42,7 +42,7 @@ class Rerun:
 
 
 class RerunAnalysis(AnalysisPart):
-    def kinship(self, run: Run, earlier: Source) -> str:
+    def kinship(self, run: Run, earlier: GivenRun) -> str:
         ours, theirs = run.manifest, earlier.run.manifest
         if ours.rerun_of == theirs.id:
             return f"It is a rerun of run {earlier.number}"
@@ -66,7 +66,7 @@ def reruns(pool: Pool) -> tuple[Rerun, ...]:
     )
 
 
-def _rerun(first: Source, second: Source) -> Rerun:
+def _rerun(first: GivenRun, second: GivenRun) -> Rerun:
     pools = pool_runs([first.run]), pool_runs([second.run])
     looks = max(map(Looks, pools), key=lambda each: (each.amended, each.midway))
     inference = replace(Inference.of(_ordered(*pools)), looks=looks)

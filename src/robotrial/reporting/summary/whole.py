@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from robotrial.analysis import conduct
-from robotrial.analysis.pool import Source
+from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
 from robotrial.reporting.part import every_part
@@ -98,7 +98,7 @@ def _policy(results: Results, name: str) -> Json:
     }
 
 
-def _source(source: Source) -> Json:
+def _source(source: GivenRun) -> Json:
     manifest = source.run.manifest
     return {
         "run": source.number,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from robotrial.analysis import conduct
-from robotrial.analysis.pool import Source
+from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import present_parts
 from robotrial.reporting.prose import phrases
@@ -38,7 +38,7 @@ def policies(results: Results) -> Table:
     return Table("Policies", "", words("Policy", "Kind", "Source", "Checkpoint"), rows, labels=4)
 
 
-def record(results: Results, source: Source) -> Table:
+def record(results: Results, source: GivenRun) -> Table:
     facts = [words(name, text) for name, text in _facts(results, source) if text]
     title = f"Run {source.number}" if len(results.pool.sources) > 1 else "The run"
     fate = "compared" if source.compared_with else "left out"
@@ -49,7 +49,7 @@ def _plain(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _facts(results: Results, source: Source) -> Iterator[tuple[str, str]]:
+def _facts(results: Results, source: GivenRun) -> Iterator[tuple[str, str]]:
     run, plan = source.run, source.run.plan
     host = run.manifest.host
     yield "Study", plan.name if results.pool.imported else f"{plan.name}, seed {plan.seed}"

@@ -1,15 +1,13 @@
-"""Which rollouts two runs both hold. One counts once only if it is provably the same rollout."""
+"""Which rollouts two imports both hold. One counts once only if it is provably the same rollout."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
+from robotrial.analysis.pooling.vouching import vouched
 from robotrial.core.errors import InputError
 from robotrial.statistics.copies import could_be_corrected, lined_up
-from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.run import ATTEMPT_NAME, Run
 from robotrial.study.privacy.withheld import WITHHELD
 
@@ -21,42 +19,43 @@ _OVERWHELMING = 10
 """With this many they all but never do, whatever their other columns say."""
 
 
-def refuse_forks(runs: Sequence[Run]) -> None:
-    """The copy of a run that got furthest can stand for the rest only if it holds all theirs."""
-    fullest: dict[str, tuple[int, set[Hashable]]] = {}
-    ids = Counter(run.manifest.id for run in runs)
-    copies = ((n, run) for n, run in enumerate(runs, start=1) if ids[run.manifest.id] > 1)
-    written = [(set(_records(run)), number, run.manifest.id) for number, run in copies]
-    for names, number, original in sorted(written, key=lambda each: -len(each[0])):
-        other, held = fullest.setdefault(original, (number, names))
-        if not names <= held:
-            raise InputError(
-                f"runs {min(number, other)} and {max(number, other)} are copies of one run that "
-                "went on separately, so each has attempts or verdicts of its own, and to pool "
-                "them would be to choose among those. Report on each by itself"
-            )
+class Imports:
+    """The imported runs of a pool, so far."""
 
+    def __init__(self) -> None:
+        self._earlier: dict[int, tuple[Run, dict[str, str]]] = {}
 
-def _records(run: Run) -> Iterator[Hashable]:
-    for attempt in run.attempts:
-        yield attempt.folder.name
-        yield from ((attempt.folder.name, each.at) for each in attempt.verdicts)
-        yield from ((attempt.folder.name, each.at) for each in attempt.rulings)
-
-
-def is_replay(run: Run, pairs: Sequence[tuple[Attempt, Attempt]]) -> bool:
-    """Whether a simulator played all of a policy's trials again, action for action.
-
-    All or none: if only the rollouts that came out alike counted once, the rest would weigh more.
-    """
-    return not run.manifest.host.physical and all(_played_alike(*pair) for pair in pairs)
-
-
-def _played_alike(one: Attempt, other: Attempt) -> bool:
-    if (one.opening.scene_hash, one.marks) != (other.opening.scene_hash, other.marks):
-        return False
-    ours, theirs = (each.trace(["sent_action"]).get("sent_action") for each in (one, other))
-    return ours is not None and theirs is not None and np.array_equal(ours, theirs, equal_nan=True)
+    def copies(self, number: int, run: Run, names: dict[str, str], notes: list[str]) -> set[str]:
+        """The trials of an import that an earlier one holds too."""
+        copies: set[str] = set()
+        for other, (earlier, its_names) in self._earlier.items():
+            shared = [name for name in names if its_names.get(name) == names[name]]
+            found, word = _overlap(earlier, run, shared), vouched(run)
+            same, doubtful = found.same, len(found.doubtful)
+            if doubtful and not (word.distinct or (word.copies and not found.corrected)):
+                if_same = "report on the corrected one alone" if found.corrected else "add --copies"
+                raise InputError(
+                    f"{doubtful:,} results of run {number} ({run.plan.name}) match those of run "
+                    f"{other} ({earlier.plan.name}), and nothing shows whether they are the same "
+                    f"rollouts. If they are, as in a sheet that has grown, {if_same}. If they are "
+                    "not, add --distinct, or import both again with a column that tells them "
+                    "apart, such as date"
+                )
+            if doubtful:
+                notes.append(
+                    f"{doubtful:,} of its results match those of run {other}. They count "
+                    f"{'once' if word.copies else 'as other rollouts'}, on the word of whoever "
+                    "made this report."
+                )
+                copies |= found.doubtful if word.copies else set()
+            if same - copies:
+                notes.append(
+                    f"{len(same - copies):,} of its rollouts are those of run {other}, by their "
+                    "times, videos or codes, and count once."
+                )
+            copies |= same
+        self._earlier[number] = run, names
+        return copies
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +73,7 @@ class _Imported:
 
 
 @dataclass(frozen=True)
-class Overlap:
+class _Overlap:
     """Of a later import with an earlier one, by the later's trials."""
 
     same: set[str]
@@ -89,7 +88,7 @@ class _Likeness:
     corrected: bool = False
 
 
-def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> Overlap:
+def _overlap(earlier: Run, later: Run, policies: Sequence[str]) -> _Overlap:
     same: set[str] = set()
     doubts, bare = [], []
     for policy in policies:
@@ -112,7 +111,7 @@ def imported_again(earlier: Run, later: Run, policies: Sequence[str]) -> Overlap
     elif not all(each.rollouts for each in doubts):
         doubts = [each for each in doubts if _rarer(each.rollouts) >= _TELLING]
     doubtful = {one.trial for each in doubts for one in each.rollouts}
-    return Overlap(same, doubtful, any(each.corrected for each in doubts))
+    return _Overlap(same, doubtful, any(each.corrected for each in doubts))
 
 
 def _rollouts(run: Run, policy: str) -> Iterator[_Imported]:

@@ -1,0 +1,102 @@
+"""A row for each trial. One that two runs both hold counts twice only if it was played anew."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import count
+
+import numpy as np
+
+from robotrial.analysis.pool import Row
+from robotrial.analysis.voids import charged_voids
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.run import Outcome, Run, was_conducted
+from robotrial.study.plan import IMPORTED, PlannedScene
+
+Rows = dict[tuple[str, str, int], Row]
+"""By policy, trial, and how many other rollouts of that trial count before it."""
+
+
+def add_rows(
+    rows: Rows, number: int, run: Run, names: Mapping[str, str], outcomes: list[Outcome]
+) -> list[str]:
+    """Returns notes on the trials that were already there."""
+    scenes, replayed = _known_scenes(run), _replayed(rows, run, names, outcomes)
+    stopped, once, again = run.stopped_early, 0, 0
+    for outcome in outcomes:
+        trial, home = outcome.trial, number
+        key = names[trial.policy], trial.id, 0
+        first = rows.get(key)
+        if first and first.counted and outcome.counted and trial.policy not in replayed:
+            key = next(each for n in count(1) if (each := (*key[:2], n)) not in rows)
+            again += 1
+        charged = charged_voids(outcome.attempts, run.plan)
+        if earlier := rows.get(key):
+            once += 1
+            home = earlier.run if earlier.counted or not outcome.counted else number
+            outcome = Outcome(trial, earlier.attempts + outcome.attempts)
+            charged = earlier.charged + (() if earlier.counted else charged)
+        scene = scenes.get((trial.task, trial.scene))
+        status = outcome.status
+        scene_key = key_of(scene) if scene else None
+        rows[key] = Row(
+            trial=trial,
+            policy=key[0],
+            scene=scene_key,
+            scene_label=(scene.label or str(scene.index)) if scene else "",
+            run=home,
+            attempts=outcome.attempts,
+            counted=outcome.counted,
+            marks=outcome.marks,
+            status=status,
+            spared=status == "pending" and stopped and (not earlier or earlier.spared),
+            stratum=trial.task,
+            unit=scene_key,
+            rivals=run.plan.tasks[trial.task].rivals,
+            plan=run.plan,
+            charged=charged,
+        )
+    notes = []
+    if once:
+        notes.append(
+            f"An earlier run also holds {once} of its trials, with the same actions "
+            "or no result in one of the two. Each counts once, by its first attempt that is "
+            "not void."
+        )
+    if again and run.plan.host.type != IMPORTED:
+        notes.append(
+            f"It repeats {again} trials of an earlier run. Both rollouts count, as "
+            "repeats of one scene. If the model was another, give it another name."
+        )
+    return notes
+
+
+def _replayed(rows: Rows, run: Run, names: Mapping[str, str], outcomes: list[Outcome]) -> set[str]:
+    """The policies whose trials in earlier runs a simulator only plays again, action for action.
+
+    All or none: if only the rollouts that came out alike counted once, the rest would weigh more.
+    """
+    pairs: dict[str, list[tuple[Attempt, Attempt]]] = defaultdict(list)
+    for outcome in outcomes if was_conducted(run.plan) and not run.manifest.host.physical else ():
+        earlier = rows.get((names[outcome.trial.policy], outcome.trial.id, 0))
+        if earlier and earlier.counted and outcome.counted:
+            pairs[outcome.trial.policy].append((earlier.counted, outcome.counted))
+    return {name for name, each in pairs.items() if all(_played_alike(*pair) for pair in each)}
+
+
+def _played_alike(one: Attempt, other: Attempt) -> bool:
+    if (one.opening.scene_hash, one.marks) != (other.opening.scene_hash, other.marks):
+        return False
+    ours, theirs = (each.trace(["sent_action"]).get("sent_action") for each in (one, other))
+    return ours is not None and theirs is not None and np.array_equal(ours, theirs, equal_nan=True)
+
+
+def _known_scenes(run: Run) -> dict[tuple[str, int], PlannedScene]:
+    """An import makes up a scene, without a label, for each rollout that names none."""
+    plan = run.plan
+    some_named = plan.host.type == IMPORTED and any(scene.label for scene in plan.scenes)
+    known = (scene for scene in plan.scenes if plan.paired and (scene.label or not some_named))
+    return {(scene.task, scene.index): scene for scene in known}
+
+
+def key_of(scene: PlannedScene) -> str:
+    return f"{scene.label or scene.index}:{scene.seed}"
