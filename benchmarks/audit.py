@@ -18,7 +18,7 @@ from pathlib import Path
 import robotrial
 from robotrial.api import evidence
 from robotrial.audit.audit import audit_run
-from robotrial.store.bundle.opening import as_folder
+from robotrial.store.bundle.reading import as_folder
 
 MOST_RATIO, TURNS = 3.0, 9
 

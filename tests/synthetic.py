@@ -9,7 +9,7 @@ import numpy as np
 from robotrial.designs.paired_requests.keys import CONTROLS, REQUESTS, Donor, Pair
 from robotrial.store import files
 from robotrial.store.attempts.attempt import OPENING, RESULT, RULINGS, VERDICTS
-from robotrial.store.attempts.trace import Journal, seal
+from robotrial.store.attempts.trace import Journal, to_parquet
 from robotrial.store.attempts.video import Video
 from robotrial.store.events import Event
 from robotrial.store.records import (
@@ -221,4 +221,4 @@ def write_trace(folder, steps, peaks):
         row["signal.bystander_displacement_m_bodies"] = "mug"
         journal.append(row)
     journal.close()
-    seal(folder)
+    to_parquet(folder)

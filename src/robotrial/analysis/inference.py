@@ -269,7 +269,7 @@ class Inference:
         first, second = (Sample(values, strata, units, graded=True) for values in (a, b))
         order, look = self._order(rows), self.looks.at(rows, whole=False)
         found = statistics.compare(
-            first, second, order=order, alpha=self.alpha, guarded=True, look=look
+            first, second, order=order, alpha=self.alpha, leave_room=True, look=look
         )
         return replace(found, paired=True)
 

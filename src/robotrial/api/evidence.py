@@ -17,8 +17,8 @@ from robotrial.documents.names import pick
 from robotrial.store import files, ledger
 from robotrial.store.access import is_being_written, locked
 from robotrial.store.bundle.layout import PROFILE, refuse_inside_bundle
-from robotrial.store.bundle.opening import as_folder, read_for_report, report_folder
 from robotrial.store.bundle.pack import pack
+from robotrial.store.bundle.reading import as_folder, read_for_report, report_folder
 from robotrial.store.run import SUMS, Run, read_manifest, read_run
 from robotrial.store.writer import start_ledger
 

@@ -79,7 +79,7 @@ def load_run(run: Where) -> RunTables:
     """The trials, attempts, verdicts and traces of a run or a bundle, as pandas data frames."""
     from robotrial.analysis.frames import load_tables
     from robotrial.api.evidence import bundled_profile
-    from robotrial.store.bundle.opening import read_anywhere
+    from robotrial.store.bundle.reading import read_anywhere
 
     stored = read_anywhere(_path(run))
     return load_tables(stored, bundled_profile(stored))

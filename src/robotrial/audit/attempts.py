@@ -15,7 +15,7 @@ from robotrial.audit.traced import Case, TracedAttempt, gaps, outlasted_by_video
 from robotrial.audit.traces import check_signals
 from robotrial.core.registry import parts
 from robotrial.store.attempts.attempt import START_ARRAYS
-from robotrial.store.attempts.trace import TRACE, SealedTrace
+from robotrial.store.attempts.trace import TRACE, ParquetTrace
 from robotrial.store.attempts.video import VIDEO
 from robotrial.store.records import VOIDS
 from robotrial.store.run import Run, was_conducted
@@ -42,7 +42,7 @@ class _Reading:
 
     case: Case
     file: str
-    sealed: SealedTrace | None = None
+    sealed: ParquetTrace | None = None
     first: dict[str, Any] = field(default_factory=dict)
     trace: dict[str, NDArray[Any]] = field(default_factory=dict)
 
@@ -71,7 +71,7 @@ class AttemptChecks:
                     self._check_trace(each)
 
     def _open(self, reading: _Reading) -> None:
-        reading.sealed = SealedTrace(reading.case.attempt.folder)
+        reading.sealed = ParquetTrace(reading.case.attempt.folder)
         if self._conducted:
             check_signals(self._run, reading.sealed, reading.file, self._findings)
 

@@ -7,11 +7,11 @@ from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
 from robotrial.core.errors import InputError
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.store.attempts.trace import TRACE, SealedTrace
+from robotrial.store.attempts.trace import TRACE, ParquetTrace
 from robotrial.store.run import MANIFEST, Run
 
 
-def check_signals(run: Run, trace: SealedTrace, file: str, findings: Findings) -> None:
+def check_signals(run: Run, trace: ParquetTrace, file: str, findings: Findings) -> None:
     names = set(trace.names)
     lacking = [name for name in run.manifest.host.signals if f"signal.{name}" not in names]
     if not lacking:

@@ -11,7 +11,7 @@ from robotrial.cli.exits import Exit
 def status(run: RunFolder) -> None:
     """Show how far a run has got. Safe while it runs."""
     from robotrial.store.access import is_being_written
-    from robotrial.store.bundle.opening import read_anywhere
+    from robotrial.store.bundle.reading import read_anywhere
 
     running = is_being_written(run)
     stored = read_anywhere(run)

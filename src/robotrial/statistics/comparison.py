@@ -39,7 +39,7 @@ def compare(
     *,
     order: Order | None = None,
     alpha: float = ALPHA,
-    guarded: bool = False,
+    leave_room: bool = False,
     look: Look = Look.PLANNED,
 ) -> Comparison:
     """The difference a - b: over the scenes that both have, or unpaired if those are few.
@@ -47,22 +47,22 @@ def compare(
     Args:
         order: The planned order of scenes. Give it after an early stop or added scenes, for an
             anytime-valid p-value and interval. Pairs then count equally.
-        guarded: Whether a and b are shares of one policy's trials, whose difference tends to be
+        leave_room: Whether a and b are shares of one policy's trials, whose difference tends to be
             the same in nearly every scene. The interval then always leaves room for scenes too
             rare to have been drawn.
         look: Any but the planned one gets an anytime-valid test, and a share of alpha.
     """
-    found = _compare(a, b, order, alpha, guarded, anytime=look is not Look.PLANNED)
+    found = _compare(a, b, order, alpha, leave_room, anytime=look is not Look.PLANNED)
     if look is Look.PLANNED or found.difference is None:
         return found
     found = replace(found, alpha_share=LATER_SHARE)
     if look is Look.MIDWAY and order is None:
-        return _whatever_follows(found, a, b, alpha, guarded)
+        return _whatever_follows(found, a, b, alpha, leave_room)
     return found
 
 
 def _whatever_follows(
-    found: Comparison, a: Sample, b: Sample, alpha: float, guarded: bool
+    found: Comparison, a: Sample, b: Sample, alpha: float, leave_room: bool
 ) -> Comparison:
     """The planned test at its least favourable ending, where that says more than `found` does.
 
@@ -71,7 +71,7 @@ def _whatever_follows(
     if a.outstanding + b.outstanding >= sum(found.rollouts):
         return found
     lowest, highest = (
-        compare(*ending, alpha=alpha, guarded=guarded)
+        compare(*ending, alpha=alpha, leave_room=leave_room)
         for ending in zip(a.extremes, b.extremes[::-1], strict=True)
     )
     lead = found.difference or 0.0
@@ -92,7 +92,7 @@ def _whatever_follows(
 
 
 def _compare(
-    a: Sample, b: Sample, order: Order | None, alpha: float, guarded: bool, anytime: bool
+    a: Sample, b: Sample, order: Order | None, alpha: float, leave_room: bool, anytime: bool
 ) -> Comparison:
     match, graded = matched(a, b), a.graded or b.graded
     all_a, all_b, used_a, used_b = a.by_scene, b.by_scene, match.a, match.b
@@ -129,7 +129,7 @@ def _compare(
             counts = replace(counts, warning=_UNLIKE_MIX.format(noun), stratified_by=noun)
         if order is not None:
             return _anytime(counts, differences[used_a.in_order(order)], alpha)
-        found = _paired(counts, used_a, used_b, differences, graded, guarded, a.unbounded, level)
+        found = _paired(counts, used_a, used_b, differences, graded, leave_room, a.unbounded, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
     if not anytime:
@@ -148,7 +148,7 @@ def _paired(
     b: Scenes,
     differences: Floats,
     graded: bool,
-    guarded: bool,
+    leave_room: bool,
     unbounded: bool,
     alpha: float,
 ) -> Comparison:
@@ -174,11 +174,11 @@ def _paired(
         interval = intervals.skewed_t(summary, skew, alpha)
         p_value = max(p_value, intervals.skewed_p_value(summary, skew))
     # A side that is all or nothing on each scene fails in rare lumps, which may all be unseen.
-    lumpy = (a.unanimous != b.unanimous and not guarded) or bool((a.repeats != b.repeats).any())
+    lumpy = (a.unanimous != b.unanimous and not leave_room) or bool((a.repeats != b.repeats).any())
     # So may any score whose shape nothing limits.
     if lumpy := lumpy or unbounded:
         test, p_value = "guarded sign-flip", max(p_value, intervals.unseen_p_value(summary))
-    if guarded or lumpy or not a.evenly_weighted:
+    if leave_room or lumpy or not a.evenly_weighted:
         unseen = intervals.unseen_scenes(a, differences, (-1.0, 1.0), alpha)
         method, interval = "guarded padded t", hull(interval, unseen)
     return replace(

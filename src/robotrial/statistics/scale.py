@@ -1,7 +1,7 @@
 """A working range for a score that has no declared one, such as a reward.
 
 No interval for a mean holds whatever the distribution, unless the score is bounded. So the range
-is taken from the data, and the score then gets the methods of a graded one. Their guard leaves
+is taken from the data, and the score then gets the methods of a graded one. Those leave
 room for scenes too rare to have been drawn, at either end of the range.
 """
 

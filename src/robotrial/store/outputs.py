@@ -29,7 +29,7 @@ class Output:
     replace: bool = False
     """Whether the user has asked for whatever is in the way to be replaced."""
 
-    def claim(self, path: Path, source: str | None, unchanged: bool) -> None:
+    def check_replaceable(self, path: Path, source: str | None, unchanged: bool) -> None:
         """Refuses, unless the file at `path` may be replaced. It was written for `source`, which is
         None if nothing shows that robotrial wrote it."""
         if self.replace or (source == self.source and unchanged):
@@ -78,14 +78,16 @@ def publish(
             new[name] = checksum(file)
             if (found := _content(out / name)) not in (None, new[name]):
                 known = before.sha256.get(name, [])
-                output.claim(out / name, before.source if known else None, found in known)
+                output.check_replaceable(
+                    out / name, before.source if known else None, found in known
+                )
         # A stale file that the user has changed is theirs now, and stays.
         ours = {
             n: found for n, known in before.sha256.items() if (found := _content(out / n)) in known
         }
         stale = [out / name for name in ours if name not in new]
         for path in stale:
-            output.claim(path, before.source, True)
+            output.check_replaceable(path, before.source, True)
 
         def note(*sums: dict[str, str]) -> None:
             names = sorted({name for each in sums for name in each})

@@ -16,7 +16,7 @@ from robotrial.store.attempts.recorder import conclude
 from robotrial.store.records import End, Opening, Result
 
 
-def hold_place(folder: Path, opening: Opening) -> None:
+def reserve(folder: Path, opening: Opening) -> None:
     """For an attempt on another machine, of which nothing else may ever arrive."""
     with files.writing(folder):
         folder.mkdir()

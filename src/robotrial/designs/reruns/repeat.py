@@ -10,7 +10,7 @@ from robotrial.core.errors import InputError
 from robotrial.designs.reruns.local import localise
 from robotrial.running.part import Prepared, Request
 from robotrial.running.setup import Setup, set_up_for
-from robotrial.store.bundle.opening import as_folder
+from robotrial.store.bundle.reading import as_folder
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, read_manifest, was_conducted
 from robotrial.store.seal import same

@@ -68,7 +68,7 @@ class Pool(Executor):
             if self.remote:
                 manifest = self.writer.manifest_sha256
                 opening = Opening(trial=job.trial.id, manifest=manifest, started_at=now())
-                staging.hold_place(folder, opening)
+                staging.reserve(folder, opening)
         self._call(slot, lambda worker: worker.work(message, folder))
 
     def receive(self) -> Answer | None:

@@ -27,7 +27,7 @@ from robotrial.store.attempts.attempt import (
 )
 from robotrial.store.attempts.light import brightness
 from robotrial.store.attempts.start import scene_hash, start_columns
-from robotrial.store.attempts.trace import TRACE, Journal, read_trace, reward_totals, seal
+from robotrial.store.attempts.trace import TRACE, Journal, read_trace, reward_totals, to_parquet
 from robotrial.store.attempts.video import VIDEO, Video
 from robotrial.store.publishing import own_records
 from robotrial.store.records import End, HostFacts, Opening, Result, Verdict, now
@@ -205,10 +205,10 @@ class Recorder:
 
 
 def conclude(folder: Path, result: Result, run: Path | None = None) -> Result:
-    """Seals the trace, gets all the evidence to the disk, and only then writes the result."""
+    """Finishes the trace, gets all the evidence to the disk, and only then writes the result."""
     evidence = {OPENING, TRACE, VIDEO}.union(*(each.in_attempt for each in own_records()))
     with files.writing(folder):
-        steps = max(seal(folder) - 1 - result.held_steps, 0)
+        steps = max(to_parquet(folder) - 1 - result.held_steps, 0)
         sha256 = {}
         for path in sorted(folder.iterdir()):
             if path.name in evidence or path.name.startswith("start"):

@@ -51,7 +51,7 @@ class Journal:
         self._file.close()
 
 
-def seal(folder: Path) -> int:
+def to_parquet(folder: Path) -> int:
     """Turns the journal, as far as it is whole, into Parquet. Returns the number of rows."""
     journal, trace = folder / JOURNAL, folder / TRACE
     if journal.exists():
@@ -75,7 +75,7 @@ def read_trace(folder: Path, columns: Sequence[str] | None = None) -> dict[str, 
     """The columns asked for that the trace has; vectors are 2-D. Empty if there is no trace."""
     if (folder / TRACE).exists():
         try:
-            return SealedTrace(folder).named(columns)
+            return ParquetTrace(folder).named(columns)
         except (OSError, pa.ArrowException) as error:
             problem = f"{folder / TRACE} is damaged ({error}); restore it from a copy"
             raise InputError(problem) from error
@@ -98,7 +98,7 @@ def reward_totals(trace: Mapping[str, NDArray[Any]], steps: int) -> dict[str, fl
     return {"sum_reward": math.fsum(given), "max_reward": float(given.max())}
 
 
-class SealedTrace:
+class ParquetTrace:
     """For reading a few columns of many traces, where opening each is most of the cost."""
 
     def __init__(self, folder: Path) -> None:

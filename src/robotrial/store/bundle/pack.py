@@ -105,7 +105,7 @@ def _check_out(out: Path, output: Output) -> None:
         raise InputError(
             f"{out} exists and is not a bundle; give --out a new name, such as study.zip"
         ) from None
-    output.claim(out, run, unchanged)
+    output.check_replaceable(out, run, unchanged)
 
 
 def _checksums(archive: ZipFile) -> dict[str, str]:

@@ -92,17 +92,17 @@ def unpack_for_report(archive: Path, out: Path, replace: bool = False) -> Path:
             folder = out / f"bundle-{ledger.checksum(fresh / SUMS)[:12]}"
             out.mkdir(parents=True, exist_ok=True)
             if folder.exists():
-                _claim(folder, fresh, Output("report", folder.name, replace))
+                _check_replaceable(folder, fresh, Output("report", folder.name, replace))
                 folder.rename(Path(aside, "earlier"))
             fresh.rename(folder)
     return folder
 
 
-def _claim(earlier: Path, fresh: Path, output: Output) -> None:
+def _check_replaceable(earlier: Path, fresh: Path, output: Output) -> None:
     """Each file of an earlier copy, which its user may have changed or added."""
     for path in earlier.rglob("*"):
         name = path.relative_to(earlier).as_posix()
         if path.is_file() and not is_litter(name):
             ours = (fresh / name).is_file()
             unchanged = ours and filecmp.cmp(path, fresh / name, shallow=False)
-            output.claim(path, output.source if ours else None, unchanged)
+            output.check_replaceable(path, output.source if ours else None, unchanged)
