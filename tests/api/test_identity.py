@@ -13,7 +13,7 @@ from robotrial.api import evidence
 from robotrial.importers.build import import_run
 from robotrial.recording.endings import Endings
 from robotrial.recording.recorded_run import start_recording
-from robotrial.store.bundle.opening import read_anywhere
+from robotrial.store.bundle.reading import read_anywhere
 from robotrial.store.publishing import published
 from robotrial.store.run import read_run
 from robotrial_hosts.record.link import FINISHED

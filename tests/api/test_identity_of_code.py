@@ -9,7 +9,7 @@ import pytest
 
 from robotrial import InputError
 from robotrial.api import evidence
-from robotrial.store.bundle.opening import read_anywhere
+from robotrial.store.bundle.reading import read_anywhere
 from robotrial.store.greetings import Greeting
 from tests.api.test_identity import cautions, pooled, study, weights
 from tests.commands import ROOT

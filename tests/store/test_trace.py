@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from robotrial.core.errors import InputError
-from robotrial.store.attempts.trace import JOURNAL, TRACE, Journal, read_trace, seal
+from robotrial.store.attempts.trace import JOURNAL, TRACE, Journal, read_trace, to_parquet
 from tests.mutation import mangled, mutants
 
 
@@ -23,7 +23,7 @@ def write(folder, rows):
 
 def test_a_long_trace_ends_as_parquet_that_any_reader_opens(tmp_path):
     write(tmp_path, 5000)
-    assert seal(tmp_path) == 5000 and [path.name for path in tmp_path.iterdir()] == [TRACE]
+    assert to_parquet(tmp_path) == 5000 and [path.name for path in tmp_path.iterdir()] == [TRACE]
     table = pq.read_table(tmp_path / TRACE)
     assert table.to_pylist()[4999] == {
         "step": 4999,
@@ -55,7 +55,7 @@ def test_zeros_left_by_a_power_cut_never_stop_a_recovery(tmp_path):
     for size in range(len(whole) + 1):
         (tmp_path / JOURNAL).write_bytes(whole[:size] + bytes(4096))
         (tmp_path / TRACE).unlink(missing_ok=True)
-        rows = seal(tmp_path)
+        rows = to_parquet(tmp_path)
         assert list(read_trace(tmp_path).get("step", [])) == list(range(rows))
     assert rows == 4
 

@@ -27,12 +27,12 @@ from robotrial.protocols.protocol import Protocol
 from robotrial.protocols.transport.arrays import as_numbers
 from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError, WireError
 from robotrial.protocols.transport.endpoint import Endpoint
+from robotrial_hosts.api import Floats
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from robotrial_hosts.actions import ActionMeaning
-    from robotrial_hosts.api import Floats
 
 GREETING_S = 4.0
 """After this long without a greeting, the port is asked what it is. A busy one gets `warmup_s`."""

@@ -8,10 +8,10 @@ import numpy as np
 import PIL.Image
 
 from robotrial.protocols import rlds_images
+from robotrial_hosts.api import Image
 
 if TYPE_CHECKING:
     from robotrial.protocols.preset import Preset
-    from robotrial_hosts.api import Image
 
 
 def prepare(image: Image, preset: Preset) -> Image:

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import PIL.Image
 
+from robotrial_hosts.api import Image
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from robotrial_hosts.api import Image
 
 _LOBES = 3
 

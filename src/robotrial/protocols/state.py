@@ -1,21 +1,16 @@
 """A host's state fields as the vectors that a model takes, and back again."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial_hosts import franka
+from robotrial_hosts.api import Floats
 from robotrial_hosts.robocasa import protocol as robocasa
 from robotrial_hosts.vlabench import protocol as vlabench
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 STATE_PART = re.compile(r"([A-Za-z_][\w.]*)(?:\[([0-9]{1,3})\])?")
 """A whole field, or one of its values."""

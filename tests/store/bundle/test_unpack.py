@@ -10,7 +10,7 @@ import pytest
 
 from robotrial import InputError
 from robotrial.store.bundle import layout
-from robotrial.store.bundle.opening import unpack_for_report
+from robotrial.store.bundle.reading import unpack_for_report
 
 CONTENT = bytes(range(256))
 SUMS = json.dumps({"manifest.json": hashlib.sha256(CONTENT).hexdigest()})

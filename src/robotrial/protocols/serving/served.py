@@ -15,11 +15,10 @@ from robotrial.protocols.preset import Preset
 from robotrial.protocols.state import fields_of, split
 from robotrial.protocols.transport.arrays import as_numbers
 from robotrial_hosts.actions import MEANINGS, ActionMeaning
+from robotrial_hosts.api import Floats, Image
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from robotrial_hosts.api import Floats, Image
 
 MAX_REQUEST_BYTES = 64 * 2**20
 

@@ -1,20 +1,15 @@
 """A host that runs under another interpreter, behind the same interface."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from robotrial.core.errors import InputError, RigFault
 from robotrial.running.hosts.child_process import ChildLost, ChildProcess
 from robotrial_hosts import errors, wire
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Host, NativeTask, Observation, Offer, Scene, Start
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats, Host, NativeTask, Observation, Offer, Scene, Start
 
 DEADLINES_S = {
     "open": 300.0,

@@ -1,11 +1,8 @@
 """A host under a person's control: it moves only when cleared, and a fault revokes that."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from robotrial.core.errors import (
     Diverged,
@@ -17,10 +14,7 @@ from robotrial.core.errors import (
 )
 from robotrial.running.operator import Clearance, Operator
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Host, Observation, Offer, Scene, Start
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats, Host, Observation, Offer, Scene, Start
 
 _MOST_REWARD = 1e30
 _CONNECT = (

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robotrial_hosts.api import Floats, Observation
+
 if TYPE_CHECKING:
     from robotrial.running.loop.rollout import Rollout
-    from robotrial_hosts.api import Floats, Observation
 
 
 @dataclass(slots=True)

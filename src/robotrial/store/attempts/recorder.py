@@ -1,7 +1,5 @@
 """Writes the evidence of one attempt as it happens."""
 
-from __future__ import annotations
-
 import json
 import math
 import statistics
@@ -10,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -33,10 +31,7 @@ from robotrial.store.publishing import own_records
 from robotrial.store.records import End, HostFacts, Opening, Result, Verdict, now
 from robotrial.study.privacy.withheld import withhold
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Observation, Scene, Start
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats, Observation, Scene, Start
 
 __all__ = ["Action", "Recorder", "conclude", "scene_hash"]
 

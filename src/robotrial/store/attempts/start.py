@@ -6,17 +6,14 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import ZIP_STORED, ZipFile
 
 import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial.study.plan import PlannedScene, digest
-from robotrial_hosts.api import Observation, Scene, Start
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats, Observation, Scene, Start
 
 _PLAIN_DOUBLES = b"{'descr': '<f8', 'fortran_order': False,"
 _HEADER_AT = 10
