@@ -44,12 +44,12 @@ def scheduler(tmp_path_factory):
 
 
 def test_a_cluster_gives_what_one_worker_does_though_a_process_and_a_machine_are_lost(
-    alone, scheduler, desk, out
+    alone, scheduler, inbox, out
 ):
     def lose_the_machine():
-        os.kill(psutil.Process(*hung(desk)).ppid(), signal.SIGKILL)
+        os.kill(psutil.Process(*hung(inbox)).ppid(), signal.SIGKILL)
 
-    study = troubled_study(desk, "die-left-0", "hang-right-1", video=True)
+    study = troubled_study(inbox, "die-left-0", "hang-right-1", video=True)
     with ThreadPoolExecutor() as pool:
         losing = pool.submit(lose_the_machine)
         run = share(study, out, scheduler=scheduler)
@@ -60,33 +60,33 @@ def test_a_cluster_gives_what_one_worker_does_though_a_process_and_a_machine_are
     assert all(could_flatter(attempt, run.plan) for attempt in lost)
     assert all(attempt.video for attempt in run.attempts if not attempt.void)
     assert not any(b"127.0.0.1" in path.read_bytes() for path in out.rglob("*.json*"))
-    until(lambda: all(ended(int(log.stem)) for log in desk.glob("*.log")), "the workers' end")
+    until(lambda: all(ended(int(log.stem)) for log in inbox.glob("*.log")), "the workers' end")
 
 
-def test_ctrl_c_and_a_kill_free_the_cluster_and_the_run_resumes_here(alone, scheduler, desk, out):
-    path = commands.write_study(desk.parent, troubled_study(desk, "hang-left-1"))
+def test_ctrl_c_and_a_kill_free_the_cluster_and_the_run_resumes_here(alone, scheduler, inbox, out):
+    path = commands.write_study(inbox.parent, troubled_study(inbox, "hang-left-1"))
     arguments = "run", path, "--out", out, "--scheduler", scheduler, "--workers", 1
     for count, (number, status) in enumerate([(signal.SIGINT, 130), (signal.SIGKILL, -9)], start=1):
         process = commands.start(*arguments)
-        workers = hung(desk, count)
+        workers = hung(inbox, count)
         process.send_signal(number)
         commands.finish(process, status)
         until(lambda workers=workers: all(map(ended, workers)), "the workers' end")
         assert voids(audited(read_run(out))) == ["interrupted"]
-        troubled_study(desk, *["hang-right-2"] * (count == 1))
+        troubled_study(inbox, *["hang-right-2"] * (count == 1))
     run = share(path, out, workers=2)
     assert outcomes(run) == alone and voids(run) == ["interrupted", "killed"]
 
 
-def test_a_cluster_with_another_robotrial_is_refused(scheduler, desk, out, monkeypatch):
+def test_a_cluster_with_another_robotrial_is_refused(scheduler, inbox, out, monkeypatch):
     monkeypatch.setattr(dask_side, "version", lambda _: "99.0")
     with pytest.raises(InputError, match=r"needs robotrial 99.0 \(it has version \d"):
-        share(troubled_study(desk), out, scheduler=scheduler)
+        share(troubled_study(inbox), out, scheduler=scheduler)
 
 
-def test_an_absent_or_empty_scheduler_is_named_with_the_remedy(desk, out, monkeypatch):
-    study = troubled_study(desk)
-    with on_loopback(0, desk) as empty:
+def test_an_absent_or_empty_scheduler_is_named_with_the_remedy(inbox, out, monkeypatch):
+    study = troubled_study(inbox)
+    with on_loopback(0, inbox) as empty:
         monkeypatch.setattr(dask_side, "CONNECT_S", 3)
         with pytest.raises(InputError, match=r"has no workers. Start some with `dask worker"):
             share(study, out, scheduler=empty.scheduler_address)
@@ -105,8 +105,8 @@ def test_an_absent_or_empty_scheduler_is_named_with_the_remedy(desk, out, monkey
     assert not out.exists()
 
 
-def test_without_dask_the_extra_is_named(desk, out, monkeypatch):
+def test_without_dask_the_extra_is_named(inbox, out, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, dask_side.__name__)
     with pytest.raises(InputError, match=r"pip install 'robotrial\[dask\]'"):
-        share(troubled_study(desk), out, scheduler="tcp://127.0.0.1:1")
+        share(troubled_study(inbox), out, scheduler="tcp://127.0.0.1:1")

@@ -17,9 +17,9 @@ class Cut(BaseException):
 
 @pytest.mark.parametrize("finished", [True, False])
 def test_an_attempt_is_entered_once_wherever_the_writer_stops(
-    tmp_path, desk, monkeypatch, finished
+    tmp_path, inbox, monkeypatch, finished
 ):
-    whole = share(troubled_study(desk, scenes=1), tmp_path / "whole")
+    whole = share(troubled_study(inbox, scenes=1), tmp_path / "whole")
     last, sync = whole.attempts[-1], files.sync
     for cut in count():
         out = shutil.copytree(whole.folder, tmp_path / str(cut))
@@ -56,8 +56,8 @@ def test_an_attempt_is_entered_once_wherever_the_writer_stops(
     assert cut >= 2
 
 
-def test_an_attempt_that_is_logged_and_not_yet_moved_is_no_damage(desk, out):
-    whole = share(troubled_study(desk, scenes=1), out)
+def test_an_attempt_that_is_logged_and_not_yet_moved_is_no_damage(inbox, out):
+    whole = share(troubled_study(inbox, scenes=1), out)
     last = whole.attempts[-1].folder
     with open_run(out) as writer:
         writer.stage(whole.plan.trials[0])
@@ -67,8 +67,8 @@ def test_an_attempt_that_is_logged_and_not_yet_moved_is_no_damage(desk, out):
         assert outcomes(audited(read_run(out))) == outcomes(whole)
 
 
-def test_what_a_power_cut_left_of_a_place_is_dropped(desk, out):
-    whole = share(troubled_study(desk, scenes=1), out)
+def test_what_a_power_cut_left_of_a_place_is_dropped(inbox, out):
+    whole = share(troubled_study(inbox, scenes=1), out)
     with open_run(out) as writer:
         folder = writer.stage(whole.plan.trials[0])
         staging.hold_place(folder, whole.attempts[0].opening)

@@ -26,9 +26,9 @@ from tests.running.workers.troubled import (
 )
 
 
-def test_three_workers_give_what_one_does_though_one_dies_and_a_rig_fails(alone, desk, out):
+def test_three_workers_give_what_one_does_though_one_dies_and_a_rig_fails(alone, inbox, out):
     notes = []
-    study = troubled_study(desk, "die-left-1", "fault-right-0", video=True)
+    study = troubled_study(inbox, "die-left-1", "fault-right-0", video=True)
     run = share(study, out, notes, workers=3)
     assert outcomes(run) == alone and voids(run) == ["killed", "rig_fault"]
     assert [attempt.number for attempt in run.attempts] == list(range(1, 15))
@@ -38,50 +38,56 @@ def test_three_workers_give_what_one_does_though_one_dies_and_a_rig_fails(alone,
     assert all(attempt.video for attempt in run.attempts if not attempt.void)
     assert any("is lost" in note for note in notes)
     assert not (out / ".underway").exists()
-    assert all(ended(int(log.stem)) for log in desk.glob("*.log"))
+    assert all(ended(int(log.stem)) for log in inbox.glob("*.log"))
 
 
-def test_a_trial_that_kills_every_worker_stays_pending_and_the_rest_run(desk, out):
-    study = troubled_study(desk, *["die-left-0"] * 5, policies=turners(fast=1))
+def test_a_trial_that_kills_every_worker_stays_pending_and_the_rest_run(inbox, out):
+    study = troubled_study(inbox, *["die-left-0"] * 5, policies=turners(fast=1))
     run = share(study, out, workers=2)
     assert voids(run) == ["killed"] * 3 and run.counts() == {"scored": 5, "pending": 1}
 
 
-def test_a_hung_worker_is_ended_and_its_trial_runs_again(alone, desk, out, monkeypatch):
+def test_a_hung_worker_is_ended_and_its_trial_runs_again(alone, inbox, out, monkeypatch):
     monkeypatch.setattr(assignment, "STEP_S", 0.0)
-    study = troubled_study(desk, "hang-left-0")
+    study = troubled_study(inbox, "hang-left-0")
     for policy in study["policies"].values():
         policy["timeout_s"] = 2
     run = share(study, out, workers=2)
-    assert outcomes(run) == alone and ended(*hung(desk))
+    assert outcomes(run) == alone and ended(*hung(inbox))
     assert any("silent for 4 s" in attempt.result.detail for attempt in run.attempts)
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_a_scene_that_cannot_be_built_holds_no_other_up(alone, desk, out, workers):
+def test_a_scene_that_cannot_be_built_holds_no_other_up(alone, inbox, out, workers):
     unstable = ["left-0", "left-1", "left-2", "right-1"]
-    run = share(troubled_study(desk, *(f"unstable-{s}" for s in unstable)), out, workers=workers)
+    run = share(troubled_study(inbox, *(f"unstable-{s}" for s in unstable)), out, workers=workers)
     assert outcomes(run) == {k: v for k, v in alone.items() if k[1] == "dial/right" and k[2] != 1}
     assert sum(event.kind == "rig_fault" for event in run.events) == 4 and not voids(run)
 
 
+def test_adjacent_scenes_that_always_raise_retire_no_worker(alone, inbox, out):
+    broken = ["left-0", "left-1", "right-0", "right-1"]
+    run = share(troubled_study(inbox, *(f"broken-{s}" for s in broken)), out, workers=2)
+    assert outcomes(run) == {key: value for key, value in alone.items() if key[2] == 2}
+
+
 def test_ctrl_c_and_a_kill_leave_no_process_and_the_run_resumes_with_other_counts(
-    alone, desk, out, monkeypatch
+    alone, inbox, out, monkeypatch
 ):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    path = commands.write_study(desk, troubled_study(desk, "hang-left-1", "hang-right-1"))
+    path = commands.write_study(inbox, troubled_study(inbox, "hang-left-1", "hang-right-1"))
     process = commands.start("run", path, "--out", out, "--workers", 2)
-    workers = hung(desk, 2)
+    workers = hung(inbox, 2)
     assert "running" in commands.robotrial("status", out, status=3)
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in commands.finish(process, 130)
     assert voids(audited(read_run(out))) == ["interrupted"] * 2 and all(map(ended, workers))
 
     # Which other trials are left depends on which worker was ready first. These two always are.
-    keys = troubled_study(desk, "hang-left-1", "hang-right-1")
-    path = commands.write_study(desk, keys | {"host": keys["host"] | {"python": sys.executable}})
+    keys = troubled_study(inbox, "hang-left-1", "hang-right-1")
+    path = commands.write_study(inbox, keys | {"host": keys["host"] | {"python": sys.executable}})
     process = commands.start("run", path, "--out", out, "--workers", 3)
-    hosts = hung(desk, 4)
+    hosts = hung(inbox, 4)
     family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     assert len(set(hosts) & set(family)) == 2
     process.kill()
@@ -94,13 +100,13 @@ def test_ctrl_c_and_a_kill_leave_no_process_and_the_run_resumes_with_other_count
     assert not any(could_flatter(each, run.plan) for each in run.attempts if each.void)
 
 
-def test_an_early_stop_falls_on_the_same_trial_with_any_number_of_workers(tmp_path, desk):
+def test_an_early_stop_falls_on_the_same_trial_with_any_number_of_workers(tmp_path, inbox):
     keys = {"scenes": 20, "policies": turners(a=1, b=0), "analysis": {"stop_early": True}}
-    one = share(troubled_study(desk, **keys), tmp_path / "one")
+    one = share(troubled_study(inbox, **keys), tmp_path / "one")
     # The others run past the stop while the last trial that counts is held up.
     last = next(t for t in one.plan.trials if t.id == one.attempts[-1].opening.trial)
     order = f"dawdle-{last.task.removeprefix('dial/')}-{last.scene}"
-    three = share(troubled_study(desk, order, **keys), tmp_path / "three", workers=3)
+    three = share(troubled_study(inbox, order, **keys), tmp_path / "three", workers=3)
     assert one.stopped_early and three.stopped_early and outcomes(three) == outcomes(one)
     assert [a.opening.trial for a in three.attempts] == [a.opening.trial for a in one.attempts]
 
@@ -132,16 +138,16 @@ def test_a_rerun_of_the_twin_with_a_program_is_the_same_on_workers(tmp_path, mon
     assert not any(b"a-key-of" in p.read_bytes() for p in again.folder.rglob("*") if p.is_file())
 
 
-def test_workers_take_up_a_run_that_stored_less_of_its_host(alone, desk, out, monkeypatch):
+def test_workers_take_up_a_run_that_stored_less_of_its_host(alone, inbox, out, monkeypatch):
     facts, lacking = Setup.host_facts, {"actions": None, "torque_limit_nm": None}
     monkeypatch.setattr(Setup, "host_facts", lambda self: facts(self).model_copy(update=lacking))
-    assert outcomes(share(troubled_study(desk), out, workers=2)) == alone
+    assert outcomes(share(troubled_study(inbox), out, workers=2)) == alone
 
 
-def test_a_worker_with_another_simulator_is_refused(desk, out):
+def test_a_worker_with_another_simulator_is_refused(inbox, out):
     notes = []
     with pytest.raises(InputError, match=r"no worker can run.*host.versions.dial: .1. -> .2."):
-        share(troubled_study(desk, "upgrade", "upgrade"), out, notes, workers=2)
+        share(troubled_study(inbox, "upgrade", "upgrade"), out, notes, workers=2)
     assert not (out / "manifest.json").exists() and len(notes) == 2
 
 

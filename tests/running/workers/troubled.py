@@ -15,25 +15,27 @@ MAX_STEPS = 8
 
 
 class Troubled(Dial):
-    """A file `KIND-TASK-SCENE-N` on the `desk` is an order, carried out once after the first step.
+    """A file `KIND-TASK-SCENE-N` in `inbox` is an order, carried out once after the first step.
 
     Each process notes the scenes that it builds in `PID.log` there.
     """
 
-    def __init__(self, desk):
+    def __init__(self, inbox):
         super().__init__()
-        self.desk = Path(desk)
+        self.inbox = Path(inbox)
         # The first to open it is the coordinator.
-        if (self.desk / "opened").exists() and self._ordered("upgrade-*"):
+        if (self.inbox / "opened").exists() and self._ordered("upgrade-*"):
             self.version = "2"
-        (self.desk / "opened").touch()
+        (self.inbox / "opened").touch()
 
     def reset(self, scene, meaning):
         self.scene = f"{scene.task.removeprefix('dial/')}-{scene.index}"
-        with (self.desk / f"{os.getpid()}.log").open("a") as log:
+        with (self.inbox / f"{os.getpid()}.log").open("a") as log:
             print(self.scene, file=log)
-        if (self.desk / f"unstable-{self.scene}").exists():
+        if (self.inbox / f"unstable-{self.scene}").exists():
             raise robotrial.Diverged("it blew up while settling")
+        if (self.inbox / f"broken-{self.scene}").exists():
+            raise ValueError("a bug in this scene")
         return super().reset(scene, meaning)
 
     def step(self, action, cameras):
@@ -45,12 +47,12 @@ class Troubled(Dial):
             if self._ordered(f"dawdle-{self.scene}-*"):
                 time.sleep(1)
             if self._ordered(f"hang-{self.scene}-*"):
-                (self.desk / f"{os.getpid()}.hung").touch()
+                (self.inbox / f"{os.getpid()}.hung").touch()
                 time.sleep(600)
         return super().step(action, cameras)
 
     def _ordered(self, pattern):
-        for order in self.desk.glob(pattern):
+        for order in self.inbox.glob(pattern):
             try:
                 order.unlink()
             except FileNotFoundError:
@@ -59,12 +61,14 @@ class Troubled(Dial):
         return False
 
 
-def troubled_study(desk, *orders, **changes):
-    desk.mkdir(exist_ok=True)
+def troubled_study(inbox, *orders, **changes):
+    inbox.mkdir(exist_ok=True)
     for number, order in enumerate(orders):
-        (desk / (order if order.startswith("unstable") else f"{order}-{number}")).touch()
+        (
+            inbox / (order if order.startswith(("unstable", "broken")) else f"{order}-{number}")
+        ).touch()
     keys = {
-        "host": {"type": f"{__name__}:Troubled", "desk": str(desk)},
+        "host": {"type": f"{__name__}:Troubled", "inbox": str(inbox)},
         "tasks": "dial",
         "scenes": 3,
         "max_steps": MAX_STEPS,
@@ -128,10 +132,10 @@ def until(condition, what):
     raise AssertionError(f"never happened: {what}")
 
 
-def hung(desk, count=1):
+def hung(inbox, count=1):
     """The ids of the processes that were told to hang, once so many have."""
-    until(lambda: len(list(desk.glob("*.hung"))) >= count, "a hang")
-    return [int(path.stem) for path in desk.glob("*.hung")]
+    until(lambda: len(list(inbox.glob("*.hung"))) >= count, "a hang")
+    return [int(path.stem) for path in inbox.glob("*.hung")]
 
 
 def ended(pid):

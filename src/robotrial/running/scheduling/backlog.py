@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from robotrial.study.plan import Trial
 
 _CANDIDATES = 64
-"""How many trials of each queue are considered in looking for one that is far from the faults."""
+"""How many trials of each queue are considered in looking for one that is unlike the faults."""
 
 Where = tuple[str, int]
 """A task and a scene."""
@@ -25,8 +25,8 @@ class Backlog:
         self._waiting: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         """A queue of ranks for each task and policy."""
         self._running: Counter[str] = Counter()
-        self._faults: Counter[Where | str] = Counter()
-        """By scene, and by task."""
+        self._faults: Counter[object] = Counter()
+        """In a row, for each scene, task and policy."""
         for at, trial in enumerate(trials):
             self._waiting[self._task(at)][trial.policy].append(at)
 
@@ -34,7 +34,7 @@ class Backlog:
         return bool(self._waiting)
 
     def where(self, at: int) -> Where:
-        trial = self.trials[at % len(self.trials)]
+        trial = self.trials[at]
         return trial.task, trial.scene
 
     def take(self, task: str | None, barred: Container[str], before: float) -> int | None:
@@ -45,27 +45,28 @@ class Backlog:
             first = min(firsts, key=self._urgency, default=None)
         return self._taken(first)
 
-    def take_far_from(self, faults: Sequence[int], barred: Container[str]) -> int | None:
+    def take_unlike(self, faults: Sequence[int], barred: Container[str]) -> int | None:
         """The trial that is least likely to share whatever made these fail, so that only a host
-        that fails there too is taken to be broken. None if all that is left is in their scenes."""
+        that fails there too is taken to be broken."""
 
-        def unlikeness(waiting: Waiting) -> tuple[bool, int, int]:
-            at, where = waiting[0] % len(self.trials), self.where(waiting[0])
-            distance = min(abs(at - fault) for fault in faults)
-            return not self._faults[where], -self._faults[where[0]], distance
+        def likeness(waiting: Waiting) -> tuple[int, int]:
+            at = waiting[0] % len(self.trials)
+            shared = sum(self._faults[cause] for cause in self._causes(at))
+            return shared, -min(abs(at - fault) for fault in faults)
 
-        failed = set(map(self.where, faults))
         candidates = (
             (rank, task, policy)
             for task, queues in self._waiting.items()
             for policy, ranks in queues.items()
             for rank in ranks[:: -(len(ranks) // _CANDIDATES + 1)]
-            if policy not in barred and self.where(rank) not in failed
+            if policy not in barred
         )
-        return self._taken(max(candidates, key=unlikeness, default=None))
+        return self._taken(min(candidates, key=likeness, default=None))
 
-    def note_fault(self, at: int) -> None:
-        self._faults.update((self.where(at), self.trials[at].task))
+    def note(self, at: int, fault: bool) -> None:
+        """Whether the host failed in this trial, or carried it through."""
+        for cause in self._causes(at):
+            self._faults[cause] = self._faults[cause] + 1 if fault else 0
 
     def finish(self, at: int, again: bool) -> None:
         """Unless order matters, a trial that runs again goes behind its task's others, so that a
@@ -74,6 +75,10 @@ class Backlog:
         if again:
             rank = at if self._in_order else at + len(self.trials)
             insort(self._waiting[self._task(at)][self.trials[at].policy], rank)
+
+    def _causes(self, at: int) -> tuple[object, ...]:
+        trial = self.trials[at]
+        return self.where(at), ("task", trial.task), ("policy", trial.policy)
 
     def _task(self, at: int) -> str:
         return self.trials[at].task if self._by_task else ""

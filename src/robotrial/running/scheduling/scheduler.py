@@ -144,9 +144,8 @@ class _Scheduler:
         if self._decided:
             return None
         failed = [at for at in slot.faults if at is not None]
-        suspect = len(failed) >= faults.MOST_VOIDS
-        if suspect and (at := self._backlog.take_far_from(failed, barred)) is not None:
-            return at
+        if len(failed) >= faults.MOST_VOIDS:
+            return self._backlog.take_unlike(failed, barred)
         workers = self._busy + len(self._free)
         before = self._turn + _AHEAD * workers if self._in_turn else math.inf
         return self._backlog.take(slot.job.trial.task if slot.job else None, barred, before)
@@ -154,21 +153,25 @@ class _Scheduler:
     # What follows from an answer.
 
     def _hear(self, slot: Slot, reply: Reply, attempt: Attempt | None) -> None:
-        job, at, end = slot.job, slot.at, attempt and attempt.end
+        job, at = slot.job, slot.at
         if job is None or at is None:
             self._opening -= 1
             self._any_opened |= not (reply.lost or reply.refusal)
+            slot.faults += [None] if reply.lost else []
         else:
             self._busy -= 1
             self._hear_of_job(slot, job, at, reply, attempt)
-        if reply.lost or end == End.RIG_FAULT or (reply.rig_fault and not reply.unstable):
-            if not self._plan.attended:
-                slot.faults.append(at)
-            if at is not None:
-                self._backlog.note_fault(at)
-        elif (attempt and end != End.OUTAGE) or (job and job.survey and self._surveyed):
-            slot.faults.clear()
+            self._count_fault(slot, job, at, reply, attempt and attempt.end)
         self._rest(slot, reply)
+
+    def _count_fault(self, slot: Slot, job: Job, at: int, reply: Reply, end: End | None) -> None:
+        """An outage, or a scene that cannot be built, says nothing of the host either way."""
+        if reply.lost or end == End.RIG_FAULT or (reply.rig_fault and not reply.unstable):
+            slot.faults += [] if self._plan.attended else [at]
+            self._backlog.note(at, fault=True)
+        elif end not in (None, End.OUTAGE) or (job.survey and self._surveyed):
+            slot.faults.clear()
+            self._backlog.note(at, fault=False)
 
     def _hear_of_job(
         self, slot: Slot, job: Job, at: int, reply: Reply, attempt: Attempt | None
