@@ -100,9 +100,9 @@ def request(
                     raise WireError(TOO_LARGE)
                 if response.length:
                     raise ConnectionResetError
-                if response.will_close:
-                    connection.close()
-                return response.status, content
+            if response.will_close:
+                connection.close()
+            return response.status, content
         except ConnectionError:
             raise
         except (HTTPException, ValueError) as error:
