@@ -183,7 +183,7 @@ class Nudging(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"actions": [[joints[0] - 0.03, *joints[1:], 0]]}).encode())
 
 
-def test_the_policy_and_the_clients_move_the_host_and_are_measured(monkeypatch):
+def test_the_policy_and_the_clients_move_the_host(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with HTTPServer(("127.0.0.1", 0), Nudging) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -194,7 +194,6 @@ def test_the_policy_and_the_clients_move_the_host_and_are_measured(monkeypatch):
             "plain": {"preset": "my_model.yaml", "url": url.removesuffix("/act")},
         }
         study = {"host": "my_rig:MyRig", "policies": policies, "tasks": ["block_in_basket"]}
-        study["analysis"] = {"measures": ["my_measure:Effort"]}
         robotrial.run(study | {"scenes": 1, "max_steps": 1, "blind": False}, "run")
         server.shutdown()
     tables = robotrial.load_run("run")
@@ -206,6 +205,25 @@ def test_the_policy_and_the_clients_move_the_host_and_are_measured(monkeypatch):
     query = robotrial.Query("", {}, {"joint_position": np.zeros(7)})
     with pytest.raises(robotrial.Outage):
         sys.modules["my_client"].Remote(url).act(query)
+
+
+def test_the_measure_reaches_the_report():
+    study = {"host": "twin", "tasks": ["block_in_basket"], "scenes": 1, "max_steps": 2}
+    study |= {"policies": {"wave": {"builtin": "my_policy:Wave"}}, "video": False}
+    robotrial.run(study | {"analysis": {"measures": ["my_measure:Effort"]}}, "run")
+    tables = robotrial.load_run("run")
+    (trial,) = tables.trials.itertuples()
+    start, first, second = tables.trace(trial.attempt)["state.joint_position"]
+    assert 0 < trial.effort == pytest.approx(sum(abs(first - start) + abs(second - first)))
+    summary = json.loads(Path("run/report/summary.json").read_text(encoding="utf-8"))
+    assert summary["policies"]["wave"]["measures"]["effort"] == pytest.approx(trial.effort)
+    assert "effort" in summary["comparisons_by_outcome"]
+    assert "Effort" in Path("run/report/report.html").read_text(encoding="utf-8")
+
+
+def test_the_entry_points_are_the_example_packages():
+    (block,) = blocks("toml")
+    assert block.text in (ROOT / "examples/plugin/pyproject.toml").read_text(encoding="utf-8")
 
 
 def test_the_first_study_goes_as_its_guide_says(folder):

@@ -49,7 +49,7 @@ class Measure(ABC):
             higher_is_better = False
 
             def value(self, attempt):
-                return float(abs(attempt.trace["action"][1:]).sum())
+                return float(abs(attempt.trace["sent_action"][1:]).sum())
 
     A study asks for it with `analysis: {measures: [effort]}`, by its entry point in the group
     `robotrial.measures` or as `module:Class`. It then has a column in trials.csv and by_task.csv,
