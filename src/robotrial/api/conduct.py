@@ -81,9 +81,12 @@ def conduct(request: Request) -> Run:
             prepared.identity,
         ) as writer:
             writer.public = setup.machine.public
-            writer.log(
-                Opened(software={"python": platform.python_version(), **software(), **where})
-            )
+            versions = {
+                "python": platform.python_version(),
+                **software(),
+                **setup.plugin_versions(),
+            }
+            writer.log(Opened(software={**versions, **where}))
             if not writer.run().complete or (prepared.plan.attended and writer.run().awaiting()):
                 with console.operator() as operator, suppress(Quit):
                     _run_trials(prepared, writer, operator, make_executor)

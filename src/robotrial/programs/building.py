@@ -78,6 +78,9 @@ class ProgramKind(PolicyKind):
         program.library = teaching.skills
         return replace(matched, planned=TaughtPolicy(teaching=teaching).into(matched.planned))
 
+    def connecting_s(self, entry: PolicyEntry) -> float:
+        return 2 * max(entry.warm_up_s, ProgramEntry.of(entry).reply_timeout_s)
+
     def for_rerun(
         self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy
     ) -> MatchedPolicy:

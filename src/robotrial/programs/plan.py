@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from robotrial.documents.document import Document
+from robotrial.programs.keys import ProgramEntry
 from robotrial.study.design import Design
 from robotrial.study.settings import PolicyEntry, StudyFile
 
@@ -12,18 +13,19 @@ PRACTICE_ROLLOUTS = 5
 
 def practice_budget(entry: PolicyEntry) -> int:
     """An agent's practice rollouts a task, at most."""
-    if entry.practice is not None:
-        return entry.practice
-    return PRACTICE_ROLLOUTS if entry.corrections else 0
+    own = ProgramEntry.of(entry)
+    if own.practice is not None:
+        return own.practice
+    return PRACTICE_ROLLOUTS if own.corrections else 0
 
 
 class Programs(Design):
     def read(self, document: Document, file: StudyFile) -> StudyFile:
         for name, entry in file.policies.items():
-            if practice_budget(entry) and not entry.corrections:
+            if practice_budget(entry) and not ProgramEntry.of(entry).corrections:
                 problem = f"{name} needs 'corrections: operator' or 'model' to practise"
                 raise document.error(("policies",), problem)
-            if practice_budget(entry) and not entry.skills:
+            if practice_budget(entry) and not ProgramEntry.of(entry).skills:
                 problem = f"{name} needs a 'skills' folder to keep what it learns in"
                 raise document.error(("policies",), problem)
         return file

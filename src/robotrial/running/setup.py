@@ -16,7 +16,7 @@ from robotrial.running.ignored import refuse_ignored
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.machine import Machine
 from robotrial.running.operator import Operator
-from robotrial.running.own_code import depended_on
+from robotrial.running.own_code import depended_on, plugins
 from robotrial.running.part import running_parts
 from robotrial.running.policies.building import build_policies, kind_of, start_servers
 from robotrial.running.policies.matched import MatchedPolicy
@@ -77,6 +77,10 @@ class Setup:
         )
         identity.check_names(machine.document, machine.public)
         return identity
+
+    def plugin_versions(self) -> dict[str, str]:
+        used = plugins(self.machine.host, self.policies.values()).values()
+        return {each.package: each.version for each in used}
 
     def policy_facts(self) -> dict[str, PolicyFacts]:
         return {name: matched.facts() for name, matched in self.policies.items()}

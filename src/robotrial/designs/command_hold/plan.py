@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from robotrial.designs.command_hold.keys import HoldFile, HoldPlan
 from robotrial.designs.paired_requests.keys import PairedFile
 from robotrial.documents.document import Document
+from robotrial.programs.keys import ProgramEntry
 from robotrial.study.design import Design, Level
 from robotrial.study.plan import PlanSettings
 from robotrial.study.settings import StudyFile
@@ -24,7 +25,7 @@ class CommandHold(Design):
             raise document.error(_KEY, "run 'command_hold' and paired requests as two studies")
         file.refuse_stopping_early(document)
         for name, entry in file.policies.items():
-            if entry.program:
+            if ProgramEntry.of(entry).program:
                 problem = f"{name} is a program, whose tools time their own commands; leave it out"
                 raise document.error(_KEY, problem)
         return file

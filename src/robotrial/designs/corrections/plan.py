@@ -6,6 +6,7 @@ from robotrial.designs.command_hold.keys import HoldFile
 from robotrial.designs.corrections.keys import CorrectionsDefaults, CorrectionsFile, CorrectionsPlan
 from robotrial.designs.paired_requests.keys import PairedFile
 from robotrial.documents.document import Document
+from robotrial.programs.keys import ProgramEntry
 from robotrial.study.design import Design
 from robotrial.study.plan import Defaults, Plan, PlanSettings
 from robotrial.study.settings import StudyFile
@@ -30,12 +31,12 @@ class Corrections(Design):
         agents = {
             name: entry.model_copy(
                 update={
-                    "corrections": entry.corrections or "operator",
-                    "practice": entry.practice or 0,
+                    "corrections": own.corrections or "operator",
+                    "practice": own.practice or 0,
                 }
             )
             for name, entry in file.policies.items()
-            if entry.program == "agent"
+            if (own := ProgramEntry.of(entry)).program == "agent"
         }
         if not agents:
             raise document.error((_KEY,), "participants need a 'program: agent' to correct")
@@ -66,7 +67,9 @@ class Corrections(Design):
         file, own = study.file, CorrectionsFile.of(study.file)
         if not own.participants:
             return plan
-        by_people = any(entry.corrections == "operator" for entry in file.policies.values())
+        by_people = any(
+            ProgramEntry.of(each).corrections == "operator" for each in file.policies.values()
+        )
         if file.blind and by_people and CorrectionsDefaults.of(plan.defaults).blind_participants:
             plan = plan.model_copy(update={"blind": True})
         keys = CorrectionsPlan(participants=own.participants, max_corrections=own.max_corrections)

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -118,6 +119,10 @@ class CheckpointKind(PolicyKind):
 
         return wait
 
+    def step_s(self, entry: PolicyEntry) -> float:
+        """Its reset may have to load it."""
+        return super().step_s(entry) + entry.warm_up_s
+
     def cautions(self, matched: MatchedPolicy) -> Iterable[str]:
         return _client(matched).cautions
 
@@ -156,7 +161,7 @@ def _start(
     )
     stack.callback(server.end)
     for number, client in enumerate(clients):
-        client.serve_at(f"{url}/{number}")
+        client.protocol.endpoint = replace(client.endpoint, url=f"{url}/{number}")
     within_s = sum(client.endpoint.warmup_s for client in clients)
     return partial(server.wait_until, partial(_answers, clients[0].endpoint), within_s)
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class CheckpointClient(Client):
-    """`fit` it to a host, and `serve_at` its server once that is started."""
+    """`fit` it to a host. Its endpoint gets a URL once its server is started."""
 
     protocol: LeRobot
 
@@ -70,9 +70,6 @@ class CheckpointClient(Client):
     def end_attempt(self) -> None:
         """So that its server may give the room to another checkpoint."""
         self.close()
-
-    def serve_at(self, url: str) -> None:
-        self.protocol.endpoint = replace(self.endpoint, url=url)
 
     def needs(self) -> Needs:
         return replace(super().needs(), actions=self._fitted and (self._fitted[1],))

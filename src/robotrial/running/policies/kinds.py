@@ -67,6 +67,14 @@ class PolicyKind(ABC):
         """Starts the servers that they lack, until `stack` closes. What is returned awaits them."""
         return lambda: None
 
+    def connecting_s(self, entry: PolicyEntry) -> float:
+        """The longest that connecting and warming up may take, before a worker counts as hung."""
+        return 2 * entry.warm_up_s
+
+    def step_s(self, entry: PolicyEntry) -> float:
+        """Likewise between two steps. A server may be asked to act, and to reset or if it is up."""
+        return 2 * entry.timeout_s
+
     def urls(self, matched: MatchedPolicy) -> Sequence[str]:
         """Of the servers at which one model answers everyone, spelt out."""
         return ()

@@ -24,6 +24,7 @@ class Assignment(Frozen):
     """The plan without its schedule, and what this machine knows. A worker gets it first."""
 
     software: dict[str, str]
+    plugins: dict[str, str]
     plan: PlanSettings
     manifest: str
     """Its SHA-256."""
@@ -73,6 +74,7 @@ def assignment(setup: Setup, writer: Writer) -> Assignment:
     machine, plan = setup.machine, writer.manifest.plan
     return Assignment(
         software=software(),
+        plugins=setup.plugin_versions(),
         plan=plan,
         manifest=writer.manifest_sha256,
         source=machine.document.name,

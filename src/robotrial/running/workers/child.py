@@ -15,11 +15,10 @@ from typing import Any
 
 from robotrial.core.errors import InputError
 from robotrial.documents.document import Document
-from robotrial.programs.keys import ProgramEntry
-from robotrial.protocols.lerobot.checkpoint import CheckpointClient
 from robotrial.running.machine import Machine
 from robotrial.running.operator import Nobody, Placing
 from robotrial.running.policies.addresses import Addresses, addresses_of
+from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.scheduling.worker import Job, Reply, Worker
 from robotrial.running.setup import Setup, set_up_for, software
@@ -93,15 +92,12 @@ class _Worker(Worker):
 
     def _about_to_connect(self, matched: MatchedPolicy) -> None:
         assert matched.entry
-        longest_s = max(matched.entry.warm_up_s, ProgramEntry.of(matched.entry).reply_timeout_s)
-        self._pulse.promise(self._given.reset_s + 2 * longest_s)
+        longest_s = kind_of(matched.planned).connecting_s(matched.entry)
+        self._pulse.promise(self._given.reset_s + longest_s)
 
     def _about_to_attempt(self, matched: MatchedPolicy) -> None:
         assert matched.entry
-        # A server may be asked twice between two steps: to act, and to reset or if it is up.
-        self._pulse.step_s = self._given.step_s + 2 * matched.entry.timeout_s
-        if isinstance(matched.policy, CheckpointClient):
-            self._pulse.step_s += matched.entry.warm_up_s  # Its reset may have to load it.
+        self._pulse.step_s = self._given.step_s + kind_of(matched.planned).step_s(matched.entry)
         self._about_to_build()
 
 
@@ -114,6 +110,7 @@ def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
         set_up_for(given.plan, machine, policies) as setup,
         addresses_of(machine, policies.values(), given.met) as addresses,
     ):
+        _refuse_unlike(given.plugins, setup.plugin_versions(), "software")
         host = setup.host_facts().as_stored_by(given.host_facts)
         _refuse_unlike(given.host_facts.model_dump(), host.model_dump(), "host")
         for name, facts in setup.policy_facts().items():
