@@ -5,13 +5,14 @@ import pytest
 
 from robotrial import InputError, Needs, Start
 from robotrial.api import evidence
-from robotrial.designs.reruns import repeat as rerun
+from robotrial.api.conduct import conduct
 from robotrial.programs import chat
 from robotrial.programs.keys import library_sha256
 from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.check import check
+from robotrial.running.part import Request
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
@@ -252,8 +253,7 @@ def test_the_library_is_in_the_prompt_the_plan_and_the_trials_ids(tmp_path, libr
     assert plan.trials[0].id != other.trials[0].id
 
 
-def test_a_rerun_takes_the_library_from_the_plan(tmp_path, library, monkeypatch):
-    monkeypatch.setattr(rerun, "conclude", lambda run: run)
+def test_a_rerun_takes_the_library_from_the_plan(tmp_path, library):
     model, local = "/models/chat/small.gguf", tmp_path / "local.yaml"
     with Scripted([PAUSE], model=model) as endpoint:
         keys = study(endpoint, "agent", skills=str(library), temperature=0.5, timeout_s=7)
@@ -263,7 +263,7 @@ def test_a_rerun_takes_the_library_from_the_plan(tmp_path, library, monkeypatch)
         def again(**entry):
             host = {"type": "tests.fakes:Dial"}
             write_study(tmp_path, {"host": host, "policies": {"cap": entry}}).replace(local)
-            return rerun.rerun(tmp_path / "a", tmp_path / "b", local)
+            return conduct(Request(tmp_path / "a", tmp_path / "b", local))
 
         whole = {"url": endpoint.url, "perception": SEES, "model": model}
         for key, words in [("url", "address"), ("perception", "a class"), ("model", "give yours")]:

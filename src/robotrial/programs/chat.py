@@ -1,13 +1,11 @@
 """A language model behind an OpenAI-compatible endpoint: retries, blame, and a log of requests."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import numpy as np
@@ -20,9 +18,7 @@ from robotrial.programs.transport import Dropped, Response, Stop
 from robotrial.protocols.client import Erred
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.study.privacy.withheld import withhold_real_paths
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 WAITS_S = (1.0, 2.0, 4.0)
 """Before each further try of one request, unless the server says how long to wait."""

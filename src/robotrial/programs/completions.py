@@ -1,23 +1,19 @@
 """The chat completions format, as OpenAI defines it and as compatible servers vary it."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import PIL.Image
 from pydantic import BaseModel, Field, ValidationError, WrapValidator
 
 from robotrial.core.errors import InputError
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image
+from robotrial_hosts.api import Image
 
 ROUTE = "/chat/completions"
 _EXAMPLE = "http://127.0.0.1:8080/v1"

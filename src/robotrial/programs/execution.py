@@ -1,12 +1,10 @@
 """One run of one program, turned into actions for the one loop."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Needs, Query
@@ -20,9 +18,7 @@ from robotrial.programs.tools.control import Control
 from robotrial.programs.tools.sight import Sight
 from robotrial.programs.transcript import Call
 from robotrial_hosts.actions import DROID_JOINT_POSITION, ActionMeaning
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 MEANING = DROID_JOINT_POSITION
 _STATE = ("joint_position", "gripper_position")

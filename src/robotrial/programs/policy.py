@@ -1,9 +1,7 @@
 """The policy that has a language model write a program, and then runs it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
@@ -20,10 +18,8 @@ from robotrial.programs.teaching.skills import Skill
 from robotrial.programs.transcript import Call, Exchange, Message, Purpose, Transcript
 from robotrial.programs.transport import Stop, never
 from robotrial.study.privacy.withheld import withhold_real_paths, withhold_text
-
-if TYPE_CHECKING:
-    from robotrial_hosts.actions import ActionMeaning
-    from robotrial_hosts.api import Floats, Image, Offer
+from robotrial_hosts.actions import ActionMeaning
+from robotrial_hosts.api import Floats, Image, Offer
 
 _Record = TypeVar("_Record", Call, Transcript)
 

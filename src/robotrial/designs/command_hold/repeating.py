@@ -1,19 +1,14 @@
 """The action that goes on with a command, without asking the policy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial_hosts.actions import ActionGroup, ActionMeaning, zero_state
+from robotrial_hosts.api import Floats
 
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
-
-    State = Mapping[str, Floats]
+State = Mapping[str, Floats]
 
 
 def check_repeatable(meaning: ActionMeaning, state: Mapping[str, int]) -> None:

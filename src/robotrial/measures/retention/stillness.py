@@ -1,15 +1,10 @@
 """The action that keeps the robot still, without asking the policy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from robotrial.core.errors import InputError
 from robotrial_hosts.actions import ActionMeaning, zero_state
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 
 def check_retainable(meaning: ActionMeaning, state: Mapping[str, int]) -> None:

@@ -1,19 +1,15 @@
 """The interface of perception. Positions are in the frame of the robot's base."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from robotrial.core.errors import RobotrialError
 from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.twin import rig
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Image, Offer
+from robotrial_hosts.api import Image, Offer
 
 Point = tuple[float, float, float]
 Ask = Callable[[Literal["perceive"], str, Sequence["Image"]], str]

@@ -1,10 +1,7 @@
 """Perception of the twin's props by their colours, through its calibrated cameras."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +14,7 @@ from robotrial.twin import kinematics, rig
 from robotrial.twin.baselines.pick_and_place import Sighting
 from robotrial.twin.baselines.pixel import locate
 from robotrial.twin.baselines.vision import View
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Offer
+from robotrial_hosts.api import Floats, Offer
 
 _EDGE_M = 0.008
 _FEWEST_PIXELS = 30

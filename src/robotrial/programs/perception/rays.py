@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from robotrial.core.policy import Query
 from robotrial.twin import kinematics
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _GRAZING = 0.1
 """The sine of the flattest ray that still says where it meets a level."""

@@ -3,11 +3,8 @@
 DROID gives no depth. A point's height is the model's estimate, or is triangulated from two cameras.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Query
@@ -20,9 +17,7 @@ from robotrial.programs.perception.interface import (
 )
 from robotrial.programs.perception.pointing import Keypoint, Spot, Thing
 from robotrial.programs.perception.rays import Ray
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Offer
+from robotrial_hosts.api import Floats, Offer
 
 _CAMERAS = ("scene", "wrist")
 _AGREED_M = 0.04

@@ -3,10 +3,8 @@
 The arm is a spring. How far it lags behind its plan tells how hard something pushes back.
 """
 
-from __future__ import annotations
-
 from collections.abc import Generator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +14,7 @@ from robotrial.programs.perception import ToolError
 from robotrial.programs.tools import poses
 from robotrial.twin import kinematics, rig
 from robotrial.twin.baselines.motion import lead
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 T = TypeVar("T")
 Motion = Generator[NDArray[np.float64], None, T]

@@ -1,11 +1,8 @@
 """Whole motions as joint positions, one for each control step, checked before the arm moves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,10 +11,8 @@ from robotrial.programs.perception import ToolError
 from robotrial.programs.tools import poses
 from robotrial.twin import kinematics, rig
 from robotrial_hosts import franka
+from robotrial_hosts.api import Floats
 from robotrial_hosts.droid import limits as droid_limits
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 CLEARANCE_M = 0.001
 """Between the gripper and the table."""

@@ -1,20 +1,15 @@
 """The gripper's pose as programs give it: x, y and z in m, then yaw, tilt and roll in rad."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from robotrial.programs.perception import ToolError
 from robotrial.twin import kinematics, rig
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _DOWN = np.diag([1.0, -1.0, -1.0])
 _FURTHEST_M = 1.5

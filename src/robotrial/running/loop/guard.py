@@ -1,21 +1,14 @@
 """The guard between every policy and the arm. It is no substitute for the emergency stop."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.core.errors import PolicyFailure, RigFault
 from robotrial.core.policy import Needs
 from robotrial_hosts.actions import ActionGroup, ActionMeaning
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from numpy.typing import NDArray
-
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats
 
 _ROUNDING = 1e-6
 """Smaller changes are float32 rounding on the wire, and do not count as clipping."""

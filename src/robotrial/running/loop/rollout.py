@@ -1,12 +1,9 @@
 """The one rollout loop, for every host and every policy."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from robotrial.core.errors import PolicyFailure
 from robotrial.core.policy import Needs
@@ -19,10 +16,7 @@ from robotrial.store.attempts.recorder import Action, Recorder
 from robotrial.store.records import End
 from robotrial.study.plan import PlanSettings, Trial
 from robotrial.study.tasks.task import Task
-from robotrial_hosts.api import Judgement, Observation
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
+from robotrial_hosts.api import Floats, Judgement, Observation
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """A policy as the loop meets it: matched to the host, timed, and blamed for its errors."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import sys
@@ -9,7 +7,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
 from robotrial.core.managed import ManagedPolicy
@@ -18,10 +15,7 @@ from robotrial.store.records import PolicyFacts
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Observation, Offer, Scene
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats, Image
+from robotrial_hosts.api import Floats, Image, Observation, Offer, Scene
 
 _NOT_A_USERS = {"robotrial", *sys.stdlib_module_names}
 
