@@ -21,7 +21,7 @@ from robotrial.running.operator import Quit, Retake, Scored
 from robotrial.store.access import open_run
 from robotrial.store.records import Marks
 from robotrial.store.run import read_run
-from robotrial.store.writer import start_ledger
+from robotrial.store.writer import start_checksums
 from robotrial_hosts.record.link import FINISHED
 from tests.fakes import Turner, dial_study, turners
 from tests.forgery import edit, failures, rewrite_checksums
@@ -96,7 +96,7 @@ def test_a_recording_passes_and_says_what_it_cannot_prove(tmp_path):
         endings = Endings()
         for x in (1.0, 1.0, 2.0):
             end(endings, play(recording, endings, 3, x=x), FINISHED)
-        start_ledger(run := closed(recording, endings))
+        start_checksums(run := closed(recording, endings))
     found = audit_run(tmp_path)
     assert not found.failures and "recorded" in found.limits[1] and "protocol" not in found.checked
     edit(run.attempts[0].folder / "result.json", {"end": "success"})
@@ -181,7 +181,7 @@ def test_a_kill_before_any_file_takes_its_name_passes_and_so_does_the_resumed_ru
 
 def test_an_import_passes_says_what_it_cannot_prove_and_shows_a_changed_verdict(tmp_path):
     run = imported(tmp_path, "policy,task,success\na,t,1\nb,t,0\n")
-    start_ledger(run)
+    start_checksums(run)
     found = audit_run(run.folder)
     assert not found.failures and found.checked == ("checksums", "trials")
     assert "not honesty" in found.limits[0] and "imported" in found.limits[1]

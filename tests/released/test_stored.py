@@ -12,7 +12,7 @@ import pytest
 import robotrial
 from robotrial.api import evidence
 from robotrial.store.access import open_run
-from robotrial.store.ledger import checksum
+from robotrial.store.checksums import checksum
 from robotrial.store.records import FORMAT, Marks
 from tests.commands import robotrial as command
 from tests.invocations import snapshot

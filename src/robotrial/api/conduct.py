@@ -23,7 +23,7 @@ from robotrial.store.access import start_run
 from robotrial.store.events import Caution, Closed, Opened
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
-from robotrial.store.writer import Writer, start_ledger
+from robotrial.store.writer import Writer, start_checksums
 from robotrial.study.study import read_study
 
 
@@ -99,7 +99,7 @@ def conduct(request: Request) -> Run:
 def conclude(run: Run) -> RunStatus:
     from robotrial.reporting.build import write_report
 
-    start_ledger(run)
+    start_checksums(run)
     written, counts = write_report([run], run.folder / REPORT), run.counts()
     return RunStatus(
         report=written.path,

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 from robotrial.analysis.pooling.vouching import Vouched
 from robotrial.core.errors import InputError
 from robotrial.documents.names import pick
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.access import is_being_written, locked
 from robotrial.store.bundle.layout import PROFILE, refuse_inside_bundle
 from robotrial.store.bundle.pack import pack
 from robotrial.store.bundle.reading import as_folder, read_for_report, report_folder
 from robotrial.store.run import SUMS, Run, read_manifest, read_run
-from robotrial.store.writer import start_ledger
+from robotrial.store.writer import start_checksums
 
 if TYPE_CHECKING:
     from robotrial.audit.findings import Audit
@@ -60,11 +60,11 @@ def bundle(
     writable = os.access(folder, os.W_OK)
     with locked(folder) if writable else nullcontext():
         if writable:
-            ledger.recover(folder)
+            checksums.recover(folder)
         run = read_run(folder)
         run.refuse_if_blinded("and a bundle would show whose each attempt is")
         if writable:
-            start_ledger(run)
+            start_checksums(run)
         found = audit_run(folder)
         profile = default_profile(pool_runs([run])).model_dump_json(indent=1)
         versions = {name: version(name) for name in _ANALYSIS_PACKAGES}

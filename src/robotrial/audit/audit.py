@@ -15,7 +15,7 @@ from robotrial.audit.stopping import check_early_stop
 from robotrial.audit.traced import Case
 from robotrial.audit.traces import check_copies
 from robotrial.core.registry import parts
-from robotrial.store.ledger import LEDGER
+from robotrial.store.checksums import CHECKSUMS
 from robotrial.store.run import EVENTS, MANIFEST, REPORT, SUMS, Run, check_format, was_conducted
 from robotrial.study.plan import IMPORTED
 
@@ -26,7 +26,7 @@ _OF_A_RECORDING = (*_OF_AN_IMPORT, Check.TRACES, Check.STARTS, Check.OUTCOMES)
 def audit_run(folder: Path, from_archive: bool = False) -> Audit:
     """Raises only if `folder` is no run at all, or one of a later format."""
     check_format(
-        folder, damaged_ok=any((folder / name).exists() for name in (MANIFEST, LEDGER, SUMS))
+        folder, damaged_ok=any((folder / name).exists() for name in (MANIFEST, CHECKSUMS, SUMS))
     )
     findings = Findings()
     evidence = Evidence(folder, findings)
@@ -73,7 +73,7 @@ def _check(
         findings.notes.append("This recording never ended, so its verdicts have no checksums.")
     elif evidence.logged is None:
         problem = "is missing, so results, verdicts and rulings have no checksums"
-        findings.fail(Check.CHECKSUMS, LEDGER, problem)
+        findings.fail(Check.CHECKSUMS, CHECKSUMS, problem)
     roster.check_roster(run, evidence.begun, findings)
     roster.check_replacement(run, findings)
     if run.plan.host.type == IMPORTED:

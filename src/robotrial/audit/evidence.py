@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from robotrial.audit.findings import Check, Findings
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.bundle.layout import About, is_video, read_about, read_sums
 from robotrial.store.events import Event
@@ -42,12 +42,12 @@ class Evidence:
     def __init__(self, folder: Path, findings: Findings) -> None:
         self.folder, self._findings = folder, findings
         self._logs = (MANIFEST, EVENTS, LISTED, *log_names())
-        self._own = (*self._logs, ledger.LEDGER, ATTEMPTS, *rollout_folders())
+        self._own = (*self._logs, checksums.CHECKSUMS, ATTEMPTS, *rollout_folders())
         self.is_bundle = (folder / SUMS).exists()
         self.sha256 = dict(self._checksums(""))
         """Of every file that is there, by its path from the run's folder."""
         self.about = self._read_bundle() if self.is_bundle else None
-        self.logged = self._read_ledger()
+        self.logged = self._read_checksums()
         self.manifest = self._read_manifest()
         self.events = self._lines(folder, EVENTS, Event) if EVENTS in self.sha256 else ()
         self.begun: list[str] = []
@@ -86,7 +86,7 @@ class Evidence:
                 if entry.is_dir(follow_symlinks=False):
                     yield from self._checksums(f"{path}/")
                 elif entry.is_file():
-                    yield path, ledger.checksum(entry.path)
+                    yield path, checksums.checksum(entry.path)
                 else:
                     self._fail(path, "is not a plain file or folder")
             except OSError as error:
@@ -106,19 +106,19 @@ class Evidence:
             self.damaged(self.folder, "bundle.json", error)
             return None
 
-    def _read_ledger(self) -> dict[str, str] | None:
-        if ledger.LEDGER not in self.sha256:
+    def _read_checksums(self) -> dict[str, str] | None:
+        if checksums.CHECKSUMS not in self.sha256:
             return None
-        logged, damaged = ledger.read(self.folder)
+        logged, damaged = checksums.read(self.folder)
         if damaged:
-            self._fail(ledger.LEDGER, f"line {damaged[0]} is damaged")
-        self.compare(logged, ledger.LEDGER)
+            self._fail(checksums.CHECKSUMS, f"line {damaged[0]} is damaged")
+        self.compare(logged, checksums.CHECKSUMS)
         for path in self.sha256:
             is_record = path in self._logs or (
                 path.startswith(f"{ATTEMPTS}/") and path.endswith(_RECORDS)
             )
             if is_record and path not in logged:
-                self._fail(path, f"is not in {ledger.LEDGER}, so the run did not write it")
+                self._fail(path, f"is not in {checksums.CHECKSUMS}, so the run did not write it")
         return logged
 
     def _read_manifest(self) -> Manifest | None:

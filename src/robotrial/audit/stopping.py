@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
 from robotrial.audit.roster import worker_faults
-from robotrial.store import ledger
+from robotrial.store import checksums
 from robotrial.store.attempts.attempt import OPENING, VERDICTS, Attempt
 from robotrial.store.run import EVENTS, Run
 
@@ -60,7 +60,7 @@ def _changed(attempt: Attempt) -> bool:
 def _scored_before(run: Run, later: Attempt) -> bool:
     """An attempt that was scored afterwards, from its video, could not stop the study in time."""
     opening = where(later, OPENING)
-    before = set(takewhile(lambda name: name != opening, ledger.history(run.folder)))
+    before = set(takewhile(lambda name: name != opening, checksums.history(run.folder)))
     return all(
         attempt.verdicts[0].by == "host" or where(attempt, VERDICTS) in before
         for attempt in run.attempts

@@ -31,7 +31,7 @@ def bundle(
 ) -> None:
     """Pack a run's evidence into one archive, for publication."""
     from robotrial.api import evidence
-    from robotrial.store.ledger import checksum
+    from robotrial.store.checksums import checksum
 
     found = evidence.bundle(run, out, not no_video, practice or (), replace, public or ())
     print(f"Bundle: {out.absolute()} ({out.stat().st_size / 1e6:,.1f} MB)")

@@ -18,7 +18,7 @@ from robotrial.importers.sources import read_sources
 from robotrial.importers.spellings import unify
 from robotrial.importers.table import NeedsOptions, Options, Table
 from robotrial.importers.videos import copy_videos
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS, Attempt
 from robotrial.store.bundle.layout import is_video
 from robotrial.store.events import Event, ImportedFrom
@@ -104,7 +104,7 @@ def _write(out: Path, manifest: Manifest, trials: list[ImportedTrial], tables: l
         events = tuple(_event(table, len(attempts), len(trials)) for table in tables)
         (folder / EVENTS).write_bytes(b"".join(map(files.as_line, events)))
         (folder / MANIFEST).write_bytes(files.as_line(manifest))
-        ledger.enter_all(folder)
+        checksums.enter_all(folder)
         # This replaces an empty folder, and fails on one that has been filled meanwhile.
         os.rename(folder, target)
     return Run(out, manifest, attempts, events)
@@ -136,7 +136,7 @@ def _write_attempts(aside: Path, out: Path, trials: list[ImportedTrial]) -> Iter
                 (folder / OPENING).write_bytes(files.as_line(opening))
                 kept = [folder / OPENING, *copy_videos(rollout, folder)]
                 result = result.model_copy(
-                    update={"sha256": {p.name: ledger.checksum(p) for p in kept}}
+                    update={"sha256": {p.name: checksums.checksum(p) for p in kept}}
                 )
                 (folder / RESULT).write_bytes(files.as_line(result))
                 for verdict in verdicts:

@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock
 
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.access import LOCK
 from robotrial.store.attempts.attempt import VERDICTS
 from robotrial.store.attempts.recorder import Recorder, conclude, scene_hash
@@ -66,7 +66,7 @@ class OpenAttempt:
             recall = self.task.goal_recall(goals)
             marks = Marks(success=end == End.SUCCESS, goal_recall=recall, goals=goals)
             verdict = Verdict(by="host", author="predicates", at=now(), marks=marks)
-            ledger.append(None, folder / VERDICTS, verdict)
+            checksums.append(None, folder / VERDICTS, verdict)
         conclude(folder, Result(end=end, detail=detail, duration_s=duration_s))
 
 
@@ -154,7 +154,7 @@ class RecordedRun:
             trials=len(self.trials),
             details=ImportedFrom(source=script, format=RECORDED, status=status, notes=[*notes]),
         )
-        ledger.append(None, self.folder / EVENTS, event)
+        checksums.append(None, self.folder / EVENTS, event)
 
     def _task(self, native: NativeTask) -> Task:
         task = Task(

@@ -10,7 +10,7 @@ import filelock
 from pydantic import JsonValue
 
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.bundle.layout import refuse_inside_bundle
 from robotrial.store.records import (
     HostFacts,
@@ -75,8 +75,8 @@ def start_run(
         if frozen:
             _check_agreement(folder, frozen, wanted, local or {})
         else:
-            (folder / ledger.LEDGER).unlink(missing_ok=True)
-            ledger.write(folder, folder / MANIFEST, files.as_line(wanted))
+            (folder / checksums.CHECKSUMS).unlink(missing_ok=True)
+            checksums.write(folder, folder / MANIFEST, files.as_line(wanted))
         writer = Writer(folder, author, None if resumed else wanted)
         writer.amend(wanted.plan, wanted.policies, _of_added(wanted, frozen))
         try:
@@ -86,7 +86,7 @@ def start_run(
             if not resumed and not attempt_folders(folder):
                 (folder / EVENTS).unlink(missing_ok=True)
                 (folder / MANIFEST).unlink()
-                (folder / ledger.LEDGER).unlink()
+                (folder / checksums.CHECKSUMS).unlink()
             raise
 
 
@@ -120,7 +120,7 @@ def _check_folder(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot make a run in {folder}: {error.strerror}") from error
     # A start that was killed leaves these, and always takes the lock first.
-    left = {MANIFEST + files.UNFINISHED, ledger.LEDGER} if (folder / LOCK).exists() else set()
+    left = {MANIFEST + files.UNFINISHED, checksums.CHECKSUMS} if (folder / LOCK).exists() else set()
     if MANIFEST not in names and names - left:
         raise InputError(f"{folder} holds other files and is not a run; choose a new folder")
 

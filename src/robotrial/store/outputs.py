@@ -15,8 +15,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from robotrial.core.errors import InputError
+from robotrial.store.checksums import checksum
 from robotrial.store.files import UNFINISHED
-from robotrial.store.ledger import checksum
 from robotrial.study.plan import digest
 
 

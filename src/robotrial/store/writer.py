@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
-from robotrial.store import crash, files, ledger, staging
+from robotrial.store import checksums, crash, files, staging
 from robotrial.store.attempts.attempt import RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.attempts.recorder import Recorder, conclude
 from robotrial.store.events import Connected, Details, Event, Opened, Unblinded, WorkerFaulted
@@ -47,7 +47,7 @@ class Writer:
 
     def __init__(self, folder: Path, author: str | None, manifest: Manifest | None = None) -> None:
         self.folder = folder
-        ledger.recover(folder)
+        checksums.recover(folder)
         self.manifest = manifest or read_manifest(folder)
         self.author = author or alias()
         self.public: Sequence[str] = ()
@@ -61,10 +61,10 @@ class Writer:
         With `discard`, what workers have staged is not wanted.
         """
         self._check_place()
-        ledger.recover(self.folder)
+        checksums.recover(self.folder)
         run = read_run(self.folder, self.manifest)
         _refuse_loss(run)
-        start_ledger(run)
+        start_checksums(run)
         self._note_manifest()
         self._events = list(run.events)
         self._attempts = {attempt.number: attempt for attempt in run.attempts}
@@ -85,8 +85,8 @@ class Writer:
         """The folder for a worker's attempt at this trial, which is not made yet."""
         self._check_place()
         with files.writing(self.folder):
-            (self.folder / ledger.STAGING).mkdir(exist_ok=True)
-        return self.folder / ledger.STAGING / trial.id
+            (self.folder / checksums.STAGING).mkdir(exist_ok=True)
+        return self.folder / checksums.STAGING / trial.id
 
     def admit(self, staged: Attempt) -> Attempt:
         """Numbers and enters a worker's attempt. So that memory does not grow with each, `run`
@@ -97,7 +97,7 @@ class Writer:
         with files.writing(self.folder):
             named = staged.folder.rename(staged.folder.with_name(attempt_name(self._begun + 1)))
         self._begun += 1
-        return replace(staged, folder=ledger.enter(self.folder, named))
+        return replace(staged, folder=checksums.enter(self.folder, named))
 
     def keep(self, attempt: Attempt) -> Attempt:
         self._attempts[attempt.number] = attempt
@@ -115,7 +115,7 @@ class Writer:
             after_unblinding=self._was_unblinded(attempt),
             marks=marks,
         )
-        ledger.append(self.folder, attempt.folder / VERDICTS, verdict)
+        checksums.append(self.folder, attempt.folder / VERDICTS, verdict)
         return self.keep(replace(attempt, verdicts=(*attempt.verdicts, verdict)))
 
     def rule(self, attempt: Attempt, end: Any, reason: str) -> Attempt:
@@ -126,7 +126,7 @@ class Writer:
             reason=reason,
             after_unblinding=self._was_unblinded(attempt),
         )
-        ledger.append(self.folder, attempt.folder / RULINGS, ruling)
+        checksums.append(self.folder, attempt.folder / RULINGS, ruling)
         return self.keep(replace(attempt, rulings=(*attempt.rulings, ruling)))
 
     def log(self, details: Details) -> None:
@@ -145,7 +145,7 @@ class Writer:
             fingerprints=fingerprints,
             public=tuple(self.public) if isinstance(details, Opened) else (),
         )
-        ledger.append(self.folder, self.folder / EVENTS, event)
+        checksums.append(self.folder, self.folder / EVENTS, event)
         self._events.append(event)
 
     def unblind_if_complete(self) -> None:
@@ -182,11 +182,11 @@ class Writer:
                 "amendments": (*self.manifest.amendments, amendment),
             }
         )
-        ledger.write(self.folder, self.folder / MANIFEST, files.as_line(self.manifest))
+        checksums.write(self.folder, self.folder / MANIFEST, files.as_line(self.manifest))
         self._note_manifest()
 
     def _note_manifest(self) -> None:
-        self.manifest_sha256 = ledger.checksum(self.folder / MANIFEST)
+        self.manifest_sha256 = checksums.checksum(self.folder / MANIFEST)
         self._head = self._read_head()
 
     def _read_head(self) -> bytes:
@@ -218,7 +218,7 @@ class Writer:
                     shutil.rmtree(folder)
 
     def _clear_staging(self, discard: bool) -> None:
-        place = self.folder / ledger.STAGING
+        place = self.folder / checksums.STAGING
         # What finished ahead of its turn would let the number of workers decide where it stops.
         in_order = self.manifest.plan.analysis.stop_early
         # In reverse, so that unfinished folders go before those whose names they would block.
@@ -246,10 +246,10 @@ def _refuse_loss(run: Run) -> None:
         )
 
 
-def start_ledger(run: Run) -> None:
+def start_checksums(run: Run) -> None:
     """A recording is written without a log of checksums, and gets it once whole."""
-    if not was_conducted(run.plan) and not (run.folder / ledger.LEDGER).exists():
-        ledger.enter_all(run.folder)
+    if not was_conducted(run.plan) and not (run.folder / checksums.CHECKSUMS).exists():
+        checksums.enter_all(run.folder)
 
 
 def attempt_name(number: int) -> str:

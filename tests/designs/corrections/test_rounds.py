@@ -12,7 +12,7 @@ from robotrial.designs.corrections.report import CorrectionReport
 from robotrial.programs.teaching.log import LOG
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.operator import Quit, Retake
-from robotrial.store import ledger
+from robotrial.store import checksums
 from robotrial.store.events import Caution
 from tests.commands import robotrial
 from tests.fakes import turners
@@ -71,7 +71,7 @@ def test_the_uncorrected_attempt_counts_and_no_correction_outlives_its_trial(end
     assert not any(each.policy for each in (*placings, *teacher.asked, *teacher.scorings))
     assert sum("blinded" in each.text for each in run.logged(Caution)) == 1
 
-    assert ledger.read(out)[0][LOG] == ledger.checksum(out / LOG) and not failures(out)
+    assert checksums.read(out)[0][LOG] == checksums.checksum(out / LOG) and not failures(out)
     (first.rounds[0].folder / "result.json").write_text("{}")
     assert any("result.json: differs" in line and LOG in line for line in failures(out))
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from robotrial.store import files, ledger, staging
+from robotrial.store import checksums, files, staging
 from robotrial.store.access import open_run
 from robotrial.store.run import read_run
 from tests.running.workers.troubled import audited, outcomes, share, troubled_study
@@ -23,13 +23,13 @@ def test_an_attempt_is_entered_once_wherever_the_writer_stops(
     last, sync = whole.attempts[-1], files.sync
     for cut in count():
         out = shutil.copytree(whole.folder, tmp_path / str(cut))
-        staged = out / ledger.STAGING / last.opening.trial
+        staged = out / checksums.STAGING / last.opening.trial
         staged.parent.mkdir()
         (out / "attempts" / last.folder.name).rename(staged)
         (out / "events.jsonl").unlink()
-        lines = (out / ledger.LEDGER).read_text().splitlines(keepends=True)
+        lines = (out / checksums.CHECKSUMS).read_text().splitlines(keepends=True)
         kept = [line for line in lines if last.folder.name not in line and "events" not in line]
-        (out / ledger.LEDGER).write_text("".join(kept))
+        (out / checksums.CHECKSUMS).write_text("".join(kept))
         if not finished:
             (staged / "result.json").unlink()
 
@@ -61,8 +61,8 @@ def test_an_attempt_that_is_logged_and_not_yet_moved_is_no_damage(inbox, out):
     last = whole.attempts[-1].folder
     with open_run(out) as writer:
         writer.stage(whole.plan.trials[0])
-    last.rename(out / ledger.STAGING / last.name)
-    assert not any(last.name in name for name in ledger.read(out)[0])
+    last.rename(out / checksums.STAGING / last.name)
+    assert not any(last.name in name for name in checksums.read(out)[0])
     with open_run(out):
         assert outcomes(audited(read_run(out))) == outcomes(whole)
 
@@ -71,7 +71,7 @@ def test_what_a_power_cut_left_of_a_place_is_dropped(inbox, out):
     whole = share(troubled_study(inbox, scenes=1), out)
     with open_run(out) as writer:
         folder = writer.stage(whole.plan.trials[0])
-        staging.hold_place(folder, whole.attempts[0].opening)
+        staging.reserve(folder, whole.attempts[0].opening)
     (folder / "attempt.json").write_bytes(b"")
     shutil.copytree(whole.attempts[0].folder, folder.with_suffix(".tmp"))
     with open_run(out):

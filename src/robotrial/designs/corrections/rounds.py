@@ -11,7 +11,7 @@ from robotrial.programs.teaching.rounds import Postponed, Rounds, Subject, fault
 from robotrial.running.operator import Placing
 from robotrial.running.scheduling.worker import Worker
 from robotrial.running.setup import Setup
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import OPENING, Attempt
 from robotrial.store.events import Caution
 from robotrial.store.writer import Writer
@@ -25,7 +25,7 @@ _BLIND_BROKEN = Caution(
 
 def _logged_before_last_trial(run: Path) -> int:
     """How many entries the log of corrections then had. It is rewritten once for each."""
-    written = ledger.history(run)
+    written = checksums.history(run)
     began = max((at for at, name in enumerate(written) if name.endswith(OPENING)), default=0)
     return written[:began].count(LOG)
 

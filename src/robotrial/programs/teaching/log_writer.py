@@ -7,7 +7,7 @@ from pathlib import Path
 from robotrial.core.errors import InputError
 from robotrial.programs.teaching.log import LOG, Entry, Judged, by_subject, read_log
 from robotrial.programs.transcript import Transcript, read_transcript
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import Attempt, read_attempt
 from robotrial.store.attempts.recorder import conclude
 from robotrial.store.records import End, Result
@@ -26,7 +26,7 @@ class LogWriter:
         return self._by_subject.setdefault(subject, [])
 
     def add(self, entry: Entry) -> None:
-        ledger.append(self._run, self._path, entry)
+        checksums.append(self._run, self._path, entry)
         self.entries.append(entry)
         self.of(entry.subject).append(entry)
 

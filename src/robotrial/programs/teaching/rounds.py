@@ -20,7 +20,7 @@ from robotrial.programs.transcript import Exchange
 from robotrial.running.operator import Placing, Quit, Retake, ScoreRequest
 from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.worker import Job, Reply, Worker
-from robotrial.store import ledger
+from robotrial.store import checksums
 from robotrial.store.attempts.attempt import RESULT, Attempt
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.attempts.stills import stills
@@ -228,7 +228,7 @@ class Rounds:
             author=self._author,
             at=now(),
             folder=rollout.folder.name,
-            result_sha256=ledger.checksum(rollout.folder / RESULT),
+            result_sha256=checksums.checksum(rollout.folder / RESULT),
             end=end,
             steps=rollout.result.steps or 0,
             success=success,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import (
     OPENING,
     RESULT,
@@ -113,7 +113,7 @@ class Recorder:
                 np.savez(self.folder / START_ARRAYS, allow_pickle=False, **start.arrays)
             if start.facts:
                 (self.folder / START_FACTS).write_text(json.dumps(withhold(dict(start.facts))))
-            ledger.write(self._run, self.folder / OPENING, files.as_line(self._opening))
+            checksums.write(self._run, self.folder / OPENING, files.as_line(self._opening))
             files.sync(self.folder.parent)
             units = {f"signal.{name}": unit for name, unit in self._host.signals.items()}
             self._journal = Journal(self.folder, units)
@@ -146,7 +146,7 @@ class Recorder:
         duration_s = time.monotonic() - self._began_s
         self.close()
         if verdict:
-            ledger.append(self._run, self.folder / VERDICTS, verdict)
+            checksums.append(self._run, self.folder / VERDICTS, verdict)
         latencies_s = self._latencies_s
         result = Result(
             end=end,
@@ -208,8 +208,8 @@ def conclude(folder: Path, result: Result, run: Path | None = None) -> Result:
         for path in sorted(folder.iterdir()):
             if path.name in evidence or path.name.startswith("start"):
                 files.sync(path)
-                sha256[path.name] = ledger.checksum(path)
+                sha256[path.name] = checksums.checksum(path)
         rewards = reward_totals(read_trace(folder, ["reward"]), steps)
     result = result.model_copy(update={"steps": steps, "sha256": sha256, **rewards})
-    ledger.write(run, folder / RESULT, files.as_line(result))
+    checksums.write(run, folder / RESULT, files.as_line(result))
     return result

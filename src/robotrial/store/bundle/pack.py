@@ -11,7 +11,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import IMAGES, OPENING, RESULT
 from robotrial.store.bundle.layout import (
     ABOUT,
@@ -31,7 +31,7 @@ from robotrial.store.records import Opening
 from robotrial.store.run import ATTEMPTS, EVENTS, LISTED, MANIFEST, PRACTICE, SUMS, Run
 
 _COMPRESSED = (".mp4", ".png", ".parquet")
-_RECORDS = (MANIFEST, EVENTS, LISTED, ledger.LEDGER)
+_RECORDS = (MANIFEST, EVENTS, LISTED, checksums.CHECKSUMS)
 
 
 def pack(
@@ -118,7 +118,7 @@ def _checksums(archive: ZipFile) -> dict[str, str]:
 
 def _practice(folders: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
     """The rollouts and their logs, by their names in the bundle."""
-    rollouts, logs = dict[str, Path](), {}
+    rollouts, logs = dict[str, Path](), dict[str, Path]()
     for number, given in enumerate(folders, start=1):
         under = f"{PRACTICE}/{number}" if len(folders) > 1 else PRACTICE
         folder = given / PRACTICE if _present(given / PRACTICE, log_names()) else given
@@ -153,7 +153,7 @@ def _members(
         if path.is_symlink() or not path.is_file():
             raise InputError(f"{path} is a link or a folder, which no attempt holds; move it away")
         if share_images and name.endswith(".png"):
-            yield f"{IMAGES}/{ledger.checksum(path)}.png", path
+            yield f"{IMAGES}/{checksums.checksum(path)}.png", path
         else:
             yield f"{under}/{name}", path
 
@@ -166,7 +166,7 @@ def _write(path: Path, made: Mapping[str, bytes], members: Mapping[str, Path]) -
         for name, source in members.items():
             entry = _entry(name, source.stat().st_size)
             with source.open("rb") as file, archive.open(entry, "w") as packed:
-                sums[name] = ledger.copy(file, packed)
+                sums[name] = checksums.copy(file, packed)
         archive.writestr(_entry(SUMS), json.dumps(sums, indent=0, sort_keys=True) + "\n")
 
 

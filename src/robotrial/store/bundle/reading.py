@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.bundle.layout import is_video
 from robotrial.store.bundle.unpack import is_litter, unpack, verify_unpacked
 from robotrial.store.outputs import Output
@@ -89,7 +89,7 @@ def unpack_for_report(archive: Path, out: Path, replace: bool = False) -> Path:
         with tempfile.TemporaryDirectory(prefix=f".{_PREFIX}", dir=near) as aside:
             (fresh := Path(aside, "bundle")).mkdir()
             unpack(archive, fresh)
-            folder = out / f"bundle-{ledger.checksum(fresh / SUMS)[:12]}"
+            folder = out / f"bundle-{checksums.checksum(fresh / SUMS)[:12]}"
             out.mkdir(parents=True, exist_ok=True)
             if folder.exists():
                 _check_replaceable(folder, fresh, Output("report", folder.name, replace))

@@ -13,7 +13,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from robotrial.core.errors import InputError
-from robotrial.store import files, ledger
+from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import OPENING, RESULT, VERDICTS
 from robotrial.store.events import Event
 from robotrial.store.publishing import Publisher, Rewrite, log_names, own_records
@@ -53,8 +53,8 @@ class Redaction:
         }
         for name, (model, change) in rewrites.items():
             self._rewrite(name, model, change)
-        if self.records and ledger.LEDGER in members:
-            self.records[ledger.LEDGER] = self._ledger()
+        if self.records and checksums.CHECKSUMS in members:
+            self.records[checksums.CHECKSUMS] = self._checksums()
         for name in public:
             if not any(is_named(place, [name]) for place in publisher.seen):
                 raise InputError(f"--public {name} names no setting, column or error of this run")
@@ -112,10 +112,11 @@ class Redaction:
             verdicts=tuple(map(public.verdict, line.verdicts)),
         )
 
-    def _ledger(self) -> bytes:
+    def _checksums(self) -> bytes:
         """A record's earlier checksums are of what it once held, and so go too."""
         lines = [
-            line.partition(b"  ") for line in self._members[ledger.LEDGER].read_bytes().split(b"\n")
+            line.partition(b"  ")
+            for line in self._members[checksums.CHECKSUMS].read_bytes().split(b"\n")
         ]
         standing = {name: self._renamed.get(sha256, sha256) for sha256, _, name in lines}
         rewritten = {name.encode() for name in self.records}

@@ -10,7 +10,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from robotrial.core.errors import InputError
-from robotrial.store import ledger
+from robotrial.store import checksums
 from robotrial.store.bundle.layout import (
     FREE_BYTES,
     MAX_SWELLING,
@@ -70,7 +70,7 @@ def verify_unpacked(folder: Path, wanted: Callable[[str], bool] | None = None) -
             if is_litter(name) or name.partition("/")[0] == REPORT or (wanted and not wanted(name)):
                 continue
             if path.is_symlink() or not path.is_dir():
-                found[name] = ledger.checksum(path) if path.is_file() else "no plain file"
+                found[name] = checksums.checksum(path) if path.is_file() else "no plain file"
         _verify(found, folder, wanted)
     except InputError as error:
         raise InputError(f"{folder} is refused: {error}") from None
@@ -131,7 +131,7 @@ def is_litter(name: str) -> bool:
 def _extract(source: ZipFile, member: ZipInfo, path: Path) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     with source.open(member) as packed, path.open("xb") as file:
-        return ledger.copy(packed, file)
+        return checksums.copy(packed, file)
 
 
 def _verify(found: dict[str, str], folder: Path, wanted: Callable[[str], bool] | None) -> None:

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from robotrial.store import files
 
-LEDGER = "checksums.log"
+CHECKSUMS = "checksums.log"
 STAGING = ".underway"
 """Where workers' attempts lie until they are entered. One that has a number is being entered."""
 _OF_AN_ATTEMPT = ("attempt.json", "result.json", "verdicts.jsonl")
@@ -66,7 +66,7 @@ def _being_entered(run: Path) -> list[Path]:
 
 
 def _log(run: Path, lines: str) -> None:
-    with (run / LEDGER).open("ab") as log:
+    with (run / CHECKSUMS).open("ab") as log:
         log.write(lines.encode())
         log.flush()
         os.fsync(log.fileno())
@@ -88,7 +88,7 @@ def read(run: Path) -> tuple[dict[str, str], list[int]]:
 def history(run: Path) -> list[str]:
     """The path of each record whenever it was written, in order. Times cannot give that order,
     since a clock can be set back."""
-    return [name for name, _ in _entries(run)[0]] if (run / LEDGER).exists() else []
+    return [name for name, _ in _entries(run)[0]] if (run / CHECKSUMS).exists() else []
 
 
 def _unnamed(run: Path, entries: list[tuple[str, str]]) -> Path | None:
@@ -102,7 +102,7 @@ def _unnamed(run: Path, entries: list[tuple[str, str]]) -> Path | None:
 
 def _entries(run: Path) -> tuple[list[tuple[str, str]], list[int]]:
     # What follows the last line break was torn by a power cut, and its record never took its name.
-    *lines, _ = (run / LEDGER).read_text("ascii", "replace").split("\n")
+    *lines, _ = (run / CHECKSUMS).read_text("ascii", "replace").split("\n")
     found = [_LINE.fullmatch(line) for line in lines]
     damaged = [number for number, match in enumerate(found, start=1) if not match]
     return [(match[2], match[1]) for match in found if match], damaged
@@ -110,7 +110,7 @@ def _entries(run: Path) -> tuple[list[tuple[str, str]], list[int]]:
 
 def recover(run: Path) -> None:
     """Completes what a killed process had logged and not yet named."""
-    log = run / LEDGER
+    log = run / CHECKSUMS
     if not log.exists():
         return
     with files.writing(run):
@@ -128,4 +128,4 @@ def enter_all(run: Path) -> None:
     patterns = (*own, "attempts/*/*.json", "attempts/*/*.jsonl")
     records = [path for pattern in patterns for path in run.glob(pattern)]
     lines = (f"{checksum(path)}  {path.relative_to(run).as_posix()}\n" for path in sorted(records))
-    files.write_atomically(run / LEDGER, "".join(lines).encode())
+    files.write_atomically(run / CHECKSUMS, "".join(lines).encode())
