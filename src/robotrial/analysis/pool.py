@@ -9,7 +9,6 @@ from typing import TypeVar
 from pydantic import JsonValue
 
 from robotrial.core.registry import BUILTINS
-from robotrial.designs.paired_requests.keys import CONTROLS
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import Connected
 from robotrial.store.records import FAILURES, HostFacts, Marks
@@ -82,6 +81,8 @@ class Row:
     unless a design says otherwise."""
     rivals: tuple[str, ...]
     """Goals A and B, if its task has two that are alternatives."""
+    control: bool
+    """Whether it asks for none of them, and so can neither succeed nor fail."""
     plan: Plan = field(compare=False, repr=False)
     """Its run's, where a feature finds its own keys."""
     further: tuple[Further, ...] = ()
@@ -107,11 +108,6 @@ class Row:
     @property
     def task(self) -> str:
         return self.trial.task
-
-    @property
-    def control(self) -> bool:
-        """Whether it asks for no goal, and so can neither succeed nor fail."""
-        return bool(self.rivals) and self.trial.condition in CONTROLS
 
     @property
     def success(self) -> bool | None:
