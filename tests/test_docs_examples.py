@@ -30,7 +30,7 @@ from robotrial.study.study import read_study
 from tests.manual import blocks, text_of
 from tests.older_harness import write_configs
 from tests.outside import ROOT, python_of
-from tests.protocols.test_checkpoint import save
+from tests.protocols.lerobot.test_checkpoint import save
 
 STUDY = {
     "host": "host: twin",

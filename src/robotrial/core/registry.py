@@ -196,7 +196,7 @@ def import_root(target: str) -> Path | None:
     """The folder from which the top package of `module:Class` would be imported. No code runs."""
     top = target.partition(":")[0].partition(".")[0]
     spec = find_spec(top) if top.isidentifier() else None
-    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
+    place = spec and next(iter(spec.submodule_search_locations or [spec.origin or ""]))
     return Path(place).parent if place else None
 
 
