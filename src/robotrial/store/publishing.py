@@ -142,7 +142,7 @@ class OwnRecords:
     checksummed, audited for change and bundled."""
 
     logs: tuple[str, ...] = ()
-    """The names of those atop a run or a folder of practice, which are written through `checksums`."""
+    """The names of those atop a run or a folder of practice, written through `checksums`."""
     in_attempt: tuple[str, ...] = ()
     """The names of those in an attempt's folder, whose checksums its result then holds."""
     rollouts: tuple[str, ...] = ()

@@ -36,7 +36,7 @@ def add_rows(
             outcome = Outcome(trial, earlier.attempts + outcome.attempts)
             charged = earlier.charged + (() if earlier.counted else charged)
         scene = scenes.get((trial.task, trial.scene))
-        status = outcome.status
+        status, task = outcome.status, run.plan.tasks[trial.task]
         scene_key = key_of(scene) if scene else None
         rows[key] = Row(
             trial=trial,
@@ -51,7 +51,8 @@ def add_rows(
             spared=status == "pending" and stopped and (not earlier or earlier.spared),
             stratum=trial.task,
             unit=scene_key,
-            rivals=run.plan.tasks[trial.task].rivals,
+            rivals=task.rivals,
+            control=bool(task.rivals) and task.asked(trial.condition) is None,
             plan=run.plan,
             charged=charged,
         )
