@@ -25,6 +25,7 @@ class TrialRewards:
 
     def __init__(self, trials: Trials) -> None:
         self._pool, self._floors = trials.pool, dict[str, float]()
+        self._totals: dict[int, Totals] = {}
         self._rewarded: dict[str, list[Attempt]] = {}
         giving, stepped = set(), set()
         for row, attempt in attempts_of(trials.pool.rows):
@@ -43,12 +44,15 @@ class TrialRewards:
         """Empty if unknown."""
         if row.counted is None or row.success is None or not self._applies(row):
             return {}
-        return self._charged(row, row.counted) if self.cut_short(row) else stored(row.counted)
+        if (key := id(row.counted)) not in self._totals:
+            cut = self.cut_short(row)
+            self._totals[key] = self._charged(row, row.counted) if cut else stored(row.counted)
+        return self._totals[key]
 
     def cautious(self, row: Row) -> Totals:
         """No more than if it had been cut short at a void that gave it a second chance."""
         counted = self.of(row)
-        if row.control or not self._applies(row) or (row.marks and not counted):
+        if not row.charged or row.control or not self._applies(row) or (row.marks and not counted):
             return counted
         found = [counted, *(self._charged(row, void) for void in row.charged)]
         kinds = (kind for kind in KINDS if any(kind in each for each in found))
