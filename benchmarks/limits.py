@@ -34,7 +34,7 @@ from robotrial.importers import table as imported
 from robotrial.importers.formats import workbook
 from robotrial.measures.safety.stl import parser
 from robotrial.preview import scenes
-from robotrial.programs import transport
+from robotrial.programs.model import transport
 from robotrial.programs.teaching import skills
 from robotrial.protocols import preset
 from robotrial.protocols.serving import served
@@ -210,7 +210,7 @@ def policy_reply(size):
 
 
 def chat_reply(size):
-    from robotrial.programs.chat import Chat, Sampling
+    from robotrial.programs.model.chat import Chat, Sampling
     from robotrial.programs.transcript import Message
     from robotrial.protocols.transport.endpoint import Endpoint
     from tests.programs.endpoint import Scripted, completion

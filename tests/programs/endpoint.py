@@ -12,7 +12,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from robotrial.programs.chat import GREETING
+from robotrial.programs.model.chat import GREETING
 
 HANG_UP = object()
 _PURPOSES = {

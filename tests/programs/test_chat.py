@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure, Stopped
-from robotrial.programs import chat, transport
-from robotrial.programs.chat import Chat, Sampling
-from robotrial.programs.completions import base_url
+from robotrial.programs.model import chat, transport
+from robotrial.programs.model.chat import Chat, Sampling
+from robotrial.programs.model.completions import base_url
 from robotrial.programs.replies import program_in
 from robotrial.programs.transcript import Message
 from robotrial.protocols.transport.endpoint import Endpoint

@@ -6,8 +6,8 @@ import pytest
 from robotrial import InputError, Needs, Start
 from robotrial.api import evidence
 from robotrial.api.conduct import conduct
-from robotrial.programs import chat
 from robotrial.programs.keys import library_sha256
+from robotrial.programs.model import chat
 from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.programs.transcript import read_transcript

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from robotrial import InputError
-from robotrial.programs.chat import Chat, NoImages, Sampling
+from robotrial.programs.model.chat import Chat, NoImages, Sampling
 from robotrial.programs.transcript import Message, read_transcript
 from robotrial.protocols.transport.endpoint import Endpoint
 from tests.invocations import invoke, snapshot

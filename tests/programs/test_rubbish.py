@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robotrial.core.errors import Outage, PolicyFailure
-from robotrial.programs import transport
-from robotrial.programs.chat import Chat, Sampling
+from robotrial.programs.model import transport
+from robotrial.programs.model.chat import Chat, Sampling
 from robotrial.programs.perception import pointing
 from robotrial.programs.perception.interface import ToolError
 from robotrial.programs.replies import program_in

@@ -8,7 +8,7 @@ import pytest
 
 from robotrial.analysis.results import analyse
 from robotrial.core.errors import SafetyStop
-from robotrial.programs import chat
+from robotrial.programs.model import chat
 from robotrial.running.operator import Quit
 from robotrial.store import records
 from robotrial.store.access import open_run

@@ -27,9 +27,10 @@ class ProgramKind(PolicyKind):
     unasked = "its model answered, and its interpreter starts; no program was asked for"
 
     def build(self, machine: Machine, name: str, entry: PolicyEntry) -> MatchedPolicy:
-        from robotrial.programs import completions, perception
-        from robotrial.programs.chat import Chat, Sampling
+        from robotrial.programs import perception
         from robotrial.programs.limits import Limits
+        from robotrial.programs.model import completions
+        from robotrial.programs.model.chat import Chat, Sampling
         from robotrial.programs.policy import ProgramPolicy
 
         document, own = machine.document, ProgramEntry.of(entry)

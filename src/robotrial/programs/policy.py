@@ -9,14 +9,14 @@ from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, S
 from robotrial.core.managed import ManagedPolicy
 from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.programs import execution, perception, prompts
-from robotrial.programs.chat import Chat, NoImages
 from robotrial.programs.execution import Execution
 from robotrial.programs.limits import Limits
+from robotrial.programs.model.chat import Chat, NoImages
+from robotrial.programs.model.transport import Stop, never
 from robotrial.programs.replies import program_in
 from robotrial.programs.teaching import parsing
 from robotrial.programs.teaching.skills import Skill
 from robotrial.programs.transcript import Call, Exchange, Message, Purpose, Transcript
-from robotrial.programs.transport import Stop, never
 from robotrial.study.privacy.withheld import withhold_real_paths, withhold_text
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Floats, Image, Offer

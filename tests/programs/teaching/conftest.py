@@ -1,6 +1,6 @@
 import pytest
 
-from robotrial.programs import chat
+from robotrial.programs.model import chat
 from tests.programs.endpoint import Scripted
 from tests.programs.teaching.classroom import pupil
 

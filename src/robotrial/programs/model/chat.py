@@ -11,10 +11,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import numpy as np
 
 from robotrial.core.errors import InputError, Outage
-from robotrial.programs import completions, transport
-from robotrial.programs.completions import Completion
+from robotrial.programs.model import completions, transport
+from robotrial.programs.model.completions import Completion
+from robotrial.programs.model.transport import Dropped, Response, Stop
 from robotrial.programs.transcript import Exchange, Message, Purpose
-from robotrial.programs.transport import Dropped, Response, Stop
 from robotrial.protocols.client import Erred
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.study.privacy.withheld import withhold_real_paths
