@@ -16,7 +16,7 @@ CASES = {"steps": [(2, 100), (2, 1000)], "trials": [(10, 20), (100, 20)]}
 
 def measure(trials, steps):
     from robotrial.api import conduct
-    from robotrial.running.part import Request
+    from robotrial.running.part import RunRequest
 
     keys = {
         "host": "twin",
@@ -26,7 +26,7 @@ def measure(trials, steps):
         "max_steps": steps,
     }
     with tempfile.TemporaryDirectory() as folder:
-        conduct.conduct(Request(keys, Path(folder)))
+        conduct.conduct(RunRequest(keys, Path(folder)))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 

@@ -5,7 +5,7 @@ from unittest import mock
 
 from robotrial.api import conduct
 from robotrial.running.operator import Operator, Scored
-from robotrial.running.part import Request
+from robotrial.running.part import RunRequest
 from robotrial.running.policies import connections
 from robotrial.store.records import Marks
 from tests.fakes import Dial
@@ -68,7 +68,7 @@ def invoke(study, out, operator=None, faults=None, console=None, **policies):
         mock.patch.object(connections, "FIRST_WAITS_S", (0, 0)),
         mock.patch.object(connections, "RETURN_WAITS_S", (0, 0, 0, 0)),
     ):
-        return conduct.conduct(Request(study, out, objects=policies, console=console))
+        return conduct.conduct(RunRequest(study, out, objects=policies, console=console))
 
 
 def ends(run):

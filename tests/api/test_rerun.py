@@ -12,23 +12,23 @@ from typer.testing import CliRunner
 from robotrial import InputError
 from robotrial.api import conduct, evidence
 from robotrial.cli.main import app
-from robotrial.designs.reruns import repeat as rerun
+from robotrial.running.part import RunRequest
 from robotrial.store.run import read_run
 from tests.fakes import Dial, Turner, dial_study, turners
 from tests.forgery import edit, failures
 from tests.invocations import Scripted, ends, invoke, snapshot
 from tests.protocols.fakes import openpi, reply_of
 
-HOST = f"{__name__}:Bench"
+HOST = f"{__name__}:Rigged"
 CHUNK = np.tile([1.0, 0, 0, 0, 0, 0, 0, 0], (10, 1))
 
 
-class Bench(Dial):
+class Rigged(Dial):
     built = None
 
     def __init__(self, scene_camera, assets, friction):
         super().__init__()
-        Bench.built = scene_camera, assets, friction
+        Rigged.built = scene_camera, assets, friction
 
 
 def answer(request):
@@ -73,12 +73,11 @@ def local(tmp_path, url):
 def repeat(source, out, local, faults=None, operator=None, **objects):
     with (
         mock.patch.object(Dial, "faults", faults or {}),
-        mock.patch.object(rerun, "conclude", lambda run: run),
         mock.patch.object(
             conduct, "open_console", lambda *_: nullcontext(operator or Scripted(stop_at=None))
         ),
     ):
-        return rerun.rerun(source, out, local, objects)
+        return conduct.conduct(RunRequest(source, out, local, objects))
 
 
 def test_a_bundle_is_repeated_and_resumed_with_the_same_scenes_and_seeds(original, local, tmp_path):
@@ -88,7 +87,7 @@ def test_a_bundle_is_repeated_and_resumed_with_the_same_scenes_and_seeds(origina
     with pytest.raises(InputError, match=r'local.host.scene_camera: "222" -> "333"'):
         repeat(archive, out, local(host={"scene_camera": 333}))
     run = repeat(archive, out, local())
-    assert Bench.built == ("222", "/opt/here/assets", 0.5) and ends(run).count("interrupted") == 1
+    assert Rigged.built == ("222", "/opt/here/assets", 0.5) and ends(run).count("interrupted") == 1
     assert run.plan == original.plan and run.manifest.rerun_of == original.manifest.id
     assert run.manifest.id != original.manifest.id and failures(out) == []
     for ours, theirs in zip(run.outcomes(), original.outcomes(), strict=True):
@@ -161,7 +160,7 @@ def test_the_command_reruns_a_task_whose_file_is_gone_and_the_report_compares(tm
     first = invoke(study | {"policies": {"idle": {"builtin": "idle"}}}, tmp_path / "first")
     path.unlink()
     evidence.bundle(first.folder, tmp_path / "study.zip")
-    with mock.patch.object(rerun, "conclude"):
+    with mock.patch("robotrial.cli.run.report_on"):
         arguments = ["run", str(tmp_path / "study.zip"), "--out", str(tmp_path / "again")]
         assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
     starts = [

@@ -12,7 +12,7 @@ from robotrial.programs.perception import Perception, ToolError
 from robotrial.programs.policy import SETTLING_STEPS
 from robotrial.programs.transcript import read_transcript
 from robotrial.running.check import check
-from robotrial.running.part import Request
+from robotrial.running.part import RunRequest
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
@@ -263,7 +263,7 @@ def test_a_rerun_takes_the_library_from_the_plan(tmp_path, library):
         def again(**entry):
             host = {"type": "tests.fakes:Dial"}
             write_study(tmp_path, {"host": host, "policies": {"cap": entry}}).replace(local)
-            return conduct(Request(tmp_path / "a", tmp_path / "b", local))
+            return conduct(RunRequest(tmp_path / "a", tmp_path / "b", local))
 
         whole = {"url": endpoint.url, "perception": SEES, "model": model}
         for key, words in [("url", "address"), ("perception", "a class"), ("model", "give yours")]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from robotrial.console.opening import open_console
 from robotrial.core.errors import InputError
 from robotrial.running.operator import Operator, Quit
-from robotrial.running.part import MAX_WORKERS, Prepared, Request, running_parts
+from robotrial.running.part import MAX_WORKERS, Prepared, RunRequest, running_parts
 from robotrial.running.policies import sharing
 from robotrial.running.policies.building import as_planned
 from robotrial.running.scheduling.executor import MakeExecutor
@@ -44,7 +44,7 @@ class RunStatus:
 class _Console(ExitStack):
     """A person's is opened when first needed and then kept, so that all prompts share one page."""
 
-    def __init__(self, request: Request, attended: bool, title: str) -> None:
+    def __init__(self, request: RunRequest, attended: bool, title: str) -> None:
         super().__init__()
         kind = (request.console or "web") if attended else None
         self._open, self._attended = partial(open_console, kind, title, request.port), attended
@@ -57,7 +57,7 @@ class _Console(ExitStack):
         return nullcontext(self._person)
 
 
-def conduct(request: Request) -> Run:
+def conduct(request: RunRequest) -> Run:
     """One invocation. Returns the run as it is stored, which is without paths and addresses."""
     opening = next(filter(None, (part.open(request) for part in running_parts())), None)
     with (
@@ -112,7 +112,7 @@ def conclude(run: Run) -> RunStatus:
 
 
 @contextmanager
-def _of_study(request: Request) -> Iterator[Prepared]:
+def _of_study(request: RunRequest) -> Iterator[Prepared]:
     """A real rig always has an operator. A simulator has one if the run began with a console."""
     study, begun = read_study(request.source), _as_begun(request.out)
     with set_up(study, request.objects, serving=request.serving, begun=begun) as setup:
@@ -139,7 +139,7 @@ def _as_begun(out: Path) -> Manifest | None:
 
 @contextmanager
 def _executor(
-    prepared: Prepared, request: Request
+    prepared: Prepared, request: RunRequest
 ) -> Iterator[tuple[dict[str, str], MakeExecutor]]:
     """With what the run records of it. No worker is started yet, but a cluster must have some."""
     if request.scheduler is None and request.workers in (None, 1):

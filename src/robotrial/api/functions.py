@@ -35,11 +35,11 @@ def run(
     Trials left pending raise nothing: look at `RunStatus.complete`.
     """
     from robotrial.api import conduct
-    from robotrial.running.part import Request
+    from robotrial.running.part import RunRequest
 
     source = study if isinstance(study, Mapping) else _path(study)
     here = None if local is None else _path(local)
-    request = Request(source, _path(out), here, policies, workers=workers, scheduler=scheduler)
+    request = RunRequest(source, _path(out), here, policies, workers=workers, scheduler=scheduler)
     return conduct.conclude(conduct.conduct(request))
 
 

@@ -43,10 +43,10 @@ def run(
     """Run or resume a study, then write its report."""
     from robotrial.api.conduct import conduct
     from robotrial.running.operator import Quit
-    from robotrial.running.part import Request
+    from robotrial.running.part import RunRequest
 
     try:
-        request = Request(study, out, local, None, console, port, author, workers, scheduler)
+        request = RunRequest(study, out, local, None, console, port, author, workers, scheduler)
         report_on(conduct(request))
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)

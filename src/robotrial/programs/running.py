@@ -11,7 +11,7 @@ from robotrial.programs.plan import practice_budget
 from robotrial.programs.teaching import skills
 from robotrial.programs.teaching.library import budget_of, practised
 from robotrial.running.operator import Operator
-from robotrial.running.part import Request, RunningPart
+from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.policies.building import as_planned
 from robotrial.running.setup import StudySetup
 from robotrial.store.run import MANIFEST, read_manifest
@@ -28,7 +28,7 @@ class Agents(RunningPart):
         self,
         setup: StudySetup,
         plan: Plan,
-        request: Request,
+        request: RunRequest,
         operator: Callable[[], AbstractContextManager[Operator]],
     ) -> StudySetup:
         """With each library as it is to be frozen, or as the run has frozen it."""

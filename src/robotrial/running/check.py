@@ -30,13 +30,15 @@ from robotrial_hosts.api import Observation, Offer, Scene
 
 
 @dataclass(frozen=True)
-class Finding:
+class PolicyCheck:
     policy: str
     passed: bool
     words: str
 
 
-def check(setup: StudySetup, out: Path, no_robot: bool, replace: bool = False) -> Iterator[Finding]:
+def check(
+    setup: StudySetup, out: Path, no_robot: bool, replace: bool = False
+) -> Iterator[PolicyCheck]:
     task = next(iter(setup.tasks.values()))
     scene = plan_scene(setup.study.file.seed, task, 0, setup.study.host.first_seed).for_host(task)
     if no_robot and setup.offer.physical:
@@ -61,7 +63,7 @@ def check(setup: StudySetup, out: Path, no_robot: bool, replace: bool = False) -
 
 def _at_each(
     policies: Sequence[MatchedPolicy], ask: Callable[[MatchedPolicy], tuple[dict[str, str], str]]
-) -> Iterator[Finding]:
+) -> Iterator[PolicyCheck]:
     """A finding for each address of one policy."""
     first: tuple[int, dict[str, str]] | None = None
     for number, matched in enumerate(policies, start=1):
@@ -69,12 +71,12 @@ def _at_each(
         try:
             said, words = ask(matched)
         except (InputError, Outage, PolicyFailure) as error:
-            yield Finding(name, False, str(error))
+            yield PolicyCheck(name, False, str(error))
             continue
         first = first or (number, said)
         if unlike := difference(first[1], said):
             words = f"it is not the model at address {first[0]}: {unlike}"
-        yield Finding(name, not unlike, words)
+        yield PolicyCheck(name, not unlike, words)
 
 
 def _ask(

@@ -29,7 +29,7 @@ MAX_WORKERS = 1000
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """What a user gave to `run`. With a scheduler, `workers` is the most that are taken."""
 
     source: Path | Mapping[str, Any]
@@ -76,7 +76,7 @@ class RunningPart:
     Most designs need none: what they put in the plan is run like any other trial.
     """
 
-    def open(self, request: Request) -> AbstractContextManager[Prepared] | None:
+    def open(self, request: RunRequest) -> AbstractContextManager[Prepared] | None:
         """If `request.source` is no study but something of this feature's, what to run."""
         return None
 
@@ -95,7 +95,7 @@ class RunningPart:
         self,
         setup: StudySetup,
         plan: Plan,
-        request: Request,
+        request: RunRequest,
         operator: Callable[[], AbstractContextManager[Operator]],
     ) -> StudySetup:
         """Work that comes before any trial. `plan` is what would be frozen now, and is made again

@@ -18,7 +18,7 @@ from robotrial.programs.running import Agents
 from robotrial.programs.teaching.log import read_log
 from robotrial.programs.teaching.log_writer import LogWriter
 from robotrial.running.operator import Quit, Retake
-from robotrial.running.part import Request
+from robotrial.running.part import RunRequest
 from robotrial.running.setup import set_up
 from robotrial.running.tryout import spare_scene
 from robotrial.store.access import locked
@@ -117,7 +117,7 @@ def test_practice_and_the_trials_share_one_console(study, tmp_path):
         opened.append("closed")
 
     with mock.patch.object(conduct, "open_console", open_console):
-        assert conduct.conduct(Request(study(), tmp_path / "run")).complete
+        assert conduct.conduct(RunRequest(study(), tmp_path / "run")).complete
     assert opened == ["web", "closed"] and len(teacher.placings) == 3
 
 
@@ -157,7 +157,7 @@ def test_a_fixture_practises_both_its_requests(endpoint, skills, tmp_path):
     keys = {"host": "twin", "design": "paired_requests", "tasks": ["paired"], "scenes": 2}
     with set_up(read_study(keys | {"policies": {"a": policy}})) as setup:
         Agents().before_freezing(
-            setup, setup.plan(False), Request(keys, tmp_path / "run"), Unattended
+            setup, setup.plan(False), RunRequest(keys, tmp_path / "run"), Unattended
         )
     asked = [each.text.partition("Instruction: ")[2] for each in endpoint.requests[::2]]
     assert asked == [wording.text for task in setup.tasks.values() for wording in task.wordings]

@@ -138,7 +138,7 @@ class Board:
             }
 
     def end(self) -> None:
-        """Says that the sitting is over, and gives an open page time to learn it."""
+        """Says that the invocation is over, and gives an open page time to learn it."""
         with self._lock:
             self._show(Screen("over"))
             self.progress = None

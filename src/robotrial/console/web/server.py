@@ -1,4 +1,4 @@
-"""Serves the page on loopback, from a thread, for the length of one sitting."""
+"""Serves the page on loopback, from a thread, for the length of one invocation."""
 
 import os
 import secrets

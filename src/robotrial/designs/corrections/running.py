@@ -7,7 +7,7 @@ from robotrial.designs.corrections.keys import CorrectionsPlan
 from robotrial.programs.keys import Teaching
 from robotrial.programs.teaching.corrector import turn
 from robotrial.running.operator import Operator
-from robotrial.running.part import Request, RunningPart
+from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.scheduling.worker import Worker
 from robotrial.running.setup import Setup, StudySetup
 from robotrial.store.attempts.attempt import Attempt
@@ -24,7 +24,7 @@ class Participants(RunningPart):
         self,
         setup: StudySetup,
         plan: Plan,
-        request: Request,
+        request: RunRequest,
         operator: Callable[[], AbstractContextManager[Operator]],
     ) -> StudySetup:
         by_model = any(

@@ -8,7 +8,7 @@ from pathlib import Path
 from robotrial.audit.settings import plan_problems
 from robotrial.core.errors import InputError
 from robotrial.designs.reruns.local import localise
-from robotrial.running.part import Prepared, Request
+from robotrial.running.part import Prepared, RunRequest
 from robotrial.running.setup import Setup, set_up_for
 from robotrial.store.bundle.reading import as_folder
 from robotrial.store.records import Manifest
@@ -19,7 +19,7 @@ from robotrial.study.privacy.identity import CONTENT
 
 
 @contextmanager
-def repeated(source: Path, request: Request) -> Iterator[Prepared]:
+def repeated(source: Path, request: RunRequest) -> Iterator[Prepared]:
     """The plan is the original's to the letter, so scenes, seeds and trial ids are too."""
     original = _frozen(source)
     plan, out = original.plan, request.out

@@ -5,11 +5,11 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 from robotrial.core.errors import InputError
-from robotrial.running.part import Prepared, Request, RunningPart
+from robotrial.running.part import Prepared, RunningPart, RunRequest
 
 
 class Reruns(RunningPart):
-    def open(self, request: Request) -> AbstractContextManager[Prepared] | None:
+    def open(self, request: RunRequest) -> AbstractContextManager[Prepared] | None:
         if isinstance(request.source, Path) and _is_evidence(request.source):
             from robotrial.designs.reruns.repeat import repeated
 

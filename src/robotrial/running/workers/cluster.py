@@ -20,7 +20,7 @@ from robotrial.running.operator import Operator
 from robotrial.running.scheduling.executor import Slot
 from robotrial.running.scheduling.worker import Reply
 from robotrial.running.setup import Setup
-from robotrial.running.workers.pool import STOP_S, Files, Pool, ProcessSlot
+from robotrial.running.workers.parallel import STOP_S, Files, ParallelExecutor, ProcessSlot
 from robotrial.store.writer import Writer
 
 CONNECT_S = 10.0
@@ -80,7 +80,7 @@ class _Remote(ProcessSlot):
         raise ConnectionError("it left the cluster")
 
 
-class Cluster(Pool):
+class Cluster(ParallelExecutor):
     remote = True
     wait_s = 300.0
 

@@ -8,7 +8,7 @@ from robotrial.running.operator import Operator
 from robotrial.running.scheduling.executor import Slot
 from robotrial.running.scheduling.worker import Reply
 from robotrial.running.setup import Setup
-from robotrial.running.workers.pool import STOP_S, Pool, ProcessSlot
+from robotrial.running.workers.parallel import STOP_S, ParallelExecutor, ProcessSlot
 from robotrial.running.workers.process import WorkerProcess
 from robotrial.store.writer import Writer
 
@@ -25,7 +25,7 @@ class _Local(ProcessSlot):
         return self.process.work(job, folder), None
 
 
-class ThisMachine(Pool):
+class ThisMachine(ParallelExecutor):
     def __init__(self, count: int, setup: Setup, writer: Writer, operator: Operator) -> None:
         super().__init__(setup, writer, operator)
         self._count = count

@@ -39,7 +39,7 @@ class ProcessSlot(Slot, ABC):
         """A local one leaves the attempt in `folder`. A remote one returns it, if it can."""
 
 
-class Pool(Executor):
+class ParallelExecutor(Executor):
     """Only the scheduler's thread writes to the run. The others just wait for a worker."""
 
     parallel = True
