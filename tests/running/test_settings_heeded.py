@@ -9,9 +9,9 @@ import pytest
 import yaml
 
 from robotrial import InputError
+from robotrial.designs.paired_requests.plan import PairedRequests
 from robotrial.protocols import preset as presets
 from robotrial.protocols.images import prepare
-from robotrial.running import setup
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.store.run import read_manifest
@@ -81,7 +81,7 @@ def test_a_policys_key_that_would_change_nothing_is_refused(keys, entry, words, 
 
 def test_a_run_that_froze_an_idle_setting_still_resumes(tmp_path):
     study = dial_study(policies=turners(a=1), video=False, analysis={"claims": "swap"})
-    with mock.patch.object(setup, "refuse_ignored"):
+    with mock.patch.object(PairedRequests, "check_new"):
         invoke(study, tmp_path)
     assert invoke(study | {"scenes": 3}, tmp_path).counts() == {"scored": 3}
 

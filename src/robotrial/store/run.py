@@ -108,7 +108,7 @@ class Run:
     def _lacks_grades(self, outcome: Outcome) -> bool:
         assert outcome.counted
         task, verdict = self.plan.tasks[outcome.trial.task], outcome.counted.verdict
-        graded = bool(task.goals or task.stages) and not task.pair
+        graded = bool(task.goals or task.stages) and not task.rivals
         return graded and (verdict is None or verdict.by == "fault")
 
     def logged(self, kind: type[D]) -> list[D]:

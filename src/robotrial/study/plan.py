@@ -3,21 +3,12 @@
 import hashlib
 import json
 from operator import not_
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue, SerializeAsAny, model_validator
 
 from robotrial.core.registry import parts
-from robotrial.designs.command_hold.keys import Hold as Hold
-from robotrial.designs.paired_requests.keys import CONTROLS as CONTROLS
-from robotrial.designs.paired_requests.keys import PRIMARY_TESTS, PrimaryTest
-from robotrial.designs.paired_requests.keys import REQUESTS as REQUESTS
-from robotrial.designs.paired_requests.keys import Donor as Donor
 from robotrial.documents.model import Frozen
-from robotrial.measures.retention.keys import RETENTION_STEPS as RETENTION_STEPS
-from robotrial.programs.keys import Practised as Practised
-from robotrial.programs.keys import Teaching as Teaching
-from robotrial.programs.keys import library_sha256 as library_sha256
 from robotrial.study.keys import (
     AnalysisKeys,
     DefaultsKeys,
@@ -38,7 +29,6 @@ SAFETY_VERSION = 2
 IMPORTED, RECORDED = "imported", "recorded"
 """The host's type in the plan of a run that our own loop did not conduct."""
 
-CLAIMS = PRIMARY_TESTS
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
@@ -66,8 +56,6 @@ class PlannedPolicy(Frozen):
     settings: SerializeAsAny[PolicySettings] = ClassOptions()
     checkpoint: str | None = None
     privileged: bool = False
-    if TYPE_CHECKING:
-        teaching: Teaching | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -106,9 +94,6 @@ class Trial(Frozen):
     """Tells the repeats of a scene apart. Unknown only in imported runs."""
     levels: dict[str, JsonValue] | None = Field(default=None, exclude_if=not_)
     """What those levels have the host set as it resets."""
-    if TYPE_CHECKING:
-        hold: Hold = Hold()
-        donor: Donor | None = None
 
 
 @with_keys(AnalysisKeys)
@@ -122,10 +107,6 @@ class Analysis(Frozen):
     interval: Literal["wilson", "clopper_pearson"] = "wilson"
     safety: dict[str, JsonValue] | None = None
     """The study's own safety profile, whole. None stands for the host's default."""
-    if TYPE_CHECKING:
-        horizons: tuple[int, ...] = ()
-        claims: tuple[PrimaryTest, ...] = CLAIMS
-        reward: Literal["max", "sum"] = "max"
 
 
 class StepLimit(Frozen):
@@ -160,15 +141,6 @@ class PlanSettings(Frozen):
     tasks: dict[str, Task]
     seeds: tuple[int, ...] = ()
     order: Literal["by_task", "random"] = "by_task"
-    if TYPE_CHECKING:
-        design: Literal["standard", "paired_requests"] = "standard"
-        retention: bool = False
-        command_hold: tuple[Hold, ...] = ()
-        participants: tuple[str, ...] = ()
-        max_corrections: int = 0
-
-        def participant(self, trial: Trial) -> str | None: ...
-
     attended: bool = False
     """Whether an operator runs and scores every attempt."""
     blind: bool = False

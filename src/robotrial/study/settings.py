@@ -1,25 +1,23 @@
 """The keys of a study file."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from robotrial.core.registry import parts
-from robotrial.designs.command_hold.keys import Hold, HoldEntry
 from robotrial.documents.document import Document
 from robotrial.documents.model import AnyCase, Model, OneOrMore, Options, at_key
 from robotrial.documents.names import fold
-from robotrial.study.keys import MAX_STEPS as MAX_STEPS
 from robotrial.study.keys import (
     AnalysisEntryKeys,
     EntryKeys,
+    Name,
     Seconds,
+    Steps,
     StudyKeys,
     not_a_count,
     with_keys,
 )
-from robotrial.study.keys import Name as Name
-from robotrial.study.keys import Steps as Steps
 
 MAX_POLICIES = 64
 MAX_URLS = 1000
@@ -119,11 +117,6 @@ class StudyFile(Model):
     server receive the seed. With other servers it only marks a repeat."""
     max_steps: Steps | None = None
     """Replaces every task's step limit."""
-    if TYPE_CHECKING:
-        retention: bool | None = None
-        command_hold: tuple[HoldEntry, ...] = ()
-        participants: tuple[Name, ...] = ()
-        holds: tuple[Hold, ...] = ()
     video: bool = True
     """Whether to make videos. Start images and traces are kept either way."""
     blind: bool = True
@@ -137,18 +130,6 @@ class StudyFile(Model):
     """Settings that reports and bundles may show, though they are not known to be harmless."""
     may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
     """Withheld settings, files and words of a server that may change when the run resumes."""
-
-    @property
-    def retains(self) -> bool:
-        return bool(self.retention)
-
-    def corrector(self, entry: PolicyEntry) -> Literal["operator", "model"] | None:
-        return entry.corrections
-
-    def budget(self, entry: PolicyEntry) -> int:
-        from robotrial.programs.plan import practice_budget
-
-        return practice_budget(entry)
 
     def refuse_stopping_early(self, document: Document) -> None:
         """For a design whose own tests are not valid if a run stops when policies separate."""

@@ -14,7 +14,7 @@ from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks
 from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Analysis, PlannedHost
-from robotrial.study.settings import PolicyEntry, StudyFile
+from robotrial.study.settings import StudyFile
 from robotrial.study.tasks.task import Task
 
 _LAST_FIRST_SEED = 4_000_000_000
@@ -38,9 +38,6 @@ class Study:
     host: HostEntry
     short_of_scenes: tuple[str, ...] = ()
     """The older harness's tasks that ran each wording once, and have more wordings than scenes."""
-
-    def skills_folder(self, entry: PolicyEntry) -> Path | None:
-        return self.document.folder / Path(entry.skills).expanduser() if entry.skills else None
 
     def analysis(self, policies: Mapping[str, object]) -> Analysis:
         """What is declared about these policies, but for the safety profile and features' keys."""

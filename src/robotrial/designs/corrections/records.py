@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from robotrial.designs.corrections.keys import CorrectionsPlan
 from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, by_subject, read_log
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.publishing import OwnRecords
@@ -54,12 +55,13 @@ class FollowUp:
 def is_corrected(plan: Plan, policy: str) -> bool:
     """Only an agent can be corrected. Other policies may stand beside it in the study."""
     planned = plan.policies[policy]
-    return bool(plan.participants) and (planned.kind, planned.source) == ("program", "agent")
+    is_agent = (planned.kind, planned.source) == ("program", "agent")
+    return is_agent and bool(CorrectionsPlan.of(plan).participants)
 
 
 def read_corrected(run: Run) -> dict[str, FollowUp]:
     """By trial id, one for each scored trial of an agent. An uncorrected success has no rounds."""
-    if not run.plan.participants:
+    if not CorrectionsPlan.of(run.plan).participants:
         return {}
     courses, found = by_subject(read_log(run.folder)), {}
     for outcome in run.outcomes():
@@ -105,6 +107,8 @@ def follow_up(run: Path, plan: Plan, counted: Attempt, entries: Sequence[Entry])
         closed = "success"
     elif any(isinstance(entry, GaveUp) for entry in entries):
         closed = "gave_up"
-    elif sum(each.success is not None for each in rounds) >= plan.max_corrections:
+    elif (
+        sum(each.success is not None for each in rounds) >= CorrectionsPlan.of(plan).max_corrections
+    ):
         closed = "budget"
     return FollowUp(uncorrected, tuple(rounds), closed)

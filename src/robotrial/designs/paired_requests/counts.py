@@ -52,7 +52,7 @@ class Fixture:
 
     @property
     def donors(self) -> list[Donor]:
-        return [row.trial.donor for row in self.rows if row.trial.donor]
+        return [donor for row in self.rows if (donor := Donor.of(row.trial))]
 
     def under(self, condition: str) -> list[Row]:
         wanted = REQUESTS if condition == REQUESTED else (condition,)
@@ -82,7 +82,7 @@ def counts(rows: Iterable[Row], horizon: int, retained: bool = False) -> Counts:
 
 def donor_audit(rows: Iterable[Row]) -> dict[str, int]:
     """How many fixtures got each kind of shuffled request. All policies share them."""
-    donors = {(row.task, row.scene, row.trial.donor) for row in rows}
+    donors = {(row.task, row.scene, Donor.of(row.trial)) for row in rows}
     kinds = Counter(_kind(donor) for _, _, donor in donors if donor)
     return {kind: kinds[kind] for kind in DONOR_KINDS}
 

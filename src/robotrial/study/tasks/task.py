@@ -3,12 +3,10 @@
 import re
 from collections.abc import Collection
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from pydantic import Field, JsonValue
 
-from robotrial.designs.paired_requests.keys import Pair as Pair
-from robotrial.documents.model import Frozen as Frozen
+from robotrial.documents.model import Frozen
 from robotrial.study.keys import TaskKeys, with_keys
 from robotrial_hosts.api import Judgement, NativeTask
 
@@ -52,8 +50,6 @@ class Task(Frozen):
     max_scenes: int | None = None
     definition: dict[str, JsonValue] = {}
     """What the host needs to build and judge it."""
-    if TYPE_CHECKING:
-        pair: Pair | None = None
     stop_at_success: bool = Field(default=True, exclude_if=bool)
     """If not, a rollout runs to its episode's end, and succeeds if any of its steps did. It is
     stored only if false, since trials' ids hash a task."""
