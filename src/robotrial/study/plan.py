@@ -53,7 +53,7 @@ class PlannedPolicy(Frozen):
     kind: str
     source: str
     """The preset's or built-in's name, LeRobot's type, `module:Class`, `once` or `agent`."""
-    settings: SerializeAsAny[PolicySettings] = ClassOptions()
+    settings: SerializeAsAny[PolicySettings] = ClassOptions.model_validate({})
     checkpoint: str | None = None
     privileged: bool = False
 
@@ -62,7 +62,8 @@ class PlannedPolicy(Frozen):
     def _settings_of_its_kind(cls, keys: Any) -> Any:
         if not isinstance(keys, dict):
             return keys
-        for each in (ServerSettings, ClassOptions, *parts("keys", PolicySettings)):
+        shipped: tuple[type[PolicySettings], ...] = ServerSettings, ClassOptions
+        for each in shipped + parts("keys", PolicySettings):
             if keys.get("kind") in each.kinds:
                 return keys | {"settings": each.model_validate(keys.get("settings", {}))}
         raise ValueError(f"{keys.get('kind')!r:.80} is no kind of policy")
