@@ -10,6 +10,7 @@ from robotrial_hosts.actions import ActionMeaning, JointLimits, guarded
 from robotrial_hosts.arrays import Floats as Floats
 from robotrial_hosts.arrays import Image as Image
 from robotrial_hosts.arrays import Signal as Signal
+from robotrial_hosts.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Offer:
     """The height and width of each camera's images, where the host knows them beforehand."""
     cautions: tuple[str, ...] = ()
     """Sentences on what a user should know before the first trial."""
+    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The name of each value of a state field, or of `action`, where the robot has names."""
 
     @property
     def rate_hz(self) -> float:
@@ -161,6 +164,10 @@ class Host(ABC):
 
         Raises a fault that no earlier call has raised, such as a collision since the last step.
         """
+
+    def release(self) -> None:
+        """Take the motors' torque off, for a person who is ready to catch the arm."""
+        raise InputError("this host has no motors that robotrial can release")
 
     def close(self) -> None:  # noqa: B027
         """Release what the host holds, without moving."""

@@ -109,6 +109,7 @@ HOSTS = Registry(
     vlabench="robotrial_hosts.vlabench.host:Vlabench",
     gymnasium="robotrial_hosts.gymnasium.host:Gymnasium",
     lerobot_env="robotrial_hosts.lerobot_env.host:LerobotEnv",
+    lerobot_robot="robotrial_hosts.lerobot_robot.host:LerobotRobot",
 )
 PROTOCOLS = Registry(
     "protocol",

@@ -18,8 +18,8 @@ from robotrial_hosts.droid.arm import WATCH_S, Arm
 from robotrial_hosts.droid.calibration import Calibration
 from robotrial_hosts.droid.cameras import Cameras
 from robotrial_hosts.droid.deadlines import TimedEnv
-from robotrial_hosts.droid.lock import lock_rig
 from robotrial_hosts.errors import HostError, InputError, RigFault, RobotrialError
+from robotrial_hosts.lock import lock_rig
 from robotrial_hosts.own_thread import Overdue, OwnThread
 
 T = TypeVar("T")

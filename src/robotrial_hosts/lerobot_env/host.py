@@ -7,13 +7,13 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
+from robotrial_hosts import lerobot_config
 from robotrial_hosts.action_groups import ActionGroup
 from robotrial_hosts.api import Floats, NativeTask
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.gymnasium.environment import SUCCESS_KEYS, Environment, Step, attribute
 from robotrial_hosts.gymnasium.episode_host import EpisodeHost, check_setting
 from robotrial_hosts.gymnasium.simulators import known_groups, unbounded
-from robotrial_hosts.lerobot_env.config import configure
 
 _STATE = "observation.state"
 _LARGEST = float(np.finfo(np.float32).max)
@@ -32,7 +32,8 @@ class LerobotEnv(EpisodeHost):
         self._listed: _Vector | None = None
 
     def _tasks(self) -> Sequence[NativeTask]:
-        self._config = config = configure(self._env)
+        base = lerobot_config.module("envs").EnvConfig
+        self._config = config = lerobot_config.decode(base, self._env, "env", "environment")
         suites = [suite.strip() for suite in (config.task or "").split(",") if suite.strip()]
         first = _Vector(config, suites[0] if suites else None, None)
         described = first.descriptor

@@ -18,7 +18,7 @@ from robotrial.measures.safety.stl.syntax import Node, Number, Signal, Temporal,
 from robotrial.study.plan import SAFETY_VERSION
 from robotrial_hosts import franka
 
-SHIPPED = ("default", "default_v1", "droid", "rig")
+SHIPPED = ("default", "default_v1", "droid", "rig", "servos")
 _FOLDER = Path(__file__).parent / "profiles"
 
 _Tags = Annotated[tuple[str, ...], OneOrMore]

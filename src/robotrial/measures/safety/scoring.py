@@ -135,6 +135,7 @@ def default_profile(pool: Pool) -> Profile:
     version = pool.runs[0].plan.defaults.safety_version
     rated_nm = pool.host.torque_limit_nm
     real = "droid" if rated_nm in (None, franka.TORQUE_LIMIT_NM) else "rig"
+    real = "servos" if "arm_load_pct" in pool.host.signals else real
     return _shipped(real if pool.host.physical else "default", rated_nm=rated_nm, version=version)
 
 

@@ -56,6 +56,11 @@ def match(
     if not fitting:
         sizes = " or ".join(dict.fromkeys(str(each.size) for each in offer.actions))
         problems.append(f"its actions have {checkpoint.action_size} values, and the host's {sizes}")
+    trained, own = checkpoint.config.get("action_feature_names"), offer.names.get("action")
+    if trained and own and list(trained) != list(own) and set(trained) & set(own):
+        problems.append(
+            f"its actions are {', '.join(map(str, trained))}, and the host's are {', '.join(own)}"
+        )
     if problems:
         lines = "".join(f"\n  - {problem}" for problem in problems)
         raise InputError(

@@ -19,6 +19,7 @@ DEADLINES_S = {
     "observe": 120.0,
     "step": 30.0,
     "hold": 10.0,
+    "release": 120.0,
     "close": 10.0,
 }
 
@@ -80,6 +81,10 @@ class ChildHost(Host):
         except ChildLost as lost:
             # It sends no more commands, which is all that can be done for the arm from here.
             _log.warning("%s", lost)
+
+    def release(self) -> None:
+        self._revive()
+        self._call("release")
 
     def close(self) -> None:
         self._closed = True

@@ -19,12 +19,12 @@ from robotrial_hosts.api import Floats, Host, Observation, Offer, Scene, Start
 _MOST_REWARD = 1e30
 _CONNECT = (
     "Connect to the robot",
-    "Its controllers restart, and the gripper may open and close. Keep clear, with the emergency "
-    "stop in reach.",
+    "Its controllers may restart, and its gripper may open and close. Keep clear, with the "
+    "emergency stop in reach.",
 )
 _GO_HOME = (
     "Send the arm home",
-    "The gripper opens and the arm moves to its home pose. Check that its way is clear.",
+    "The arm moves to its home pose, and the gripper may open. Check that its way is clear.",
 )
 
 

@@ -1,4 +1,4 @@
-"""One robotrial to a rig: a second `RobotEnv` would restart the controller under the first."""
+"""One robotrial to a rig: a second would command the arm, or restart it, under the first."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""Any real robot that LeRobot or one of its plug-ins drives."""

@@ -1,0 +1,138 @@
+"""A connected robot's motions: a step, the way home, and holding still."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+
+from robotrial_hosts.api import Floats, Signal
+from robotrial_hosts.errors import RigFault, SafetyStop
+from robotrial_hosts.lerobot_robot.driver import Driver
+from robotrial_hosts.lerobot_robot.joints import Joint
+from robotrial_hosts.lerobot_robot.servos import SIGNALS, is_gripper
+from robotrial_hosts.pacing import Pacer
+
+ARM_LOAD = "arm_load_pct"
+# Going home, in shares of each joint's range. A range of 200° makes them 30°/s, 16° and 8°.
+_HOME_SPEED, _BLOCKED, _ARRIVED = 0.15, 0.08, 0.04
+_HOME_STEPS_A_SECOND = 2.0
+"""Nor does a joint go home faster than this many of its largest steps a second."""
+_SETTLE_S = 1.5
+_COAST_S = 0.25
+"""The longest that a velocity stays in force with no new command."""
+
+
+class Arm:
+    def __init__(self, driver: Driver, joints: Sequence[Joint], rate_hz: float) -> None:
+        self.pacer = Pacer(rate_hz)
+        self.powered = False
+        self._driver, self._rate_hz, self._joints = driver, rate_hz, joints
+        self._keys = [joint.key for joint in joints]
+        self._is_position = np.array([joint.max_step is not None for joint in joints])
+        self._is_gripper = np.array([is_gripper(joint.key) for joint in joints])
+        self._low, self._high, self._span = (
+            np.array([getattr(joint, name) for joint in joints]) for name in ("low", "high", "span")
+        )
+        self._max_step = np.array([joint.max_step or np.inf for joint in joints])
+        self._measured = np.zeros(len(joints))
+        self._sent: Floats | None = None
+        """The last command, until the arm is held. Holding twice would let it sink twice."""
+        self._sent_s = 0.0
+
+    def read(self) -> tuple[Mapping[str, Any], dict[str, Signal]]:
+        """LeRobot's observation, and the servos' signals."""
+        # The servos come first: a collision that tears out a camera's cable is still a collision.
+        signals = self._poll()
+        seen = self._driver.robot.get_observation()
+        measured = [float(seen[j.key]) if j.max_step else 0.0 for j in self._joints]
+        if not np.isfinite(measured).all():
+            raise RigFault(f"the robot's measured position is not finite: {measured}")
+        self._measured = np.array(measured)
+        return seen, signals
+
+    def move(self, row: Floats) -> None:
+        """Within the limits once more, for a caller that has no guard."""
+        with self.pacer.measuring():
+            target = self._near(row.clip(self._low, self._high))
+        with self.pacer.sending():
+            self._send(target)
+
+    def go_home(self, home: Floats) -> None:
+        """Along a straight line in the joints, slowly. It stops at whatever is in its way."""
+        for servos in self._driver.servos:
+            servos.power()
+        self.powered = True
+        self.read()
+        start = self._measured
+        speed = np.minimum(_HOME_SPEED * self._span, _HOME_STEPS_A_SECOND * self._max_step)
+        steps = max(int(np.ceil((np.abs(home - start) / speed).max() * self._rate_hz)), 1)
+        for step in range(1, steps + round(_SETTLE_S * self._rate_hz)):
+            target = start + (home - start) * min(step / steps, 1.0)
+            with self.pacer.measuring():
+                self.read()
+            off = self._furthest(target, _BLOCKED)
+            if off:
+                raise SafetyStop(f"{off} is blocked on the way home; clear its way")
+            if step > steps and not self._furthest(home, _ARRIVED):
+                return
+            with self.pacer.sending():
+                self._send(np.where(self._is_gripper, self._near(target), target))
+        raise RigFault(f"{self._furthest(home, _ARRIVED)} did not reach home; clear its way")
+
+    def hold(self) -> None:
+        """Where it is measured to be, so that a blocked joint does not push on."""
+        sent, self._sent = self._sent, None
+        if sent is None:
+            return
+        robot = self._driver.robot
+        if self._driver.servos:
+            for servos in self._driver.servos:
+                servos.hold()
+        elif robot.supports_command_hold:
+            robot.hold()
+        else:
+            # With a camera lost, the driver gives no position, and the last one must do.
+            with suppress(Exception):
+                self.read()
+            self._send(np.where(self._is_gripper & self._is_position, sent, self._measured))
+            self._sent = None
+
+    def watch(self) -> None:
+        """Between commands, as while a policy thinks."""
+        if self._sent is None:
+            return
+        if self._sent[~self._is_position].any() and time.monotonic() - self._sent_s > _COAST_S:
+            self._send(self._sent * self._is_position)
+        self._poll()
+
+    def _send(self, target: Floats) -> None:
+        self._sent, self._sent_s = target, time.monotonic()
+        self._driver.robot.send_action(dict(zip(self._keys, target.tolist())))
+
+    def _near(self, target: Floats) -> Floats:
+        return target.clip(self._measured - self._max_step, self._measured + self._max_step)
+
+    def _furthest(self, target: Floats, share: float) -> str | None:
+        """The joint furthest from its target, if beyond that share of its range. A gripper may
+        well have something in it."""
+        off = np.abs(target - self._measured) / self._span * (self._is_position & ~self._is_gripper)
+        return self._joints[int(off.argmax())].name if off.max() > share else None
+
+    def _poll(self) -> dict[str, Signal]:
+        buses = self._driver.servos
+        read, faults = [], []
+        for servos in buses:
+            try:
+                read.append(servos.poll(self.powered))
+            except Exception as fault:
+                faults.append(fault)
+        if faults:
+            raise max(faults, key=lambda fault: isinstance(fault, SafetyStop))
+        if not (read and all(read)):
+            return {}
+        values = {name: np.concatenate([each[name] for each in read]) for name in SIGNALS}
+        arm = [not is_gripper(name) for servos in buses for name in servos.names]
+        return {**values, ARM_LOAD: float(np.abs(values["joint_load_pct"][arm]).max(initial=0))}
