@@ -51,6 +51,7 @@ nav:
           - guides/programs.md
       - Real robots:
           - guides/droid.md
+          - guides/lerobot-robot.md
           - guides/preview.md
           - guides/console.md
           - guides/switching.md
@@ -69,6 +70,7 @@ nav:
           - guides/importing.md
           - guides/record.md
           - guides/publishing.md
+          - guides/export.md
       - Extending:
           - guides/own-host.md
           - guides/extending.md
@@ -92,6 +94,7 @@ nav:
       - Hosts:
           - reference/hosts/twin.md
           - reference/hosts/droid.md
+          - reference/hosts/lerobot-robot.md
           - reference/hosts/environments.md
           - reference/hosts/libero.md
           - reference/hosts/robocasa.md

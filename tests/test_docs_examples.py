@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import runpy
 import shlex
@@ -27,10 +28,13 @@ from robotrial.protocols.preset import load_preset
 from robotrial.running.policies.building import build_policies
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
+from tests.export import turntable
+from tests.invocations import invoke
 from tests.manual import blocks, text_of
 from tests.older_harness import write_configs
 from tests.outside import ROOT, python_of
 from tests.protocols.lerobot.test_checkpoint import save
+from tests.stand_ins.servos import Bus
 
 STUDY = {
     "host": "host: twin",
@@ -96,6 +100,20 @@ def check_fixture(keys, path):
     assert len(planned(study).trials) == 2 * 4 * len(keys.get("pairs", [keys]))
 
 
+def check_robot(host, folder):
+    """With a calibration where LeRobot looks for one, and our plug-in for the reader's."""
+    calibration = folder / ".cache/huggingface/lerobot/calibration/robots/so_follower"
+    calibration.mkdir(parents=True)
+    Bus(calibration, "mine").unplug()
+    shutil.copy(ROOT / "tests/hosts/lerobot_robot/dummy_robot.py", folder)
+    if host["robot"]["type"] == "my_slide":
+        host["robot"] = {"type": "dummy", "discover_packages_path": "dummy_robot"}
+    host["python"] = str(python_of("lerobot"))
+    policies = "policies: {a: {builtin: 'tests.hosts.lerobot_robot.reach:Reach'}}"
+    with mock.patch.dict(os.environ, HF_LEROBOT_CALIBRATION=str(calibration.parents[1])):
+        assert planned(f"host: {json.dumps(host)}\n{policies}\n").trials
+
+
 @pytest.mark.parametrize("block", blocks("yaml"), ids=str)
 def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
     keys, path = yaml.safe_load(block.text), folder / "block.yaml"
@@ -115,6 +133,8 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
         path.write_text(f"{block.text}host: twin\n", encoding="utf-8")
         (name,) = build_policies(read_study(path), {})
         assert f"`{name}`" in text_of(block.page) or name in keys["policies"]
+    elif "type: lerobot_robot" in block.text:
+        check_robot(keys["host"], folder)
     elif "wordings" in keys:
         assert list(planned("tasks: [block.yaml]\n").tasks) == ["block"]
     elif "a" in keys or "pairs" in keys:
@@ -140,6 +160,8 @@ def test_a_python_block_runs_on_public_names(block, capsys):
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     modules |= {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
     assert {module for module in modules if module.startswith("robotrial")} <= PUBLIC
+    if block.page == "guides/export.md":
+        invoke(turntable.study(scenes=1), Path("runs/kitchen"))
     if block.page != "guides/workers.md":
         run_block(block)
     if block.page == "tutorials/own-policy.md" and not block.file_name:

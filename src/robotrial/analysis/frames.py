@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from robotrial.analysis import listings
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
+from robotrial.documents.names import pick
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.frames import frames, sizes_of
+from robotrial.store.attempts.video import VIDEO
+from robotrial.store.bundle.reading import as_folder
 from robotrial.store.run import Run
+from robotrial_hosts.api import Image
 
 if TYPE_CHECKING:
     from robotrial.measures.safety import Profile
@@ -33,6 +41,7 @@ class RunTables:
     attempts: pd.DataFrame
     verdicts: pd.DataFrame
     _run: Run = field(repr=False)
+    _source: Path = field(repr=False)
 
     def trace(self, attempt: str | int, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row for each step, from the start at row 0. A vector's cells hold arrays.
@@ -40,16 +49,40 @@ class RunTables:
         Args:
             attempt: A value of the `attempt` column, or the attempt's number.
         """
+        trace = self._attempt(attempt).trace(columns).items()
+        return pd.DataFrame({k: list(v) if v.ndim > 1 else v for k, v in trace})
+
+    def frames(self, attempt: str | int, *cameras: str) -> dict[str, Image]:
+        """Its video by camera, each as RGB of shape (rows, height, width, 3). Frame k shows row k
+        of its trace, after the video's compression.
+
+        Args:
+            cameras: Those to load, or all. A minute of 640 × 480 at 30 Hz takes 1.7 GB.
+        """
+        found = self._attempt(attempt)
+        sizes = sizes_of(found, self._run.manifest.host.cameras)
+        wanted = [pick(camera, sizes, "camera") for camera in cameras] or list(sizes)
+        name = (found.folder / VIDEO).relative_to(self._run.folder).as_posix()
+        loaded: dict[str, list[Image]] = {camera: [] for camera in wanted}
+        with as_folder(self._source, name.__eq__) as folder:
+            for images in frames(found, sizes, folder / name if (folder / name).exists() else None):
+                for camera, each in loaded.items():
+                    each.append(images[camera].copy())
+        return {camera: np.stack(loaded.pop(camera)) for camera in list(loaded)}
+
+    def _attempt(self, attempt: str | int) -> Attempt:
         for each in self._run.attempts:
             if str(attempt) in (each.folder.name, str(each.number)):
-                trace = each.trace(columns).items()
-                return pd.DataFrame({k: list(v) if v.ndim > 1 else v for k, v in trace})
+                return each
         raise InputError(
             f"{self._run.folder} has no attempt {attempt!r}; see the column 'attempt' of .attempts"
         )
 
 
-def load_tables(run: Run, profile: "Profile | None" = None) -> RunTables:
+def load_tables(
+    run: Run, profile: "Profile | None" = None, source: Path | None = None
+) -> RunTables:
+    """`source` is the archive that the run was read from, which holds its videos."""
     run.refuse_if_blinded("so its tables stay closed")
     trials = Trials(pool_runs([run]), profile)
 
@@ -59,4 +92,6 @@ def load_tables(run: Run, profile: "Profile | None" = None) -> RunTables:
         found = pd.DataFrame(values, columns=list(columns), dtype=object)
         return found.astype({name: _DTYPES[column.kind] for name, column in columns.items()})
 
-    return RunTables(frame("trials"), frame("attempts"), frame("verdicts"), run)
+    return RunTables(
+        frame("trials"), frame("attempts"), frame("verdicts"), run, source or run.folder
+    )

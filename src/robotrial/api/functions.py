@@ -82,7 +82,7 @@ def load_run(run: Where) -> RunTables:
     from robotrial.store.bundle.reading import read_anywhere
 
     stored = read_anywhere(_path(run))
-    return load_tables(stored, bundled_profile(stored))
+    return load_tables(stored, bundled_profile(stored), _path(run).absolute())
 
 
 def _path(where: object) -> Path:

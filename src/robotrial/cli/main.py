@@ -9,9 +9,20 @@ from contextlib import suppress
 
 import typer
 
-from robotrial.cli import check, importing, plan, report, run, score, serve, start, status, tryout
-from robotrial.cli.audit import audit
-from robotrial.cli.bundle import bundle
+from robotrial.cli import (
+    arm,
+    check,
+    evidence,
+    importing,
+    plan,
+    report,
+    run,
+    score,
+    serve,
+    start,
+    status,
+    tryout,
+)
 from robotrial.cli.exits import Exit
 from robotrial.cli.preview import preview
 from robotrial.cli.record import record
@@ -31,6 +42,8 @@ app.command()(check.check)
 app.command()(plan.plan)
 app.command()(preview)
 app.command("try")(tryout.tryout)
+app.command()(arm.pose)
+app.command()(arm.release)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(score.score)
@@ -39,8 +52,9 @@ app.command()(report.report)
 app.command("import")(importing.import_results)
 # With the -- forgotten, a script's own --policy or --out must still reach it.
 app.command(context_settings={"allow_interspersed_args": False})(record)
-app.command()(audit)
-app.command()(bundle)
+app.command()(evidence.audit)
+app.command()(evidence.bundle)
+app.command()(evidence.export)
 app.command()(serve.serve)
 
 

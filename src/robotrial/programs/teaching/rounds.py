@@ -22,8 +22,8 @@ from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.worker import Job, Reply, Worker
 from robotrial.store import checksums
 from robotrial.store.attempts.attempt import RESULT, Attempt
+from robotrial.store.attempts.frames import stills
 from robotrial.store.attempts.recorder import Recorder
-from robotrial.store.attempts.stills import stills
 from robotrial.store.records import (
     FAILURES,
     LEAVES_A_FAULT,

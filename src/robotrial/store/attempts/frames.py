@@ -1,0 +1,91 @@
+"""Reading an attempt's video back. Frame k shows row k of the trace, unless it was dropped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from PIL import Image as Picture
+
+from robotrial.core.errors import InputError
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import End
+from robotrial_hosts.api import Image
+
+
+def stills(attempt: Attempt, most: int) -> list[Image]:
+    """Evenly spaced from the first to the last. Each has the cameras side by side."""
+    if attempt.video is None:
+        return []
+    wanted = set(np.linspace(0, len(frame_steps(attempt.video)) - 1, most).round().astype(int))
+    with _opened(attempt.video) as container:
+        return [_rgb(frame) for at, frame in enumerate(container.decode(video=0)) if at in wanted]
+
+
+def frame_steps(video: Path) -> list[int]:
+    with _opened(video) as container:
+        return [_step(container, each) for each in container.demux(video=0) if each.size]
+
+
+def sizes_of(attempt: Attempt, cameras: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """The height and width of each of the host's cameras, in the order of the video."""
+    sizes = {}
+    for camera in cameras:
+        if (path := attempt.start_image(camera)) is None:
+            raise InputError(f"attempt {attempt.folder.name} has no start image from {camera}")
+        with Picture.open(path) as picture:
+            sizes[camera] = picture.height, picture.width
+    return sizes
+
+
+def frames(
+    attempt: Attempt, sizes: Mapping[str, tuple[int, int]], video: Path | None = None
+) -> Iterator[dict[str, Image]]:
+    """Each camera's image at each row of the trace. A frame that a real rig dropped repeats the
+    one before it. `video` is given if it lies elsewhere than the attempt."""
+    if (video := video or attempt.video) is None:
+        raise InputError(f"attempt {attempt.folder.name} has no video")
+    rows = len(attempt.trace(["step"]).get("step", ()))
+    # A kill loses the end of the video, and the count of what was dropped.
+    killed = attempt.result is None or attempt.end == End.KILLED
+    dropped = attempt.result.dropped_frames if attempt.result and not killed else rows
+    ends = list(accumulate(width for _, width in sizes.values()))
+    with _opened(video) as container:
+        decoded = container.decode(video=0)
+        coming, shown = next(decoded, None), None
+        for step in range(rows):
+            if coming is not None and _step(container, coming) <= step:
+                shown, coming = _rgb(coming), next(decoded, None)
+            elif coming is None and killed:
+                return
+            else:
+                dropped -= 1
+            if shown is None or dropped < 0 or shown.shape[1] - ends[-1] not in (0, 1):
+                raise _damaged(video)
+            placed = zip(sizes.items(), ends, strict=True)
+            yield {name: shown[:high, end - wide : end] for (name, (high, wide)), end in placed}
+
+
+@contextmanager
+def _opened(video: Path) -> Iterator[Any]:
+    try:
+        with av.open(str(video.resolve()), format="mp4") as container:
+            yield container
+    except av.FFmpegError as error:
+        raise _damaged(video) from error
+
+
+def _step(container: Any, frame: Any) -> int:
+    step: int = round(frame.pts * frame.time_base * container.streams.video[0].base_rate)
+    return step
+
+
+def _rgb(frame: Any) -> Image:
+    return np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
+
+
+def _damaged(video: Path) -> InputError:
+    return InputError(f"{video} is damaged; restore it from a copy")

@@ -1,0 +1,146 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robotrial
+from robotrial.api import evidence
+from robotrial.export import lerobot
+from robotrial.export.folder import export
+from robotrial.running.operator import Quit
+from robotrial.store.attempts.frames import frames
+from robotrial.store.attempts.video import Video
+from robotrial.store.run import read_run
+from tests import commands, invocations
+from tests.export.turntable import SIZES, grey, study
+from tests.outside import python_of
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return invocations.invoke(study(retention=True), tmp_path_factory.mktemp("made") / "run").folder
+
+
+def read_back(tool, path):
+    command = [python_of(tool), Path(__file__).with_name("read_back.py"), tool, path]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_DATASETS_CACHE": f"{path}.cache"}
+    done = subprocess.run(command, capture_output=True, text=True, env=offline, check=False)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def episodes(folder):
+    return pd.read_parquet(folder / "meta/episodes/chunk-000/file-000.parquet")
+
+
+def test_lerobot_loads_each_action_beside_the_observation_before_it(run, tmp_path):
+    said = commands.robotrial("export", run, "--to", "lerobot", "--out", tmp_path / "data")
+    assert "8 rollout(s)" in said and "observation.state is angles, gripper" in said
+    found, tables = read_back("lerobot", tmp_path / "data"), robotrial.load_run(run)
+    trials = tables.trials
+    assert found["verdicts"] == [
+        list(each) for each in zip(trials.attempt, trials.success, strict=True)
+    ]
+    assert found["fps"] == 20 and len(found["frames"]) == 4 * 6 + 4 * 8, "retention is left out"
+    for frame in found["frames"]:
+        trial, step = trials.iloc[frame["episode_index"]], frame["frame_index"]
+        angle = step * (1 if trial.policy == "quick" else 0.5)
+        assert frame["action"] == list(tables.trace(trial.attempt).sent_action[step + 1])
+        assert frame["action"][2] == 1, "it is the action that the guard sent"
+        assert frame["observation.state"] == [angle, trial.scene, float(step > 0)]
+        assert frame["task"] == f"turn it {trial.task} =✓" and frame["query"] == (step % 2 == 0)
+        assert frame["next.success"] == (trial.policy == "quick" and step == 5)
+        for camera, size in SIZES.items():
+            shape, level = frame[f"observation.images.{camera}"]
+            assert shape == [3, *size] and abs(level - grey(angle, camera)) < 4
+    stats = json.loads((tmp_path / "data/meta/stats.json").read_text())["action"]
+    actions = np.array([frame["action"] for frame in found["frames"]])
+    assert np.allclose([stats["mean"], stats["std"]], [actions.mean(0), actions.std(0)])
+    assert np.allclose(stats["q90"], np.quantile(actions, 0.9, axis=0))
+
+
+def test_rerun_reads_back_the_video_the_signals_and_the_violation(run, tmp_path):
+    (packages,) = python_of("rerun").parent.parent.glob("lib/*/site-packages")
+    arguments = "export", run, "--to", "rerun", "--out", tmp_path / "out", "--policy", "quick"
+    commands.robotrial(*arguments, env={"PYTHONPATH": str(packages)})
+    first, *others = sorted((tmp_path / "out").iterdir())
+    found = read_back("rerun", first)
+    attempt = next(a for a in read_run(run).attempts if first.name.startswith(a.folder.name))
+    trace = attempt.trace()
+    assert (
+        len(others) == 3
+        and bytes(found["/video"]["AssetVideo:blob"][0][0]) == attempt.video.read_bytes()
+    )
+    assert found["/state/angles"]["Scalars:scalars"] == trace["state.angles"].tolist()
+    assert (
+        found["/video"]["time"]
+        == found["/signal/arm_force_n"]["time"]
+        == [50_000_000 * k for k in range(17)]
+    )
+    assert found["/violations/arm_force"]["step"] == [4]
+    assert found["/safety/arm_force/limit"]["Scalars:scalars"][0] == [200]
+
+
+def test_policies_and_successes_are_chosen_and_a_bundle_exports_alike(run, tmp_path):
+    evidence.bundle(run, tmp_path / "run.zip")
+    export(tmp_path / "run.zip", "lerobot", tmp_path / "won", None, successes=True)
+    export(run, "lerobot", tmp_path / "quick", "Quick", successes=False)
+    assert list(episodes(tmp_path / "won")["robotrial/policy"]) == ["quick"] * 4
+    assert not episodes(tmp_path / "won")["robotrial/safe"].any()
+    for name in ("data/chunk-000/file-003.parquet", "meta/stats.json", "meta/info.json"):
+        assert (tmp_path / "won" / name).read_bytes() == (tmp_path / "quick" / name).read_bytes()
+    with pytest.raises(robotrial.InputError, match="no successful rollout of slow"):
+        export(run, "lerobot", tmp_path / "none", "slow", successes=True)
+    with pytest.raises(robotrial.InputError, match="is not empty"):
+        export(run, "lerobot", tmp_path / "won", None, successes=False)
+    for source in (run, tmp_path / "run.zip"):
+        tables = robotrial.load_run(source)
+        shown, angles = tables.frames(1), np.stack(tables.trace(1)["state.angles"])[:, 0]
+        for camera, size in SIZES.items():
+            assert shown[camera].shape == (len(angles), *size, 3)
+            assert np.abs(shown[camera].mean(axis=(1, 2, 3)) - grey(angles, camera)).max() < 4
+        assert list(tables.frames(1, "Wrist")) == ["wrist"]
+
+
+def test_a_blinded_run_is_refused(tmp_path):
+    operator = invocations.Scripted([invocations.SUCCESS, Quit()])
+    invocations.invoke(study(), tmp_path / "run", operator, console="web")
+    with pytest.raises(robotrial.InputError, match="still blinded"):
+        export(tmp_path / "run", "lerobot", tmp_path / "data", None, False)
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_an_unfinished_export_leaves_nothing(run, tmp_path, monkeypatch):
+    copy = shutil.copytree(run, tmp_path / "run")
+    video = read_run(copy).attempts[-1].video
+    video.write_bytes(read_run(copy).attempts[-1].video.read_bytes()[:900])
+    with pytest.raises(robotrial.InputError, match=r"video\.mp4 is damaged"):
+        export(copy, "lerobot", tmp_path / "data", None, False)
+
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(lerobot, "_video_feature", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        export(run, "lerobot", tmp_path / "data", None, False)
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+@pytest.mark.parametrize("rate_hz", [20, 12.5, 30])
+def test_a_dropped_frame_repeats_the_last_and_shifts_no_other(run, tmp_path, rate_hz):
+    attempt = next(each for each in read_run(run).attempts if each.result.steps == 8)
+    video = Video(tmp_path, rate_hz, real_time=False)
+    for step in (0, 3, 4, 6, 7):
+        video.add(step, [np.full((16, 16, 3), 30 * step, np.uint8)])
+    video.close()
+    result = attempt.result.model_copy(update={"dropped_frames": 4})
+    lossy = type(attempt)(attempt.folder, attempt.opening, result)
+    shown = frames(lossy, {"top": (16, 16)}, tmp_path / "video.mp4")
+    assert [round(each["top"].mean() / 30) for each in shown] == [0, 0, 0, 3, 4, 4, 6, 7, 7]
+    with pytest.raises(robotrial.InputError, match="damaged"):
+        list(frames(attempt, {"top": (16, 16)}, tmp_path / "video.mp4"))
