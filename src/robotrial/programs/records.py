@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from robotrial.programs.keys import ProgramSettings
-from robotrial.programs.teaching.log import LOG, Correction, Faulted, GaveUp, Learned, Line
+from robotrial.programs.teaching.log import LOG, Correction, Faulted, GaveUp, Learned, LogLine
 from robotrial.programs.transcript import PROGRAM, Exchange, Transcript
 from robotrial.store.publishing import OwnRecords, Publisher, Rewrite
 from robotrial.store.run import MANIFEST
@@ -19,7 +19,7 @@ class ProgramRecords(OwnRecords):
     def rewrites(self, publisher: Publisher) -> Mapping[str, Rewrite]:
         return {
             PROGRAM: (Transcript, partial(published_transcript, publisher)),
-            LOG: (Line, partial(_line, publisher)),
+            LOG: (LogLine, partial(_line, publisher)),
         }
 
     def checked_text(self, name: str, text: str) -> str:
@@ -41,7 +41,7 @@ def published_transcript(public: Publisher, transcript: Transcript) -> Transcrip
     return transcript.model_copy(update={"exchanges": exchanges, "error": error})
 
 
-def _line(public: Publisher, line: Line) -> Line:
+def _line(public: Publisher, line: LogLine) -> LogLine:
     entry, update = line.root, dict[str, object]()
     if isinstance(entry, Faulted):
         update["problem"] = public.error(entry.problem)
@@ -49,7 +49,7 @@ def _line(public: Publisher, line: Line) -> Line:
         update["exchanges"] = tuple(_exchange(public, each) for each in entry.exchanges)
         if any(each.model == entry.author for each in entry.exchanges):
             update["author"] = _model(public, entry.author)
-    return Line(entry.model_copy(update=update))
+    return LogLine(entry.model_copy(update=update))
 
 
 def _exchange(public: Publisher, exchange: Exchange) -> Exchange:

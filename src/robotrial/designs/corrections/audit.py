@@ -12,9 +12,9 @@ from robotrial.programs.audit import Rewritten
 from robotrial.programs.teaching.log import (
     LOG,
     Correction,
-    Entry,
     GaveUp,
     Judged,
+    LogEntry,
     by_subject,
     read_log,
 )
@@ -30,7 +30,7 @@ _RULED = {End.UNEXPLAINED_STOP: (End.SAFETY_STOP, End.RIG_FAULT)}
 class CorrectionChecks(RunChecks):
     def __init__(self, evidence: Evidence, findings: Findings) -> None:
         super().__init__(evidence, findings)
-        self._log: Sequence[Entry] = ()
+        self._log: Sequence[LogEntry] = ()
         try:
             self._log = read_log(evidence.folder) if LOG in evidence.sha256 else ()
         except InputError as error:
@@ -65,7 +65,7 @@ class CorrectionChecks(RunChecks):
             )
 
     def _rollouts(
-        self, subject: str, trial: Trial, entries: Sequence[Entry], is_open: bool
+        self, subject: str, trial: Trial, entries: Sequence[LogEntry], is_open: bool
     ) -> Iterator[Rewritten]:
         there, texts = dict(self._rounds.get(subject, {})), tuple[str, ...]()
         for entry in entries:
@@ -90,7 +90,7 @@ class CorrectionChecks(RunChecks):
             self.findings.fail(Check.REPLACEMENT, f"{CORRECTED}/{subject}/{name}", problem)
 
 
-def _rule_problems(entries: Sequence[Entry], budget: int) -> Iterator[str]:
+def _rule_problems(entries: Sequence[LogEntry], budget: int) -> Iterator[str]:
     given, waiting, closed = 0, False, False
     for entry in entries:
         if not isinstance(entry, Correction | Judged | GaveUp):

@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Literal
 
 from robotrial.designs.corrections.keys import CorrectionsPlan
-from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, by_subject, read_log
+from robotrial.programs.teaching.log import (
+    Correction,
+    GaveUp,
+    Judged,
+    LogEntry,
+    by_subject,
+    read_log,
+)
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.publishing import OwnRecords
 from robotrial.store.records import End
@@ -88,7 +95,7 @@ class OpenCorrections(Unfinished):
         return len(unfinished(run))
 
 
-def follow_up(run: Path, plan: Plan, counted: Attempt, entries: Sequence[Entry]) -> FollowUp:
+def follow_up(run: Path, plan: Plan, counted: Attempt, entries: Sequence[LogEntry]) -> FollowUp:
     assert counted.marks
     uncorrected, folder = counted.marks.success, run / CORRECTED / counted.folder.name
     rounds: list[Round] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from robotrial.programs.keys import Practised
-from robotrial.programs.teaching.log import Correction, Entry, Judged, by_subject, read_log
+from robotrial.programs.teaching.log import Correction, Judged, LogEntry, by_subject, read_log
 from robotrial.store.run import PRACTICE as PRACTICE
 from robotrial.study.plan import digest
 
@@ -16,7 +16,7 @@ def task_folder(skills: Path, task: str) -> Path:
     return skills / PRACTICE / f"{words}-{digest(task)[:6]}".lstrip("-")
 
 
-def used(entries: Iterable[Entry]) -> Practised:
+def used(entries: Iterable[LogEntry]) -> Practised:
     """A void rollout in which the arm moved uses the budget too: someone could learn from it."""
     rollouts = corrections = 0
     for entry in entries:

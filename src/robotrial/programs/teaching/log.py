@@ -77,19 +77,19 @@ class Faulted(_Entry):
     problem: str
 
 
-Entry = Correction | Judged | GaveUp | Learned | Faulted
+LogEntry = Correction | Judged | GaveUp | Learned | Faulted
 
 
-class Line(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
+class LogLine(RootModel[Annotated[LogEntry, Field(discriminator="kind")]]):
     pass
 
 
-def read_log(folder: Path) -> tuple[Entry, ...]:
+def read_log(folder: Path) -> tuple[LogEntry, ...]:
     path = folder / LOG
-    return tuple(line.root for line in files.read_lines(path, Line)) if path.exists() else ()
+    return tuple(line.root for line in files.read_lines(path, LogLine)) if path.exists() else ()
 
 
-def by_subject(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+def by_subject(entries: Iterable[LogEntry]) -> dict[str, list[LogEntry]]:
     grouped = defaultdict(list)
     for entry in entries:
         grouped[entry.subject].append(entry)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.programs.teaching.log import LOG, Entry, Judged, by_subject, read_log
+from robotrial.programs.teaching.log import LOG, Judged, LogEntry, by_subject, read_log
 from robotrial.programs.transcript import Transcript, read_transcript
 from robotrial.store import checksums, files
 from robotrial.store.attempts.attempt import Attempt, read_attempt
@@ -22,10 +22,10 @@ class LogWriter:
         self.entries = list(read_log(folder))
         self._by_subject = by_subject(self.entries)
 
-    def of(self, subject: str) -> list[Entry]:
+    def of(self, subject: str) -> list[LogEntry]:
         return self._by_subject.setdefault(subject, [])
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LogEntry) -> None:
         checksums.append(self._run, self._path, entry)
         self.entries.append(entry)
         self.of(entry.subject).append(entry)

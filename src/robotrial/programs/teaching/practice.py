@@ -13,7 +13,7 @@ from robotrial.programs.policy import ProgramPolicy
 from robotrial.programs.teaching import skills
 from robotrial.programs.teaching.corrector import Corrector, SavedSkill
 from robotrial.programs.teaching.library import PRACTICE, task_folder, used
-from robotrial.programs.teaching.log import Correction, Entry, GaveUp, Judged, Learned
+from robotrial.programs.teaching.log import Correction, GaveUp, Judged, Learned, LogEntry
 from robotrial.programs.teaching.log_writer import LogWriter, read_rollout
 from robotrial.programs.teaching.rounds import Postponed, Rounds, Subject, fault_left
 from robotrial.programs.transcript import Exchange
@@ -118,7 +118,7 @@ class _Practice:
                 (self._learn if learning else self._roll_out)(rounds, subject, program, steps)
 
     def _roll_out(
-        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[Entry]
+        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[LogEntry]
     ) -> None:
         task, correction = subject.placing.task, _last_correction(subject, steps) if steps else None
         words = f"Practice rollout {self.budget - self.left(task) + 1} of at most {self.budget}"
@@ -126,7 +126,7 @@ class _Practice:
             rounds.operator.notify(f"{words} on {task.name}: {_OUTCOMES[judged.success]}.")
 
     def _learn(
-        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[Entry]
+        self, rounds: Rounds, subject: Subject, program: ProgramPolicy, steps: list[LogEntry]
     ) -> None:
         (failed, text), exchanges = _last_correction(subject, steps), list[Exchange]()
         with rounds.asking_model(subject):
@@ -148,9 +148,9 @@ class _Practice:
             else:
                 rounds.operator.notify(f"Saved the skill {saved.path.name}.")
 
-    def _standing(self, task: Task) -> tuple[int, list[Entry]]:
+    def _standing(self, task: Task) -> tuple[int, list[LogEntry]]:
         """How many of its scenes are done with, and the steps so far on the next."""
-        closed, steps = 0, list[Entry]()
+        closed, steps = 0, list[LogEntry]()
         for entry in self.log.of(task.name):
             if isinstance(entry, GaveUp) or (isinstance(entry, Judged) and entry.success):
                 closed, steps = closed + 1, []
@@ -185,7 +185,7 @@ class _Practice:
         return bool(placements) and any(scene.placements == placements for scene in scored)
 
 
-def _last_correction(subject: Subject, steps: list[Entry]) -> tuple[Path, str]:
+def _last_correction(subject: Subject, steps: list[LogEntry]) -> tuple[Path, str]:
     """The rollout that it corrects, and its words."""
     failed = [entry.folder for entry in steps if isinstance(entry, Judged)]
     texts = [entry.text for entry in steps if isinstance(entry, Correction)]

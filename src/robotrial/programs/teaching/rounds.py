@@ -14,7 +14,7 @@ from robotrial.core.errors import Outage
 from robotrial.programs.keys import Teaching
 from robotrial.programs.policy import ProgramPolicy
 from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector
-from robotrial.programs.teaching.log import Correction, Entry, Faulted, GaveUp, Judged
+from robotrial.programs.teaching.log import Correction, Faulted, GaveUp, Judged, LogEntry
 from robotrial.programs.teaching.log_writer import LogWriter, read_rollout
 from robotrial.programs.transcript import Exchange
 from robotrial.running.operator import Placing, Quit, Retake, ScoreRequest
@@ -268,7 +268,7 @@ class Rounds:
         raise Postponed("a rollout is still to be scored")
 
 
-def fault_left(entries: Sequence[Entry], unjudged: Sequence[Attempt]) -> str | None:
+def fault_left(entries: Sequence[LogEntry], unjudged: Sequence[Attempt]) -> str | None:
     """What an earlier invocation left for a person to clear before anything moves."""
     ends = [rollout.end for rollout in unjudged]
     last = next((e for e in reversed(entries) if isinstance(e, Judged | Faulted)), None)

@@ -161,7 +161,7 @@ class _Scheduler:
         else:
             self._busy -= 1
             self._hear_of_job(slot, job, at, reply, attempt)
-            self._count_fault(slot, job, at, reply, attempt and attempt.end)
+            self._count_fault(slot, job, at, reply, attempt.end if attempt else None)
         self._rest(slot, reply)
 
     def _count_fault(self, slot: Slot, job: Job, at: int, reply: Reply, end: End | None) -> None:
