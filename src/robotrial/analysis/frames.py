@@ -12,7 +12,7 @@ from robotrial.analysis import listings
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.attempts.frames import frames, sizes_of
 from robotrial.store.attempts.video import VIDEO

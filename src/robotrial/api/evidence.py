@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from robotrial.analysis.pooling.vouching import Vouched
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.store import checksums, files
 from robotrial.store.access import is_being_written, locked
 from robotrial.store.bundle.layout import PROFILE, refuse_inside_bundle

@@ -60,8 +60,8 @@ def preview(
 
 
 def _is_study(source: str) -> bool:
+    from robotrial.core.names import folded
     from robotrial.documents.document import is_yaml, read_document
-    from robotrial.documents.names import folded
 
     if not is_yaml(source) and not Path(source).is_file():
         return False

@@ -36,7 +36,7 @@ def tryout(
     --instruction, --steps, --out and --yes, or once that is spent, it takes no correction.
     """
     from robotrial.console.opening import open_console
-    from robotrial.documents.names import pick
+    from robotrial.core.names import pick
     from robotrial.programs.plan import practice_budget
     from robotrial.running.operator import Quit
     from robotrial.running.setup import set_up

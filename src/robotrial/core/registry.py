@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import fold, pick
+from robotrial.core.names import fold, pick
 
 
 @cache

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold
 from robotrial.documents.model import Unquoted
-from robotrial.documents.names import fold
 from robotrial.documents.reading import read_up_to
 from robotrial.documents.typos import find_typo
 

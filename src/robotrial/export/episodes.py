@@ -6,7 +6,7 @@ from robotrial.analysis import listings
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Record, Trials, Value
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.store.attempts.attempt import Attempt
 
 

@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from robotrial.analysis.trials import Trials
+from robotrial.checkpoints.inputs import feature_name
 from robotrial.core.errors import InputError
 from robotrial.export.episodes import Episode
-from robotrial.protocols.lerobot.checkpoint_inputs import feature_name
 from robotrial.store.attempts.action_words import meaning_of
 from robotrial.store.attempts.frames import frames, sizes_of
 from robotrial.store.records import HostFacts

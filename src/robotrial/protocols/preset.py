@@ -19,10 +19,10 @@ from pydantic import (
 )
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.core.registry import HOSTS, PROTOCOLS, module_path
 from robotrial.documents.document import read_document
 from robotrial.documents.model import Model, OneOrMore, Options, at_key
-from robotrial.documents.names import fold, pick
 from robotrial.protocols.preset_action import ActionEntry, spelt
 from robotrial.protocols.state import STATE_PART
 from robotrial_hosts.actions import MEANINGS, ActionMeaning

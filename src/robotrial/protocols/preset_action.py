@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import pick
 from robotrial.documents.model import Model, at_key
-from robotrial.documents.names import pick
 from robotrial_hosts.action_groups import KINDS, ActionGroup
 from robotrial_hosts.actions import ActionMeaning
 

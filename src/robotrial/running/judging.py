@@ -3,7 +3,7 @@
 import getpass
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.measures.retention.keys import RetentionPlan
 from robotrial.running.operator import Operator, Progress, Retake, ScoreRequest
 from robotrial.store.attempts.attempt import Attempt, person

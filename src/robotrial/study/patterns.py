@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold
 from robotrial.documents.document import Document
 from robotrial.documents.model import Model
-from robotrial.documents.names import fold
 from robotrial.study.settings import MAX_POLICIES
 
 Entry = TypeVar("Entry", bound=Model)

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from robotrial.core.names import fold
 from robotrial.core.registry import parts
 from robotrial.documents.document import Document
 from robotrial.documents.model import AnyCase, Model, OneOrMore, Options, at_key
-from robotrial.documents.names import fold
 from robotrial.study.keys import (
     AnalysisEntryKeys,
     EntryKeys,

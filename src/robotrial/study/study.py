@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.core.registry import HOSTS
 from robotrial.documents.document import Document, is_yaml, read_document
-from robotrial.documents.names import fold, pick
 from robotrial.study.design import designs
 from robotrial.study.older_harness.policies import with_older_policies
 from robotrial.study.older_harness.tasks import kind_of, not_a_study, older_tasks

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from robotrial.core.errors import Diverged, InputError, RigFault
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.study.tasks.definition import Definition
 from robotrial.twin import rig, robot
 from robotrial.twin.judge import Judge

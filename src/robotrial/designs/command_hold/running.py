@@ -1,9 +1,9 @@
 """Whether a host's actions can be repeated, and a policy's chunks divided, as the arms need."""
 
+from robotrial.checkpoints.client import CheckpointClient
 from robotrial.core.errors import InputError
 from robotrial.designs.command_hold.keys import HoldPlan
 from robotrial.designs.command_hold.repeating import check_repeatable
-from robotrial.protocols.lerobot.checkpoint import CheckpointClient
 from robotrial.running.part import RunningPart
 from robotrial.running.setup import Setup
 from robotrial.study.plan import Plan

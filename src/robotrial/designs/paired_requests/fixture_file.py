@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import folded, pick
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, words_of
 from robotrial.designs.paired_requests.fixture_goals import HostScene, OwnScene, Side
 from robotrial.designs.paired_requests.keys import Pair
 from robotrial.documents.document import Document, Place
 from robotrial.documents.model import AnyCase, Model, OneOrMore, at_key
-from robotrial.documents.names import folded, pick
 from robotrial.study.keys import Name, Steps
 from robotrial.study.tasks.schema import Text
 from robotrial.study.tasks.task import VOCABULARY, Task, Wording

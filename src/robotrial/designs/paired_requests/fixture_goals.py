@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.designs.paired_requests.sides import exchanged
 from robotrial.documents.document import Document, Place
 from robotrial.documents.model import Frozen
-from robotrial.documents.names import fold, pick
 from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.placement import place as place_objects
 from robotrial.study.tasks.task import VOCABULARY, Task, native_task

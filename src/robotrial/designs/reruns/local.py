@@ -10,10 +10,10 @@ from pydantic import Field, JsonValue
 
 from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.core.policy import Policy
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore, Options
-from robotrial.documents.names import fold, pick
 from robotrial.running.machine import Machine
 from robotrial.running.policies.building import as_planned, kind_of
 from robotrial.running.policies.local import LocalPolicy, merged

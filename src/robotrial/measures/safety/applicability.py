@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import fold, pick
+from robotrial.core.names import fold, pick
 from robotrial.measures.safety.profile import Profile, Spec
 from robotrial.measures.safety.scene import MEASURED_ON
 from robotrial.measures.safety.signals import DERIVED, POSITION, STATE, TIME, UNITS

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
-from robotrial.documents.names import fold, pick
 from robotrial.measures.safety.limits import TORQUE, read_limit
 from robotrial.measures.safety.profile import Limit, Profile, Spec, Variant, widen
 from robotrial.measures.safety.signals import BOOLEAN, UNITS

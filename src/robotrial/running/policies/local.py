@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, ValidationError
 
+from robotrial.core.names import fold
 from robotrial.documents.document import Document, Place
 from robotrial.documents.model import Model, OneOrMore, Options
-from robotrial.documents.names import fold
 from robotrial.study.keys import Name, Seconds
 from robotrial.study.privacy.withheld import is_withheld
 from robotrial.study.settings import PolicyEntry

@@ -1,8 +1,8 @@
 """`builtin:` policies, and those given as objects: classes that run in this Python."""
 
+from robotrial.core.names import pick
 from robotrial.core.policy import Policy
 from robotrial.core.registry import BUILTINS
-from robotrial.documents.names import pick
 from robotrial.running.machine import Machine
 from robotrial.running.policies.kinds import PolicyKind, import_beside
 from robotrial.running.policies.local import LocalPolicy

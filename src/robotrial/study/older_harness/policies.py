@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, folded, pick
 from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.documents.model import Model
-from robotrial.documents.names import fold, folded, pick
 from robotrial.study.keys import Name
 from robotrial.study.older_harness.tasks import kind_of
 

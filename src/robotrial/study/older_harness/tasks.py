@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, folded, pick
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore
-from robotrial.documents.names import fold, folded, pick
 from robotrial.study.keys import Name, Steps
 from robotrial.study.tasks.definition import Definition
 from robotrial.study.tasks.schema import Text

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import pick
 from robotrial.documents.document import Document
-from robotrial.documents.names import pick
 from robotrial.study.design import designs
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.public import (

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.documents.document import is_yaml, read_document
-from robotrial.documents.names import fold, pick
 from robotrial.study.design import designs
 from robotrial.study.older_harness.tasks import kind_of, older_tasks
 from robotrial.study.study import Study

@@ -3,8 +3,8 @@
 import re
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.documents.document import Document
-from robotrial.documents.names import fold, pick
 from robotrial.study.tasks.definition import TaskObject
 from robotrial.study.tasks.props import PROPS, TABLE_X_M, TABLE_Y_M, Kind
 from robotrial.study.tasks.schema import ObjectEntry, TaskFile

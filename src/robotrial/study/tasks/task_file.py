@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold, pick
 from robotrial.documents.document import Document, Place
-from robotrial.documents.names import fold, pick
 from robotrial.study.tasks import placement
 from robotrial.study.tasks.definition import Criterion, Definition, TaskObject
 from robotrial.study.tasks.objects import read_objects

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import pick
+from robotrial.core.names import pick
 from robotrial.measures.safety.stl.syntax import FormulaError, Node, Signal, walk
 from robotrial.measures.safety.stl.windows import Floats
 

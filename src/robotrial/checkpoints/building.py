@@ -14,9 +14,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from robotrial.checkpoints.client import CheckpointClient
+from robotrial.checkpoints.keys import CheckpointEntry, CheckpointSettings
 from robotrial.core.errors import InputError
-from robotrial.protocols.lerobot.checkpoint import CheckpointClient
-from robotrial.protocols.lerobot.keys import CheckpointEntry, CheckpointSettings
 from robotrial.protocols.lerobot.server import command, environment
 from robotrial.protocols.transport.connection import WireError
 from robotrial.protocols.transport.endpoint import Endpoint

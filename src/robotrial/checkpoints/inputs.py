@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from robotrial.core.errors import InputError
-from robotrial.documents.names import fold, pick
+from robotrial.core.names import fold, pick
 from robotrial.protocols.state import fields_of, join
 from robotrial_hosts.actions import MEANINGS, ActionMeaning
 from robotrial_hosts.api import Offer

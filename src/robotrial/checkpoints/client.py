@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from robotrial.checkpoints.inputs import match
+from robotrial.checkpoints.keys import CheckpointEntry
 from robotrial.core.errors import InputError, Outage, PolicyFailure
 from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.protocols.client import Client, Erred
 from robotrial.protocols.description import described
-from robotrial.protocols.lerobot.checkpoint_inputs import match
 from robotrial.protocols.lerobot.client import LeRobot
-from robotrial.protocols.lerobot.keys import CheckpointEntry
 from robotrial.protocols.preset import Preset
 from robotrial.protocols.transport.arrays import reply_map, unpack_json
 from robotrial.protocols.transport.connection import Mismatch
