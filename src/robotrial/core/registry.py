@@ -142,7 +142,7 @@ FEATURES = (
     "robotrial.measures.retention",
     "robotrial.measures.safety",
     "robotrial.measures.declared",
-    "robotrial.protocols.lerobot",
+    "robotrial.checkpoints",
     "robotrial.programs",
 )
 """Folders that take part in a study through modules named for its stages."""

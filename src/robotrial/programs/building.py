@@ -54,7 +54,7 @@ class ProgramKind(PolicyKind):
         planned = PlannedPolicy(
             kind="program",
             source=own.program,
-            settings=ProgramSettings(**settings),
+            settings=ProgramSettings.model_validate(settings),
             checkpoint=entry.checkpoint,
             privileged=policy.needs().privileged,
         )

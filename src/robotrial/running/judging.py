@@ -4,7 +4,6 @@ import getpass
 
 from robotrial.core.errors import InputError
 from robotrial.core.names import pick
-from robotrial.measures.retention.keys import RetentionPlan
 from robotrial.running.operator import Operator, Progress, Retake, ScoreRequest
 from robotrial.store.attempts.attempt import Attempt, person
 from robotrial.store.records import FAILURES, End, alias, rival_marks
@@ -115,5 +114,5 @@ def _request(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool)
         can_succeed=attempt.end not in FAILURES,
         can_retake=attempt.marks is None and not (second_rater or plan.imported),
         earlier=attempt.marks if judged and not second_rater else None,
-        retention=RetentionPlan.of(plan).retention,
+        retention=plan.marks_retained,
     )

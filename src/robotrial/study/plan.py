@@ -155,6 +155,11 @@ class PlanSettings(Frozen):
         """Whether it was written after the trials, for an import or a recording."""
         return all(policy.kind == "imported" for policy in self.policies.values())
 
+    @property
+    def marks_retained(self) -> bool:
+        """Whether a verdict says if what was attained stayed so."""
+        return False
+
     def pairs(self) -> tuple[tuple[str, str], ...]:
         """The declared family of comparisons."""
         if self.analysis.compare is not None:

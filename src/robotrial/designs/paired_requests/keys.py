@@ -6,7 +6,6 @@ from pydantic import Field
 
 from robotrial.documents.model import AnyCase, Frozen, OneOrMore
 from robotrial.study.keys import (
-    CROSSED,
     AnalysisEntryKeys,
     AnalysisKeys,
     PlanKeys,
@@ -115,8 +114,9 @@ class PairedTask(TaskKeys):
     def rivals(self) -> tuple[str, ...]:
         return cast("Task", self).goals if self.pair else ()
 
-    def asked(self, condition: str) -> str | None:
-        return dict(zip(REQUESTS, self.rivals, strict=False)).get(condition.partition(CROSSED)[0])
+    @property
+    def requests(self) -> tuple[str, ...]:
+        return REQUESTS if self.pair else ()
 
 
 class PairedTrial(TrialKeys):

@@ -13,3 +13,7 @@ class RetentionFile(StudyKeys):
 
 class RetentionPlan(PlanKeys):
     retention: bool = False
+
+    @property
+    def marks_retained(self) -> bool:
+        return self.retention

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.designs.paired_requests.keys import REQUESTS
 from robotrial.programs.keys import ProgramEntry
 from robotrial.programs.plan import practice_budget
 from robotrial.programs.policy import ProgramPolicy
@@ -168,7 +167,7 @@ class _Practice:
                 "lower 'scenes', or set 'practice: 0'"
             )
         asked, folder = closed % (len(task.rivals) or 1), task_folder(self.skills, task.name)
-        wording, condition = task.wordings[asked], REQUESTS[asked] if task.rivals else STANDARD
+        wording, condition = task.wordings[asked], task.requests[asked] if task.rivals else STANDARD
         trial, placing = unscored(self.setup, self.name, task, closed, condition, wording.text)
         if placing.camera and steps and isinstance(first := steps[0], Judged):
             ghost = read_rollout(folder / first.folder)[0].start_image(placing.camera)

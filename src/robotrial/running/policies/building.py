@@ -25,7 +25,7 @@ from robotrial.study.study import Study
 
 @cache
 def _kinds() -> tuple[PolicyKind, ...]:
-    return tuple(each() for each in (ServedKind, PythonKind, *parts("building", PolicyKind)))
+    return ServedKind(), PythonKind(), *(each() for each in parts("building", PolicyKind))
 
 
 def kind_of(planned: PlannedPolicy) -> PolicyKind:

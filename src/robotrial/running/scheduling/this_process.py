@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from robotrial.measures.retention.keys import RetentionPlan
 from robotrial.running.judging import judge
 from robotrial.running.operator import Operator, Placing
 from robotrial.running.part import running_parts
@@ -98,7 +97,7 @@ class ThisProcess(Executor):
             camera=self._camera,
             ghost=self._ghosts.get((plan.tasks[trial.task].scenes_of, trial.scene)),
             brightness=self._brightness,
-            retention=RetentionPlan.of(plan).retention,
+            retention=plan.marks_retained,
             duties=tuple(line for part in self._parts for line in part.duties(plan, trial)),
         )
         return self._slot, *self._worker.work(job, placing, recorder)

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pydantic import Field, JsonValue
 
 from robotrial.documents.model import Frozen
-from robotrial.study.keys import TaskKeys, with_keys
+from robotrial.study.keys import CROSSED, TaskKeys, with_keys
 from robotrial_hosts.api import Judgement, NativeTask
 
 FAILURE_MODES = (
@@ -64,9 +64,15 @@ class Task(Frozen):
         """Its goals, if they are alternatives of which a trial asks for one at most."""
         return ()
 
+    @property
+    def requests(self) -> tuple[str, ...]:
+        """The condition that asks for each of its rival goals."""
+        return ()
+
     def asked(self, condition: str) -> str | None:
         """Which of its rival goals a trial in this condition asks for, if any."""
-        return None
+        goals = dict(zip(self.requests, self.rivals, strict=False))
+        return goals.get(condition.partition(CROSSED)[0])
 
     @property
     def suite(self) -> str:
