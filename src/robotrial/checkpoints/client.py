@@ -67,6 +67,13 @@ class CheckpointClient(Client):
     def rows_at_most(self) -> int:
         return self.most_rows
 
+    def rows_for_sure(self) -> int:
+        """Only once it is loaded does it know that it gives more than one row a query."""
+        if self.endpoint.url:
+            self.connect()
+            self.close()
+        return self.needs().rows
+
     def end_attempt(self) -> None:
         """So that its server may give the room to another checkpoint."""
         self.close()

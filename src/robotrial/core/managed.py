@@ -21,6 +21,10 @@ class ManagedPolicy(Policy):
         """Of a chunk, whatever `connect` will find."""
         return self.needs().rows
 
+    def rows_for_sure(self) -> int:
+        """Of a chunk, before any trial. It may ask a server that robotrial has started."""
+        return self.needs().rows
+
     def own_class(self) -> type:
         """The part of it that a user may have written, whose source a run fingerprints."""
         return type(self)

@@ -1,6 +1,5 @@
 """Whether a host's actions can be repeated, and a policy's chunks divided, as the arms need."""
 
-from robotrial.checkpoints.client import CheckpointClient
 from robotrial.core.errors import InputError
 from robotrial.designs.command_hold.keys import HoldPlan
 from robotrial.designs.command_hold.repeating import check_repeatable
@@ -15,15 +14,14 @@ class Holdable(RunningPart):
         divisors = [hold.steps for hold in holds if hold.same_query_time]
         for name, matched in setup.policies.items():
             with setup.machine.document.at("policies", name):
-                policy = matched.policy
                 if any(hold.steps > 1 for hold in holds):
                     check_repeatable(offer.guarded(matched.meaning(offer)), offer.state)
-                # Only a loaded checkpoint knows for sure that it gives more than one row a query.
-                if divisors and isinstance(policy, CheckpointClient) and policy.endpoint.url:
-                    policy.connect()
-                    matched.rest()
+                if not divisors:
+                    continue
+                managed = matched.managed
+                rows = managed.rows_for_sure() if managed else matched.policy.needs().rows
                 for steps in divisors:
-                    if (rows := policy.needs().rows) % steps:
+                    if rows % steps:
                         raise InputError(
                             f"'same_query_time' needs a multiple of {steps} rows a chunk, and "
                             f"{name} has {rows}; set its 'rows'"
