@@ -52,6 +52,18 @@ def test_a_fault_during_retention_passes(tmp_path, error):
     assert 0 < run.attempts[0].result.held_steps < 10 and failures(tmp_path) == []
 
 
+@pytest.mark.parametrize("retention", [False, True])
+@pytest.mark.parametrize("stop", [SafetyStop, UnexplainedStop])
+@pytest.mark.parametrize(("speed", "shown"), [(1, "a goal attained"), (0, "the step limit")])
+def test_a_stop_that_is_found_after_the_last_step_passes(tmp_path, speed, shown, stop, retention):
+    study = dial_study(video=False, scenes=1, retention=retention)
+    with mock.patch("tests.fakes.Dial.hold", side_effect=stop("hit")):
+        (attempt,) = invoke(study, tmp_path, a=Turner(speed)).attempts
+    assert attempt.end.endswith("_stop") and not (attempt.marks and attempt.marks.success)
+    found = audit_run(tmp_path)
+    assert not found.failures and f"after its trace shows {shown}" in " ".join(found.notes)
+
+
 def test_command_hold_passes_with_relative_and_absolute_actions(tmp_path):
     arms = [1, 3, {"steps": 2, "same_query_time": True}]
     absolute = Turner(1, actions=(DROID_JOINT_POSITION,))

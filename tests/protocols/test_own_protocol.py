@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import robotrial
+from robotrial.protocols.client import Erred
 from robotrial.protocols.serving.listening import serve
 from tests.protocols import fakes
 from tests.protocols.fakes import QUERY, client_of
@@ -58,13 +59,32 @@ def test_it_sends_what_its_preset_says():
         ((500, b"out of memory"), "Erred", "out of memory"),
         ((503, b"busy"), "Outage", "503"),
         (b"<html>", "Outage", "the protocol raised JSONDecodeError"),
-        (b"7", "Outage", "the protocol raised TypeError"),
+        (b"7", "Outage", "not a map of keys"),
     ],
 )
 def test_faults_are_blamed_as_on_a_shipped_protocol(reply, blamed, words):
     with pytest.raises(robotrial.RobotrialError, match=words) as caught:
         ask(lambda _: reply)
     assert type(caught.value).__name__ == blamed
+
+
+class Unwrapping(PlainJson):
+    def infer(self, query, deadline):
+        return {"actions": np.array(super().infer(query, deadline)["actions"], float)}
+
+
+@pytest.mark.parametrize("reply", [b"{}", b'{"actions": [[1], [1, 2]]}', b'{"actions": "no"}'])
+def test_a_reply_that_trips_the_protocol_up_is_no_way_out_of_a_failure(reply):
+    replies = iter([ROWS, reply, ROWS])
+    with (
+        fakes.molmoact2(lambda _: next(replies)) as port,
+        client_of("molmoact2", port, protocol=name_of(Unwrapping)) as client,
+    ):
+        client.connect()
+        client.warm_up(QUERY)
+        with pytest.raises(Erred, match="the protocol raised"):
+            client.act(QUERY)
+        assert client.is_up(robotrial.DROID_JOINT_POSITION)
 
 
 def test_a_late_reply_is_an_outage():

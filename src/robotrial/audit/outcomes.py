@@ -23,6 +23,11 @@ def check_outcome(
     if problem := _end_problem(traced, features):
         check = Check.REPLACEMENT if end in VOIDS else Check.OUTCOMES
         findings.fail(check, where(attempt, RESULT), problem)
+    if _stopped_at_rest(traced):
+        findings.notes.append(
+            f"{attempt.folder.name} ends in a stop that the host reported as the arm was brought "
+            f"to rest, after its trace shows {_ending(traced)}."
+        )
     derived = _marks(traced, features) if traced.judged else None
     for problem in (*_verdict_problems(traced, plan, derived), *_operator_problems(traced)):
         findings.fail(Check.OUTCOMES, where(attempt, VERDICTS), problem)
@@ -90,11 +95,21 @@ def _ending(traced: TracedAttempt) -> str | None:
     return f"the episode ended at step {traced.ended_at}" if traced.ended_at else None
 
 
+def _stopped_at_rest(traced: TracedAttempt) -> bool:
+    """A host may learn of a collision in the last step only as it holds the arm. The stop then
+    outranks the rollout's own end, and no row of the trace can show it."""
+    result = traced.result
+    stopped = result.end in (End.SAFETY_STOP, End.UNEXPLAINED_STOP)
+    return stopped and result.unfinished_action is None and _ending(traced) is not None
+
+
 def _end_problem(traced: TracedAttempt, features: Sequence[TraceChecks]) -> str | None:
     end, attained, ending = traced.result.end, traced.attained_at is not None, _ending(traced)
     said = f"says {end.replace('_', ' ')}"
     if end in (End.KILLED, End.INTERRUPTED):
         return None  # These can come at any moment, even after the last step.
+    if _stopped_at_rest(traced):
+        return None
     if end == End.IMPORTED:
         return f"{said}, which no attempt of this task can end with"
     if why := next(filter(None, (each.impossible_end(traced) for each in features)), None):

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 GREETING_S = 4.0
 """After this long without a greeting, the port is asked what it is. A busy one gets `warmup_s`."""
 _MOST_KEYS = 20
+_OF_A_BAD_REPLY = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class Erred(Outage):
@@ -155,8 +157,10 @@ class Client(ManagedPolicy):
         return True
 
     def _actions(self, query: Query, limit_s: float, setting: str) -> Floats:
-        with self.call(limit_s, setting) as deadline:
-            reply = dict(self.protocol.infer(query, deadline))
+        with self.call(limit_s, setting, asking=True) as deadline:
+            reply = self.protocol.infer(query, deadline)
+            if not isinstance(reply, Mapping):
+                raise WireError(f"the reply is a {type(reply).__name__}, not a map of keys")
         if setting == "warmup_s":
             self._warm_up = query
         blocks = [self._block(reply, part.key, part.size) for part in self._parts]
@@ -167,7 +171,9 @@ class Client(ManagedPolicy):
         return rows[:, self.preset.columns(rows.shape[1])]
 
     @contextmanager
-    def call(self, limit_s: float, setting: str, diagnose: bool = False) -> Iterator[float]:
+    def call(
+        self, limit_s: float, setting: str, diagnose: bool = False, asking: bool = False
+    ) -> Iterator[float]:
         """Gives one exchange its deadline, and turns any fault of the wire into an `Outage`."""
         try:
             yield time.monotonic() + limit_s
@@ -190,9 +196,12 @@ class Client(ManagedPolicy):
             self.close()
             if isinstance(error, RobotrialError) or not isinstance(error, Exception):
                 raise
-            # A fault of the protocol's own code, or of a library under it, is not the model's.
+            # A reply that decodes and then trips the protocol up is unusable, which `is_up` tells
+            # from a fault of the protocol's own code. A library's error is not the model's.
+            decoded = not isinstance(error, JSONDecodeError | UnicodeDecodeError)
+            kind = Erred if isinstance(error, _OF_A_BAD_REPLY) and decoded and asking else Outage
             problem = self.endpoint.quote(f"{type(error).__name__}: {error}")
-            raise Outage(f"{self.endpoint.address}: the protocol raised {problem}") from error
+            raise kind(f"{self.endpoint.address}: the protocol raised {problem}") from error
 
     def _block(self, reply: Mapping[Any, Any], key: str, size: int) -> NDArray[Any]:
         if key not in reply:

@@ -44,8 +44,9 @@ class Protocol(ABC):
 
     A deadline is an instant of `time.monotonic`: raise `TimeoutError` when it passes. Raise
     `Reported` when the server answers a query with an error, `Mismatch` when it does not suit the
-    preset, and `WireError` for any other fault. Only `Reported` and unusable actions can count
-    against the policy. Any other exception voids the attempt, which is tried again.
+    preset, and `WireError` for any other fault. Unusable actions count against the policy. So
+    does `Reported`, or a reply that makes `infer` raise an error such as `KeyError` or
+    `ValueError`, if the server still answers its warm-up. All else voids the attempt.
     """
 
     schemes: ClassVar[tuple[str, ...]]
