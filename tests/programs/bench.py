@@ -8,7 +8,7 @@ import numpy as np
 from robotrial.core.errors import PolicyFailure
 from robotrial.core.policy import Briefing
 from robotrial.programs import execution, perception
-from robotrial.programs.limits import Limits
+from robotrial.programs.sandbox import Limits
 from robotrial.running.loop.guard import Guard
 from robotrial.running.policies.matched import make_query
 from tests.twin.episodes import scene_of, shipped

@@ -15,8 +15,7 @@ from robotrial.programs.model import transport
 from robotrial.programs.model.chat import Chat, Sampling
 from robotrial.programs.perception import pointing
 from robotrial.programs.perception.interface import ToolError
-from robotrial.programs.replies import program_in
-from robotrial.programs.teaching.parsing import correction_in, skill_in
+from robotrial.programs.replies import correction_in, program_in, skill_in
 from robotrial.programs.teaching.skills import MAX_SKILL_CHARACTERS
 from robotrial.programs.transcript import Exchange, Message
 from robotrial.protocols.transport.endpoint import Endpoint

@@ -13,8 +13,8 @@ import pytest
 from robotrial.core.errors import Outage, PolicyFailure
 from robotrial.core.policy import Query
 from robotrial.programs.execution import MEANING, Execution
-from robotrial.programs.limits import Limits
 from robotrial.programs.perception import Perception
+from robotrial.programs.sandbox import Limits
 from robotrial_hosts import franka
 from tests.outside import ROOT
 

@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from robotrial import InputError
-from robotrial.programs.teaching.parsing import skill_in
+from robotrial.programs.replies import skill_in
 from robotrial.programs.teaching.skills import MAX_SKILL_CHARACTERS, Skill, read_library, save
 from robotrial.programs.transcript import Exchange
 from tests.programs.endpoint import skill

@@ -11,8 +11,8 @@ import yaml
 import robotrial
 from robotrial import DROID_JOINT_VELOCITY, ActionGroup, ActionMeaning, InputError, JointLimits
 from robotrial.api import evidence
-from robotrial.designs.command_hold.repeating import check_repeatable
-from robotrial.measures.retention.stillness import check_retainable
+from robotrial.designs.command_hold.loop import check_repeatable
+from robotrial.measures.retention.loop import check_retainable
 from robotrial.protocols.preset import load_preset
 from robotrial.store.attempts.action_words import meaning_of
 from robotrial.store.records import HostFacts

@@ -1,8 +1,9 @@
 """Whether each attempt began where it says, and the attempts of a scene began alike."""
 
 import json
+import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +12,23 @@ from numpy.typing import NDArray
 
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
-from robotrial.audit.placement import misplaced
 from robotrial.store.attempts.attempt import OPENING, START_ARRAYS, START_FACTS, Attempt
 from robotrial.store.attempts.start import StartFacts, arrays_hash, placement_hash, read_flat_arrays
 from robotrial.store.attempts.trace import TRACE
 from robotrial.store.run import Run
-from robotrial.study.plan import Trial, digest
+from robotrial.study.plan import PlannedScene, Trial, digest
 from robotrial.study.tasks.definition import TaskObject
 from robotrial.study.tasks.placement import objects_of
+from robotrial.study.tasks.props import PROPS
 
 _KEPT_STARTS = 8
 """The attempts of a scene run back to back, so few starts need be remembered."""
 _Alike = tuple[str, int, str, str]
 """Of attempts that must agree: the task, the scene, the levels set by the host, and the file."""
+_STANDING_M, _STANDING_RAD = 0.005, 0.05
+"""How far an object that stands by itself may move as the scene settles."""
+_NESTED_M = 0.05
+"""A cloth slides as it drapes, and what lies under it or in a container may roll."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +120,25 @@ class Starts:
 
     def _fail(self, attempt: Attempt, name: str, problem: str) -> None:
         self._findings.fail(Check.STARTS, where(attempt, name), problem)
+
+
+def misplaced(
+    objects: Sequence[TaskObject], scene: PlannedScene, first: Mapping[str, Any]
+) -> Iterator[str]:
+    """The twin's objects that did not begin where the plan placed them. `first` is row 0."""
+    parents = {each.name: each.inside or each.under for each in objects}
+    for each in objects:
+        name = each.name
+        x_m, y_m, yaw = scene.placements[name]
+        pose = first[f"world.{name}"]
+        off_m = math.hypot(pose[0] - x_m, pose[1] - y_m)
+        off_rad = abs(math.remainder(2 * math.atan2(pose[6], pose[3]) - yaw, math.tau))
+        nested = bool(parents[name]) or name in parents.values()
+        turns = not nested and PROPS[each.prop].kind != "cloth"
+        if not off_m <= (_NESTED_M if nested else _STANDING_M):
+            off = f"{off_m * 1000:.0f} mm"
+        elif turns and not off_rad <= _STANDING_RAD:
+            off = f"{math.degrees(off_rad):.0f} degrees"
+        else:
+            continue
+        yield f"starts the {name} {off} from its place in scene {scene.index} of {scene.task}"

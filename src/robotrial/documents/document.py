@@ -1,5 +1,6 @@
 """A user's YAML file: its data, and the line that each piece came from."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,8 +14,6 @@ from pydantic_core import ErrorDetails
 from robotrial.core.errors import InputError
 from robotrial.core.names import fold
 from robotrial.documents.model import Unquoted
-from robotrial.documents.reading import read_up_to
-from robotrial.documents.typos import find_typo
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -24,6 +23,11 @@ MAX_VALUES = 50_000
 Place = tuple[str | int, ...]
 """Keys and list positions, from the top of the file down."""
 T = TypeVar("T")
+_CURLY_QUOTED = re.compile(r"[“„”][^“”]*[”“\"]|‘.*’")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.000")
+_NUMBERED = re.compile(r" #[0-9]")
+_DECIMAL_COMMA = re.compile(r",[0-9]+(?![\w.]*:)")
+_BULLET_BELOW = re.compile(r"[\r\n] *- ")
 
 
 @dataclass(frozen=True)
@@ -196,3 +200,37 @@ def _explain(error: ErrorDetails) -> tuple[Place, str]:
         return place, f"{subject} can hold at most {error['ctx']['max_length']:,} item(s)"
     got = f", not {error['input'][:80]!r}" if isinstance(error["input"], str) else ""
     return place, f"{subject}: {error['msg'][0].lower()}{error['msg'][1:]}{got}"
+
+
+def find_typo(node: yaml.ScalarNode, parent: yaml.CollectionNode) -> str | None:
+    """What is doubtful about a value that is valid YAML, and how to write it. Straight quotes
+    settle any doubt."""
+    if node.style:
+        return None
+    text, source, end = node.value, node.end_mark.buffer, node.end_mark.pointer
+    assert source is not None
+    shown = repr(text[:80])
+    if _CURLY_QUOTED.fullmatch(text):
+        return f'the curly quotes of {shown} would be part of the text; use straight ones (")'
+    if _THOUSANDS.fullmatch(text):
+        return f"{shown} could be {text[:-4]} or {text[:-4]}000; write digits alone"
+    if text[:1].isalpha() and _NUMBERED.match(source, end):
+        return (
+            f"'#' starts a comment, which would leave only {shown}; "
+            "put quotes round the whole text, or a space after the '#' of a comment"
+        )
+    if isinstance(parent, yaml.SequenceNode):
+        if _BULLET_BELOW.search(source, node.start_mark.pointer, end):
+            return "the '- ' below is indented further, so it would join this item; line them up"
+    elif parent.flow_style and text[-1:].isdigit() and _DECIMAL_COMMA.match(source, end):
+        return f"the comma after {shown} ends the value; write 1.5 or 1500, with no comma"
+    return None
+
+
+def read_up_to(path: Path, limit: int) -> bytes:
+    """A file past the limit gives one byte more, by which the caller can refuse it."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error

@@ -11,7 +11,7 @@ from openpyxl.utils import get_column_letter
 from pydantic import JsonValue
 
 from robotrial.core.errors import InputError
-from robotrial.documents.reading import read_up_to
+from robotrial.documents.document import read_up_to
 from robotrial.importers.cells import Uncalculated, worded
 from robotrial.store.records import End, Marks
 from robotrial.study.plan import STANDARD

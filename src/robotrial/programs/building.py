@@ -28,10 +28,10 @@ class ProgramKind(PolicyKind):
 
     def build(self, machine: Machine, name: str, entry: PolicyEntry) -> MatchedPolicy:
         from robotrial.programs import perception
-        from robotrial.programs.limits import Limits
         from robotrial.programs.model import completions
         from robotrial.programs.model.chat import Chat, Sampling
         from robotrial.programs.policy import ProgramPolicy
+        from robotrial.programs.sandbox import Limits
 
         document, own = machine.document, ProgramEntry.of(entry)
         assert own.program and own.model

@@ -9,9 +9,8 @@ from typing import Any
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Needs, Query
 from robotrial.programs import tools
-from robotrial.programs.limits import Limits
 from robotrial.programs.perception import Perception, ToolError
-from robotrial.programs.sandbox import CLOCK, Request, Sandbox, fault
+from robotrial.programs.sandbox import CLOCK, Limits, Request, Sandbox, fault
 from robotrial.programs.tools import arguments
 from robotrial.programs.tools.arm import Arm, Motion
 from robotrial.programs.tools.control import Control

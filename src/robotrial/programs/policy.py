@@ -6,15 +6,13 @@ from typing import Any, TypeVar
 from pydantic import JsonValue
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
-from robotrial.core.managed import ManagedPolicy
-from robotrial.core.policy import Briefing, Needs, Query
+from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Query
 from robotrial.programs import execution, perception, prompts
 from robotrial.programs.execution import Execution
-from robotrial.programs.limits import Limits
 from robotrial.programs.model.chat import Chat, NoImages
 from robotrial.programs.model.transport import Stop, never
-from robotrial.programs.replies import program_in
-from robotrial.programs.teaching import parsing
+from robotrial.programs.replies import correction_in, program_in, skill_in
+from robotrial.programs.sandbox import Limits
 from robotrial.programs.teaching.skills import Skill
 from robotrial.programs.transcript import Call, Exchange, Message, Purpose, Transcript
 from robotrial.study.privacy.withheld import withhold_real_paths, withhold_text
@@ -164,7 +162,7 @@ class ProgramPolicy(ManagedPolicy):
     ) -> str:
         """The model's correction of an attempt, from its frames. Empty if it gave none."""
         messages = prompts.correct(self.library, earlier or self.transcript)
-        return parsing.correction_in(self.chat.ask("correct", messages, images, log))
+        return correction_in(self.chat.ask("correct", messages, images, log))
 
     def condense(
         self, correction: str, log: list[Exchange], earlier: Transcript | None = None
@@ -173,7 +171,7 @@ class ProgramPolicy(ManagedPolicy):
         answer = self.chat.ask(
             "condense", prompts.condense(self.library, earlier, correction), (), log
         )
-        return parsing.skill_in(answer, correction, earlier.instruction)
+        return skill_in(answer, correction, earlier.instruction)
 
     def _begin(self) -> None:
         self._written, self._exchanges = Transcript(), []

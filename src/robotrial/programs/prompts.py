@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from robotrial.programs import tools
-from robotrial.programs.teaching.parsing import SECTIONS
+from robotrial.programs.replies import SECTIONS
 from robotrial.programs.transcript import Call, Message, Transcript, as_python
 
 _FIRST_CALLS, _LAST_CALLS = 30, 50

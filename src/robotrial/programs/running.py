@@ -9,7 +9,7 @@ from pathlib import Path
 from robotrial.programs.keys import ProgramEntry, TaughtPolicy, Teaching
 from robotrial.programs.plan import practice_budget
 from robotrial.programs.teaching import skills
-from robotrial.programs.teaching.library import budget_of, practised
+from robotrial.programs.teaching.log import budget_of, practised
 from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.policies.building import as_planned

@@ -6,18 +6,18 @@ This file grants it the tools and the robot's clock, and refuses whatever else i
 from __future__ import annotations
 
 import difflib
+import subprocess
 import time
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pydantic_monty as monty
 
-from robotrial.core.errors import PolicyFailure
-from robotrial.programs.limits import Limits
-from robotrial.programs.sandbox_process import Process
+from robotrial.core.errors import Outage, PolicyFailure
 
 MODULES = ("math", "random", "time", "json", "re", "itertools", "functools", "collections")
 """Those of the interpreter's own modules that programs are told of."""
@@ -35,6 +35,79 @@ _ADVICE = {
     "name 'robot' is not defined": "the tools are plain functions",
 }
 """For what models often write, by the interpreter's words for it."""
+_GRACE_S = 5.0
+_WATCHDOG = 'read -r _; kill -9 "$0" 2>/dev/null'
+"""Its input ends when we close it or die. A busy interpreter would notice neither by itself."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one program may use. Passing any of these is its policy's failure."""
+
+    timeout_s: float = 30.0
+    """Of the program's own computing between two tool calls."""
+    total_s: float = 120.0
+    """Of computing in all, or `timeout_s` if that is more. Motion and perception do not count."""
+    calls: int = 2000
+    """Reading the clock counts as a call."""
+    looks: int = 100
+    """Calls of perception tools, since each may be a paid request."""
+    memory_bytes: int = 128 * 2**20
+    source_characters: int = 100_000
+    argument_size: int = 2000
+    """Numbers, characters and containers in the arguments of one call."""
+    printed_characters: int = 100_000
+
+
+class Process:
+    """A fresh Monty interpreter, with an empty environment. It can be ended at any moment, and
+    ends with us."""
+
+    def __init__(self, limits: Limits, seed: int) -> None:
+        self._turn: Future[Any] | None = None
+        with ExitStack() as stack:
+            try:
+                self.session = _session(stack, limits, seed)
+                self._watchdog = subprocess.Popen(
+                    ["/bin/sh", "-c", _WATCHDOG, str(self.session.worker_pid)],
+                    stdin=subprocess.PIPE,
+                    start_new_session=True,
+                )
+            except (OSError, RuntimeError, monty.MontyError) as error:
+                raise Outage(f"the process for programs did not start: {error}") from error
+            # A call into the interpreter blocks, and would keep Ctrl-C and the stop key waiting.
+            self._thread = stack.enter_context(ThreadPoolExecutor(1, "program"))
+            self._open = stack.pop_all()
+
+    def begin(self, turn: Callable[[], Any]) -> Future[Any]:
+        self._turn = self._thread.submit(turn)
+        return self._turn
+
+    def close(self) -> None:
+        if self._turn is None or self._turn.done():
+            # It may have ended already, and its number may be another's by now.
+            self._watchdog.kill()
+        self._watchdog.communicate()
+        self._open.close()
+
+
+def _session(stack: ExitStack, limits: Limits, seed: int) -> monty.MontySession:
+    pool = monty.Monty(
+        min_processes=0,
+        max_processes=1,
+        max_checkouts_per_worker=1,
+        request_timeout=limits.timeout_s + _GRACE_S,
+    )
+    session = stack.enter_context(pool).checkout(
+        script_name="program.py",
+        limits={
+            "max_memory": limits.memory_bytes,
+            # A backstop. Looking up a tool's name is a suspension too.
+            "max_suspensions": 10 * limits.calls,
+        },
+        os_policy={"sleep": "call_host", "datetime": "call_host", "random_start": {"seed": seed}},
+    )
+    return stack.enter_context(session)
 
 
 @dataclass(frozen=True)

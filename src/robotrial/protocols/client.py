@@ -17,8 +17,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure, RobotrialError
-from robotrial.core.managed import ManagedPolicy
-from robotrial.core.policy import Briefing, Needs, Query
+from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Query
 from robotrial.core.registry import PROTOCOLS
 from robotrial.protocols.declared import check_greeting, session_key
 from robotrial.protocols.description import described, of_the_model, replacement

@@ -9,8 +9,7 @@ from itertools import chain
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Policy
-from robotrial.running.hosts import offline
-from robotrial.running.hosts.opening import open_host
+from robotrial.running.hosts.opening import SIMULATORS, describe_offline, open_host
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.ignored import refuse_ignored
 from robotrial.running.loop.attempt import Runner
@@ -217,10 +216,10 @@ def _open(
                 host = opened(entry.python)
                 offer, natives = host.offer(), host.native_tasks()
         except InputError as error:
-            if not planning or kind not in offline.SIMULATORS:
+            if not planning or kind not in SIMULATORS:
                 raise
             # A wrong setting is refused again here, where no simulator is needed.
-            host, (offer, natives), lacking = opened(None), offline.describe(kind), str(error)
+            host, (offer, natives), lacking = opened(None), describe_offline(kind), str(error)
     if offer.joint_limits and not defaults.own_joint_ranges:
         offer = replace(offer, joint_limits=replace(offer.joint_limits, own_range=False))
     for name, matched in policies.items():

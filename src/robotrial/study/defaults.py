@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from robotrial.study.design import designs
-from robotrial.study.plan import SAFETY_VERSION, Defaults, PlannedPolicy, StepLimit
-from robotrial.study.policies import ServerSettings
+from robotrial.study.plan import SAFETY_VERSION, Defaults, PlannedPolicy, ServerSettings, StepLimit
 from robotrial.study.study import Study
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.libero.suites import MAX_STEPS

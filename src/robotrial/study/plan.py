@@ -3,9 +3,9 @@
 import hashlib
 import json
 from operator import not_
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, JsonValue, SerializeAsAny, model_validator
+from pydantic import ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
 from robotrial.core.registry import parts
 from robotrial.documents.model import Frozen
@@ -18,7 +18,6 @@ from robotrial.study.keys import (
     TrialKeys,
     with_keys,
 )
-from robotrial.study.policies import ClassOptions, ServerSettings
 from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Scene
 
@@ -30,6 +29,27 @@ IMPORTED, RECORDED = "imported", "recorded"
 """The host's type in the plan of a run that our own loop did not conduct."""
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
+class ClassOptions(PolicySettings):
+    """The keywords of a class's constructor."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, JsonValue]
+    kinds: ClassVar = ("scripted", "python", "imported")
+    under: ClassVar = ("options",)
+
+
+class ServerSettings(PolicySettings):
+    """A whole preset. Only a rerun checks its other keys, as reading a run needs no protocol."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, JsonValue]
+    kinds: ClassVar = ("server",)
+    free: ClassVar = "constants"
+
+    protocol: str = ""
+    constants: dict[str, JsonValue] = {}
 
 
 def digest(*parts: object) -> str:

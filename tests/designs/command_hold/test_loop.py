@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from robotrial import DROID_JOINT_POSITION, LIBERO_EE_DELTA, InputError
-from robotrial.designs.command_hold.repeating import repeat
+from robotrial.designs.command_hold.loop import repeat
 from tests.fakes import Turner, dial_study
 from tests.invocations import calls, invoke
 

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import robotrial
 from robotrial.core.errors import Diverged
-from robotrial.designs.command_hold.repeating import repeat
+from robotrial.designs.command_hold.loop import repeat
 from robotrial.study.study import read_study
 from robotrial.study.tasks.lookup import find_tasks
 from robotrial_hosts.actions import LIBERO_EE_DELTA

@@ -9,7 +9,7 @@ import pytest
 from robotrial.core.errors import InputError
 from robotrial.protocols.preset import load_preset
 from robotrial.protocols.state import split
-from robotrial.running.hosts.offline import describe
+from robotrial.running.hosts.opening import describe
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from robotrial_hosts.robocasa.task_roles import carry, work

@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from robotrial.core.errors import Diverged, InputError, RigFault
-from robotrial.measures.retention.stillness import stay
+from robotrial.measures.retention.loop import stay
 from robotrial.running.hosts.opening import open_host
 from robotrial_hosts.actions import VLABENCH_EE_POSE as POSE
 from robotrial_hosts.api import Scene

@@ -3,7 +3,7 @@ from unittest import mock
 import numpy as np
 
 from robotrial import DROID_JOINT_POSITION, Diverged, SafetyStop
-from robotrial.measures.retention.stillness import stay
+from robotrial.measures.retention.loop import stay
 from tests.fakes import Dial, Turner, dial_study
 from tests.forgery import failures
 from tests.invocations import ends, invoke

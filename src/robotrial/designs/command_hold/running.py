@@ -2,7 +2,7 @@
 
 from robotrial.core.errors import InputError
 from robotrial.designs.command_hold.keys import HoldPlan
-from robotrial.designs.command_hold.repeating import check_repeatable
+from robotrial.designs.command_hold.loop import check_repeatable
 from robotrial.running.part import RunningPart
 from robotrial.running.setup import Setup
 from robotrial.study.plan import Plan

@@ -6,7 +6,6 @@ from typing import Any
 
 from robotrial.core.errors import InputError
 from robotrial.core.names import fold, pick
-from robotrial.designs.paired_requests.sides import exchanged
 from robotrial.documents.document import Document, Place
 from robotrial.documents.model import Frozen
 from robotrial.study.tasks.definition import Definition
@@ -178,3 +177,14 @@ def _folded_line(document: Document, place: Place) -> int | None:
 
 def _spoken(name: str) -> str:
     return name.replace("_", " ")
+
+
+def exchanged(task: Task, names: tuple[str, str]) -> Task:
+    """The task with each of two objects in the other's region, so that no goal keeps one side."""
+    definition = Definition.model_validate(task.definition)
+    objects = {item.name: item for item in definition.objects}
+    first, second = (objects[name] for name in names)
+    for item, other in ((first, second), (second, first)):
+        objects[item.name] = item.model_copy(update={"x_m": other.x_m, "y_m": other.y_m})
+    changed = definition.model_copy(update={"objects": tuple(objects.values())})
+    return task.model_copy(update={"definition": changed.model_dump(mode="json")})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from robotrial.core.errors import InputError
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
 from robotrial.designs.paired_requests.fixture_file import is_fixture, load_fixtures
+from robotrial.designs.paired_requests.fixture_goals import exchanged
 from robotrial.designs.paired_requests.keys import (
     CONTROLS,
     REQUESTS,
@@ -14,7 +15,6 @@ from robotrial.designs.paired_requests.keys import (
     PairedFile,
     PairedPlan,
 )
-from robotrial.designs.paired_requests.sides import exchanged
 from robotrial.documents.document import Document
 from robotrial.measures.retention.keys import RetentionFile
 from robotrial.study.design import Design, Level

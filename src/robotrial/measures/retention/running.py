@@ -1,7 +1,7 @@
 """Whether the robot can be kept still, which retention needs."""
 
 from robotrial.measures.retention.keys import RetentionPlan
-from robotrial.measures.retention.stillness import check_retainable
+from robotrial.measures.retention.loop import check_retainable
 from robotrial.running.part import RunningPart
 from robotrial.running.setup import Setup
 from robotrial.study.plan import Plan

@@ -11,8 +11,16 @@ from robotrial.programs.plan import practice_budget
 from robotrial.programs.policy import ProgramPolicy
 from robotrial.programs.teaching import skills
 from robotrial.programs.teaching.corrector import Corrector, SavedSkill
-from robotrial.programs.teaching.library import PRACTICE, task_folder, used
-from robotrial.programs.teaching.log import Correction, GaveUp, Judged, Learned, LogEntry
+from robotrial.programs.teaching.log import (
+    PRACTICE,
+    Correction,
+    GaveUp,
+    Judged,
+    Learned,
+    LogEntry,
+    task_folder,
+    used,
+)
 from robotrial.programs.teaching.log_writer import LogWriter, read_rollout
 from robotrial.programs.teaching.rounds import Postponed, Rounds, Subject, fault_left
 from robotrial.programs.transcript import Exchange

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from robotrial.core.errors import InputError
-from robotrial.documents.reading import read_up_to
+from robotrial.documents.document import read_up_to
 from robotrial.store import files
 from robotrial.study.privacy.withheld import withhold_real_paths
 

@@ -1,16 +1,23 @@
-"""Opening the host that a study names."""
+"""Opening the host that a study names, or describing a shipped one without its software."""
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
 from robotrial.core.registry import HOSTS, import_root
 from robotrial.running.hosts.child_host import ChildHost
-from robotrial_hosts.api import Host
+from robotrial_hosts.api import Host, NativeTask, Offer
 from robotrial_hosts.loading import build_host
+
+SIMULATORS = {
+    "libero": "robotrial_hosts.libero.host",
+    "robocasa": "robotrial_hosts.robocasa.host",
+    "vlabench": "robotrial_hosts.vlabench.host",
+}
 
 
 def open_host(target: str, python: str | None, options: Mapping[str, Any], folder: Path) -> Host:
@@ -40,3 +47,10 @@ def find_interpreter(python: str, folder: Path, whose: str) -> Path:
         f"the {whose}'s python, {path}, is not a file. Activate the {whose}'s environment "
         "and set `python:` to what `which python` prints"
     )
+
+
+def describe_offline(simulator: str) -> tuple[Offer, Sequence[NativeTask]]:
+    """Its cameras, state and actions, and its benchmark's tasks with their limits, so that a study
+    can be planned anywhere."""
+    offer, tasks = import_module(SIMULATORS[simulator]).offline()
+    return offer, tasks

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
-from robotrial.core.managed import ManagedPolicy
-from robotrial.core.policy import Briefing, Needs, Policy, Query
+from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Policy, Query
 from robotrial.store.records import PolicyFacts
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry

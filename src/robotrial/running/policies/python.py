@@ -7,8 +7,7 @@ from robotrial.running.machine import Machine
 from robotrial.running.policies.kinds import PolicyKind, import_beside
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
-from robotrial.study.plan import PlannedPolicy
-from robotrial.study.policies import ClassOptions
+from robotrial.study.plan import ClassOptions, PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 
 

@@ -17,8 +17,7 @@ from robotrial.running.policies.kinds import PolicyKind, api_key, import_beside
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.records import Manifest
-from robotrial.study.plan import PlannedPolicy
-from robotrial.study.policies import ServerSettings
+from robotrial.study.plan import PlannedPolicy, ServerSettings
 from robotrial.study.settings import PolicyEntry
 
 

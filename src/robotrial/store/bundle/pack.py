@@ -22,8 +22,7 @@ from robotrial.store.bundle.layout import (
     is_video,
     refuse_inside_bundle,
 )
-from robotrial.store.bundle.public import check_public
-from robotrial.store.bundle.redaction import Redaction
+from robotrial.store.bundle.redaction import Redaction, check_public
 from robotrial.store.bundle.unpack import DAMAGE
 from robotrial.store.outputs import Output
 from robotrial.store.publishing import log_names, rollout_folders

@@ -5,8 +5,9 @@ stays wrong. So a bundle passes its audit exactly if the run does.
 """
 
 import hashlib
+import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,9 +22,12 @@ from robotrial.store.records import Listed, Manifest, Opening, Result, Verdict
 from robotrial.store.run import EVENTS, LISTED, MANIFEST, Run
 from robotrial.store.seal import sealed
 from robotrial.study.privacy.public import is_named
+from robotrial.study.privacy.withheld import PATH
 
 M = TypeVar("M", bound=BaseModel)
 _HASH = re.compile(rb'(?<=")(?:[\da-f]{64}|[\da-f]{16})(?=")')
+_SERVER = re.compile(r"\b(?:(?:wss?|tcp|grpcs?)://[\w\[]|https?://[\w.-]+:\d)[^\s\"]*")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
 class Redaction:
@@ -128,3 +132,28 @@ class Redaction:
 
 def _sealed(fingerprints: Mapping[str, str]) -> dict[str, str]:
     return {place: sealed(place, each) for place, each in fingerprints.items()}
+
+
+def check_public(path: Path, content: bytes) -> None:
+    """The last look at a record, which must hold no local path or address. Records are written
+    without these, except for what a task or a name was given to hold."""
+    text = content.decode("utf-8", "replace")
+    for each in own_records():
+        text = each.checked_text(path.name, text)
+    if found := [*filter(_is_local, _paths(text)), *_SERVER.findall(text)]:
+        raise InputError(
+            f"{path} holds {found[0]}, and a bundle holds no local path or address. Taking it out "
+            "would break the checksums: keep it out of the study's names and tasks, and run again"
+        )
+
+
+def _paths(text: str) -> Iterator[str]:
+    return (
+        match[0].removeprefix("file://") for match in PATH.finditer(_ESCAPED_SPACE.sub(" ", text))
+    )
+
+
+def _is_local(path: str) -> bool:
+    """A name such as /camera/left only looks like a path."""
+    top = path.split("/")[1]
+    return path.startswith("~") or top in ("home", "Users") or os.path.isdir(f"/{top}")
