@@ -144,7 +144,7 @@ _CORE = {
     "verdicts": [
         *(ATTEMPT, _TRIAL_ID, _POLICY, *fields("about", by=str, author=str)),
         Column("at", str, lambda at: at.about.at.isoformat()),
-        *fields("about", reason=str, after_unblinding=bool),
+        *fields("about", reason=str, after_unblinding=bool, immediate=bool),
         Column("counts", bool, _stands),
         Column("success", bool, lambda at: None if at.row.control else at.about.marks.success),
         *fields("about.marks", failure_mode=str, note=str),

@@ -7,6 +7,7 @@ from itertools import pairwise
 from robotrial.analysis.voids import charged_voids
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
+from robotrial.store import checksums
 from robotrial.store.attempts.attempt import OPENING, RESULT, RULINGS, VERDICTS, Attempt
 from robotrial.store.records import FAILURES, VOIDS, End
 from robotrial.store.run import ATTEMPTS, EVENTS, MANIFEST, Run, was_conducted
@@ -118,3 +119,23 @@ def unfinished(run: Run) -> Iterator[str]:
 def _missing(first: int, last: int, evidence: str, findings: Findings) -> None:
     more = f", and so are those up to {last:06d}" if last > first else ""
     findings.fail(Check.TRIALS, f"{ATTEMPTS}/{first:06d}-*", f"is missing{more}: {evidence}")
+
+
+def check_immediate(run: Run, findings: Findings) -> None:
+    """A correction that is called immediate replaces a verdict unremarked, so it must be one."""
+    if not (corrected := [a for a in run.attempts if any(v.immediate for v in a.verdicts)]):
+        return
+    begun, begun_by = 0, defaultdict(list)
+    for name in checksums.history(run.folder):
+        begun += name.endswith(OPENING)
+        begun_by[name].append(begun)
+    for attempt in corrected:
+        file, verdicts = where(attempt, VERDICTS), attempt.verdicts
+        # From the last, since a record may have entered the log with several lines.
+        times = dict(zip(reversed(range(len(verdicts))), reversed(begun_by[file]), strict=False))
+        signed = [(verdict.by, verdict.author) for verdict in verdicts]
+        for at in (at for at, verdict in enumerate(verdicts) if verdict.immediate):
+            late = at - 1 in times and times[at - 1] != times[at]
+            if not at or signed[at - 1] != signed[at] or late:
+                problem = "calls a correction immediate that did not follow its verdict at once"
+                findings.fail(Check.PROTOCOL, file, problem)

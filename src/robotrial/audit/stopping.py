@@ -54,7 +54,7 @@ def _decider(run: Run, charging: bool = True) -> Attempt | None:
 
 
 def _changed(attempt: Attempt) -> bool:
-    return len({v.marks.success for v in attempt.verdicts if v.by != "second_rater"}) > 1
+    return len({v.marks.success for v in attempt.meant if v.by != "second_rater"}) > 1
 
 
 def _scored_before(run: Run, later: Attempt) -> bool:

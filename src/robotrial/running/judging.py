@@ -1,21 +1,47 @@
 """Putting attempts to an operator, during a study or later from their videos."""
 
 import getpass
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 from robotrial.core.errors import InputError
 from robotrial.core.names import pick
-from robotrial.running.operator import Operator, Progress, Retake, ScoreRequest
+from robotrial.running.operator import Operator, Progress, Retake, Saved, Scored, ScoreRequest
 from robotrial.store.attempts.attempt import Attempt, person
-from robotrial.store.records import FAILURES, End, alias, rival_marks
-from robotrial.store.run import Outcome
+from robotrial.store.attempts.frames import views
+from robotrial.store.records import FAILURES, End, Marks, alias, rival_marks
+from robotrial.store.run import DRAFTS, Outcome
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
 
 
 def judge(
-    writer: Writer, operator: Operator, trial: Trial, attempt: Attempt, second_rater: bool = False
+    writer: Writer,
+    operator: Operator,
+    trial: Trial,
+    attempt: Attempt,
+    second_rater: bool = False,
+    reversed_: Callable[[], None] = lambda: None,
 ) -> Attempt:
-    """Each answer is on the disk before the next question."""
+    """Each answer is on the disk before the next question. The verdict is left open to
+    correction, and `reversed_` is called if one changes its success."""
+
+    def save(attempt: Attempt, verdict: Scored, immediate: bool) -> Attempt:
+        marks = _marks(trial, request, verdict)
+        attempt = writer.score(attempt, marks, verdict.reason, second_rater, immediate)
+
+        def correct(again: Scored) -> None:
+            if (corrected := _marks(trial, request, again)) != marks:
+                save(attempt, again, immediate=True)
+                if corrected.success != marks.success:
+                    reversed_()
+
+        asked = replace(request, earlier=marks, immediate=True, can_retake=False, draft=None)
+        operator.saved = Saved(asked, correct)
+        return attempt
+
     if attempt.end == End.UNEXPLAINED_STOP:
         assert attempt.result
         request = _request(writer, trial, attempt, second_rater)
@@ -23,6 +49,7 @@ def judge(
             return attempt
         collided, note = answer
         attempt = writer.rule(attempt, End.SAFETY_STOP if collided else End.RIG_FAULT, note)
+        _drop_draft(request)
     if attempt.void:
         return attempt
     request = _request(writer, trial, attempt, second_rater)
@@ -32,12 +59,18 @@ def judge(
     if isinstance(verdict, Retake):
         if not (request.can_retake and verdict.reason.strip()):
             raise InputError("only an unscored attempt can be retaken, and it takes a reason")
-        return writer.rule(attempt, End.RETAKE, verdict.reason)
-    marks = verdict.marks
-    if request.task.rivals:
-        attained = rival_marks(trial, request.task, marks.goals or (), marks.retained)
-        marks = attained.model_copy(update={"note": marks.note})
-    return writer.score(attempt, marks, verdict.reason, second_rater)
+        attempt = writer.rule(attempt, End.RETAKE, verdict.reason)
+    else:
+        attempt = save(attempt, verdict, immediate=False)
+    _drop_draft(request)
+    return attempt
+
+
+def review(operator: Operator, last: bool) -> None:
+    """The last chance to correct the verdict that was just saved, if there is one."""
+    if operator.saved:
+        operator.review(last)
+        operator.saved = None
 
 
 def to_score(writer: Writer, again: bool, second_rater: bool, code: str | None) -> list[Outcome]:
@@ -94,10 +127,35 @@ def _scored_by_others(writer: Writer, outcomes: list[Outcome]) -> list[Outcome]:
 def score_all(
     writer: Writer, operator: Operator, outcomes: list[Outcome], second_rater: bool = False
 ) -> None:
-    for done, outcome in enumerate(outcomes):
+    awaiting, unscored = {each.trial.id for each in writer.run().awaiting()}, 0
+    operator.progress(Progress(0, len(outcomes), None))
+    for done, outcome in enumerate(outcomes, 1):
         assert outcome.counted
-        operator.progress(Progress(done, len(outcomes), None))
-        judge(writer, operator, outcome.trial, outcome.counted, second_rater)
+        judged = judge(writer, operator, outcome.trial, outcome.counted, second_rater)
+        if judged.verdicts == outcome.counted.verdicts:
+            unscored += second_rater or outcome.trial.id in awaiting
+        operator.progress(Progress(done, len(outcomes), None, unscored))
+    review(operator, last=True)
+
+
+def _marks(trial: Trial, request: ScoreRequest, verdict: Scored) -> Marks:
+    marks = verdict.marks
+    if not request.task.rivals:
+        return marks
+    attained = rival_marks(trial, request.task, marks.goals or (), marks.retained)
+    return attained.model_copy(update={"note": marks.note})
+
+
+def _draft(writer: Writer, attempt: Attempt, second_rater: bool) -> Path:
+    """One for each person and question, so that no rater meets another's marks."""
+    asked = person(writer.author), second_rater, str(attempt.end)
+    digest = hashlib.sha256(repr(asked).encode()).hexdigest()[:12]
+    return writer.folder / DRAFTS / f"{attempt.folder.name}-{digest}.json"
+
+
+def _drop_draft(request: ScoreRequest) -> None:
+    if request.draft:
+        request.draft.unlink(missing_ok=True)
 
 
 def _request(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool) -> ScoreRequest:
@@ -115,4 +173,6 @@ def _request(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool)
         can_retake=attempt.marks is None and not (second_rater or plan.imported),
         earlier=attempt.marks if judged and not second_rater else None,
         retention=plan.marks_retained,
+        views=views(attempt, writer.manifest.host.cameras),
+        draft=_draft(writer, attempt, second_rater),
     )

@@ -1,9 +1,9 @@
 """What a study asks of the person who runs it. Nothing here carries a policy's name if blinded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -20,11 +20,18 @@ class Quit(RobotrialError):
     """Raised by any prompt when the operator ends the invocation. The run can be resumed."""
 
 
+class Rescored(Quit):
+    """Raised by a prompt during which the last verdict's success was corrected. What it asked for
+    may no longer be wanted, so the scheduler looks at the run afresh."""
+
+
 @dataclass(frozen=True)
 class Progress:
     done: int
     total: int
     seconds_left: float | None
+    unscored: int = 0
+    """Those of `done` that the operator left for later."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +83,21 @@ class ScoreRequest:
     """False after a fault that counts as a failure: only partial progress is asked for."""
     can_retake: bool
     earlier: Marks | None = None
-    """The verdict that this one would supersede. Then the answer needs a reason."""
+    """The verdict that this one would supersede. """
     retention: bool = False
     """Whether to ask if what was attained stayed so."""
     brief: bool = False
     """Whether only the outcome is wanted, as of practice. Then the task comes without a rubric."""
+    immediate: bool = False
+    """Whether `earlier` has only just been saved."""
+    views: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The height and width of each camera in the video, from left to right, if they are known."""
+    draft: Path | None = None
+    """Where a console may keep a half-filled form, for the next time that this is asked."""
+
+    @property
+    def needs_reason(self) -> bool:
+        return self.earlier is not None and not self.immediate
 
 
 @dataclass(frozen=True)
@@ -95,8 +112,45 @@ class Retake:
     reason: str
 
 
+@dataclass(frozen=True)
+class Saved:
+    """The verdict that was saved last, while it may still be corrected."""
+
+    request: ScoreRequest
+    """The question to ask again. Its `earlier` is the verdict."""
+    correct: Callable[[Scored], None]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What a command has to say last."""
+
+    left: tuple[tuple[str, str], ...]
+    """What is still to do, each with the command that does it, if one does."""
+    report: Path | None
+    """None if this person must not see the results yet."""
+
+
 class Operator(ABC):
     """Prompts block, on the thread that drives the host, and Ctrl-C interrupts them."""
+
+    saved: Saved | None = None
+    """Each prompt shows it and offers to correct it, until a rollout starts."""
+
+    def correct_saved(self) -> None:
+        """A console calls this when asked to, and then puts its own prompt again."""
+        saved, self.saved = self.saved, None
+        assert saved
+        verdict = self.score(saved.request)
+        self.saved = saved
+        if isinstance(verdict, Scored):
+            saved.correct(verdict)
+
+    def review(self, last: bool) -> None:  # noqa: B027
+        """A prompt for `saved` alone, before the end or anything else that may break the blind."""
+
+    def end(self, ending: Ending) -> None:  # noqa: B027
+        """For a console that is elsewhere than the command's own output."""
 
     @abstractmethod
     def progress(self, progress: Progress) -> None: ...

@@ -227,6 +227,8 @@ class Verdict(Frozen):
     at: AwareDatetime
     reason: _Words = ""
     after_unblinding: bool = False
+    immediate: bool = Field(default=False, exclude_if=lambda immediate: not immediate)
+    """Whether it corrects the verdict just saved, before any other attempt has begun."""
     marks: Marks
 
 

@@ -105,7 +105,12 @@ class Writer:
         return attempt
 
     def score(
-        self, attempt: Attempt, marks: Marks, reason: str, second_rater: bool = False
+        self,
+        attempt: Attempt,
+        marks: Marks,
+        reason: str,
+        second_rater: bool = False,
+        immediate: bool = False,
     ) -> Attempt:
         verdict = Verdict(
             by="second_rater" if second_rater else "operator",
@@ -113,6 +118,7 @@ class Writer:
             at=now(),
             reason=reason,
             after_unblinding=self._was_unblinded(attempt),
+            immediate=immediate,
             marks=marks,
         )
         checksums.append(self.folder, attempt.folder / VERDICTS, verdict)

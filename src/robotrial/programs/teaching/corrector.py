@@ -1,7 +1,8 @@
 """What teaching asks of a person, beyond what a trial does."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from robotrial.programs.transcript import Transcript
@@ -29,6 +30,8 @@ class CorrectionRequest:
     budget: int
     blinded: bool = False
     """Whether the run is blinded, or will be once practice is over."""
+    views: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """As in a `ScoreRequest`."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.worker import Job, Reply, Worker
 from robotrial.store import checksums
 from robotrial.store.attempts.attempt import RESULT, Attempt
-from robotrial.store.attempts.frames import stills
+from robotrial.store.attempts.frames import stills, views
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import (
     FAILURES,
@@ -167,6 +167,7 @@ class Rounds:
                 left=left,
                 budget=subject.budget,
                 blinded=subject.blinded,
+                views=views(rollout, self._host.cameras),
             )
             with self.person() as person:
                 text = person.correct(request)
@@ -252,6 +253,7 @@ class Rounds:
             can_succeed=True,
             can_retake=True,
             brief=True,
+            views=views(rollout, self._host.cameras),
         )
         with self.person() as person:
             if rollout.end == End.UNEXPLAINED_STOP:

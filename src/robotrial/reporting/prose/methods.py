@@ -86,6 +86,8 @@ def _judging(results: Results) -> Iterator[str]:
         yield f"Success was judged by {listed(found)}."
     if late := conduct.judged_unblind(pool.rows):
         yield f"Unblinding came before {count(late, 'verdict')}."
+    if corrected := conduct.immediate_corrections(pool.rows):
+        yield phrases.corrected_immediately(corrected)
     if changed := conduct.reversals(pool.rows):
         yield phrases.rescored(changed)
     for each in results.agreements:

@@ -246,6 +246,13 @@ def counts(pool: Pool) -> Iterator[str]:
         )
 
 
+def corrected_immediately(changed_success: Sequence[bool]) -> str:
+    return (
+        f"The operator corrected {count(len(changed_success), 'verdict')} straight after saving, "
+        f"before any other attempt began; success changed in {sum(changed_success):,}."
+    )
+
+
 def rescored(reversals: Sequence[Verdict]) -> str:
     late = sum(verdict.after_unblinding for verdict in reversals)
     when = f", {late:,} after unblinding" if late else ""

@@ -57,6 +57,7 @@ def summary(results: Results) -> Json:
         ],
         "verdicts_after_unblinding": conduct.judged_unblind(pool.rows),
         "rescored_attempts": len(conduct.reversals(pool.rows)),
+        "immediately_corrected_attempts": len(conduct.immediate_corrections(pool.rows)),
         "light_drift_attempts": len(results.drift.light_changes),
         "runs": [_source(source) for source in pool.sources],
     }

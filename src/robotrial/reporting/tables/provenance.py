@@ -81,6 +81,8 @@ def _facts(results: Results, source: GivenRun) -> Iterator[tuple[str, str]]:
     rows = [row for row in results.pool.rows if row.run == source.number]
     if late := conduct.judged_unblind(rows):
         yield "After unblinding", f"{phrases.count(late, 'verdict')} of those that count"
+    if corrected := conduct.immediate_corrections(rows):
+        yield "Corrected at once", phrases.corrected_immediately(corrected)
     if changed := conduct.reversals(rows):
         reasons = dict.fromkeys(f"“{each.reason}”" for each in changed if each.reason)
         yield "Rescored", f"{phrases.rescored(changed)} {phrases.listed(reasons)}".strip()

@@ -7,9 +7,11 @@ now, and the executor where a job is carried out. All that follows from an answe
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from robotrial.core.errors import InputError
-from robotrial.running.operator import Progress
+from robotrial.running.judging import review
+from robotrial.running.operator import Progress, Rescored
 from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.backlog import Backlog, Where
 from robotrial.running.scheduling.executor import Executor, Slot
@@ -29,22 +31,28 @@ def schedule(executor: Executor) -> None:
     writer, decided = executor.writer, False
     try:
         executor.resume()
-        run, pending = writer.run(), []
-        if run.stopped_early:
-            return
-        settled = stopping_rule(run.plan)
-        for outcome in run.outcomes():
-            for attempt in outcome.attempts:
-                decided |= settled(outcome.trial, attempt)
-            if not outcome.counted:
-                pending.append(outcome.trial)
-        if pending and not decided:
-            decided = _Scheduler(executor, pending, settled).run()
+        while True:
+            with suppress(Rescored):
+                decided = not writer.run().stopped_early and _run_pending(executor)
+                review(executor.operator, last=True)
+                break
     finally:
         executor.close(discard=decided)
     if decided and writer.run().counts()["pending"]:
         writer.log(StoppedEarly())
         executor.notify("The planned test has reached its answer, so the study stops.")
+
+
+def _run_pending(executor: Executor) -> bool:
+    """Returns whether the study may stop early."""
+    run, pending, decided = executor.writer.run(), [], False
+    settled = stopping_rule(run.plan)
+    for outcome in run.outcomes():
+        for attempt in outcome.attempts:
+            decided |= settled(outcome.trial, attempt)
+        if not outcome.counted:
+            pending.append(outcome.trial)
+    return decided or (bool(pending) and _Scheduler(executor, pending, settled).run())
 
 
 def stopping_rule(plan: Plan) -> Callable[[Trial, Attempt], bool]:
@@ -290,4 +298,5 @@ class _Scheduler:
             self._shown, self._shown_s = self._done, time.monotonic()
             total, left = len(self._plan.trials), len(self._pending) - self._done
             left_s = (self._shown_s - self._began_s) / self._done * left if self._done else None
-            self._executor.operator.progress(Progress(total - left, total, left_s))
+            unscored = len(self._executor.writer.run().awaiting()) if self._plan.attended else 0
+            self._executor.operator.progress(Progress(total - left, total, left_s, unscored))

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from robotrial.running.judging import judge
-from robotrial.running.operator import Operator, Placing
+from robotrial.running.judging import judge, review
+from robotrial.running.operator import Operator, Placing, Rescored
 from robotrial.running.part import running_parts
 from robotrial.running.policies.addresses import addresses_of
 from robotrial.running.policies.warm_up import spares
@@ -32,7 +32,7 @@ class ThisProcess(Executor):
             Slot("This process"),
             ExitStack(),
         )
-        self._arrived = False
+        self._arrived = self._resumed = False
         self._camera = next(iter(writer.manifest.host.cameras), None)
         self._ghosts: dict[tuple[str, int], Path | None] = {}
         self._brightness: float | None = None
@@ -68,6 +68,7 @@ class ThisProcess(Executor):
         trials = {trial.id: trial for trial in plan.trials}
         for attempt in writer.run().attempts:
             self._remember(trials[attempt.opening.trial], attempt)
+        self._resumed = True
 
     def arrivals(self, most: int) -> list[Slot]:
         before, self._arrived = self._arrived, True
@@ -104,6 +105,7 @@ class ThisProcess(Executor):
 
     def enter(self, attempt: Attempt) -> Attempt:
         assert attempt.result
+        self.operator.saved = None
         self.writer.keep(attempt)
         if attempt.end == End.RIG_FAULT:
             self.writer.log(RigFaulted(problem=attempt.result.detail))
@@ -126,10 +128,20 @@ class ThisProcess(Executor):
 
     def _judge_and_follow(self, trial: Trial, attempt: Attempt, awaiting: bool) -> Attempt:
         if awaiting and self._plan.attended:
-            attempt = judge(self.writer, self.operator, trial, attempt)
+            attempt = judge(self.writer, self.operator, trial, attempt, reversed_=self._reversed)
+        if self._follow_ups and self.operator.saved:
+            # Whether anything follows an attempt tells whose it is, so its verdict is final first.
+            review(self.operator, last=False)
+            attempt = next(a for a in self.writer.run().attempts if a.number == attempt.number)
         for follow in self._follow_ups:
             follow(trial, attempt)
         return attempt
+
+    def _reversed(self) -> None:
+        """The scheduler must start again if it has already heard the verdict."""
+        if self._resumed and not self._follow_ups:
+            self._arrived = False
+            raise Rescored
 
     def _remember(self, trial: Trial, attempt: Attempt) -> None:
         """The first start of a scene, and of the run, are what later ones are held to."""

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +65,21 @@ class Attempt:
         """The latest one, leaving second raters aside."""
         return next((v for v in reversed(self.verdicts) if v.by != "second_rater"), None)
 
+    @property
+    def meant(self) -> list[Verdict]:
+        """Its verdicts, without those that were corrected immediately."""
+        following = zip_longest(self.verdicts, self.verdicts[1:])
+        return [verdict for verdict, after in following if not (after and after.immediate)]
+
     def ratings(self) -> dict[str, tuple[Verdict, Verdict]]:
         """For each second rater, two first verdicts: that of whoever had scored the attempt last
         when they rated it, and their own. Later ones may have been swayed."""
         firsts: dict[str, Verdict] = {}
-        for verdict in self.verdicts:
+        for verdict in self.meant:
             firsts.setdefault(person(verdict.author), verdict)
         found: dict[str, tuple[Verdict, Verdict]] = {}
-        standing = next((v for v in self.verdicts if v.by != "second_rater"), None)
-        for verdict in self.verdicts:
+        standing = next((v for v in self.meant if v.by != "second_rater"), None)
+        for verdict in self.meant:
             if verdict.by != "second_rater":
                 standing = verdict
             elif standing and firsts[who := person(verdict.author)] is verdict:

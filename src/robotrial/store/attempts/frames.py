@@ -41,6 +41,14 @@ def sizes_of(attempt: Attempt, cameras: Sequence[str]) -> dict[str, tuple[int, i
     return sizes
 
 
+def views(attempt: Attempt, cameras: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """As `sizes_of`, or none if the video cannot be taken apart, as an imported one cannot."""
+    try:
+        return sizes_of(attempt, cameras)
+    except (InputError, OSError):
+        return {}
+
+
 def frames(
     attempt: Attempt, sizes: Mapping[str, tuple[int, int]], video: Path | None = None
 ) -> Iterator[dict[str, Image]]:
