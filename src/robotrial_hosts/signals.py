@@ -15,16 +15,20 @@ UNITS = {
     "ee_position_m": "m",
     "joint_torque_nm": "N m",
     "self_contact": "boolean",
+}
+"""`tilt_deg` means something while `carried`, and `slip_m` while `gripping`: from the start of
+carrying until a commanded release, even if the object is lost. `joint_torque_nm` has a value for
+each joint and `ee_position_m` three; the rest are scalars. In simulation, forces, torques,
+displacements and speed are the largest magnitude over the step's physics substeps."""
+
+SERVO_UNITS = {
     "joint_load_pct": "%",
     "arm_load_pct": "%",
     "joint_current_a": "A",
     "joint_temperature_c": "°C",
 }
-"""`tilt_deg` means something while `carried`, and `slip_m` while `gripping`: from the start of
-carrying until a commanded release, even if the object is lost. Those named `joint_` have a value
-for each joint and `ee_position_m` three; the rest are scalars. A servo's load is a share of its
-full drive, and `arm_load_pct` is the largest, grippers aside. In simulation, forces, torques,
-displacements and speed are the largest magnitude over the step's physics substeps."""
+"""Those named `joint_` have a value for each servo. A load is a share of the servo's full drive,
+and `arm_load_pct` is the largest, grippers aside."""
 
 BODIES = "_bodies"
 """A signal's name with this ending is text that names the bodies behind it, joined by ` + `."""

@@ -79,7 +79,7 @@ class LerobotRobot(Host):
             state={STATE: len(self._state)},
             actions=(self._meaning,),
             physical=True,
-            signals={name: signals.UNITS[name] for name in given},
+            signals={name: signals.SERVO_UNITS[name] for name in given},
             versions={
                 "lerobot": version("lerobot"),
                 "calibration": hashlib.sha256(calibration.encode()).hexdigest()[:16],

@@ -18,7 +18,7 @@ STATE = "state."
 POSITION = "ee_position_m"
 DERIVED = {"ee_speed_m_s": "m/s", "ee_acceleration_m_s2": "m/s²", "ee_jerk_m_s3": "m/s³"}
 """The magnitudes of the first, second and third derivative of POSITION, with their units."""
-UNITS = signals.UNITS | DERIVED
+UNITS = signals.UNITS | signals.SERVO_UNITS | DERIVED
 BOOLEAN = "boolean"
 
 
