@@ -14,7 +14,7 @@ from robotrial.importers.build import import_run
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
-from robotrial.reporting.summary.whole import summary
+from robotrial.reporting.summary import summary
 from robotrial.reporting.tables import success
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.latex import as_latex

@@ -18,7 +18,7 @@ from robotrial.analysis.results import analyse
 from robotrial.api import evidence
 from robotrial.cli.main import app
 from robotrial.measures.safety import load_profile, scoring
-from robotrial.reporting.summary.whole import as_json, summary
+from robotrial.reporting.summary import as_json, summary
 from robotrial.running.operator import Quit
 from robotrial.store.access import open_run
 from robotrial.store.bundle import pack

@@ -10,12 +10,13 @@ from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import FAILURES, End
 
+CRASH = "a crash or unusable actions"
 NO_MODE = "not recorded"
 OTHER_GOAL = "attained the other goal"
 OTHER_MODES = "all other modes"
 _MOST_MODES = 15
 _FAULTS = {
-    End.POLICY_FAULT: "a crash or unusable actions",
+    End.POLICY_FAULT: CRASH,
     End.NUMERICAL: "physics diverged",
     End.SAFETY_STOP: "safety stop",
 }

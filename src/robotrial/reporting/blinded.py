@@ -6,9 +6,9 @@ Even the study's name is left out, since studies are often named after their pol
 from collections import Counter
 from collections.abc import Sequence
 
-from robotrial.reporting.page.templating import template
+from robotrial.reporting.page.blocks import template
 from robotrial.reporting.spreadsheets import headers
-from robotrial.reporting.summary.whole import as_json
+from robotrial.reporting.summary import as_json
 from robotrial.store.run import Run
 
 _EXPLANATION = "Results stay hidden while the run is blinded, so that they cannot sway a verdict."

@@ -1,35 +1,41 @@
 """From stored runs to a report folder."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robotrial.analysis.results import Results, analyse
-from robotrial.core.errors import InputError
+from robotrial.core.errors import InputError, StoreError
 from robotrial.reporting import blinded
-from robotrial.reporting.figures.gallery import pictures
-from robotrial.reporting.folder import publish
+from robotrial.reporting.figures import charts, intervals
+from robotrial.reporting.figures.sheet import Picture, house_style
 from robotrial.reporting.page.render import page
-from robotrial.reporting.part import in_order, present_parts
+from robotrial.reporting.part import in_order, kinds, present_parts
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
 from robotrial.reporting.spreadsheets import spreadsheets
-from robotrial.reporting.summary.whole import as_json, summary
-from robotrial.reporting.tables import conduct, markdown, success, tex_text
+from robotrial.reporting.summary import as_json, summary
+from robotrial.reporting.tables import conduct, latex, markdown, success
 from robotrial.reporting.tables.differences import differences
-from robotrial.reporting.tables.latex import as_latex
 from robotrial.reporting.tables.model import Table
+from robotrial.store import outputs
 from robotrial.store.publishing import published
-from robotrial.store.run import REPORT, Run
+from robotrial.store.run import MANIFEST, REPORT, SUMS, Run, read_manifest
+from robotrial.study.plan import digest
 
 if TYPE_CHECKING:
     from robotrial.measures.safety import Profile
 
 PAGE = "report.html"
+_FIGURES = ("success", "differences", "drift", "flow")
+_NAMES = frozenset(
+    {"report.html", "summary.json", "table.md", "table.tex", "methods.md", "methods.tex"}
+    | {f"{name}.csv" for name in ("trials", "attempts", "by_task", "by_prompt")}
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ def write_report(
             results = analyse(list(map(published, runs)), profile)
             contents = _contents(results, out)
         complete, said = results.pool.complete, _said(results)
-    publish(contents, out, runs, replace)
+    _publish(contents, out, runs, replace)
     return Report(out / PAGE, said, complete)
 
 
@@ -94,10 +100,10 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
     texts = spreadsheets(results) | {
         "summary.json": as_json(summary(results)),
         "table.md": markdown.as_markdown(tables),
-        "table.tex": as_latex(tables),
+        "table.tex": latex.as_latex(tables),
         "methods.md": markdown.escape(paragraph) + "\n",
         # A checkpoint's URL is one long word, unless it may break at its slashes.
-        "methods.tex": tex_text.escape(paragraph).replace("/", r"/\allowbreak{}") + "\n",
+        "methods.tex": latex.escape(paragraph).replace("/", r"/\allowbreak{}") + "\n",
     }
     for part in present_parts(results):
         texts |= part.files()
@@ -113,5 +119,50 @@ def _for_a_paper(results: Results) -> list[Table]:
         (100, [success.overall(results), success.grid(results), compared]),
         (200, [conduct.flow(results)]),
     ]
-    found = in_order(results, "tables", lambda part: part.tables(), core)
+    found = in_order(results, lambda part: part.tables(), core)
     return [table for tables in found for table in tables if table]
+
+
+def pictures(results: Results) -> dict[str, Picture]:
+    """By name. A figure that would have nothing to show is left out."""
+    with house_style():
+        drawn: list[Picture | None] = [charts.flow(results)]
+        if results.tally.scored:
+            drawn += (
+                make(results) for make in (intervals.success, intervals.differences, charts.drift)
+            )
+            drawn += (picture for part in present_parts(results) for picture in part.figures())
+    return {picture.name: picture for picture in drawn if picture}
+
+
+def _names() -> set[str]:
+    """Of every file that a report of format 1 could have."""
+    figures = (*_FIGURES, *(name for part in kinds() for name in part.figure_names))
+    drawn = {f"figures/{name}.{kind}" for name in figures for kind in ("pdf", "png")}
+    return drawn.union(_NAMES, *(part.file_names for part in kinds()))
+
+
+def _publish(contents: Mapping[str, bytes], out: Path, runs: Sequence[Run], replace: bool) -> None:
+    ids, place = {run.manifest.id for run in runs}, out.resolve()
+    own = place.name == REPORT and (place.parent / MANIFEST).is_file()
+    # A large plan is not read a second time.
+    is_first = len(ids) == 1 and place.parent == runs[0].folder.resolve()
+    if own and not is_first and ids != {read_manifest(place.parent).id}:
+        raise InputError(
+            f"{out} is for the report of {place.parent.name} alone; choose another --out"
+        )
+    # Format 1 kept no checksums of a run's own report, and no true bundle comes with one.
+    unsigned = runs[0].manifest.format == 1 or (place.parent / SUMS).exists()
+    adopted = {*_names(), *contents} if own and unsigned else ()
+    try:
+        if out == runs[0].folder / REPORT:
+            # Nothing further up is made, or a run that was moved would grow again in its old place.
+            runs[0].folder.stat()
+        output = outputs.Output("report", digest(sorted(ids)), replace)
+        outputs.publish(output, out, contents.items(), adopted)
+    except OSError as error:
+        # Not "the same command": an import or a recording refuses a folder that holds a run.
+        raise StoreError(
+            f"cannot write the report to {out}: {error.strerror or error}. The run is stored; "
+            "put that right, and `robotrial report` rebuilds its report."
+        ) from error

@@ -16,7 +16,7 @@ from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import Description, ReportPart
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.summary.figures import Json, cells_json, claim_json
+from robotrial.reporting.summary import Json, cells_json, claim_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table, words

@@ -9,16 +9,14 @@ from robotrial.analysis.results import Results
 from robotrial.reporting.figures.intervals import footnote, point
 from robotrial.reporting.figures.panels import Panel, panels
 from robotrial.reporting.figures.sheet import Picture, shortened
+from robotrial.reporting.part import beside
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.digits import Digits
-from robotrial.reporting.prose.policies import beside
+from robotrial.reporting.prose.phrases import Digits
 from robotrial.reporting.tables import model, success
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table
 from robotrial.statistics import Estimate
 from robotrial.statistics.scale import LEAST_SCENES
-
-_MOST_SPELT_OUT = 3
 
 
 class Measured:
@@ -38,13 +36,13 @@ class Measured:
         yield from lead
         scored.sort(key=lambda name: -(self.overall[name].value or 0))
         shown = dict.fromkeys(scored, f"a mean {noun} of")
-        if len(scored) > _MOST_SPELT_OUT + 1:
+        if len(scored) > phrases.MOST_SPELT_OUT + 1:
             shown = {scored[0]: f"the highest mean {noun},", scored[-1]: f"the lowest mean {noun},"}
         for name, what in shown.items():
             yield f"{beside(self.results, name)} had {what} {self._mean(self.overall[name], word)}."
         claims = [c for c in self.claims if c.comparison.difference is not None]
         claims = [claim for claim in claims if bounded(claim.comparison.interval)]
-        if len(claims) > _MOST_SPELT_OUT:
+        if len(claims) > phrases.MOST_SPELT_OUT:
             apart = sum(claim.separated for claim in claims)
             yield f"On {noun}, {apart} of the {len(claims)} pairs compared are separated."
             return

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from robotrial.analysis.accounting import CRASH
 from robotrial.analysis.conduct import Control
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import GivenRun
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
     from robotrial.reporting.tables.model import Table
 
 T = TypeVar("T")
-
-
-CRASH = "a crash or unusable actions"
 
 
 @dataclass(frozen=True)
@@ -50,17 +48,15 @@ class ReportPart:
     for a study that has the feature. A design that runs every scene at several levels derives from
     `reporting.levels.LevelsPart`, which does nearly all of this: see `designs/command_hold`.
 
-    Lower ranks come first. The progress, the subjects and the basic methods have rank 0, success
-    and its differences 100, the conduct of the study (voids, latency, videos) 200, and the section
-    Methods 300. So a design whose answer should lead takes a rank below 100.
+    Lower ranks come first. Success and its differences have rank 100, the conduct of the study
+    (voids, latency, videos) 200, and the section Methods 300. So a design whose answer should lead
+    takes a rank below 100. Cautions and methods follow the core's own on the study's design.
     """
 
     title: ClassVar[str] = ""
     """Of its findings, and of its section of the page."""
     anchor: ClassVar[str] = ""
     rank: ClassVar[int]
-    ranks: ClassVar[Mapping[str, int]] = {}
-    """Any other rank that its "findings", "cautions", "methods" or "tables" have."""
     figure_names: ClassVar[tuple[str, ...]] = ()
     file_names: ClassVar[tuple[str, ...]] = ()
     """What it wrote in format 1, which kept no list of a report's files. A new part has none."""
@@ -144,7 +140,7 @@ def every_part(results: Results) -> list[ReportPart]:
 
 
 def present_parts(results: Results) -> list[ReportPart]:
-    return [part for part in every_part(results) if part.present]
+    return sorted((part for part in every_part(results) if part.present), key=lambda p: p.rank)
 
 
 def remarked(results: Results, place: str, text: str) -> str:
@@ -153,10 +149,43 @@ def remarked(results: Results, place: str, text: str) -> str:
     return " ".join([text, *(part.remarks[place] for part in parts)])
 
 
-def in_order(
-    results: Results, what: str, of: Callable[[ReportPart], T], core: Iterable[tuple[int, T]] = ()
-) -> list[T]:
+def in_order(results: Results, of: Callable[[ReportPart], T], core: list[tuple[int, T]]) -> list[T]:
     """What the present parts give, among the core's own ranked pieces."""
-    present = present_parts(results)
-    ranked = [*core, *((part.ranks.get(what, part.rank), of(part)) for part in present)]
+    ranked = [*core, *((part.rank, of(part)) for part in present_parts(results))]
     return [piece for _, piece in sorted(ranked, key=lambda each: each[0])]
+
+
+def _descriptions(results: Results) -> dict[str, Description]:
+    found = {name: Description(each.control) for name, each in results.policies.items()}
+    for part in present_parts(results):
+        found = {name: part.described(name, usual) for name, usual in found.items()}
+    return found
+
+
+def described(results: Results, policy: str) -> Description:
+    return results.of(_descriptions)[policy]
+
+
+def mark(results: Results, policy: str, averaged: bool = True) -> str:
+    """What a reader must know of it. `averaged` is false beside the figures of a single level."""
+    pool, said = results.pool, described(results, policy)
+    marks = [
+        "scripted" if policy in pool.scripted else "",
+        said.kind,
+        said.privilege if pool.policies[policy].privileged else "",
+        said.help,
+        f"mean of {said.averaged_over}" if averaged and said.averaged_over else "",
+    ]
+    return ", ".join(filter(None, marks))
+
+
+def beside(results: Results, policy: str) -> str:
+    """Its name in a sentence that gives its score."""
+    given = described(results, policy).help
+    return f"{policy} ({given})" if given else policy
+
+
+def help_caption(results: Results) -> str:
+    """For a table whose rows have no room for it."""
+    given = ((name, described(results, name).help) for name in results.policies)
+    return " ".join(f"{name}: {text}." for name, text in given if text)

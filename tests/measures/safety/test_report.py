@@ -10,7 +10,7 @@ from robotrial.measures.safety.report import tables as safety
 from robotrial.measures.safety.report.tables import active_specs
 from robotrial.measures.safety.scene import lacking_roles, tags_of_words
 from robotrial.measures.safety.scoring import scoring_of
-from robotrial.reporting.summary.whole import summary
+from robotrial.reporting.summary import summary
 from robotrial.reporting.tables.latex import as_latex
 from robotrial.store.attempts.attempt import START_FACTS
 from robotrial.study.plan import SAFETY_VERSION, Defaults

@@ -8,7 +8,7 @@ from robotrial.designs.command_hold.keys import Hold, HoldPlan
 from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.levels import LevelsPart
 from robotrial.reporting.prose.phrases import count, listed
-from robotrial.reporting.summary.figures import Json
+from robotrial.reporting.summary import Json
 
 
 class HoldReport(LevelsPart):

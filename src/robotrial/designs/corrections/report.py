@@ -14,18 +14,16 @@ from robotrial.designs.corrections.participants import PARTICIPANTS
 from robotrial.designs.corrections.tables import amount, charging, signed, unsolved
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
-from robotrial.reporting.part import Description, ReportPart
+from robotrial.reporting.part import Description, ReportPart, beside
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
-from robotrial.reporting.prose.policies import beside
 from robotrial.reporting.spreadsheets import as_csv
-from robotrial.reporting.summary.figures import Json, claim_json, estimates_json
+from robotrial.reporting.summary import Json, claim_json, estimates_json
 from robotrial.reporting.tables.model import Table
 
 
 class CorrectionReport(ReportPart):
     title, anchor, rank = "Corrections", "corrections", 40
-    ranks = {"cautions": 4, "methods": 2}
     figure_names, file_names = ("corrections",), ("corrections.csv",)
     remarks = {"success": "Every score is that of a trial's first, uncorrected rollout."}
 
@@ -80,6 +78,7 @@ class CorrectionReport(ReportPart):
             yield f"Unsafe corrected rollouts, which are in no safety rate: {listed(unsafe)}."
 
     def cautions(self) -> Iterator[str]:
+        yield from _broken_blind(self.pool.rows)
         found = self.found
         people, pairs = len(found.participants), len(self.results.comparisons)
         text = "The participant is the unit of every interval and test, "
@@ -158,15 +157,6 @@ class CorrectionReport(ReportPart):
                 "broke_blinding": asdict(broken) if broken else None,
             }
         }
-
-
-class BrokenBlind(ReportPart):
-    """This caution stands among those on programs, ahead of the design's others."""
-
-    rank = 2
-
-    def cautions(self) -> Iterator[str]:
-        return _broken_blind(self.pool.rows)
 
 
 def _conclusion(claim: Claim, alpha: float) -> str:

@@ -6,9 +6,9 @@ from functools import partial
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.corrections.analysis import Corrections, Effort, Share
+from robotrial.reporting.part import help_caption
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
-from robotrial.reporting.prose.policies import help_caption
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.differences import claim_row
 from robotrial.reporting.tables.model import Entry, Table, words

@@ -14,7 +14,7 @@ from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed, percent, points, rate
-from robotrial.reporting.summary.figures import Json
+from robotrial.reporting.summary import Json
 from robotrial.reporting.tables.model import Table
 
 _SWAP_MEANS = (

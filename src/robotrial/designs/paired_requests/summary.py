@@ -5,7 +5,7 @@ from dataclasses import asdict
 from robotrial.analysis.inference import Claim
 from robotrial.designs.paired_requests.analysis import Instructions, Reading
 from robotrial.designs.paired_requests.counts import REQUESTED
-from robotrial.reporting.summary.figures import Json, claim_json, estimates_json
+from robotrial.reporting.summary import Json, claim_json, estimates_json
 from robotrial.statistics import Comparison, Estimate
 
 _CONTROL_COUNTS = ("a_only", "b_only", "both", "neither")

@@ -11,7 +11,7 @@ from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
-from robotrial.reporting.summary.figures import Json, claim_json
+from robotrial.reporting.summary import Json, claim_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table, words
@@ -23,7 +23,7 @@ _MEANING = (
 
 
 class RerunReport(ReportPart):
-    title, anchor, rank, ranks = "Rerun", "rerun", 30, {"tables": 150}
+    title, anchor, rank = "Rerun", "rerun", 30
     figure_names = ("rerun",)
     remarks = {"compared run": "of all but the section Rerun"}
 

@@ -15,7 +15,7 @@ from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.prose.phrases import listed
-from robotrial.reporting.summary.figures import Json, cell_json, claim_json
+from robotrial.reporting.summary import Json, cell_json, claim_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table
 from robotrial.reporting.tables.success import UNPLANNED, reworded
@@ -25,7 +25,7 @@ _ONE_SCENE = "With one scene, each repeat stands for a scene, and this holds for
 
 
 class WordingReport(ReportPart):
-    title, anchor, rank, ranks = "Wording", "wording", 130, {"cautions": 6, "methods": 6}
+    title, anchor, rank = "Wording", "wording", 130
     figure_names = _FIGURES
 
     @cached_property

@@ -19,7 +19,7 @@ _CHARGE = "A trial that ended in a fault or a safety stop counts as the worst va
 
 
 class DeclaredMeasures(ReportPart):
-    title, anchor, rank, ranks = "Other measures", "measure", 115, {"methods": 9}
+    title, anchor, rank = "Other measures", "measure", 115
 
     @property
     def present(self) -> bool:

@@ -14,7 +14,7 @@ from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.summary.figures import estimates_json
+from robotrial.reporting.summary import estimates_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Table, words
 from robotrial.statistics import Estimate
@@ -41,7 +41,7 @@ def _retention(rows: Sequence[Row], inference: Inference) -> Retention:
 
 
 class RetentionPart(ReportPart):
-    title, anchor, rank, ranks = "Retention", "retention", 120, {"methods": 15}
+    title, anchor, rank = "Retention", "retention", 120
     figure_names = ("retention",)
 
     @cached_property

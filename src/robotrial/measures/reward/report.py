@@ -35,12 +35,9 @@ class NoReward(ReportPart):
     def findings(self) -> Iterator[str]:
         yield "The study declares a reward to compare, but its host gave none."
 
-    def sections(self, page: Page) -> dict[tuple[str, str], Blocks]:
-        return {}
-
 
 class Reward(ReportPart):
-    title, anchor, rank, ranks = "Reward", "reward", 110, {"methods": 8}
+    title, anchor, rank = "Reward", "reward", 110
     figure_names = ("reward",)
 
     @property

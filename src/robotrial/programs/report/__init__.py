@@ -6,25 +6,31 @@ from functools import cache, partial
 from pathlib import Path
 
 from robotrial.analysis.results import Results
-from robotrial.programs.analysis import program_policies, programs, teachings
-from robotrial.programs.keys import ProgramSettings
-from robotrial.programs.report import prose, tables, transcripts
-from robotrial.programs.report.prose import model_of, perception_of
+from robotrial.programs.analysis import Usage, program_policies, programs, teachings
+from robotrial.programs.keys import ProgramSettings, Teaching
+from robotrial.programs.report import transcripts
 from robotrial.programs.transcript import PROGRAM
 from robotrial.reporting import palette
-from robotrial.reporting.page.blocks import Blocks, Page
+from robotrial.reporting.page.blocks import Blocks, Page, rendered
 from robotrial.reporting.page.footage import Links
-from robotrial.reporting.page.templating import rendered
 from robotrial.reporting.part import Description, ReportPart
-from robotrial.reporting.prose.phrases import count, listed
-from robotrial.reporting.summary.figures import Json
-from robotrial.reporting.tables.model import Table
+from robotrial.reporting.prose.phrases import NOTHING, count, listed
+from robotrial.reporting.summary import Json
+from robotrial.reporting.tables import model
+from robotrial.reporting.tables.model import Entry, Table, number, words
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.study.plan import PlannedPolicy
+
+_MEANING = (
+    "A language model wrote a program for each attempt, which moved the robot through tools and "
+    "under the same guard as any policy. Whatever the model wrote is shown as text, and never run "
+    "here."
+)
+_CORRECTORS = {"operator": "an operator", "model": "a vision-language model", None: "nobody"}
 
 
 class ProgramReport(ReportPart):
     title, anchor, rank = "Programs", "programs", 210
-    ranks = {"cautions": 1, "methods": 1, "tables": 160}
     remarks = {
         "latency": "For a program, queries are requests to its model, and latency is the one wait "
         "for the program to be written, before the arm moves."
@@ -57,13 +63,13 @@ class ProgramReport(ReportPart):
             control=timed_by_writing,
             kind="program",
             privilege="privileged perception",
-            help=prose.taught(teaching) if teaching else "",
-            model=model_of(self.planned[policy]),
+            help=_taught(teaching) if teaching else "",
+            model=_model_of(self.planned[policy]),
             fault="a missing or faulty program",
         )
 
     def cautions(self) -> Iterator[str]:
-        names = [f"{name} (by {model_of(each)})" for name, each in self.planned.items()]
+        names = [f"{name} (by {_model_of(each)})" for name, each in self.planned.items()]
         yield f"Programs written by a language model, and not VLAs: {listed(names, len(names))}."
         for name, teaching in self.teaching.items():
             practised = {task for task, each in teaching.practised.items() if each.rollouts}
@@ -77,23 +83,32 @@ class ProgramReport(ReportPart):
                     f"{name} has a library of {count(len(teaching.skills), 'skill')} that no "
                     "recorded practice explains. The work that went into it is unknown."
                 )
+        if any(run.plan.blind for run in self.pool.runs):
+            yield (
+                "The arm stands still while a program is written, and then moves unlike a VLA's. A "
+                "blinded operator may have recognised that, above all one who corrected its "
+                "practice."
+            )
+        if damaged := self.found.unreadable:
+            attempts = count(damaged, "attempt")
+            yield f"The program's record is damaged in {attempts}, and is not shown."
 
     def methods(self) -> Iterator[str]:
         for name, planned in self.planned.items():
-            perception = "privileged" if planned.privileged else perception_of(planned)
+            perception = "privileged" if planned.privileged else _perception_of(planned)
             poses = " (the true poses of objects)" * planned.privileged
             yield (
-                f"For {name}, the language model {model_of(planned)} wrote one program for each "
+                f"For {name}, the language model {_model_of(planned)} wrote one program for each "
                 f"attempt, with {perception} perception{poses}."
             )
             if teaching := self.teaching.get(name):
-                yield f"{prose.practice(teaching)} {prose.library(teaching)}"
+                yield f"{_practice(teaching)} {_library(teaching)}"
 
     def tables(self) -> list[Table | None]:
-        return [tables.teaching(self.results), tables.usage(self.results)]
+        return [_teaching_table(self), _usage_table(self)]
 
     def blocks(self, page: Page) -> Blocks:
-        yield from (prose.PROGRAMS_MEAN, *reversed(self.tables()))
+        yield from (_MEANING, *reversed(self.tables()))
         yield rendered(
             Path(__file__).with_name("programs.html"),
             cards=self._cards(page.links),
@@ -130,18 +145,103 @@ class ProgramReport(ReportPart):
         return found
 
 
-class ProgramEvidence(ReportPart):
-    """What weakens the evidence on programs. It follows any other breach of the blind."""
+def _usage_table(part: ProgramReport) -> Table:
+    rows = [
+        [
+            model.plain_policy(part.results, name),
+            Entry(_model_of(planned), detail=f"perception: {_perception_of(planned)}"),
+            *_usage(part.found.policies[name]),
+        ]
+        for name, planned in part.planned.items()
+    ]
+    header = words("Policy", "Model", "Programs", "Time to write", "Tool calls", "Requests")
+    header += words("Prompt tokens", "Reply tokens")
+    caption = (
+        "Over the counted attempts, without practice or corrected rollouts. The time to write is "
+        "the median wait for a program, with any retries, before the arm first moves. Requests "
+        "and tokens include perception's. Tokens are the endpoint's own counts."
+    )
+    return Table("Programs and their cost", caption, header, rows, labels=2)
 
-    rank = 3
 
-    def cautions(self) -> Iterator[str]:
-        if program_policies(self.pool) and any(run.plan.blind for run in self.pool.runs):
-            yield (
-                "The arm stands still while a program is written, and then moves unlike a VLA's. A "
-                "blinded operator may have recognised that, above all one who corrected its "
-                "practice."
-            )
-        if damaged := self.results.trials.shared(programs).unreadable:
-            attempts = count(damaged, "attempt")
-            yield f"The program's record is damaged in {attempts}, and is not shown."
+def _usage(used: Usage) -> list[Entry]:
+    lacking, none = used.attempts_without_counts, used.without_program
+    uncounted = f"{count(lacking, 'attempt')} uncounted" if lacking else ""
+    writing = Entry(NOTHING)
+    if used.writing_median_s is not None:
+        longest = f"longest {used.writing_max_s:,.1f} s"
+        writing = Entry(f"{used.writing_median_s:,.1f} s", detail=longest)
+    return [
+        Entry(f"{used.attempts - none:,}", caveat=f"none in {none:,}" if none else ""),
+        writing,
+        *map(number, (used.calls, used.requests)),
+        *(
+            Entry(NOTHING if total is None else f"{total:,}", caveat=uncounted)
+            for total in (used.prompt_tokens, used.completion_tokens)
+        ),
+    ]
+
+
+def _teaching_table(part: ProgramReport) -> Table | None:
+    rows = [
+        [
+            Entry(name),
+            Entry(each.sha256[:12], detail=count(len(each.skills), "skill")),
+            Entry(_CORRECTORS[each.by].split()[-1]),
+            number(each.budget),
+            number(sum(bool(used.rollouts) for used in each.practised.values())),
+            number(sum(used.rollouts for used in each.practised.values())),
+            number(sum(used.corrections for used in each.practised.values())),
+        ]
+        for name, each in part.teaching.items()
+    ]
+    header = words("Agent", "Library", "Corrected by", "Budget", "Tasks", "Rollouts", "Corrections")
+    caption = (
+        "Practice came before the scored trials, and counts in no score. The budget is in rollouts "
+        "a task. The totals include any task outside this study. A library is named by the start "
+        "of its SHA-256."
+    )
+    return Table("Practice and libraries", caption, header, rows, labels=3) if rows else None
+
+
+def _model_of(planned: PlannedPolicy) -> str:
+    return ProgramSettings.of(planned).model or "an unnamed model"
+
+
+def _perception_of(planned: PlannedPolicy) -> str:
+    return ProgramSettings.of(planned).perception or "not recorded"
+
+
+def _taught(teaching: Teaching) -> str:
+    """What stands beside every score of an agent."""
+    used = count(sum(each.corrections for each in teaching.practised.values()), "correction")
+    practice = f"practice budget {teaching.budget} a task, {used} used"
+    practised = teaching.budget or teaching.practised
+    library = f"library {teaching.sha256[:8]}" if teaching.skills else "no library"
+    # Skills that were written or copied by hand may rest on any amount of practice.
+    none = "no practice on record" if teaching.skills else "no practice"
+    return f"{library}, {practice if practised else none}"
+
+
+def _practice(teaching: Teaching) -> str:
+    used = [each for each in teaching.practised.values() if each.rollouts]
+    budget = f"a budget of {count(teaching.budget, 'rollout')} a task"
+    if not used and teaching.skills:
+        return "No practice is on record for its skills, which came from elsewhere."
+    if not used:
+        return f"It had no practice{f', under {budget}' if teaching.budget else ''}."
+    corrections = count(sum(each.corrections for each in used), "correction")
+    source = f" from {_CORRECTORS[teaching.by]}" if teaching.by else ""
+    return (
+        f"Before the scored trials it practised {count(len(used), 'task')} under {budget}, and "
+        f"used {count(sum(each.rollouts for each in used), 'rollout')} and {corrections}{source}."
+    )
+
+
+def _library(teaching: Teaching) -> str:
+    if not teaching.skills:
+        return "It had no library of skills."
+    return (
+        f"Its library of {count(len(teaching.skills), 'skill')} was frozen for the scored trials "
+        f"(SHA-256 {teaching.sha256[:12]})."
+    )

@@ -8,9 +8,9 @@ from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, Sheet, shortened
+from robotrial.reporting.part import mark
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.claims import unlike_mix
-from robotrial.reporting.prose.policies import mark
+from robotrial.reporting.prose.cautions import unlike_mix
 from robotrial.reporting.tables.success import suite_name
 from robotrial.statistics import Estimate
 from robotrial.study.tasks.task import Task

@@ -1,15 +1,22 @@
-"""What a section of the page is made of."""
+"""What a section of the page is made of. Jinja is set so that a user's text is always escaped."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
-from markupsafe import Markup
+import jinja2
+from markupsafe import Markup, escape
 
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.footage import Links
 from robotrial.reporting.tables.model import Table
 
 _MOST_ROWS_OPEN = 12
+TEMPLATES = Path(__file__).parent / "templates"
+_LONGEST_UNBROKEN = 12
+_JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|[_/](?=\S)")
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Html:
-    """A block that has a template of its own. `templating.rendered` makes one."""
+    """A block that has a template of its own. `rendered` makes one."""
 
     markup: Markup
 
@@ -40,3 +47,33 @@ Blocks = Iterator[Block | None]
 
 def short(table: Table) -> Table | Fold:
     return table if len(table.rows) <= _MOST_ROWS_OPEN else Fold(table)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["breakable"] = _breakable
+    return environment
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name wrap at its own joints, and elsewhere only if it has too few."""
+    if len(name) <= _LONGEST_UNBROKEN:
+        return escape(name)
+    return Markup("<wbr>").join(_JOINT.sub("\\g<0>\0", name).split("\0"))
+
+
+def template(name: str) -> jinja2.Template:
+    return _environment().get_template(name)
+
+
+def rendered(path: Path, **values: object) -> Html:
+    """A block from a template, which may import `blocks.html`."""
+    return Html(Markup(_environment().from_string(path.read_text("utf-8")).render(values)))

@@ -4,14 +4,30 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from robotrial.analysis.results import Results
+from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page import footage
-from robotrial.reporting.page.blocks import Page
-from robotrial.reporting.page.sections import sections
-from robotrial.reporting.page.templating import template
+from robotrial.reporting.page.blocks import (
+    TEMPLATES,
+    Block,
+    Blocks,
+    Fold,
+    Page,
+    rendered,
+    short,
+    template,
+)
+from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
+from robotrial.reporting.prose.methods import methods
+from robotrial.reporting.tables import conduct, success
+from robotrial.reporting.tables.differences import differences
+
+_MOST_TRIALS_OPEN = 600
+Pictures = Mapping[str, Picture]
+_Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
 
 def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: Iterable[str]) -> str:
@@ -30,5 +46,111 @@ def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: It
         complete=pool.complete,
         findings=findings(results),
         cautions=cautions(results),
-        sections=sections(results, Page(pictures, links), files),
+        sections=_sections(results, Page(pictures, links), files),
     )
+
+
+def _sections(
+    results: Results, page: Page, files: Iterable[str]
+) -> dict[tuple[str, str], list[Block]]:
+    """By anchor and title."""
+    pictures = page.pictures
+    scores: _Sections = {
+        ("success", "Success"): _success(results, pictures),
+        ("differences", "Differences"): _differences(results, pictures),
+    }
+    conducted: _Sections = {
+        ("failures", "Failure modes"): [conduct.failure_modes(results) or "No failure is scored."],
+        ("latency", "Latency"): [conduct.control(results) or "No query was timed."],
+        ("drift", "Drift"): _drift(results, pictures),
+        ("flow", "Flow of trials"): _flow(results, pictures, page.links),
+        ("videos", "Videos"): [_videos(results, page.links)],
+    }
+    core: list[tuple[int, _Sections]] = [
+        (100, scores),
+        (200, conducted),
+        (300, {("methods", "Methods"): _methods(results, files)}),
+    ]
+    return {
+        heading: found
+        for some in in_order(results, lambda part: part.sections(page), core)
+        for heading, blocks in some.items()
+        if (found := [block for block in blocks if block])
+    }
+
+
+def _success(results: Results, pictures: Pictures) -> Blocks:
+    yield success.overall(results)
+    yield pictures.get("success")
+    grid = success.grid(results)
+    yield short(grid) if results.pool.has_rivals else grid
+    if prompts := success.by_prompt(results):
+        yield Fold(prompts)
+    if lengths := success.lengths(results):
+        yield Fold(lengths)
+
+
+def _differences(results: Results, pictures: Pictures) -> Blocks:
+    if not results.comparisons:
+        alone = len(results.policies) == 1
+        yield "With one policy there is nothing to compare." if alone else "None was declared."
+        return
+    yield pictures.get("differences")
+    yield short(differences(results, results.comparisons))
+    for name, claims in results.other_comparisons.items():
+        if not (measure := results.trials.measures[name]).apart:
+            yield Fold(differences(results, claims, measure))
+    if results.task_comparisons:
+        yield Fold(differences(results, results.task_comparisons, qualifier=", by task"))
+
+
+def _drift(results: Results, pictures: Pictures) -> Blocks:
+    drift = results.drift
+    if not drift.moments:
+        yield "No attempt has a recorded time."
+        return
+    if lit := [each.brightness for each in drift.moments if each.brightness is not None]:
+        drifted = phrases.count(len(drift.light_changes), "attempt")
+        yield (
+            f"The start images' brightness ranged from {min(lit):.0f} to {max(lit):.0f} of 255. "
+            + (
+                f"The light had drifted in {drifted}."
+                if drift.light_changes
+                else "No drift was found."
+            )
+        )
+    yield pictures.get("drift")
+    if drift.halves:
+        yield conduct.halves(results)
+
+
+def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
+    yield pictures.get("flow")
+    yield conduct.flow(results)
+    if not results.tally.void:
+        yield "No attempt is void, so counting voids as failures changes nothing."
+        return
+    yield short(conduct.voids(results))
+    yield short(footage.void_list(results, links))
+
+
+def _videos(results: Results, links: footage.Links) -> Block:
+    scenes = footage.scenes_by_task(results, links)
+    every = (row for rows in scenes.values() for row in rows)
+    best = max(every, key=lambda row: row.interest, default=None)
+    return rendered(
+        TEMPLATES / "videos.html",
+        scenes=scenes,
+        featured=best if best and best.interest[0] else None,
+        unfolded=len(results.pool.rows) <= _MOST_TRIALS_OPEN,
+        colours=palette.colours(results.policies),
+    )
+
+
+def _methods(results: Results, files: Iterable[str]) -> Blocks:
+    names = sorted(name for name in files if "/" not in name)
+    yield rendered(TEMPLATES / "methods.html", methods=methods(results), files=names)
+    if results.agreements:
+        yield conduct.agreement(results)
+    yield conduct.policies(results)
+    yield from (conduct.record(results, source) for source in results.pool.sources)

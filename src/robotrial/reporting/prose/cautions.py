@@ -1,24 +1,16 @@
 """What a reader must know before quoting a figure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from robotrial.analysis import conduct
+from robotrial.analysis.accounting import CRASH
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import late_successes, step_limits
-from robotrial.reporting.part import CRASH, in_order, remarked
-from robotrial.reporting.prose import claims
-from robotrial.reporting.prose.phrases import (
-    count,
-    counts,
-    listed,
-    percent,
-    place,
-    recorded,
-    rescored,
-)
-from robotrial.reporting.prose.policies import described
+from robotrial.reporting.part import described, present_parts, remarked
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.phrases import count, listed, percent, place
 from robotrial.store.events import Caution
 from robotrial.store.records import End
 
@@ -27,26 +19,24 @@ _NOTABLE_FREEZING = 0.1
 
 
 def cautions(results: Results) -> list[str]:
-    core: list[tuple[int, Iterable[str]]] = [
-        (0, _subjects(results)),
-        *((5, each(results)) for each in (_pooling, _design, whose_limits)),
-        (25, claims.seeds(results)),
-        (100, _evidence(results)),
+    return [
+        *(said for each in (_subjects, _pooling, _design, whose_limits) for said in each(results)),
+        *(said for part in present_parts(results) for said in part.cautions()),
+        *seeds(results),
+        *_evidence(results),
     ]
-    said = in_order(results, "cautions", lambda part: part.cautions(), core)
-    return [sentence for sentences in said for sentence in sentences]
 
 
 def _subjects(results: Results) -> Iterator[str]:
     pool = results.pool
-    if recorded(pool):
+    if phrases.recorded(pool):
         yield (
             f"These trials ran {place(pool)}, which robotrial watched but did not plan or "
             "randomise. They are not a real robot's results."
         )
     elif pool.imported:
         yield "These results were imported. robotrial did not plan, randomise or watch the trials."
-        yield from counts(pool)
+        yield from phrases.counts(pool)
     elif not pool.host.physical:
         yield f"These trials ran {place(pool)}. They are not a real robot's results."
     if names := [
@@ -88,7 +78,7 @@ def _design(results: Results) -> Iterator[str]:
                 f"The plan was amended on {amendment.at:%Y-%m-%d}, {when} results could be seen: "
                 f"{'; '.join(amendment.changes)}."
             )
-    yield from claims.cautions(results)
+    yield from _looks(results)
     made = [c.comparison for c in results.comparisons if c.comparison.difference is not None]
     if unpaired := sum(not each.paired for each in made):
         yield (
@@ -117,7 +107,7 @@ def _evidence(results: Results) -> Iterator[str]:
     if late := conduct.judged_unblind(pool.rows):
         yield f"Given after unblinding: {count(late, 'verdict')} of those that count."
     if changed := conduct.reversals(pool.rows):
-        yield rescored(changed)
+        yield phrases.rescored(changed)
     rulings = (ruling for _, attempt in attempts_of(pool.rows) for ruling in attempt.rulings)
     if late := sum(ruling.after_unblinding for ruling in rulings):
         yield f"Made after unblinding: {count(late, 'retake or ruling', 'retakes or rulings')}."
@@ -163,3 +153,73 @@ def server_errors(results: Results) -> str:
         if each.control.server_errors
     ]
     return listed(names, len(names))
+
+
+def _looks(results: Results) -> Iterator[str]:
+    """Why a claim is more guarded than its counts suggest."""
+    pool, looks = results.pool, results.looks
+    causes = {
+        "the plan allows an early stop": any(run.plan.analysis.stop_early for run in pool.runs),
+        "scenes were added after a look": looks.amended,
+        "a run was added after another's results could be seen": looks.grown,
+        "trials are still to be scored": looks.midway,
+    }
+    if cause := listed(text for text, holds in causes.items() if holds):
+        yield (
+            f"{cause.capitalize()}, so the intervals and p-values that this bears on are "
+            "anytime-valid. They hold however often one looks, and are wider."
+        )
+    if pool.order is not None and not pool.complete:
+        yield "Comparisons take scenes in their planned order, up to the first unfinished one."
+    yield from spent(results)
+    if pool.imported and not looks.anytime and results.comparisons:
+        yield (
+            "The tests take this to be the only look at these results. If you add to them, report "
+            "on this run and the new one together."
+        )
+
+
+def selection(results: Results) -> Iterator[str]:
+    chosen = {
+        name: among
+        for name in results.ranked
+        if (among := results.policies[name].overall.success.selected_among)
+    }
+    if chosen:
+        among = max(chosen.values())
+        yield (
+            f"The highest success rate, that of {listed(chosen)}, was selected from {among} "
+            f"policies and is probably too high, so its interval's lower end is at alpha / {among}."
+        )
+
+
+def unlike_mix(results: Results) -> str:
+    """For wherever overall rates stand side by side."""
+    tasks = {
+        name: {task for task, cells in results.by_task.items() if name in cells}
+        for name in results.policies
+    }
+    unlike = (
+        c for c in results.comparisons if c.comparison.stratified_by or tasks[c.a] != tasks[c.b]
+    )
+    if not (names := dict.fromkeys(name for claim in unlike for name in (claim.a, claim.b))):
+        return ""
+    return (
+        f"The overall rates of {listed(names)} rest on different mixes of tasks or conditions, and "
+        "do not rank them."
+    )
+
+
+def seeds(results: Results) -> Iterator[str]:
+    """Nothing, unless the study leans on seeds and some policy never got one."""
+    pool = results.pool
+    leans = any(part.leans_on_seeds for part in present_parts(results))
+    if pool.unseeded and (leans or any(len(run.plan.seeds) > 1 for run in pool.runs)):
+        yield f"A seed was only a repeat for {listed(pool.unseeded)}: server protocols carry none."
+
+
+def spent(results: Results) -> Iterator[str]:
+    tested = [*results.comparisons]
+    tested += (claim for part in present_parts(results) for claim in part.primary_tests())
+    if text := phrases.spent((claim.comparison for claim in tested), results.alpha):
+        yield text

@@ -6,13 +6,10 @@ from dataclasses import replace
 from robotrial.analysis.clusters import repeats_joined
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
-from robotrial.reporting.part import in_order
+from robotrial.reporting.part import beside, described, in_order
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.claims import selection, unlike_mix
+from robotrial.reporting.prose.cautions import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
-from robotrial.reporting.prose.policies import beside, described
-
-_MOST_SPELT_OUT = 3
 
 
 def findings(results: Results) -> dict[str, list[str]]:
@@ -23,7 +20,7 @@ def findings(results: Results) -> dict[str, list[str]]:
         (100, ("Differences", _differences(results))),
         (200, ("Voids", _voids(results))),
     ]
-    topics = in_order(results, "findings", lambda part: (part.title, part.findings()), core)
+    topics = in_order(results, lambda part: (part.title, part.findings()), core)
     return {topic: said for topic, sentences in topics if (said := list(sentences))}
 
 
@@ -73,7 +70,7 @@ def _success(results: Results) -> Iterator[str]:
 
 def _differences(results: Results) -> Iterator[str]:
     claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
-    if len(claims) <= _MOST_SPELT_OUT:
+    if len(claims) <= phrases.MOST_SPELT_OUT:
         yield from (conclusion(claim, results.alpha) for claim in claims)
     else:
         for name in results.ranked:

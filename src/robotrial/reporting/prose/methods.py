@@ -1,28 +1,21 @@
 """A methods paragraph to paste into a paper. It claims only what the run's records show."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
-from robotrial.reporting.part import in_order
-from robotrial.reporting.prose import claims, phrases
-from robotrial.reporting.prose.cautions import server_errors, whose_limits
+from robotrial.reporting.part import mark, present_parts
+from robotrial.reporting.prose import cautions, phrases
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
-from robotrial.reporting.prose.policies import mark
 from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
 
 def methods(results: Results) -> str:
-    core: list[tuple[int, Iterable[str]]] = [
-        *((0, each(results)) for each in (_design, _judging)),
-        (4, _accounting(results)),
-        (5, _statistics(results)),
-        (7, claims.methods(results)),
-        (100, claims.seeds(results)),
-    ]
-    said = in_order(results, "methods", lambda part: part.methods(), core)
-    return " ".join(sentence for sentences in said for sentence in sentences)
+    core = (_design, _judging, _accounting, _statistics, _allowances)
+    ours = (said for each in core for said in each(results))
+    theirs = (said for part in present_parts(results) for said in part.methods())
+    return " ".join([*ours, *theirs, *cautions.seeds(results)])
 
 
 def _design(results: Results) -> Iterator[str]:
@@ -47,7 +40,7 @@ def _design(results: Results) -> Iterator[str]:
     elif scenes:
         noun = "scene" if pool.imported else "planned scene"
         yield f"Each task had {span(map(len, scenes), noun)}."
-    yield from whose_limits(results)
+    yield from cautions.whose_limits(results)
     if not pool.imported and len(pool.runs) == 1:
         yield _schedule(pool)
     for amendment in (each for run in pool.runs for each in run.manifest.amendments):
@@ -105,7 +98,7 @@ def _accounting(results: Results) -> Iterator[str]:
     noun = "trial" if results.pool.imported else "planned trial"
     text = f"Of {count(tally.planned, noun)}, {tally.scored:,} had a score"
     yield f"{text}; the others ({rest}) were not counted as failures." if rest else f"{text}."
-    if errors := server_errors(results):
+    if errors := cautions.server_errors(results):
         yield f"An error from a server that was still up counted as its policy's failure: {errors}."
     if not tally.void:
         return
@@ -145,3 +138,14 @@ def _statistics(results: Results) -> Iterator[str]:
         )
     if any(run.stopped_early for run in results.pool.runs):
         yield "The study stopped early, by a betting test that the plan declared."
+
+
+def _allowances(results: Results) -> Iterator[str]:
+    if results.looks.grown:
+        yield "Runs were added after earlier results could be seen, so inference was anytime-valid."
+    elif results.looks.midway:
+        yield "The study was unfinished, so inference was anytime-valid."
+    yield from cautions.spent(results)
+    yield from cautions.selection(results)
+    if mix := cautions.unlike_mix(results):
+        yield mix

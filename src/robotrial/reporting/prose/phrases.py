@@ -1,6 +1,8 @@
 """Numbers in words, spelt the same way everywhere."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from robotrial.analysis.accounting import Tally
@@ -14,6 +16,8 @@ Spell = Callable[[float], str]
 """Gives a number in words, and a difference with its sign."""
 NOTHING = "–"
 AS_FAILURES = "with voids as failures"
+MOST_SPELT_OUT = 3
+"""Comparisons that each get a sentence. More are summed up."""
 _MOST_LISTED = 8
 
 
@@ -257,3 +261,27 @@ def rescored(reversals: Sequence[Verdict]) -> str:
     late = sum(verdict.after_unblinding for verdict in reversals)
     when = f", {late:,} after unblinding" if late else ""
     return f"A later verdict changed success in {count(len(reversals), 'attempt')}{when}."
+
+
+@dataclass(frozen=True)
+class Digits:
+    """Spells the numbers of one table or sentence to one number of decimals."""
+
+    decimals: int
+
+    @classmethod
+    def of(cls, estimates: Iterable[Estimate]) -> "Digits":
+        ends = (abs(end or 0) for each in estimates for end in (each.value, *each.interval))
+        largest = max(filter(math.isfinite, ends), default=0) or 1
+        return cls(max(0, 3 - math.floor(math.log10(largest * 2))))
+
+    def amount(self, value: float, sign: str = "") -> str:
+        rounded = round(value, self.decimals) + 0.0
+        return f"{rounded:{sign if rounded else ''},.{self.decimals}f}".replace("-", "−")
+
+    def signed(self, value: float) -> str:
+        return self.amount(value, "+") if math.isfinite(value) else NOTHING
+
+    def cautious(self, estimate: Estimate) -> str:
+        other = estimate.cautious.value if estimate.cautious else None
+        return "" if other is None else f"{self.amount(other)} {AS_FAILURES}"

@@ -1,16 +1,18 @@
-"""How the study went: failure modes, timing, drift, raters, and where every trial ended up."""
+"""How the study went: failure modes, timing, drift, raters, voids, and what was run with what."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
+from robotrial.analysis import conduct
 from robotrial.analysis.accounting import NO_MODE, OTHER_MODES, Tally
-from robotrial.analysis.conduct import FIRST_JUDGES, Control
+from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
-from robotrial.reporting.part import remarked
+from robotrial.reporting.part import described, present_parts, remarked
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.policies import described
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, number, words
+from robotrial.store.events import Opened
 from robotrial.store.records import End
 
 CAUSES = {
@@ -19,6 +21,12 @@ CAUSES = {
     End.INTERRUPTED: "interrupted",
     End.KILLED: "killed",
     End.RETAKE: "retake",
+}
+_KINDS = {
+    "server": "model server",
+    "lerobot": "LeRobot checkpoint",
+    "scripted": "scripted reference",
+    "python": "Python object",
 }
 
 
@@ -58,7 +66,7 @@ def control(results: Results) -> Table | None:
     return Table("Latency and clipping", caption, header, rows)
 
 
-def _control(control: Control) -> list[Entry]:
+def _control(control: conduct.Control) -> list[Entry]:
     times_s = control.latency_median_s, control.latency_p95_s, control.latency_max_s
     clipped = model.rate(control.clipped)
     if control.steps:
@@ -131,7 +139,7 @@ def voids(results: Results) -> Table:
 def agreement(results: Results) -> Table:
     rows = [
         [
-            Entry(each.rater, detail=f"against {FIRST_JUDGES[each.against]}"),
+            Entry(each.rater, detail=f"against {conduct.FIRST_JUDGES[each.against]}"),
             model.rate(each.share),
             Entry("undefined" if each.kappa is None else f"{each.kappa:.2f}"),
         ]
@@ -143,3 +151,71 @@ def agreement(results: Results) -> Table:
         "undefined if both gave one verdict throughout. "
     ) + phrases.basis((each.share for each in results.agreements), results.alpha, "rater")
     return Table("Second raters", caption, words("Rater", "Agreement", "Cohen's kappa"), rows)
+
+
+def policies(results: Results) -> Table:
+    rows = []
+    for name, planned in results.pool.policies.items():
+        verified = results.policies[name].checkpoint_verified
+        checkpoint = Entry(
+            planned.checkpoint or "not stated",
+            detail="confirmed by the server" if verified else "",
+            caveat="unverified" if verified is False else "",
+        )
+        named = model.plain_policy(results, name)
+        kind = _KINDS.get(planned.kind, planned.kind)
+        if planned.kind == "server" and name in results.pool.scripted:
+            kind = f"the built-in {results.pool.scripted[name]}, served"
+        source = Entry(planned.source, detail=described(results, name).model)
+        rows.append([named, Entry(kind), source, checkpoint])
+    return Table("Policies", "", words("Policy", "Kind", "Source", "Checkpoint"), rows, labels=4)
+
+
+def record(results: Results, source: GivenRun) -> Table:
+    facts = [words(name, text) for name, text in _facts(results, source) if text]
+    title = f"Run {source.number}" if len(results.pool.sources) > 1 else "The run"
+    fate = "compared" if source.compared_with else "left out"
+    return Table(title if source.pooled else f"{title}, {fate}", "", (), facts, labels=2)
+
+
+def _plain(value: object) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _facts(results: Results, source: GivenRun) -> Iterator[tuple[str, str]]:
+    run, plan = source.run, source.run.plan
+    host = run.manifest.host
+    yield "Study", plan.name if results.pool.imported else f"{plan.name}, seed {plan.seed}"
+    yield "Id", f"{run.manifest.id}, created {run.manifest.created_at:%Y-%m-%d %H:%M %z}"
+    yield "Rerun of", run.manifest.rerun_of or ""
+    yield "Note", " ".join(source.notes)
+    rate = f", {host.rate_hz:g} Hz" if host.rate_hz else ""
+    yield "Host", plan.host.type + rate
+    yield "Host's versions", ", ".join(f"{name} {each}" for name, each in host.versions.items())
+    opened = (each.software for each in run.logged(Opened))
+    for versions in dict.fromkeys(", ".join(f"{k} {v}" for k, v in d.items()) for d in opened):
+        yield "Software", versions
+    if not results.pool.imported:
+        blinding = "The operator was not told the policy." if plan.blind else "None."
+        for part in present_parts(results):
+            blinding = part.blinding(source, blinding)
+        yield "Blinding", blinding
+    for amendment in run.manifest.amendments:
+        when = "after" if amendment.after_results else "before"
+        changes = "; ".join(amendment.changes)
+        yield "Amended", f"{amendment.at:%Y-%m-%d %H:%M}, {when} results could be seen: {changes}"
+    for event in run.events:
+        if event.kind in ("unblinded", "stopped_early", "imported"):
+            when = f"{event.at:%Y-%m-%d %H:%M}"
+            if event.kind != "imported":
+                when += f", after {phrases.count(event.attempts, 'attempt')}"
+            said = "".join(f"; {k}: {_plain(v)}" for k, v in event.details.stored().items() if v)
+            yield event.kind.replace("_", " ").capitalize(), f"{when}, by {event.author}{said}"
+    rows = [row for row in results.pool.rows if row.run == source.number]
+    if late := conduct.judged_unblind(rows):
+        yield "After unblinding", f"{phrases.count(late, 'verdict')} of those that count"
+    if corrected := conduct.immediate_corrections(rows):
+        yield "Corrected at once", phrases.corrected_immediately(corrected)
+    if changed := conduct.reversals(rows):
+        reasons = dict.fromkeys(f"“{each.reason}”" for each in changed if each.reason)
+        yield "Rescored", f"{phrases.rescored(changed)} {phrases.listed(reasons)}".strip()

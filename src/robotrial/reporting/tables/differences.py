@@ -7,10 +7,10 @@ from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.analysis.results import Results
+from robotrial.reporting.part import help_caption
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.digits import Digits
 from robotrial.reporting.prose.findings import disagreement, incomparable
-from robotrial.reporting.prose.policies import help_caption
+from robotrial.reporting.prose.phrases import Digits
 from robotrial.reporting.tables.model import Entry, Table, difference, words
 
 _MOST_ROWS = 200

@@ -7,8 +7,8 @@ from robotrial.analysis.accounting import Tally
 from robotrial.analysis.measures import bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
+from robotrial.reporting.part import mark
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.policies import mark
 from robotrial.statistics import Comparison, Estimate
 
 

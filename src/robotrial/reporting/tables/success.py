@@ -9,7 +9,7 @@ from robotrial.analysis.measures import TrialMeasure
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import remarked
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.claims import unlike_mix
+from robotrial.reporting.prose.cautions import unlike_mix
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.study.plan import STANDARD

@@ -14,9 +14,8 @@ from robotrial.measures.safety import Series, Violation
 from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting import palette
 from robotrial.reporting.page import footage
-from robotrial.reporting.page.blocks import Html
+from robotrial.reporting.page.blocks import Html, rendered
 from robotrial.reporting.page.footage import Links
-from robotrial.reporting.page.templating import rendered
 from robotrial.reporting.prose.phrases import quantity
 from robotrial.reporting.spreadsheets import as_csv
 from robotrial.store.attempts.attempt import Attempt

@@ -1,4 +1,4 @@
-"""The whole of summary.json."""
+"""summary.json. The same evidence gives the same bytes: it holds no time of writing or path."""
 
 import json
 from collections.abc import Mapping
@@ -6,18 +6,18 @@ from dataclasses import asdict
 from typing import Any
 
 from robotrial.analysis import conduct
+from robotrial.analysis.cells import Cell
+from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import bounded, ends
 from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
 from robotrial.analysis.step_limits import step_limits
-from robotrial.reporting.part import every_part
-from robotrial.reporting.prose.policies import described
-from robotrial.reporting.summary.figures import (
-    Json,
-    cell_json,
-    cells_json,
-    claim_json,
-    estimates_json,
-)
+from robotrial.reporting.part import described, every_part
+from robotrial.statistics import Estimate
+
+Json = dict[str, Any]
+_RATE_KEYS = {"success": "success_rate", "safety": "safety_rate"}
+_RENAMED = {"difference", "interval", "p_value"}
 
 
 def as_json(data: Json) -> str:
@@ -76,7 +76,7 @@ def _merged(ours: Json, added: Mapping[str, Any]) -> Json:
 
 def _policy(results: Results, name: str) -> Json:
     each, planned = results.policies[name], results.pool.policies[name]
-    control, cautious = asdict(described(results, name).control), each.cautious
+    control = asdict(described(results, name).control)
     del control["clipped"]
     steps = each.control.steps
     return cell_json(each.overall) | {
@@ -89,8 +89,6 @@ def _policy(results: Results, name: str) -> Json:
         "checkpoint": planned.checkpoint,
         "checkpoint_verified": each.checkpoint_verified,
         "voids": {end.value: asdict(voids) for end, voids in each.voids.items()},
-        "voids_as_failures": {"trials": cautious.rollouts, "successes": cautious.successes}
-        | estimates_json({"success": cautious}),
         "failure_modes": {mode: share.successes for mode, share in each.failure_modes.items()},
         "mean_of_suites": estimates_json(each.suite_means) if each.suite_means else None,
         "clipped_share": each.control.clipped_steps / steps if steps else None,
@@ -110,3 +108,67 @@ def _source(source: GivenRun) -> Json:
         "notes": source.notes,
         "amendments": [each.model_dump(mode="json") for each in manifest.amendments],
     }
+
+
+def estimates_json(named: Mapping[str, Estimate | None]) -> Json:
+    """Each value and interval under its own key, and what they rest on under `basis`."""
+    data: Json = {}
+    basis: Json = {}
+    for name, each in named.items():
+        data[_RATE_KEYS.get(name, name)] = each.value if each else None
+        data[f"{name}_ci"] = ends(each)
+        if each and each.value is not None:
+            basis[name] = {
+                "method": each.method,
+                "unit": each.unit,
+                "scenes": each.scenes,
+                "rollouts": each.rollouts,
+                "count": each.successes,
+                "selected_among": each.selected_among,
+            }
+            if each.cautious:
+                basis[name]["with_voids_as_failures"] = each.cautious.value
+    return data | {"basis": basis}
+
+
+def cell_json(cell: Cell) -> Json:
+    tally, cautious = cell.tally, cell.success.cautious or cell.success
+    groups: dict[str, dict[str, Estimate | None]] = {}
+    for name, estimate in cell.estimates.items():
+        groups.setdefault(cell.grouped.get(name, ""), {})[name] = estimate
+    return {
+        "trials": tally.scored,
+        "successes": cell.success.successes,
+        "controls": tally.controls,
+        "planned": tally.planned,
+        "unscored": tally.unscored,
+        "pending": tally.pending,
+        "void_attempts": tally.void,
+        "voids_as_failures": {"trials": cautious.rollouts, "successes": cautious.successes}
+        | estimates_json({"success": cautious}),
+        "mean_steps": cell.mean_steps,
+        "mean_duration_s": cell.mean_duration_s,
+        **cell.counts,
+        **estimates_json(groups.pop("")),
+        **{group: estimates_json(named) for group, named in groups.items()},
+    }
+
+
+def cells_json(cells: Mapping[str, Cell]) -> Json:
+    return {policy: cell_json(cell) for policy, cell in cells.items()}
+
+
+def claim_json(claim: Claim) -> Json:
+    comparison = claim.comparison
+    data = {
+        "a": claim.a,
+        "b": claim.b,
+        "difference": comparison.difference,
+        "ci": comparison.interval if bounded(comparison.interval) else None,
+        "p_value": comparison.p_value,
+        "p_adjusted": claim.p_adjusted,
+        "separated": claim.separated,
+    }
+    if comparison.difference is None:
+        data |= dict.fromkeys(("ci", "p_value", "p_adjusted"))
+    return data | {key: value for key, value in vars(comparison).items() if key not in _RENAMED}
