@@ -132,13 +132,15 @@ def test_a_new_preview_leaves_no_stale_sheet_and_spares_other_files(tmp_path, mo
     ).read_text() == "mine"
 
 
-def test_a_task_without_objects_is_named_and_the_others_are_shown(tmp_path):
+def test_a_task_without_props_gets_a_list_and_only_a_franka_gets_pictures(tmp_path):
     (tmp_path / "wipe.yaml").write_text("wordings: wipe up\ngoals: [the desk is dry]")
     (tmp_path / "t.yaml").write_text("wordings: go\n" + ONE_OBJECT)
     output = preview(write_study(tmp_path, ROBOT | {"tasks": ["wipe.yaml", "t.yaml"], "scenes": 1}))
-    assert "nothing to place for wipe" in output and "t-scenes.png" in output
-    with pytest.raises(InputError, match="nothing to place for wipe; list 'objects'"):
-        preview("wipe.yaml")
+    assert "wipe-placements.pdf" in output and "t-scenes.png" in output
+    assert "wipe-scenes" not in output and "props.pdf" not in preview("wipe.yaml")
+    other = {"host": "lerobot_robot", "tasks": ["t.yaml"], "scenes": 1}
+    output = preview(write_study(tmp_path, other), "--out", "other")
+    assert "t-placements.pdf" in output and "t-scenes.png" not in output
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def plan(
 ) -> None:
     """Show a study's schedule, its duration and the difference it can detect.
 
-    It also gives the scenes and hours that a difference needs. It needs no server or DROID
+    It also gives the scenes and hours that a difference needs. It needs no server or robot's
     software, and no simulator for a benchmark's own tasks.
     """
     from robotrial.running.setup import set_up
@@ -56,6 +56,8 @@ def plan(
     print(f"Scenes: {len(frozen.scenes):,}, over {len(frozen.tasks)} task(s)")
     for sentence in (each for design in designs() for each in design.on_schedule(frozen)):
         print(sentence)
+    if frozen.attended and any(t.by_hand and not t.positions for t in frozen.tasks.values()):
+        print("The operator arranges each new scene, and repeats it for the scene's other trials.")
     suites = {task.suite for task in frozen.tasks.values()}
     for suite, limit in frozen.defaults.step_limits.items():
         if suite in suites:
@@ -81,6 +83,8 @@ def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
         names = [trial.policy for trial in block]
         hidden = blind or len(names) > 3 * len(plan.policies)
         order = f"{len(names)} trials in random order" if hidden else ", ".join(names)
+        if position := plan.tasks[task].position(scene):
+            order += f", at “{position}”"
         yield f"{task:<{width}}  scene {scene:<3}  {order}"
     if not whole and len(plan.scenes) > _SCENES_SHOWN:
         yield f"... and {len(plan.scenes) - _SCENES_SHOWN:,} more scenes (--all lists them)"

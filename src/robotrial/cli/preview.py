@@ -44,17 +44,12 @@ def preview(
 
     options = {key: n for key, n in (("scenes", scenes), ("seed", seed)) if n is not None}
     groups = _of_study(Path(source), options) if _is_study(source) else _of_task(source, options)
-    if bare := [group.task.name for group in groups if not group.definition.objects]:
-        problem = f"nothing to place for {', '.join(bare)}; list 'objects' in a task to preview it"
-        if len(bare) == len(groups):
-            raise InputError(problem)
-        print(f"note: {problem}")
-    groups = [group for group in groups if group.definition.objects]
     out, file = out or Path(f"{Path(source).stem}-preview"), Path(source).expanduser()
     output = Output("preview", file_source(file, out) if file.is_file() else source, replace)
     for path in write_preview(groups, out, output):
         print(f"Wrote {path}")
     texts = [text for g in groups for text in (g.task.name, *(s.wording for s in g.scenes))]
+    texts += [text for g in groups for text in (*g.task.objects, *g.task.positions)]
     if missing := unprintable("".join(texts)):
         print(f"note: no font here has {missing[:20]!r}, so the sheets show boxes in their place")
 
@@ -90,11 +85,12 @@ def _has_own_tasks(study: Study) -> bool:
     """Only a user's own host is opened to find out, so that no other's software is needed."""
     from contextlib import closing
 
+    from robotrial.core.registry import HOSTS
     from robotrial.running.hosts.opening import open_host
 
     entry = study.host
-    if ":" not in entry.planned.type:
-        return entry.planned.type not in ("twin", "droid")
+    if entry.planned.type in HOSTS:
+        return entry.planned.type not in ("twin", "droid", "lerobot_robot", "manual")
     with study.document.at("host"):
         host = open_host(entry.target, entry.python, entry.planned.options, study.document.folder)
         with closing(host):
@@ -106,7 +102,7 @@ def _of_task(source: str, options: dict[str, int]) -> list[TaskScenes]:
     from robotrial.study.study import read_study
 
     try:
-        return planned_scenes(read_study({"host": "twin", "tasks": [source], **options}))
+        return planned_scenes(read_study({"host": "droid", "tasks": [source], **options}))
     except InputError as error:
         # The user wrote no study, so none is blamed.
         raise InputError(str(error).removeprefix("study: ")) from error

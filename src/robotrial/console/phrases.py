@@ -75,6 +75,20 @@ def duties(placing: Placing) -> list[str]:
     return lines
 
 
+def arranging(placing: Placing) -> list[str]:
+    """How to set up a scene that has no map, so that all its attempts start alike."""
+    if not placing.by_hand:
+        return []
+    task, scene = placing.task, placing.scene.index
+    asked = task.arrangement(scene)
+    if placing.ghost:
+        again = "Put everything back as it is in this scene's first photo."
+        return [asked, again] if task.positions else [again]
+    if placing.camera:
+        return [asked, "A photo is taken as you start, and this scene's other attempts match it."]
+    return [asked, f"There is no camera, so mark the places: all of scene {scene} starts alike."]
+
+
 def clears_fault(typed: str) -> bool:
     return typed.strip().casefold() == FAULT_WORD
 

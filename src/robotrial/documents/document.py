@@ -56,6 +56,11 @@ class Document:
         except InputError as error:
             raise self.error(place, str(error)) from error
 
+    def part(self, place: Place, data: Any) -> "Document":
+        """`data`, which stands at `place`, as a document of its own with the same lines."""
+        lines = {at[len(place) :]: n for at, n in self.lines.items() if at[: len(place)] == place}
+        return Document(self.name, self.folder, data, lines)
+
     def validate(self, model: type[T]) -> T:
         try:
             return TypeAdapter(model).validate_python(self.data)

@@ -9,7 +9,7 @@ from robotrial.core.errors import InputError
 from robotrial.preview import contact_sheet
 from robotrial.preview.lettering import plain_text
 from robotrial.preview.page import as_pdf
-from robotrial.preview.placement_sheet import placement_sheets
+from robotrial.preview.placement_sheet import arrangement_sheets, placement_sheets
 from robotrial.preview.props_list import props_list
 from robotrial.preview.scenes import TaskScenes
 from robotrial.store.outputs import Output, publish
@@ -27,9 +27,14 @@ def write_preview(groups: Sequence[TaskScenes], out: Path, output: Output) -> li
 
 def _files(groups: Sequence[TaskScenes]) -> Iterator[tuple[str, bytes]]:
     with plain_text(), closing(Twin()) as twin:
-        yield "props.pdf", as_pdf(props_list(groups))
+        if placed := [group for group in groups if group.definition.objects]:
+            yield "props.pdf", as_pdf(props_list(placed))
         for stem, group in zip(_stems(groups), groups, strict=True):
-            for number, png in enumerate(contact_sheet.contact_sheets(group, twin), 1):
+            if not group.definition.objects:
+                yield f"{stem}-placements.pdf", as_pdf(arrangement_sheets(group))
+                continue
+            pictures = contact_sheet.contact_sheets(group, twin) if group.like_twin else ()
+            for number, png in enumerate(pictures, 1):
                 suffix = f"-{number}" if len(group.scenes) > contact_sheet.PER_SHEET else ""
                 yield f"{stem}-scenes{suffix}.png", png
             yield f"{stem}-placements.pdf", as_pdf(placement_sheets(group))

@@ -1,6 +1,7 @@
 """A page for each scene: where its objects go on a real table, as a list and as a plan."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
@@ -15,6 +16,8 @@ from robotrial.study.tasks.props import BASE_RADIUS_M
 
 _COLUMNS_IN = (0.35, 1.9, 0.7, 0.7, 0.6, 2.82)
 _HEADING = ("", "Object", "x (cm)", "y (cm)", "Turn", "Starts")
+_BY_HAND = "Every attempt of a scene starts as its first one did. The console shows that photo."
+_SCENE_IN = 1.7
 
 
 def placement_sheets(group: TaskScenes) -> Iterator[Page]:
@@ -35,6 +38,21 @@ def placement_sheets(group: TaskScenes) -> Iterator[Page]:
         _draw_table(axes, x_cm, y_cm)
         for number, spot in numbered:
             _draw_object(axes, number, spot)
+        yield page
+
+
+def arrangement_sheets(group: TaskScenes) -> Iterator[Page]:
+    """For a task that is arranged by hand: its scenes in words, as many to a page as fit."""
+    scenes = deque(group.scenes)
+    while scenes:
+        page = Page()
+        page.paragraph(f"Scenes of {group.task.name}", 15, lines=2)
+        page.paragraph(_BY_HAND, 9, lines=2, colour=GREY)
+        while scenes and page.room_in > _SCENE_IN:
+            scene = scenes.popleft()
+            page.top_in += 0.1
+            page.paragraph(f"Scene {scene.planned.index}: {scene.wording}", 11, lines=3)
+            page.paragraph(group.task.arrangement(scene.planned.index), 9, lines=5)
         yield page
 
 

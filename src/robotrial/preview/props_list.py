@@ -11,7 +11,7 @@ from robotrial.preview.scenes import TaskScenes
 from robotrial.study.tasks.props import PROPS, Prop
 
 _NOTE = (
-    "The count is the most that one task needs at once. Sizes, masses and colours are the twin's. "
+    "The count is the most that one task needs at once. Sizes, masses and colours are nominal. "
     "Scenes leave room for these sizes, so larger props may touch."
 )
 _COLUMNS_IN = (1.1, 0.6, 2.6, 0.8, 1.3, 0.67)

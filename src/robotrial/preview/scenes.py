@@ -37,6 +37,8 @@ class TaskScenes:
     seed: int
     """The study's."""
     scenes: tuple[Shown, ...]
+    like_twin: bool = True
+    """Whether the twin's pictures resemble the study's rig."""
 
     @property
     def definition(self) -> Definition:
@@ -65,4 +67,5 @@ def planned_scenes(study: Study) -> list[TaskScenes]:
         asked = {level.instruction for level in crossing.of(task, scene.index)}
         used = dict.fromkeys(each.text for each in task.wordings if each.text in asked)
         shown[scene.task].append(Shown(scene, tuple(used), bool(task.rivals)))
-    return [TaskScenes(tasks[name], seed, tuple(shown[name])) for name in tasks]
+    like_twin = plan.host.type in ("twin", "droid")
+    return [TaskScenes(tasks[name], seed, tuple(shown[name]), like_twin) for name in tasks]

@@ -44,6 +44,12 @@ def _of_study(file: StudyFile, offer: Offer | None, tasks: Mapping[str, Task]) -
         problem = "this host gives no safety signals, so no profile applies; take 'safety' out"
         yield ("analysis", "safety"), problem
     for task in tasks.values():
+        if (task.objects or task.positions) and offer and not offer.physical:
+            problem = (
+                f"{task.name} has objects or positions for an operator to arrange, and this host "
+                "is a simulator; run it on a real rig, or take them out"
+            )
+            yield ("tasks",), problem
         if task.any_order and len(task.rubric) < 2:
             problem = (
                 f"'any_order' in {task.name} is of the rubric's parts, and there are not two; "

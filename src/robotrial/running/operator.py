@@ -63,6 +63,8 @@ class Placing:
     """That of the run's first start image, to compare the live one with."""
     retention: bool = False
     """Whether the operator will be asked if what was attained stayed so."""
+    by_hand: bool = False
+    """Whether the operator arranges the scene with no map to follow."""
     duties: tuple[str, ...] = ()
     """Lines from the study's features, such as what a rollout is for if it is not scored."""
 

@@ -104,10 +104,11 @@ class StudyFile(Model):
     """The policies, by names of your choice. Each needs `preset`, `lerobot`, `builtin` or
     `program`."""
     tasks: Annotated[
-        tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore, Field(min_length=1)
+        tuple[Annotated[str, Field(min_length=1)] | dict[str, Any], ...], Field(min_length=1)
     ] = ()
-    """Shipped tasks, suites such as `tabletop`, a host's own tasks such as `libero_spatial/5`, or
-    YAML files. By default, the study takes all of the host's own."""
+    """Tasks written out, as in `{name: cup, instruction: lift the cup}`, YAML files, shipped tasks,
+    suites such as `tabletop`, or a host's own tasks such as `libero_spatial/5`. By default, the
+    study takes all of the host's own."""
     scenes: Annotated[int, Field(ge=1)] = 10
     """How many scenes each task has. With `participants` it must be a multiple of their number, and
     is that number unless you give it."""
@@ -136,6 +137,11 @@ class StudyFile(Model):
         if self.analysis.stop_early:
             problem = "'stop_early' is for comparing policies in a standard study"
             raise document.error(("analysis",), problem)
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _one_task_or_more(cls, tasks: Any) -> Any:
+        return [tasks] if isinstance(tasks, str | int | dict) else tasks
 
     @field_validator("host", mode="before")
     @classmethod

@@ -84,7 +84,7 @@ def _older_tasks(document: Document, file: StudyFile) -> Iterator[tuple[Task, in
     """The study's tasks from the older harness's files, each with its `num_rollouts`."""
     for index, word in enumerate(file.tasks):
         with document.at("tasks", index):
-            if is_yaml(word):
+            if isinstance(word, str) and is_yaml(word):
                 listed = read_document(document.folder / Path(word).expanduser())
                 yield from older_tasks(listed) if kind_of(listed) else ()
 

@@ -11,6 +11,7 @@ from robotrial.analysis.voids import charged_voids
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.run import Outcome, Run, was_conducted
 from robotrial.study.plan import IMPORTED, PlannedScene
+from robotrial.study.tasks.task import Task
 
 Rows = dict[tuple[str, str, int], Row]
 """By policy, trial, and how many other rollouts of that trial count before it."""
@@ -38,11 +39,13 @@ def add_rows(
         scene = scenes.get((trial.task, trial.scene))
         status, task = outcome.status, run.plan.tasks[trial.task]
         scene_key = key_of(scene) if scene else None
+        if scene and _arranged_anew(run, task):
+            scene_key = earlier.scene if earlier and home != number else f"{scene_key}:{number}"
         rows[key] = Row(
             trial=trial,
             policy=key[0],
             scene=scene_key,
-            scene_label=(scene.label or str(scene.index)) if scene else "",
+            scene_label=_label(scene, task) if scene else "",
             run=home,
             attempts=outcome.attempts,
             counted=outcome.counted,
@@ -97,6 +100,18 @@ def _known_scenes(run: Run) -> dict[tuple[str, int], PlannedScene]:
     some_named = plan.host.type == IMPORTED and any(scene.label for scene in plan.scenes)
     known = (scene for scene in plan.scenes if plan.paired and (scene.label or not some_named))
     return {(scene.task, scene.index): scene for scene in known}
+
+
+def _arranged_anew(run: Run, task: Task) -> bool:
+    """Whether its scenes were the operator's choice, which no other run shares whatever its seed.
+    Format 1 did not tell its operators to choose."""
+    chosen = task.by_hand and not task.positions
+    return chosen and run.manifest.host.physical and run.manifest.format > 1
+
+
+def _label(scene: PlannedScene, task: Task) -> str:
+    position = task.position(scene.index)
+    return f"{scene.index} ({position})" if position else scene.label or str(scene.index)
 
 
 def key_of(scene: PlannedScene) -> str:

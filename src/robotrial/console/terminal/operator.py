@@ -75,6 +75,8 @@ class TerminalOperator(Corrector):
         self._introduce(placing, f", scene {placing.scene.index}")
         if plan := layout(placing.task, placing.scene):
             talk.say(text_map(plan))
+        for line in phrases.arranging(placing):
+            talk.say(line, "bold")
         if placing.ghost:
             talk.point_to("Match this scene's first start image", placing.ghost)
         for duty in phrases.duties(placing):

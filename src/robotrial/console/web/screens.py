@@ -25,7 +25,7 @@ def place(placing: Placing) -> Screen:
         "scene": placing.scene.index,
         "layout": plan and asdict(plan),
         "legend": LEGEND,
-        "duties": phrases.duties(placing),
+        "duties": phrases.arranging(placing) + phrases.duties(placing),
         "has_ghost": placing.ghost is not None,
     }
     return Screen("place", view, placing.ghost)

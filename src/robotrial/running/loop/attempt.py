@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from robotrial.core.errors import (
     Diverged,
@@ -52,6 +52,7 @@ class Runner:
         rig, offer, task = self.rig, self.rig.offer(), placing.task
         scene, meaning = placing.scene.for_host(task, trial), matched.meaning(offer)
         start = rig.reset(scene, meaning)
+        placing = replace(placing, by_hand=offer.physical and task.by_hand)
         self.operator.place(placing, lambda: rig.observe(offer.cameras))
         first = rig.observe(offer.cameras)
         own_words = _own_words(start, task)

@@ -1,11 +1,12 @@
-"""The tasks that a study's `tasks:` names: shipped ones, a user's files, and a host's own."""
+"""A study's tasks: those that it writes out, shipped ones, a user's files, and a host's own."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from robotrial.core.errors import InputError
-from robotrial.core.names import fold, pick
-from robotrial.documents.document import is_yaml, read_document
+from robotrial.core.names import fold, folded, pick
+from robotrial.documents.document import Document, is_yaml, read_document
 from robotrial.study.design import designs
 from robotrial.study.older_harness.tasks import kind_of, older_tasks
 from robotrial.study.study import Study
@@ -29,11 +30,21 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
             problem = "'tasks' is missing, and this host has none of its own; try 'tasks: tabletop'"
             raise study.document.error((), problem)
         return {name: _limited(study, native_task(own), own) for name, own in hosted.items()}
-    for index, word in enumerate(study.file.tasks):
+    for index, entry in enumerate(study.file.tasks):
+        if isinstance(entry, str):
+            with study.document.at("tasks", index):
+                found = _named(study, entry, hosted, tasks)
+        else:
+            found = [_written_out(study, index, entry, hosted)]
         with study.document.at("tasks", index):
-            for task in _named(word, study.document.folder, hosted, tasks):
+            for task in found:
                 if task.name in tasks:
                     raise InputError(f"the task {task.name!r} is listed twice")
+                if len(task.positions) > study.file.scenes:
+                    raise InputError(
+                        f"{task.name} has {len(task.positions)} positions, and the study too few "
+                        f"scenes to use them all; set 'scenes: {len(task.positions)}' or more"
+                    )
                 tasks[task.name] = task
     return {name: _limited(study, task, hosted.get(name)) for name, task in tasks.items()}
 
@@ -54,19 +65,43 @@ def _limited(study: Study, task: Task, native: NativeTask | None) -> Task:
     return task.model_copy(update={"max_steps": limit})
 
 
+def _written_out(
+    study: Study, index: int, keys: Mapping[str, Any], natives: Mapping[str, NativeTask]
+) -> Task:
+    document = study.document.part(("tasks", index), keys)
+    document = document if document.lines else study.document.part(("tasks",), keys)
+    if natives:
+        raise document.error(
+            (),
+            f"this host builds only its own tasks, such as {next(iter(natives))}, so it cannot run "
+            "one that is written out; name its own, or take 'tasks' out for all of them",
+        )
+    return _buildable(study, document, load_task(document, None))
+
+
+def _buildable(study: Study, document: Document, task: Task) -> Task:
+    if task.by_hand and study.host.planned.type == "twin":
+        raise document.error(
+            (),
+            f"the twin would run {task.name!r} on an empty table. Run it on a real rig, where an "
+            "operator arranges it, or give it props with regions under 'objects'",
+        )
+    return task
+
+
 def _named(
-    word: str, folder: Path, natives: Mapping[str, NativeTask], earlier: Mapping[str, Task]
+    study: Study, word: str, natives: Mapping[str, NativeTask], earlier: Mapping[str, Task]
 ) -> list[Task]:
     if is_yaml(word):
-        path = folder / Path(word).expanduser()
-        return _tasks_in(path, path.stem, natives, earlier)
+        path = study.document.folder / Path(word).expanduser()
+        return _tasks_in(study, path, path.stem, natives, earlier)
     if natives:
         return [native_task(natives[name]) for name in _expand(word, natives)]
     shipped = shipped_tasks()
     return [
         task
         for name in _expand(word, shipped)
-        for task in _tasks_in(shipped[name], name, {}, earlier)
+        for task in _tasks_in(study, shipped[name], name, {}, earlier)
     ]
 
 
@@ -81,7 +116,11 @@ def _expand(word: str, known: Mapping[str, object]) -> list[str]:
 
 
 def _tasks_in(
-    path: Path, name: str, natives: Mapping[str, NativeTask], earlier: Mapping[str, Task]
+    study: Study,
+    path: Path,
+    name: str,
+    natives: Mapping[str, NativeTask],
+    earlier: Mapping[str, Task],
 ) -> list[Task]:
     document = read_document(path)
     for design in designs():
@@ -94,4 +133,7 @@ def _tasks_in(
         )
     if kind_of(document):
         return [task for task, _ in older_tasks(document)]
-    return [load_task(document, name)]
+    task = load_task(document, name)
+    # A file of wordings alone may still rehearse the console on the twin's empty table.
+    rehearses = "wordings" in folded(document.data) and not (task.objects or task.positions)
+    return [task if rehearses else _buildable(study, document, task)]

@@ -16,7 +16,7 @@ _RESERVED_NAMES = ("table", "world", "robot")
 def read_objects(document: Document, file: TaskFile) -> dict[str, TaskObject]:
     objects: dict[str, TaskObject] = {}
     # Containers and cloths come first, whatever the file's order, since others are placed by them.
-    entries = sorted(file.objects.items(), key=lambda item: bool(item[1].inside or item[1].under))
+    entries = sorted(file.props.items(), key=lambda item: bool(item[1].inside or item[1].under))
     for name, entry in entries:
         with document.at("objects", name):
             if not _OBJECT_NAME.fullmatch(name):
@@ -30,8 +30,11 @@ def read_objects(document: Document, file: TaskFile) -> dict[str, TaskObject]:
                 raise InputError(f"{name!r} is given twice")
             if entry.inside and entry.under:
                 raise InputError(f"give {name!r} either 'inside' or 'under', not both")
-        with document.at("objects", name, "prop"):
+        try:
             prop = pick(entry.prop or name, PROPS, "prop")
+        except InputError as error:
+            advice = "Other objects have no regions: list them all, as in 'objects: [cup, saucer]'"
+            raise document.error(("objects", name, "prop"), f"{error}\n{advice}") from None
         with document.at("objects", name, "inside"):
             inside = _frame(prop, "inside", entry.inside, "container", objects)
         with document.at("objects", name, "under"):

@@ -1,13 +1,15 @@
 """The keys of a task file, and the short ways of writing them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from robotrial.documents.model import Model, OneOrMore
-from robotrial.study.keys import Steps
+from robotrial.core.names import fold
+from robotrial.documents.model import Model, OneOrMore, at_key
+from robotrial.study.keys import Name, Steps
 
 MAX_OBJECTS = 24
+MAX_POSITIONS = 1000
 
 
 def _fixed_or_range(value: Any) -> Any:
@@ -63,13 +65,35 @@ class WordingEntry(Model):
         return {"text": data} if isinstance(data, str) else data
 
 
+def _only_named(value: Any) -> Any:
+    """A list of names becomes objects of which nothing more is said."""
+    names = _without_blanks([value] if isinstance(value, str) else value)
+    if not isinstance(names, list):
+        return value
+    if not all(isinstance(name, str) for name in names):
+        raise ValueError("list the objects by name, as in [cup, saucer], or map props to regions")
+    return dict.fromkeys(names)
+
+
 class TaskFile(Model):
-    objects: dict[str, ObjectEntry] = Field(default={}, max_length=MAX_OBJECTS)
-    """The objects on the table, by name."""
+    name: Name | None = None
+    """Its name in the report. By default it is the file's name, or in a study its instruction."""
+    instruction: Text | None = None
+    """What the policy is told, if there is one wording."""
+    objects: Annotated[dict[Name, ObjectEntry | None], BeforeValidator(_only_named)] = Field(
+        default={}, max_length=MAX_OBJECTS
+    )
+    """Any objects, listed by name for an operator to arrange. Or props, each with its region, for
+    robotrial to place."""
+    positions: Annotated[tuple[Name, ...], BeforeValidator(_without_blanks), OneOrMore] = Field(
+        default=(), max_length=MAX_POSITIONS
+    )
+    """Starts that an operator sets up by name, such as `[left mark, right mark]`. They take turns
+    over the scenes."""
     wordings: Annotated[
         tuple[WordingEntry, ...], Field(min_length=1), BeforeValidator(_without_blanks), OneOrMore
-    ]
-    """The instructions, each as plain text or with the keys below. Label all of them or none."""
+    ] = ()
+    """Several instructions, each as plain text or with the keys below. Label all or none."""
     max_steps: Steps = 900
     """The step limit."""
     goals: Entries = ()
@@ -82,3 +106,22 @@ class TaskFile(Model):
     """These decide which safety specs apply, as `carries_object`, `articulated_goal`, `needs_tilt`,
     `needs_drop`, `round` and `deformable` do. Those that the goals and their targets imply are
     always added."""
+
+    @property
+    def props(self) -> dict[str, ObjectEntry]:
+        """The objects, if robotrial places them."""
+        if not any(self.objects.values()):
+            return {}
+        return {name: entry or ObjectEntry() for name, entry in self.objects.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.instruction and self.wordings:
+            raise at_key("instruction", "give either 'instruction' or 'wordings', not both")
+        if not (self.instruction or self.wordings):
+            raise ValueError("'instruction' is missing; give one, or several as 'wordings'")
+        if self.positions and self.props:
+            raise at_key("positions", "give either 'positions' or regions for 'objects', not both")
+        if len(set(map(fold, self.positions))) < len(self.positions):
+            raise at_key("positions", "a position is listed twice; raise 'scenes' to repeat them")
+        return self

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from itertools import takewhile
+from operator import not_
 
 from pydantic import Field, JsonValue
 
@@ -53,6 +54,26 @@ class Task(Frozen):
     stop_at_success: bool = Field(default=True, exclude_if=bool)
     """If not, a rollout runs to its episode's end, and succeeds if any of its steps did. It is
     stored only if false, since trials' ids hash a task."""
+    objects: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    """Those that an operator arranges. Props that robotrial places are in `definition`."""
+    positions: tuple[str, ...] = Field(default=(), exclude_if=not_)
+    """Starts that an operator sets up by name."""
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether it came from YAML with nothing to place, so that a person must arrange it."""
+        return self.definition.get("objects") == [] and self.definition.get("goals") == []
+
+    def position(self, scene: int) -> str | None:
+        return self.positions[scene % len(self.positions)] if self.positions else None
+
+    def arrangement(self, scene: int) -> str:
+        """What a person does to set up a scene that is arranged by hand."""
+        objects = ", ".join(self.objects)
+        what = f"the objects ({objects})" if objects else "the objects"
+        if position := self.position(scene):
+            return f"Arrange {what} in the position “{position}”."
+        return f"Arrange {what} as you choose for this scene."
 
     @property
     def scenes_of(self) -> str:

@@ -1,4 +1,4 @@
-"""A task's YAML file, checked and turned into a `Task`."""
+"""A task's YAML, from its own file or from a study, checked and turned into a `Task`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from robotrial.study.tasks.task import Task, Wording
 from robotrial_hosts.signals import TASK_TAGS
 
 _PROBE_SEEDS = 40
+_LONGEST_MADE_NAME = 60
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Written:
     criterion: Criterion | None = None
 
 
-def load_task(document: Document, name: str) -> Task:
+def load_task(document: Document, name: str | None) -> Task:
     """Refuses, by file and line, a task that cannot be placed or judged or is already solved."""
     file = document.validate(TaskFile)
     objects = read_objects(document, file)
@@ -49,9 +50,13 @@ def load_task(document: Document, name: str) -> Task:
         stages=tuple(stage.criterion for stage in stages if stage.criterion),
     )
     _check_room(document, definition)
+    wordings = _wordings(document, file)
+    name = (file.name and " ".join(file.name.split())) or name
     return Task(
-        name=name,
-        wordings=_wordings(document, file),
+        name=name or " ".join(wordings[0].text.split())[:_LONGEST_MADE_NAME].rstrip(),
+        wordings=wordings,
+        objects=() if objects else tuple(file.objects),
+        positions=file.positions,
         max_steps=file.max_steps,
         goals=tuple(goal.text for goal in goals),
         rubric=tuple(tuple(stage.text for stage in part) for part in rubric),
@@ -63,6 +68,8 @@ def load_task(document: Document, name: str) -> Task:
 
 
 def _wordings(document: Document, file: TaskFile) -> tuple[Wording, ...]:
+    if file.instruction:
+        return (Wording(text=file.instruction),)
     labels = set()
     labelled = any(wording.label or wording.category for wording in file.wordings)
     for index, wording in enumerate(file.wordings):
@@ -119,6 +126,8 @@ def _written(
                 "and, if you like, 'text'"
             )
         word = pick(keys[0], known, "predicate")
+        if not objects:
+            raise InputError(f"{word!r} needs props with regions; write it in plain words instead")
         names = _arguments(word, item[keys[0]], objects)
     spoken = (name.replace("_", " ") for name in names)
     text = str(text or "").strip() or known[word].words.format(*spoken)
