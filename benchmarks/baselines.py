@@ -12,8 +12,8 @@ import sys
 import time
 from pathlib import Path
 
-from robotrial.core import registry as catalog
 from robotrial.core.policy import Policy
+from robotrial.core.registry import BUILTINS
 from robotrial.twin.host import Twin
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -62,7 +62,7 @@ def main(scenes, policies):
     for name, task, mode in cells(policies):
         # Fresh scenes for each mode, and the same ones for each policy.
         first = FIRST_SEED + scenes * list(MODES).index(mode)
-        policy = catalog.build(catalog.find(name, catalog.BUILTINS, "policy"), Policy, {})
+        policy = BUILTINS.build(name, Policy, {})
         start_s = time.process_time()
         lengths, safe, failures = measure(twin, policy, task, mode, range(first, first + scenes))
         cpu_s = (time.process_time() - start_s) / scenes

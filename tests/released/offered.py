@@ -19,7 +19,7 @@ from robotrial.analysis import listings
 from robotrial.analysis.trials import features
 from robotrial.cli.exits import Exit
 from robotrial.cli.main import app
-from robotrial.core import registry as catalog
+from robotrial.core import registry
 from robotrial.designs.paired_requests.fixture_file import FixtureFile
 from robotrial.designs.reruns.local import _LocalFile
 from robotrial.measures.safety.loading import _ProfileFile
@@ -131,9 +131,9 @@ def offered():
         "python": python(),
         "command": commands(),
         "key": (line for name, model in FILES.items() for line in keys(name, model)),
-        "host": options(catalog.HOSTS),
-        "builtin": options(catalog.BUILTINS),
-        "protocol": catalog.PROTOCOLS,
+        "host": options(registry.HOSTS),
+        "builtin": options(registry.BUILTINS),
+        "protocol": registry.PROTOCOLS,
         "preset": shipped_presets(),
         "task": shipped_tasks(),
         "tool": tools(),

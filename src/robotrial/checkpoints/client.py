@@ -1,10 +1,8 @@
 """A LeRobot checkpoint as a whole policy: a client that takes its preset from the files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from robotrial.checkpoints.inputs import match
 from robotrial.checkpoints.keys import CheckpointEntry
@@ -19,11 +17,8 @@ from robotrial.protocols.transport.connection import Mismatch
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.protocols.transport.http import request
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Offer
+from robotrial_hosts.api import Floats, Offer
 from robotrial_hosts.lerobot_server.files import Checkpoint
-
-if TYPE_CHECKING:
-    from robotrial_hosts.api import Floats
 
 
 class CheckpointClient(Client):

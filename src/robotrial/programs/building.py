@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from robotrial.core import registry
 from robotrial.core.errors import InputError
 from robotrial.programs.keys import ProgramEntry, ProgramSettings, TaughtPolicy, Teaching
 from robotrial.programs.loop import program_of
@@ -43,8 +42,7 @@ class ProgramKind(PolicyKind):
             endpoint = Endpoint(url, own.reply_timeout_s, own.reply_timeout_s, key)
         chat = Chat(endpoint, Sampling(own.model, own.max_tokens, own.temperature))
         with document.at("policies", name, "perception"):
-            target = registry.find(own.perception, perception.BACK_ENDS, "perception")
-            back_end = next((k for k, v in perception.BACK_ENDS.items() if v == target), target)
+            back_end = perception.named(own.perception)
             limits = Limits(timeout_s=entry.timeout_s)
             policy = ProgramPolicy(
                 chat, back_end, entry.options, limits, own.corrections == "model"

@@ -1,7 +1,5 @@
 """A policy behind any protocol: its deadlines, and who is to blame for a fault."""
 
-from __future__ import annotations
-
 import sys
 import time
 import uuid
@@ -11,10 +9,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from json import JSONDecodeError
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError, Outage, PolicyFailure, RobotrialError
 from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Query
@@ -27,12 +26,8 @@ from robotrial.protocols.protocol import Protocol
 from robotrial.protocols.transport.arrays import as_numbers
 from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError, WireError
 from robotrial.protocols.transport.endpoint import Endpoint
+from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Floats
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from robotrial_hosts.actions import ActionMeaning
 
 GREETING_S = 4.0
 """After this long without a greeting, the port is asked what it is. A busy one gets `warmup_s`."""

@@ -5,22 +5,16 @@ have the arithmetic of the TensorFlow calls that it makes, since Pillow's own ve
 differently, and change many of the pixels.
 """
 
-from __future__ import annotations
-
 import io
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
+from robotrial.protocols.preset import Preset
 from robotrial_hosts.api import Image
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from robotrial.protocols.preset import Preset
-
 
 _LOBES = 3
 

@@ -251,10 +251,8 @@ class Preset(Model):
                 "give each part its size, as in {key: joint_position, size: 7}",
             )
         kinds = [group.kind for group in meaning.groups] if meaning else []
-        if self.gripper_column is not None and (kinds.count("gripper"), *kinds[-1:]) != (
-            1,
-            "gripper",
-        ):
+        ends_in_gripper = kinds.count("gripper") == 1 and kinds[-1] == "gripper"
+        if self.gripper_column is not None and not ends_in_gripper:
             raise at_key(
                 "gripper_column", "'gripper_column' needs an 'action' with one gripper, at its end"
             )

@@ -1,26 +1,21 @@
 """The interface of a wire protocol: how one kind of model server is spoken to."""
 
-from __future__ import annotations
-
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from importlib import import_module
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.protocols.images import prepare
 from robotrial.protocols.preset import Preset, Stock
+from robotrial.protocols.serving.served import Served
 from robotrial.protocols.state import fields_of, join
 from robotrial.protocols.transport import http
 from robotrial.protocols.transport.endpoint import Endpoint
-
-if TYPE_CHECKING:
-    import socket
-
-    from numpy.typing import NDArray
-
-    from robotrial.protocols.serving.served import Served
 
 
 class Protocol(ABC):
@@ -142,6 +137,15 @@ class Protocol(ABC):
     def _as_in_format_1(self) -> None:
         """Goes on sending what the release that wrote format 1 did."""
         return
+
+
+class ShippedProtocol(Protocol):
+    server_module: ClassVar[str]
+    """Has its server's `run`. Only `robotrial serve` imports it, with its web framework."""
+
+    @classmethod
+    def serve(cls, served: Served, listener: socket.socket) -> None:
+        import_module(cls.server_module).run(served, listener)
 
 
 class CheckpointProtocol(Protocol):

@@ -15,8 +15,8 @@ from robotrial.core.errors import InputError
 from robotrial.store import checksums, files
 from robotrial.store.access import LOCK
 from robotrial.store.attempts.attempt import VERDICTS
-from robotrial.store.attempts.recorder import Recorder, conclude, scene_hash
-from robotrial.store.attempts.start import StartFacts
+from robotrial.store.attempts.recorder import Recorder, conclude
+from robotrial.store.attempts.start import StartFacts, scene_hash
 from robotrial.store.events import Event, ImportedFrom
 from robotrial.store.records import (
     VOIDS,

@@ -12,19 +12,8 @@ from pydantic import JsonValue
 from robotrial.core.errors import InputError
 from robotrial.store import checksums, files
 from robotrial.store.bundle.layout import refuse_inside_bundle
-from robotrial.store.records import (
-    HostFacts,
-    Manifest,
-    PolicyFacts,
-    now,
-)
-from robotrial.store.run import (
-    EVENTS,
-    MANIFEST,
-    SUMS,
-    attempt_folders,
-    read_manifest,
-)
+from robotrial.store.records import HostFacts, Manifest, PolicyFacts, now
+from robotrial.store.run import EVENTS, MANIFEST, SUMS, attempt_folders, read_manifest
 from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
 from robotrial.study.plan import Plan

@@ -66,11 +66,8 @@ class PairedRequests(Design):
         return task
 
     def freeze(self, study: Study, plan: PlanSettings) -> PlanSettings:
-        own, fixtures, error = (
-            PairedFile.of(study.file),
-            _fixtures(plan.tasks),
-            study.document.error,
-        )
+        own, fixtures = PairedFile.of(study.file), _fixtures(plan.tasks)
+        error = study.document.error
         if fixtures and not own.pairs_requests:
             problem = f"{next(iter(fixtures))} has two goals; add 'design: paired_requests'"
             raise error(("tasks",), problem)

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
-from robotrial.core import registry as catalog
 from robotrial.core.errors import InputError
 from robotrial.core.names import fold, pick
 from robotrial.core.policy import Policy
+from robotrial.core.registry import HOSTS
 from robotrial.documents.document import Document, read_document
 from robotrial.documents.model import Model, OneOrMore, Options
 from robotrial.running.machine import Machine
@@ -125,7 +125,7 @@ def _host(
 ) -> tuple[HostEntry, dict[str, JsonValue]]:
     own = {fold(key): str(v) if fold(key).endswith("_camera") else v for key, v in keys.items()}
     kind, python = own.pop("type", None), own.pop("python", None)
-    if kind is None and planned.type not in catalog.HOSTS:
+    if kind is None and planned.type not in HOSTS:
         problem = (
             f"the plan's host is a class; to run that code, give 'host: {{type: {planned.type}}}'"
         )
@@ -141,7 +141,7 @@ def _host(
         raise document.error(("host",), problem)
     options = merged(planned.options, own, document, ("host",))
     with document.at("host", "type"):
-        target = catalog.HOSTS.target(planned.type)
+        target = HOSTS.target(planned.type)
     return HostEntry(PlannedHost(type=planned.type, options=options), target, python), own
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from robotrial.core import registry as catalog
+from robotrial.core import registry
 from robotrial.core.errors import InputError
+from robotrial.core.names import pick
 from robotrial.programs.perception.interface import Ask, Detection, Perception, Point, ToolError
 
 __all__ = ["BACK_ENDS", "Ask", "Detection", "Perception", "Point", "ToolError", "build"]
@@ -17,10 +18,16 @@ BACK_ENDS = {
 _TABLE_M = 0.3
 
 
+def named(word: str) -> str:
+    """A back end's name, however it was given. A user's `module:Class` stands for itself."""
+    names = {target: name for name, target in BACK_ENDS.items()}
+    return names.get(word, word) if ":" in word else pick(word, BACK_ENDS, "perception")
+
+
 def build(name: str, options: Mapping[str, Any], ask: Ask) -> Perception:
     """A back end, or a user's `module:Class` from `sys.path`. Raises `InputError`."""
-    target = catalog.find(name, BACK_ENDS, "perception")
-    perception: Perception = catalog.build(target, Perception, options)
+    name = named(name)
+    perception: Perception = registry.build(BACK_ENDS.get(name, name), Perception, options)
     # Every limit on the gripper's height is a comparison with it, which NaN would switch off.
     table_m: Any = perception.table_m
     is_number = isinstance(table_m, int | float) and not isinstance(table_m, bool)

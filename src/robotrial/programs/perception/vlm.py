@@ -15,12 +15,7 @@ from scipy.spatial.transform import Rotation
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Query
 from robotrial.programs.perception import pointing
-from robotrial.programs.perception.interface import (
-    Detection,
-    Perception,
-    Point,
-    not_in_view,
-)
+from robotrial.programs.perception.interface import Detection, Perception, Point, not_in_view
 from robotrial.programs.perception.pointing import Keypoint, Spot, Thing
 from robotrial.twin import kinematics
 from robotrial_hosts.api import Floats, Offer

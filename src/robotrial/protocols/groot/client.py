@@ -1,6 +1,5 @@
 """The client of NVIDIA's GR00T server (N1.7, N1.6, later N1.5): msgpack over ZeroMQ."""
 
-import socket
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -12,8 +11,7 @@ from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.protocols.groot.modality import ENCODERS, Modality, read_modality
 from robotrial.protocols.images import prepare
 from robotrial.protocols.preset import Preset
-from robotrial.protocols.protocol import Protocol
-from robotrial.protocols.serving.served import Served
+from robotrial.protocols.protocol import ShippedProtocol
 from robotrial.protocols.state import fields_of, join
 from robotrial.protocols.transport.arrays import pack, reply_map, unpack
 from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError
@@ -26,9 +24,10 @@ _TORCH_SAVE = (
 )
 
 
-class Groot(Protocol):
+class Groot(ShippedProtocol):
     schemes = ("tcp",)
     default_port = 5555
+    server_module = "robotrial.protocols.groot.server"
     usual_preset = "groot_n17_droid"
     server_name = "a ZeroMQ server, as GR00T's is"
     takes_history = True
@@ -113,12 +112,6 @@ class Groot(Protocol):
         opened, self._socket = self._socket, None
         if opened:
             opened.close()
-
-    @classmethod
-    def serve(cls, served: Served, listener: socket.socket) -> None:
-        from robotrial.protocols.groot.server import run
-
-        run(served, listener)
 
     @classmethod
     def recognises(cls, get: Callable[[str], bytes]) -> bool:

@@ -1,20 +1,19 @@
 """The client of MolmoAct2's server: JSON over HTTP, with arrays in base64."""
 
-import socket
 from collections.abc import Callable
 from typing import Any
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.protocol import Protocol
-from robotrial.protocols.serving.served import Served
+from robotrial.protocols.protocol import ShippedProtocol
 from robotrial.protocols.transport.arrays import pack_json, reply_map, unpack_json
 from robotrial.protocols.transport.connection import WireError
 from robotrial.protocols.transport.http import NEW_ATTEMPT, description, inference
 
 
-class MolmoAct2(Protocol):
+class MolmoAct2(ShippedProtocol):
     schemes = ("http", "https")
     default_port = 8000
+    server_module = "robotrial.protocols.molmoact2.server"
     usual_preset = "molmoact2_droid"
     server_name = "a MolmoAct2 server"
     _starting = False
@@ -39,12 +38,6 @@ class MolmoAct2(Protocol):
         content = inference(self.endpoint, pack_json(fields | self.constants), deadline, headers)
         self._starting = False
         return reply_map(unpack_json(content))
-
-    @classmethod
-    def serve(cls, served: Served, listener: socket.socket) -> None:
-        from robotrial.protocols.molmoact2.server import run
-
-        run(served, listener)
 
     @classmethod
     def recognises(cls, get: Callable[[str], bytes]) -> bool:

@@ -1,6 +1,5 @@
 """The client of openpi's server (π0, π0-FAST, π0.5): msgpack over a WebSocket."""
 
-import socket
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -9,13 +8,12 @@ import msgpack
 import numpy as np
 
 from robotrial.core.policy import Query
-from robotrial.protocols.protocol import Protocol
-from robotrial.protocols.serving.served import Served
+from robotrial.protocols.protocol import ShippedProtocol
 from robotrial.protocols.transport.arrays import openpi_array, reply_map, unpack
 from robotrial.protocols.transport.websocket import WebSocket
 
 
-class Openpi(Protocol):
+class Openpi(ShippedProtocol):
     """Each attempt has a connection of its own, opened by its first query.
 
     So none goes stale while the table is reset, and a server can tell where an attempt begins.
@@ -23,6 +21,7 @@ class Openpi(Protocol):
 
     schemes = ("ws", "wss")
     default_port = 8000
+    server_module = "robotrial.protocols.openpi.server"
     usual_preset = "pi05_droid"
     server_name = "a WebSocket server, as openpi's is"
     state_dtype = np.float64
@@ -49,12 +48,6 @@ class Openpi(Protocol):
         opened, self._socket = self._socket, None
         if opened:
             opened.close()
-
-    @classmethod
-    def serve(cls, served: Served, listener: socket.socket) -> None:
-        from robotrial.protocols.openpi.server import run
-
-        run(served, listener)
 
     @classmethod
     def recognises(cls, get: Callable[[str], bytes]) -> bool:

@@ -1,14 +1,12 @@
 """The client of OpenVLA's and OpenVLA-OFT's `deploy.py`: JSON over HTTP, with arrays in base64."""
 
-import socket
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.protocol import Protocol
-from robotrial.protocols.serving.served import Served
+from robotrial.protocols.protocol import ShippedProtocol
 from robotrial.protocols.transport.arrays import as_chunk, pack_json, unpack_json
 from robotrial.protocols.transport.connection import Reported, WireError
 from robotrial.protocols.transport.http import NEW_ATTEMPT, description, inference
@@ -17,9 +15,10 @@ _FILTERED = "_no_noops"
 """Ends the name of a LIBERO dataset from which the idle steps were taken out."""
 
 
-class OpenVla(Protocol):
+class OpenVla(ShippedProtocol):
     schemes = ("http", "https")
     default_port = 8000
+    server_module = "robotrial.protocols.openvla.server"
     usual_preset = "openvla_libero"
     server_name = "a server like OpenVLA's"
     state_dtype = np.float64
@@ -55,12 +54,6 @@ class OpenVla(Protocol):
             "checkpoint without the preset's 'unnorm_key', and mixing up the presets of OpenVLA "
             "and OpenVLA-OFT"
         )
-
-    @classmethod
-    def serve(cls, served: Served, listener: socket.socket) -> None:
-        from robotrial.protocols.openvla.server import run
-
-        run(served, listener)
 
     @classmethod
     def recognises(cls, get: Callable[[str], bytes]) -> bool:

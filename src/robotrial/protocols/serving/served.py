@@ -1,13 +1,12 @@
 """A policy behind a preset: requests become queries, and its actions become the preset's rows."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Briefing, Needs, Policy, Query
@@ -16,9 +15,6 @@ from robotrial.protocols.state import fields_of, split
 from robotrial.protocols.transport.arrays import as_numbers
 from robotrial_hosts.actions import MEANINGS, ActionMeaning
 from robotrial_hosts.api import Floats, Image
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 MAX_REQUEST_BYTES = 64 * 2**20
 

@@ -1,6 +1,5 @@
 """The client of vla-eval's model servers: numbered msgpack messages over a WebSocket."""
 
-import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robotrial.core.policy import Query
-from robotrial.protocols.protocol import Protocol
-from robotrial.protocols.serving.served import Served
+from robotrial.protocols.protocol import ShippedProtocol
 from robotrial.protocols.state import shortest
 from robotrial.protocols.transport.arrays import as_chunk, pack, reply_map, unpack, vla_eval_array
 from robotrial.protocols.transport.connection import ServerError, WireError
@@ -29,7 +27,7 @@ def message(kind: str, payload: Mapping[str, Any], seq: int) -> bytes:
     return pack(fields, vla_eval_array)
 
 
-class VlaEval(Protocol):
+class VlaEval(ShippedProtocol):
     """Each attempt is one episode on a connection of its own, opened by its first query.
 
     The server keeps an episode's chunk and history with the connection, so one that is lost is
@@ -38,6 +36,7 @@ class VlaEval(Protocol):
 
     schemes = ("ws", "wss")
     default_port = 8000
+    server_module = "robotrial.protocols.vla_eval.server"
     usual_preset = "vla_eval_libero"
     server_name = "a vla-eval server"
     state_dtype = np.float64
@@ -97,12 +96,6 @@ class VlaEval(Protocol):
             opened, self._socket = self._socket, None
             if opened:
                 opened.close()
-
-    @classmethod
-    def serve(cls, served: Served, listener: socket.socket) -> None:
-        from robotrial.protocols.vla_eval.server import run
-
-        run(served, listener)
 
     @classmethod
     def recognises(cls, get: Callable[[str], bytes]) -> bool:

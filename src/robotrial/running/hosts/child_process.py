@@ -121,13 +121,20 @@ class ChildProcess:
 
     def _lose(self, what: str) -> ChildLost:
         self._stop()
-        code = self._process.returncode
-        how = f"exit status {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
-        size = os.fstat(self._output.fileno()).st_size
-        tail = os.pread(self._output.fileno(), _SHOWN_BYTES, max(0, size - _SHOWN_BYTES))
-        printed = tail.decode(errors="replace").strip()
-        last_words = f". It last printed:\n{printed}" if printed else ""
-        return ChildLost(f"the host's process {what} ({how}){last_words}")
+        how = how_ended(self._process.returncode)
+        return ChildLost(f"the host's process {what} ({how}){last_words(self._output)}")
+
+
+def how_ended(code: int) -> str:
+    return f"exit status {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
+
+
+def last_words(output: IO[bytes]) -> str:
+    """The end of what a process printed, to follow a message about it."""
+    size = os.fstat(output.fileno()).st_size
+    tail = os.pread(output.fileno(), _SHOWN_BYTES, max(0, size - _SHOWN_BYTES))
+    printed = tail.decode(errors="replace").strip()
+    return f". It last printed:\n{printed}" if printed else ""
 
 
 def _spawn(

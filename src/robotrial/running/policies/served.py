@@ -92,10 +92,8 @@ class ServedKind(PolicyKind):
                 problem = "ZeroMQ carries no user, path or query"
                 yield "url", f"{problem}; give the key through 'api_key_env'"
             if "@" in url.netloc and matched.entry.api_key_env:
-                yield (
-                    "url",
-                    "the user in 'url' and 'api_key_env' go in one header; give one of them",
-                )
+                problem = "the user in 'url' and 'api_key_env' go in one header"
+                yield "url", f"{problem}; give one of them"
 
 
 def _preset(machine: Machine, name: str, entry: PolicyEntry, earlier: bool = False) -> Preset:
@@ -106,10 +104,8 @@ def _preset(machine: Machine, name: str, entry: PolicyEntry, earlier: bool = Fal
 
 def _served(machine: Machine, name: str, entry: PolicyEntry, preset: Preset) -> MatchedPolicy:
     assert entry.preset
-    document, preset = (
-        machine.document,
-        preset.model_copy(update={"rows": entry.rows or preset.rows}),
-    )
+    document = machine.document
+    preset = preset.model_copy(update={"rows": entry.rows or preset.rows})
     import_beside(document)
     with document.at("policies", name, "preset"):
         protocol_named(preset.protocol)

@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from robotrial.core.errors import InputError
+from robotrial.running.hosts.child_process import last_words
 
 MOST_RESTARTS = 3
 _TICK_S = 0.05
 _EXIT_S = 3
-_SHOWN_BYTES = 2000
 # The command takes the shell's place. Beside it stays a watcher, whose input is a pipe from us:
 # however we end, the pipe closes, and the watcher ends the whole process group.
 _WATCHED = f"""\
@@ -55,11 +55,11 @@ class ServerProcess:
         while not ready():
             if (code := self._process.poll()) is not None:
                 how = f"exit status {code}" if code >= 0 else signal.strsignal(-code)
-                raise InputError(f"its server ended as it started ({how}){self._last_words()}")
+                raise InputError(f"its server ended as it started ({how}){last_words(self._log)}")
             if time.monotonic() > deadline_s:
                 raise InputError(
                     f"its server was not ready within {within_s:g} s; if it is only slow, raise "
-                    f"warmup_s{self._last_words()}"
+                    f"warmup_s{last_words(self._log)}"
                 )
             time.sleep(_TICK_S)
         threading.Thread(target=self._keep_alive, daemon=True).start()
@@ -113,12 +113,6 @@ class ServerProcess:
         self._process.wait()
         # So that a port that it was given refuses at once, and no client waits for an answer.
         self.end()
-
-    def _last_words(self) -> str:
-        size = os.fstat(self._log.fileno()).st_size
-        tail = os.pread(self._log.fileno(), _SHOWN_BYTES, max(0, size - _SHOWN_BYTES))
-        printed = tail.decode(errors="replace").strip()
-        return f". It last printed:\n{printed}" if printed else ""
 
 
 def passable(descriptor: int) -> int:

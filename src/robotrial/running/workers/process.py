@@ -11,6 +11,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from robotrial.running.hosts.child_process import how_ended
 from robotrial.running.scheduling.worker import Reply
 
 OPEN_S = 900.0
@@ -104,6 +105,4 @@ class WorkerProcess:
             self.end(0)
             return Reply(lost=f"it was silent for {within_s:g} s, and was ended")
         self.end()
-        code = process.returncode
-        how = f"exit status {code}" if code >= 0 else f"signal: {signal.strsignal(-code)}"
-        return Reply(lost=f"its process ended ({how})")
+        return Reply(lost=f"its process ended ({how_ended(process.returncode)})")

@@ -33,8 +33,6 @@ from robotrial.study.privacy.withheld import withhold
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Floats, Observation, Scene, Start
 
-__all__ = ["Action", "Recorder", "conclude", "scene_hash"]
-
 
 @dataclass(frozen=True, slots=True)
 class Action:

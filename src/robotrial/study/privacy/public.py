@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from robotrial.core import registry as catalog
+from robotrial.core.registry import HOSTS
 from robotrial.study.plan import PlannedHost, PlannedPolicy
 from robotrial.study.privacy.withheld import (
     ADDRESS,
@@ -150,7 +150,7 @@ def _is_harmless(place: Place, value: Any, host: str) -> bool:
     key, text = snake(place[-1]), str(value)
     if is_withheld(text):
         return bool(_STUMP.fullmatch(text)) or (text.startswith(LOCAL) and _is_stump_of_path(text))
-    shipped = place[0] == "host" and len(place) == 2 and host in catalog.HOSTS
+    shipped = place[0] == "host" and len(place) == 2 and host in HOSTS
     greeted = keys_of(place)[0] == SERVER
     if shipped and key == "instruction":
         return True  # It is in every trial.
