@@ -21,7 +21,7 @@ from typer.testing import CliRunner
 
 import robotrial
 from robotrial.cli.main import app
-from robotrial.designs.reruns.local import _LocalFile
+from robotrial.designs.reruns.repeat import _LocalFile
 from robotrial.documents.document import read_document
 from robotrial.measures.safety import load_profile
 from robotrial.protocols.preset import load_preset

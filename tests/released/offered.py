@@ -21,7 +21,7 @@ from robotrial.cli.exits import Exit
 from robotrial.cli.main import app
 from robotrial.core import registry
 from robotrial.designs.paired_requests.fixture_file import FixtureFile
-from robotrial.designs.reruns.local import _LocalFile
+from robotrial.designs.reruns.repeat import _LocalFile
 from robotrial.measures.safety.loading import _ProfileFile
 from robotrial.programs.tools import TOOLS
 from robotrial.protocols.preset import Preset, shipped_presets

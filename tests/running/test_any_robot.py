@@ -14,7 +14,7 @@ from robotrial.api import evidence
 from robotrial.designs.command_hold.loop import check_repeatable
 from robotrial.measures.retention.loop import check_retainable
 from robotrial.protocols.preset import load_preset
-from robotrial.store.attempts.action_words import meaning_of
+from robotrial.store.attempts.attempt import meaning_of
 from robotrial.store.records import HostFacts
 from robotrial_hosts.actions import MEANINGS, guarded
 from tests.commands import serving

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robotrial.store.attempts.action_words import meaning_of
-from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.attempt import Attempt, meaning_of
 from robotrial.store.records import End, Manifest, Result
 from robotrial.study.plan import Trial
 from robotrial.study.tasks.task import Task

@@ -19,7 +19,7 @@ from robotrial.analysis.trials import Trials
 from robotrial.checkpoints.inputs import feature_name
 from robotrial.core.errors import InputError
 from robotrial.export.episodes import Episode
-from robotrial.store.attempts.action_words import meaning_of
+from robotrial.store.attempts.attempt import meaning_of
 from robotrial.store.attempts.frames import frames, sizes_of
 from robotrial.store.records import HostFacts
 from robotrial_hosts.actions import ActionMeaning

@@ -10,7 +10,7 @@ import pytest
 import robotrial
 from robotrial import Diverged, InputError, RigFault
 from robotrial.audit.settings import plan_problems
-from robotrial.designs.reruns.local import localise
+from robotrial.designs.reruns.repeat import localise
 from robotrial.running.hosts.opening import open_host
 from robotrial.running.setup import set_up
 from robotrial.running.tryout import spare_scene

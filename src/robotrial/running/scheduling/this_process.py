@@ -27,11 +27,8 @@ class ThisProcess(Executor):
 
     def __init__(self, setup: Setup, writer: Writer, operator: Operator) -> None:
         super().__init__(setup, writer, operator)
-        self._plan, self._slot, self._stack = (
-            writer.manifest.plan,
-            Slot("This process"),
-            ExitStack(),
-        )
+        self._plan = writer.manifest.plan
+        self._slot, self._stack = Slot("This process"), ExitStack()
         self._arrived = self._resumed = False
         self._camera = next(iter(writer.manifest.host.cameras), None)
         self._ghosts: dict[tuple[str, int], Path | None] = {}
@@ -84,11 +81,8 @@ class ThisProcess(Executor):
         """The work is done here, where the scheduler would wait for it."""
         if (job := self._slot.job) is None:
             return self._slot, Reply(), None
-        plan, trial, recorder = (
-            self._plan,
-            job.trial,
-            self.writer.recorder(self.setup.machine.video),
-        )
+        plan, trial = self._plan, job.trial
+        recorder = self.writer.recorder(self.setup.machine.video)
         placing = Placing(
             code=recorder.folder.name.partition("-")[2],
             task=plan.tasks[trial.task],

@@ -1,19 +1,34 @@
 """One stored attempt, and the rules that say what it amounts to."""
 
 import json
+import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from robotrial.core.errors import InputError
 from robotrial.store import files
 from robotrial.store.attempts.trace import read_trace
 from robotrial.store.attempts.video import VIDEO
-from robotrial.store.records import FAILURES, VOIDS, End, Marks, Opening, Result, Ruling, Verdict
+from robotrial.store.records import (
+    FAILURES,
+    VOIDS,
+    End,
+    HostFacts,
+    Marks,
+    Opening,
+    Result,
+    Ruling,
+    Verdict,
+)
+from robotrial_hosts.actions import MEANINGS, ActionMeaning
 
 OPENING = "attempt.json"
 START_FACTS = "start.json"
@@ -23,6 +38,10 @@ VERDICTS = "verdicts.jsonl"
 RULINGS = "rulings.jsonl"
 IMAGES = "images"
 """Where a bundle keeps each start image once, under its checksum."""
+_ONE_ARM = re.compile(
+    r"(.*?) \((\d{1,4}) values in the (.*?) frame, (.*); "
+    r"gripper (\S+) open, (\S+) closed; (\S+) Hz\)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,3 +165,24 @@ def read_attempt(folder: Path) -> Attempt | None:
         files.read_lines(folder / VERDICTS, Verdict) if VERDICTS in names else (),
         files.read_lines(folder / RULINGS, Ruling) if RULINGS in names else (),
     )
+
+
+def meaning_of(words: str | None, host: HostFacts) -> ActionMeaning:
+    if host.actions is None:
+        return _of_format_1(words or "")
+    if words not in host.actions:
+        raise InputError("its action is none that the host offered")
+    return ActionMeaning.from_data(host.actions[words])
+
+
+@cache
+def _of_format_1(words: str) -> ActionMeaning:
+    """Format 1 kept the words alone, and every action was one arm and a gripper."""
+    if shipped := next((each for each in MEANINGS.values() if str(each) == words), None):
+        return shipped
+    if not (found := _ONE_ARM.fullmatch(words)):
+        raise InputError("its action is not described")
+    space, size, frame, units, *numbers = found.groups()
+    opened, closed, rate_hz = map(float, numbers)
+    low, high = (-math.inf,) * int(size), (math.inf,) * int(size)
+    return ActionMeaning(space, frame, units, low, high, opened, closed, rate_hz)
