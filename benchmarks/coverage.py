@@ -25,13 +25,13 @@ from robotrial.statistics import (
     ALPHA,
     LATER_SHARE,
     Sample,
-    StoppingRule,
     compare,
     estimate,
     ratio,
 )
 from robotrial.statistics.bootstrap import resampled_sums
 from robotrial.statistics.intervals import wilson
+from robotrial.statistics.stopping import PairRule
 
 LEAST_MEAN, LEAST_WORST = 0.93, 0.90
 POWER_STUDIES = 1_000
@@ -130,10 +130,10 @@ def falsely_stopped(cell, random):
     """Looks after every scene, and counts any pair that passes its share of alpha."""
     means = [sample.by_scene.means for sample in cell.samples(random)]
     pairs = list(itertools.combinations(range(len(means)), 2))
-    rule = StoppingRule(pairs)
-    for scene in random.permutation(len(means[0])):
-        rule.add_scene({policy: values[scene] for policy, values in enumerate(means)})
-    return min(rule.p_values.values()) * len(pairs) <= ALPHA
+    rule = PairRule(pairs, len(means), len(means[0]))
+    for scene in random.permutation(np.transpose(means)):
+        rule.add_scene(scene[None])
+    return bool(rule.separated.any())
 
 
 def grid(means, repeats, shapes=("binary",), layouts=LAYOUTS, correlations=None, suites=False):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.inter_rater import cohens_kappa
@@ -10,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from robotrial.analysis.results import analyse
 from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
-from robotrial.statistics import StoppingRule
+from robotrial.statistics.betting import betting_p_value
 from robotrial.store.records import Amendment, End
 from robotrial.study.plan import Analysis, PlannedPolicy
 from tests.synthetic import BARE, SERVER, START, Take, event, make_plan, verdict, write_run
@@ -129,10 +130,10 @@ def test_an_early_stop_is_reported_by_the_rule_that_stopped_it(results, gap):
     def wins(policy, at, seed):
         return (at + seed) % 7 > 0 if policy == "a" else (at + seed) % 5 == 0
 
-    rule, taken = StoppingRule(plan.pairs()), 0
-    while not rule.should_stop and taken != gap:
-        rule.add_scene({p: (wins(p, taken, 0) + wins(p, taken, 1)) / 2 for p in "ab"})
-        taken += 1
+    leads = np.array(
+        [sum(wins("a", t, s) - wins("b", t, s) for s in (0, 1)) / 2 for t in range(40)]
+    )
+    taken = gap or next(n for n in range(1, 40) if betting_p_value(leads[:n]) <= 0.05)
 
     def takes(trial):
         at = place[trial.task, trial.scene]
@@ -142,7 +143,7 @@ def test_an_early_stop_is_reported_by_the_rule_that_stopped_it(results, gap):
     found = results(plan, takes, events=[] if gap else [event("stopped_early", plan)])
     (claim,) = found.comparisons
     assert claim.comparison.pairs == taken
-    assert claim.comparison.p_value == pytest.approx(rule.p_values["a", "b"])
+    assert claim.comparison.p_value == pytest.approx(betting_p_value(leads[:taken]))
     assert claim.separated == found.pool.complete == (gap is None)
     assert "anytime" in found.policies["a"].overall.success.method
 

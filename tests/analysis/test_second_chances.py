@@ -5,7 +5,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from robotrial.analysis.early_stop import EarlyStop
+from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.results import analyse
 from robotrial.audit.audit import audit_run
 from robotrial.designs.command_hold.keys import Hold
@@ -173,12 +173,12 @@ def test_a_study_stops_early_only_where_its_report_separates(tmp_path, void_ever
     def takes(trial):
         return of_a(trial) and [*[DROPPED] * (place[trial.scene] % void_every == 0), Take()]
 
-    whole, rule = write_run(tmp_path / "whole", plan, takes), EarlyStop(plan)
+    whole, rule = write_run(tmp_path / "whole", plan, takes), stopping_of(plan)
     stops = [
         place[each.trial.scene]
         for each in sorted(whole.outcomes(), key=lambda each: place[each.trial.scene])
         for attempt in each.attempts
-        if rule.settled(each.trial, attempt)
+        if rule.hear(each.trial, attempt) and not rule.wants(each.trial)
     ]
 
     def separated(scenes):

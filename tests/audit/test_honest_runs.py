@@ -153,9 +153,7 @@ def test_an_early_stop_passes_only_where_the_test_reached_its_answer(tmp_path):
 
 def test_a_study_that_ignored_its_stopping_rule_fails(tmp_path):
     study = BRIEF | {"scenes": 10, "policies": turners(a=1, b=0), "analysis": {"stop_early": True}}
-    with mock.patch(
-        "robotrial.running.scheduling.scheduler.stopping_rule", lambda plan: lambda *_: False
-    ):
+    with mock.patch("robotrial.running.scheduling.scheduler.stopping_rule", lambda run: None):
         invoke(study, tmp_path)
     (line,) = failures(tmp_path)
     assert "had already reached its answer" in line

@@ -55,9 +55,7 @@ def test_the_audit_knows_whether_verdicts_came_in_time_to_stop_a_study(
             turned = calls("step")[-1][1][0] > 0
             return (SUCCESS if turned else FAILURE) if scored_in_time else None
 
-    monkeypatch.setattr(
-        "robotrial.running.scheduling.scheduler.stopping_rule", lambda plan: lambda *_: False
-    )
+    monkeypatch.setattr("robotrial.running.scheduling.scheduler.stopping_rule", lambda run: None)
     keys = {"policies": turners(a=1, b=0), "analysis": {"stop_early": True}, "video": False}
     run = invoke(dial_study(host=REAL, scenes=10, **keys), tmp_path, Operator(stop_at=1))
     with open_run(tmp_path) as writer:

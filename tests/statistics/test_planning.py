@@ -7,12 +7,12 @@ from robotrial.core.errors import InputError
 from robotrial.statistics import (
     Assumptions,
     Sample,
-    StoppingRule,
     compare,
     detectable_difference,
     power,
     scenes_needed,
 )
+from robotrial.statistics.stopping import PairRule
 
 
 @pytest.mark.parametrize(("scenes", "comparisons"), [(10, 1), (50, 1), (50, 28)])
@@ -39,16 +39,15 @@ def test_power_with_repeats_matches_the_real_comparison(scenes, difference):
     )
 
 
-def test_power_with_early_stopping_matches_the_real_rule():
-    random, stopped = np.random.default_rng(0), []
-    for _ in range(500):
-        rule = StoppingRule([("a", "b")])
-        for a, b in random.binomial(1, [0.8, 0.4], (25, 2)):
-            rule.add_scene({"a": a, "b": b})
-        stopped.append(rule.should_stop)
-    assert power(Assumptions(0.4, early_stopping=True), 25, 0.4) == approx(
-        np.mean(stopped), abs=0.07
-    )
+@pytest.mark.parametrize(
+    ("scenes", "gain", "spending"), [(25, 0.4, True), (25, 0.4, False), (600, 0.08, True)]
+)
+def test_power_with_early_stopping_matches_the_real_rule(scenes, gain, spending):
+    rule = PairRule([(0, 1)], 2, scenes, spending=spending, studies=1000)
+    for scene in np.random.default_rng(1).binomial(1, [0.4 + gain, 0.4], (scenes, 1000, 2)):
+        rule.add_scene(scene)
+    assumed = Assumptions(0.4, early_stopping=True, binary=spending)
+    assert power(assumed, scenes, gain) == approx((rule.separated > 0).mean(), abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
-import itertools
 import math
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from robotrial.statistics import ALPHA, Sample, StoppingRule, compare, estimate, holm
+from robotrial.statistics import ALPHA, Budget, Sample, compare, estimate, holm
+from robotrial.statistics.stopping import PairRule
 
 
 def anytime(a, b, order=None):
@@ -48,29 +48,60 @@ def test_a_scene_outside_the_order_is_refused():
         estimate(Sample([1, 0], "tt", [0, 1]), order=[("t", 0)])
 
 
-def test_the_report_separates_every_pair_once_the_rule_stops():
-    random, rates = np.random.default_rng(1), {"a": 0.9, "b": 0.5, "c": 0.1}
-    pairs = list(itertools.combinations(rates, 2))
-    rule, seen = StoppingRule(pairs), {name: [] for name in rates}
-    for scene in range(500):
-        means = {name: random.binomial(2, rate) / 2 for name, rate in rates.items()}
-        means["b"] = None if scene == 3 else means["b"]
-        rule.add_scene(means)
-        for name, mean in means.items():
-            seen[name].append(mean)
-        p_values = [anytime(seen[a], seen[b]).p_value for a, b in pairs]
-        assert list(rule.p_values.values()) == approx(p_values)
-        assert rule.should_stop == (max(p_values) <= ALPHA / 3)
-        if rule.should_stop:
-            break
-    assert rule.should_stop
-    assert max(holm(p_values)) <= ALPHA
+def follow(rule, means, cautious=None):
+    """How many of these scenes each policy runs."""
+    ran = 0
+    for at, scene in enumerate(np.array(means, dtype=float)):
+        ran += rule.running[0]
+        rule.add_scene(scene[None], None if cautious is None else np.array([cautious[at]], float))
+    return ran.tolist()
 
 
-def test_a_study_of_one_policy_never_stops_early():
-    rule = StoppingRule([])
-    rule.add_scene({"only": 1})
-    assert not rule.should_stop
+@pytest.mark.parametrize("spending", [False, True])
+def test_the_report_separates_exactly_the_pairs_that_the_rule_did(spending):
+    random, pairs, seen = np.random.default_rng(1), [(0, 1), (0, 2), (1, 2)], set()
+    for _ in range(20):
+        means = random.binomial(1, [0.85, 0.55, 0.2], (50, 3))
+        rule = PairRule(pairs, 3, 50, spending=spending)
+        ran = follow(rule, means)
+        for (a, b), won in zip(pairs, rule.separated[0], strict=True):
+            size = min(ran[a], ran[b])
+            found = compare(
+                *(Sample(means[:size, side], None, range(size)) for side in (a, b)),
+                order=[(None, scene) for scene in range(size)],
+                budget=Budget(50, ALPHA, 3) if spending else None,
+            )
+            assert (holm([found.p_value, 1, 1])[0] <= ALPHA) == bool(won)
+            assert not won or won * found.difference > 0 <= min(won * np.array(found.interval))
+            seen.add(bool(won))
+    assert seen == {True, False}
+
+
+def test_a_policy_runs_until_its_own_pairs_are_decided():
+    # The first two tie throughout, the third always loses, and the fourth is in no pair.
+    rule = PairRule([(0, 1), (0, 2), (1, 2)], 4, 100, spending=True)
+    ran = follow(rule, [(1, 1, 0, 0)] * 100)
+    futile = next(
+        t for t in range(100) if 2.8 * (1 - t / 100) - 2.1 < -0.8416 * math.sqrt(1 - t / 100)
+    )
+    apart = next(t for t in range(1, 100) if 2 / 2**t <= ALPHA / 3 * t / 100)
+    assert ran == [futile, futile, apart, futile]
+    assert rule.futile.tolist() == [[True, False, False]]
+
+
+def test_the_first_version_runs_all_until_every_pair_is_separated():
+    rule = PairRule([(0, 1), (0, 2)], 3, 60, sparing=False)
+    assert follow(rule, [(1, 1, 0)] * 60) == [60] * 3 and not rule.futile.any()
+
+
+@pytest.mark.parametrize("spending", [False, True])
+def test_only_the_leaders_voids_hold_a_pair_back(spending):
+    def run(means, cautious):
+        rule = PairRule([(0, 1)], 2, 30, spending=spending)
+        return follow(rule, [means] * 30, [cautious] * 30)[0], rule.separated.item()
+
+    assert run((1, 0), (0, 0)) == run((0, 1), (0, 0)) == (30, 0)
+    assert run((0.0, 1), (0, 1))[1] == -1
 
 
 def test_evidence_for_one_policy_never_separates_in_favour_of_the_other():
@@ -79,7 +110,6 @@ def test_evidence_for_one_policy_never_separates_in_favour_of_the_other():
     assert anytime(a[:12], b[:12]).p_value < 0.01
     for result in (anytime(a, b), anytime(b, a)):
         assert (abs(result.difference), result.p_value) == (approx(2 / 26), 1)
-    rule = StoppingRule([("a", "b")])
-    for first, second in zip(a, b, strict=True):
-        rule.add_scene({"a": first, "b": second})
-    assert rule.p_values == {("a", "b"): 1}
+    rule = PairRule([(0, 1), (0, 2)], 3, 26, sparing=False)
+    follow(rule, np.transpose([a, b, a]))
+    assert not rule.separated.any()

@@ -1,65 +1,181 @@
-"""Feeds finished scenes to the plan's stopping rule, in the order fixed beforehand."""
+"""Feeds finished scenes to the plan's stopping rule, in the order fixed beforehand.
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+Nothing is stored of its decisions but that trials were spared. The scheduler, the report and the
+audit each work them out from the attempts, so they depend on no worker, kill or clock.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 from statistics import fmean
+from typing import ClassVar
+
+import numpy as np
 
 from robotrial.analysis.voids import could_flatter
-from robotrial.statistics import StoppingRule
+from robotrial.core.registry import parts
+from robotrial.statistics import Budget, spending
+from robotrial.statistics.planning import followed
+from robotrial.statistics.stopping import PairRule, Rule
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.study.plan import Plan, Trial
+from robotrial.store.run import Run
+from robotrial.study.plan import Plan, PlannedScene, Trial
 
-Side = tuple[str, bool]
-"""A policy, and whether its voids count as failures."""
+Where = tuple[str, int]
+_SIMULATED_PAIRS = 10_000
 
 
-class EarlyStop:
-    """A scene with a trial pending or unscored holds back all those after it, since skipping it
-    could depend on how it went. The study stops only once the report would separate every pair,
-    so each must also be apart with its leader's voids as failures."""
+def deciding_value(plan: Plan, trial: Trial, attempt: Attempt) -> float | None:
+    """From 0 to 1, of an attempt that is not void. None until it is scored."""
+    return float(attempt.marks.success) if attempt.marks else None
+
+
+def is_binary(plan: Plan) -> bool:
+    """Whether `deciding_value` is always 0 or 1."""
+    return True
+
+
+class Stopping:
+    """The stage `stopping`. A design with a rule of its own subclasses this in its `stopping.py`.
+
+    A scene with a wanted trial that is pending or unscored holds back all those after it, since
+    skipping it could depend on how it went.
+    """
+
+    tests_pairs: ClassVar[bool] = True
+    """Whether it stops for the declared comparisons, so that their power is the study's."""
 
     def __init__(self, plan: Plan, charging: bool = True) -> None:
         """Format 1 was stopped without `charging` voids, and is audited so."""
-        self._plan, self._charging = plan, charging
-        self._pairs = plan.pairs()
-        self._rule = StoppingRule(
-            (_name((a, a_charged)), _name((b, b_charged)))
-            for a, b in self._pairs
-            for a_charged, b_charged in ((False, False), (True, False), (False, True))
-        )
-        self._waiting = deque((scene.task, scene.index) for scene in plan.scenes)
-        self._unscored = Counter((trial.task, trial.scene) for trial in plan.trials)
+        self.plan, self._charging = plan, charging
+        self.places = {name: at for at, name in enumerate(plan.policies)}
+        self.finished = 0
+        """How many scenes the rule has taken."""
+        self.ran = dict.fromkeys(plan.policies, 0)
+        """How many of those each policy was wanted for."""
+        self._due = Counter((trial.task, trial.scene, trial.policy) for trial in plan.trials)
+        self._values: dict[Where, dict[str, list[tuple[float, float]]]] = defaultdict(dict)
+        self._starts: dict[Where, dict[str, str]] = defaultdict(dict)
+        self._met: set[tuple[str, str]] = set()
         self._charged: set[str] = set()
-        self._totals: defaultdict[Side, float] = defaultdict(float)
-        self._successes: defaultdict[tuple[str, int], defaultdict[Side, list[bool]]] = defaultdict(
-            lambda: defaultdict(list)
+
+    @classmethod
+    def applies(cls, plan: Plan) -> bool:
+        return True
+
+    @cached_property
+    def scenes(self) -> Sequence[PlannedScene]:
+        """Those that the rule may take."""
+        return self.plan.scenes
+
+    @cached_property
+    def budget(self) -> Budget | None:
+        """Of each pair, if they get the spending test."""
+        plan, rollouts = self.plan, max(self._due.values())
+        holds = spending.holds(len(self.scenes), rollouts, is_binary(plan))
+        if holds and plan.spares and self.tests_pairs:
+            return Budget(len(self.scenes), plan.analysis.alpha, len(plan.pairs()))
+        return None
+
+    def new_rule(self, scenes: int, studies: int) -> Rule:
+        return PairRule(
+            [(self.places[a], self.places[b]) for a, b in self.plan.pairs()],
+            len(self.places),
+            scenes,
+            self.plan.analysis.alpha,
+            spending=self.budget is not None,
+            sparing=self.plan.spares,
+            studies=studies,
         )
 
-    def settled(self, trial: Trial, attempt: Attempt) -> bool:
-        """Whether the study may stop. A trial's voids must come before its counted attempt."""
-        if attempt.void and self._charging and could_flatter(attempt, self._plan):
-            self._charged.add(trial.id)
-        if marks := attempt.marks:
-            self._unscored[trial.task, trial.scene] -= 1
-            successes = self._successes[trial.task, trial.scene]
-            successes[trial.policy, False].append(marks.success)
-            successes[trial.policy, True].append(marks.success and trial.id not in self._charged)
-        while self._waiting and not self._unscored[self._waiting[0]]:
-            scene = self._successes.pop(self._waiting.popleft())
-            for side, values in scene.items():
-                self._totals[side] += fmean(values)
-            self._rule.add_scene({_name(side): fmean(values) for side, values in scene.items()})
-        p_values = self._rule.p_values
-        return bool(self._pairs) and all(self._apart(a, b, p_values) for a, b in self._pairs)
+    @cached_property
+    def rule(self) -> Rule:
+        return self.new_rule(len(self.scenes), 1)
 
-    def _apart(self, a: str, b: str, p_values: Mapping[tuple[str, str], float]) -> bool:
-        lead = self._totals[a, False] - self._totals[b, False]
-        ours, theirs = (a, lead > 0), (b, lead < 0)
-        holds = lead * (self._totals[ours] - self._totals[theirs]) > 0
-        counted = p_values[_name((a, False)), _name((b, False))]
-        p_value = max(counted, p_values[_name(ours), _name(theirs)])
-        return holds and p_value * len(self._pairs) <= self._plan.analysis.alpha
+    @property
+    def ended(self) -> bool:
+        return self.finished == len(self.scenes) or not self.rule.running.any()
+
+    @property
+    def futile(self) -> list[tuple[str, str]]:
+        """The pairs that were given up."""
+        if not isinstance(self.rule, PairRule):
+            return []
+        return [pair for pair, up in zip(self.plan.pairs(), self.rule.futile[0], strict=True) if up]
+
+    def wants(self, trial: Trial) -> bool | None:
+        """Whether a pending trial is to run. None if it must wait until that is known, which only
+        trials at the plan's end may. What is once not wanted never is again."""
+        return bool(self.rule.running[0, self.places[trial.policy]])
+
+    def hear(self, trial: Trial, attempt: Attempt) -> bool:
+        """Returns whether `wants` may have changed. A trial's voids come before its counted one."""
+        if attempt.void:
+            if self._charging and could_flatter(attempt, self.plan):
+                self._charged.add(trial.id)
+            return False
+        if self.ended or (value := deciding_value(self.plan, trial, attempt)) is None:
+            return False
+        where, both = (trial.task, trial.scene), (value, value * (trial.id not in self._charged))
+        self._values[where].setdefault(trial.policy, []).append(both)
+        if attempt.opening.scene_hash and self.plan.spares:
+            self._starts[where][trial.policy] = attempt.opening.scene_hash
+        before = self.rule.running.sum()
+        while not self.ended and self._take(self.scenes[self.finished]):
+            self.finished += 1
+        return self.ended or bool(self.rule.running.sum() < before)
+
+    def _take(self, scene: PlannedScene) -> bool:
+        where, running = (scene.task, scene.index), self.rule.running[0]
+        names, values = [n for n, at in self.places.items() if running[at]], self._values[where]
+        if any(len(values.get(name, ())) < self._due[*where, name] for name in names):
+            return False
+        starts = {(scene.task, h) for n, h in self._starts.pop(where, {}).items() if n in names}
+        means = np.zeros((2, 1, len(self.places)))
+        for name in names:
+            self.ran[name] += 1
+            # A start that was met before is no new evidence, and counts as a tie.
+            if self._met.isdisjoint(starts):
+                means[:, 0, self.places[name]] = list(map(fmean, zip(*values[name], strict=True)))
+        self._met |= starts
+        del self._values[where]
+        self.rule.add_scene(*means)
+        return True
+
+    # For `robotrial plan`.
+
+    @property
+    def most_trials(self) -> int:
+        return len(self.plan.trials)
+
+    def outlook(self, worse: float, better: float) -> tuple[float, str]:
+        """The mean trials if one policy has the better rate and the rest the worse, and what then
+        comes of that one, in words that follow "it"."""
+        pairs = self.plan.pairs()
+        rule, share = self.simulated(pairs[0][0], worse, better)
+        assert isinstance(rule, PairRule)
+        own = [at for at, pair in enumerate(pairs) if pairs[0][0] in pair]
+        chance = rule.separated[:, own].all(axis=1).mean()
+        return share * len(self.plan.trials), f"wins all its pairs {chance:.0%} of the time"
+
+    def simulated(self, best: str, worse: float, better: float) -> tuple[Rule, float]:
+        """The rule at the end of many studies, and the mean share of their trials that ran."""
+        rates = [better if name == best else worse for name in self.places]
+        studies = min(1_000, max(4, _SIMULATED_PAIRS // len(rates) ** 2))
+        return followed(self.new_rule, rates, len(self.scenes), studies, min(self._due.values()))
 
 
-def _name(side: Side) -> str:
-    return repr(side)
+def stopping_of(plan: Plan, charging: bool = True) -> Stopping:
+    """For a plan with `stop_early`, before any trial."""
+    kind = next((each for each in parts("stopping", Stopping) if each.applies(plan)), Stopping)
+    return kind(plan, charging)
+
+
+def replayed(run: Run, charging: bool = True) -> Stopping:
+    """As the run's attempts leave it."""
+    stopping = stopping_of(run.plan, charging)
+    for outcome in run.outcomes():
+        for attempt in outcome.attempts:
+            if attempt.void or attempt is outcome.counted:
+                stopping.hear(outcome.trial, attempt)
+    return stopping

@@ -8,10 +8,11 @@ from operator import attrgetter
 
 from robotrial import statistics
 from robotrial.analysis.conditions import condition_of
+from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.looks import Looks, awaited
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.voids import surviving
-from robotrial.statistics import Comparison, Estimate, Look, Sample
+from robotrial.statistics import Budget, Comparison, Estimate, Look, Sample
 
 _STRATUM, _UNIT = attrgetter("stratum"), attrgetter("unit")
 _SCENE = attrgetter("task", "scene")
@@ -80,6 +81,8 @@ class Inference:
     imported: bool
     unit: str
     """Of analysis, as a noun."""
+    budgets: Mapping[int, Budget | None] = field(default_factory=dict)
+    """By the number of each run whose policies may stop one by one. None if it bets."""
     _estimates: dict[object, Estimate] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -93,7 +96,10 @@ class Inference:
                     parts.setdefault(name, {})[units[scene]] = None
             orders = {task: tuple(part) for task, part in parts.items()}
         exact = pool.analysis.interval == "clopper_pearson"
-        return cls(pool.analysis.alpha, exact, orders, Looks(pool), pool.imported, pool.unit)
+        sparing = (each for each in pool.sources if each.pooled and each.run.plan.spares)
+        budgets = {each.number: stopping_of(each.run.plan).budget for each in sparing}
+        alpha = pool.analysis.alpha
+        return cls(alpha, exact, orders, Looks(pool), pool.imported, pool.unit, budgets)
 
     def estimate(
         self, rows: Sequence[Row], variable: Variable, groups: Sequence[str] | None = None
@@ -199,6 +205,7 @@ class Inference:
     ) -> list[Contrast]:
         """`whole` is false if the variable hides the scores whose partners are awaited."""
         order = self._order([row for part in rows.values() for row in part])
+        planned = rows
         if order is not None:
             rows = {name: _settled(part, variable, order) for name, part in rows.items()}
         condition = condition_of(rows.values(), self.imported)
@@ -212,6 +219,11 @@ class Inference:
         def compared(a: str, b: str) -> Comparison:
             look = max(looks[a], looks[b])
             compare = partial(statistics.compare, order=order, alpha=self.alpha, look=look)
+            if order and self.budgets and (run := _run(planned[a], planned[b])) in self.budgets:
+                budget = _of_whole_run(self.budgets[run], planned[a], planned[b])
+                shared = _shared(rows[a], rows[b])
+                first, second = (self.sample(part, variable, condition) for part in shared)
+                return compare(first, second, budget=budget)
             if self.unit == "scene":
                 return compare(samples[a], samples[b])
             # A wider unit's two means must be over the same scenes, or their tasks could differ.
@@ -309,6 +321,26 @@ def _surviving(
 
     lowest, highest = (b, a) if variable.harm else (a, b)
     return surviving(counted, against(lowest), against(highest))
+
+
+def _run(a: Sequence[Row], b: Sequence[Row]) -> int:
+    """The number of the one run that holds them all, or 0."""
+    runs = {row.run for row in (*a, *b)}
+    return runs.pop() if len(runs) == 1 else 0
+
+
+def _of_whole_run(budget: Budget | None, a: Sequence[Row], b: Sequence[Row]) -> Budget | None:
+    """A part of a run, such as a task, was given none."""
+    if budget is None or not len(a) == len(b) == budget.scenes:
+        return None
+    due = _shared(*([row for row in part if not row.spared] for part in (a, b)))
+    return replace(budget, ended=not any(awaited(row) for part in due for row in part))
+
+
+def _shared(a: Sequence[Row], b: Sequence[Row]) -> Iterable[list[Row]]:
+    """Of the scenes that both have. What one ran after the other had stopped is not missing."""
+    both = set(map(_SCENE, a)) & set(map(_SCENE, b))
+    return ([row for row in part if _SCENE(row) in both] for part in (a, b))
 
 
 def _awaited(rows: Sequence[Row], values: Iterable[float | None]) -> tuple[bool, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
 
+from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.pool import GivenRun, Pool, Row
 from robotrial.analysis.pooling.batches import is_sequential
 from robotrial.statistics import Look
@@ -71,6 +72,11 @@ def _may_stop(run: Run) -> bool:
     return run.plan.analysis.stop_early
 
 
+def _always_bets(run: Run) -> bool:
+    """Whether its test goes on into a later run. One that spends has no alpha left for that."""
+    return _may_stop(run) and stopping_of(run.plan).budget is None
+
+
 def _seen_before(pool: Pool) -> Iterator[tuple[Counter[_Part], set[_Part]]]:
     """The trials of each run of fixed size, and what the runs begun in sight of its results hold.
 
@@ -80,7 +86,7 @@ def _seen_before(pool: Pool) -> Iterator[tuple[Counter[_Part], set[_Part]]]:
         return
     held = [(source.run, _trials(source)) for source in pool.sources if source.pooled]
     for run, trials in held:
-        if not _may_stop(run) and (since := _visible_since(run)):
+        if not _always_bets(run) and (since := _visible_since(run)):
             later = (
                 each
                 for other, each in held

@@ -14,17 +14,17 @@ from robotrial.statistics.planning import (
 from robotrial.statistics.results import Comparison, Estimate
 from robotrial.statistics.sample import Sample
 from robotrial.statistics.selection import selected
-from robotrial.statistics.stopping import StoppingRule
+from robotrial.statistics.spending import Budget
 
 __all__ = [
     "ALPHA",
     "LATER_SHARE",
     "Assumptions",
+    "Budget",
     "Comparison",
     "Estimate",
     "Look",
     "Sample",
-    "StoppingRule",
     "compare",
     "detectable_difference",
     "estimate",

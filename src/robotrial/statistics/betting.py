@@ -18,9 +18,10 @@ _STEPS = 24
 _ROUNDING = 1e-9
 
 
-def log_gains(differences: Floats, mean: float = 0.0) -> Floats:
-    """(20, ...) log returns of the bets against `mean`, scaled so that none can lose everything."""
-    stakes = np.concatenate([_SHARES / (1 + mean), -_SHARES / (1 - mean)])
+def log_gains(differences: Floats, mean: float = 0.0, sides: int = 2) -> Floats:
+    """(10 * sides, ...) log returns of the bets against `mean`, scaled so that none can lose
+    everything. With one side, they are the bets that the true mean is higher."""
+    stakes = np.concatenate([_SHARES / (1 + mean), -_SHARES / (1 - mean)][:sides])
     return np.asarray(np.log1p(np.multiply.outer(stakes, differences - mean)))
 
 

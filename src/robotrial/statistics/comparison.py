@@ -19,6 +19,7 @@ from robotrial.statistics.matching import matched, mix_gap
 from robotrial.statistics.results import NO_DATA, Comparison, Interval, hull, width
 from robotrial.statistics.sample import Floats, Order, Sample, Scenes
 from robotrial.statistics.sign_flip import mcnemar, sign_flip
+from robotrial.statistics.spending import INTERVAL_SHARE, TEST, Budget, spending_p_value
 from robotrial.statistics.strata import moments, skewness
 
 _LEAST_INVERTED_P = 1e-12
@@ -41,6 +42,7 @@ def compare(
     alpha: float = ALPHA,
     leave_room: bool = False,
     look: Look = Look.PLANNED,
+    budget: Budget | None = None,
 ) -> Comparison:
     """The difference a - b: over the scenes that both have, or unpaired if those are few.
 
@@ -51,8 +53,10 @@ def compare(
             the same in nearly every scene. The interval then always leaves room for scenes too
             rare to have been drawn.
         look: Any but the planned one gets an anytime-valid test, and a share of alpha.
+        budget: With `order`, that of a plan whose test spends. It is used where that test holds.
     """
-    found = _compare(a, b, order, alpha, leave_room, anytime=look is not Look.PLANNED)
+    anytime = look is not Look.PLANNED
+    found = _compare(a, b, order, alpha, leave_room, anytime, None if anytime else budget)
     if look is Look.PLANNED or found.difference is None:
         return found
     found = replace(found, alpha_share=LATER_SHARE)
@@ -92,7 +96,13 @@ def _whatever_follows(
 
 
 def _compare(
-    a: Sample, b: Sample, order: Order | None, alpha: float, leave_room: bool, anytime: bool
+    a: Sample,
+    b: Sample,
+    order: Order | None,
+    alpha: float,
+    leave_room: bool,
+    anytime: bool,
+    budget: Budget | None,
 ) -> Comparison:
     match, graded = matched(a, b), a.graded or b.graded
     all_a, all_b, used_a, used_b = a.by_scene, b.by_scene, match.a, match.b
@@ -128,7 +138,10 @@ def _compare(
         if match.by_condition:
             counts = replace(counts, warning=_UNLIKE_MIX.format(noun), stratified_by=noun)
         if order is not None:
-            return _anytime(counts, differences[used_a.in_order(order)], alpha)
+            differences = differences[used_a.in_order(order)]
+            if budget and not graded and used_a.rollouts == used_b.rollouts == len(used_a):
+                return _spending(counts, differences, alpha, budget)
+            return _anytime(counts, differences, alpha)
         found = _paired(counts, used_a, used_b, differences, graded, leave_room, a.unbounded, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
@@ -199,6 +212,28 @@ def _anytime(counts: Comparison, differences: Floats, alpha: float) -> Compariso
         p_value=betting_p_value(differences),
         method=ANYTIME,
         test="paired betting",
+    )
+
+
+def _spending(counts: Comparison, differences: Floats, alpha: float, budget: Budget) -> Comparison:
+    lead, p_value = float(differences.mean()), spending_p_value(differences, budget)
+    if budget.ended:
+        method = "sequential Tango"
+        low, high = intervals.tango(
+            counts.wins, counts.losses, counts.pairs, INTERVAL_SHARE * alpha
+        )
+    else:
+        method, (low, high) = ANYTIME, confidence_sequence(differences, alpha)
+    if p_value <= alpha:
+        # The test has ruled out the other side of zero.
+        low, high = (max(low, 0.0), high) if lead > 0 else (low, min(high, 0.0))
+    return replace(
+        counts,
+        difference=lead,
+        interval=(low, high),
+        p_value=p_value,
+        method=method,
+        test=TEST,
     )
 
 

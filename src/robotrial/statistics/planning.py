@@ -1,17 +1,20 @@
 """What a paired study of success can detect, by seeded simulation of the test it would get."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
 from robotrial.core.errors import InputError
+from robotrial.statistics import spending
 from robotrial.statistics.betting import evidence, log_gains
 from robotrial.statistics.estimation import ALPHA
 from robotrial.statistics.intervals import skewed_p_value, unseen_p_value
 from robotrial.statistics.sample import Floats, Ints
+from robotrial.statistics.stopping import PairRule, Rule
 from robotrial.statistics.strata import Moments
 
 POWER = 0.8
@@ -23,6 +26,9 @@ _STUDIES = 2_000
 _MOST_REPEATS = 10  # More would take under a tenth off the variance of a scene's mean.
 _MOST_LOOKS = 25  # Fewer looks than scenes can only understate the power.
 _MOST_EXACT_SCENES = 50
+_MOST_FOLLOWED = 150
+
+R = TypeVar("R", bound=Rule)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Assumptions:
             a half, where a difference is hardest to see.
         repeats: Rollouts of each policy on each scene.
         comparisons: Pairs in the declared family. Each gets Holm's strictest threshold.
+        binary: Whether the deciding outcome is a yes or a no, as the spending test needs.
     """
 
     baseline: float | None = None
@@ -41,6 +48,7 @@ class Assumptions:
     comparisons: int = 1
     early_stopping: bool = False
     alpha: float = ALPHA
+    binary: bool = True
 
     def __post_init__(self) -> None:
         if self.baseline is not None and not 0 <= self.baseline <= 1:
@@ -49,16 +57,29 @@ class Assumptions:
             raise ValueError("power needs at least one repeat and one comparison")
 
 
-def power(assumed: Assumptions, scenes: int, difference: float) -> float:
-    """The chance of separating a pair, the right way round, on this many scenes over all tasks."""
-    base = (1 - difference) / 2 if assumed.baseline is None else assumed.baseline
+def rates_apart(difference: float, baseline: float | None) -> tuple[float, float]:
+    """The worse and the better."""
+    base = (1 - difference) / 2 if baseline is None else baseline
     worse, better = sorted((base, base + difference))
     if not -1e-9 <= worse <= better <= 1 + 1e-9:
         raise InputError(
             f"a difference of {difference:g} needs success rates of {worse:g} and {better:g}; "
             "give a difference, as a fraction, that keeps both between 0 and 1"
         )
+    return worse, better
+
+
+def power(assumed: Assumptions, scenes: int, difference: float) -> float:
+    """The chance of separating a pair, the right way round, on this many scenes over all tasks."""
+    worse, better = rates_apart(difference, assumed.baseline)
     repeats, threshold = min(assumed.repeats, _MOST_REPEATS), assumed.alpha / assumed.comparisons
+    if assumed.early_stopping and spending.holds(scenes, repeats, assumed.binary):
+
+        def rule(size: int, studies: int) -> PairRule:
+            return PairRule([(0, 1)], 2, size, threshold, spending=True, studies=studies)
+
+        ended, _ = followed(rule, (better, worse), scenes, _STUDIES // 2)
+        return float((ended.separated > 0).mean())
     of_better, of_worse = _successes(better, repeats), _successes(worse, repeats)
     # The chances that the better policy leads a scene by -repeats, ..., repeats successes.
     chances = np.convolve(of_better, of_worse[::-1])
@@ -80,6 +101,39 @@ def power(assumed: Assumptions, scenes: int, difference: float) -> float:
     counts = np.stack([tables.trace(-lead, 1, 2) for lead in leads], axis=1)
     passed = (_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)
     return sum(p <= threshold for p in _checks(tables[passed], counts[passed], scenes)) / _STUDIES
+
+
+def followed(
+    make: Callable[[int, int], R],
+    rates: Sequence[float],
+    scenes: int,
+    studies: int,
+    repeats: int = 1,
+) -> tuple[R, float]:
+    """The rule at the end of many simulated studies, and the mean share of their trials that ran.
+
+    `make` takes the scenes and the number of studies. A long study is simulated as a shorter one
+    whose rates lie as many standard errors apart.
+    """
+    size, repeats = min(scenes, _MOST_FOLLOWED), min(repeats, _MOST_REPEATS)
+    angles = np.arcsin(np.sqrt(np.clip(rates, 0, 1)))
+    if size < scenes:
+        apart = (angles - angles.min()) * math.sqrt(scenes / size)
+        lowest = angles.min() - (apart.max() - np.ptp(angles)) / 2
+        angles = (max(0, min(lowest, math.pi / 2 - apart.max())) + apart).clip(max=math.pi / 2)
+    random = np.random.default_rng(0)
+    draws = random.random((len(rates), size, studies))
+    means = [
+        _successes(math.sin(angle) ** 2, repeats).cumsum()[:-1].searchsorted(each) / repeats
+        for angle, each in zip(angles.tolist(), draws, strict=True)
+    ]
+    rule, ran = make(size, studies), 0.0
+    for scene in np.stack(means, axis=2):
+        if not rule.running.any():
+            break
+        ran += rule.running.mean()
+        rule.add_scene(scene)
+    return rule, ran / size
 
 
 def detectable_difference(assumed: Assumptions, scenes: int) -> float | None:

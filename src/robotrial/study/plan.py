@@ -147,6 +147,8 @@ class Defaults(Frozen):
     """By suite, in place of the host's."""
     own_joint_ranges: bool = False
     """Whether an arm's joint positions may use all of its range, where that passes a Panda's."""
+    stopping_version: int = Field(default=1, exclude_if=lambda version: version == 1)
+    """Of the rule of `stop_early`. The first bets, and runs all until every pair is separated."""
 
 
 @with_keys(PlanKeys)
@@ -179,6 +181,11 @@ class PlanSettings(Frozen):
     def marks_retained(self) -> bool:
         """Whether a verdict says if what was attained stayed so."""
         return False
+
+    @property
+    def spares(self) -> bool:
+        """Whether a policy may stop before the others, and a pair before it is separated."""
+        return self.analysis.stop_early and self.defaults.stopping_version > 1
 
     def pairs(self) -> tuple[tuple[str, str], ...]:
         """The declared family of comparisons."""

@@ -45,7 +45,19 @@ class Backlog:
             first = min(firsts, key=self._urgency, default=None)
         return self._taken(first)
 
-    def take_unlike(self, faults: Sequence[int], barred: Container[str]) -> int | None:
+    def drop(self, unwanted: Container[int]) -> None:
+        """Those of them that are waiting are never handed out."""
+        for task, queues in list(self._waiting.items()):
+            for policy, ranks in list(queues.items()):
+                ranks[:] = (rank for rank in ranks if rank % len(self.trials) not in unwanted)
+                if not ranks:
+                    del queues[policy]
+            if not queues:
+                del self._waiting[task]
+
+    def take_unlike(
+        self, faults: Sequence[int], barred: Container[str], before: float
+    ) -> int | None:
         """The trial that is least likely to share whatever made these fail, so that only a host
         that fails there too is taken to be broken."""
 
@@ -59,7 +71,7 @@ class Backlog:
             for task, queues in self._waiting.items()
             for policy, ranks in queues.items()
             for rank in ranks[:: -(len(ranks) // _CANDIDATES + 1)]
-            if policy not in barred
+            if policy not in barred and rank < before
         )
         return self._taken(min(candidates, key=likeness, default=None))
 

@@ -6,12 +6,10 @@ now, and the executor where a job is carried out. All that follows from an answe
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from robotrial.core.errors import InputError
-from robotrial.running.judging import review
-from robotrial.running.operator import Progress, Rescored
+from robotrial.running.operator import Progress
 from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.backlog import Backlog, Where
 from robotrial.running.scheduling.executor import Executor, Slot
@@ -20,7 +18,11 @@ from robotrial.running.scheduling.worker import Job, Reply
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.events import RigFaulted, StoppedEarly
 from robotrial.store.records import End
-from robotrial.study.plan import Plan, Trial
+from robotrial.store.run import Run
+from robotrial.study.plan import Trial
+
+if TYPE_CHECKING:
+    from robotrial.analysis.early_stop import Stopping
 
 _AHEAD = 4
 """Under an early stop, how many trials for each worker may run ahead of the first unfinished."""
@@ -28,47 +30,33 @@ _PROGRESS_EVERY_S = 0.1
 
 
 def schedule(executor: Executor) -> None:
-    writer, decided = executor.writer, False
+    writer, finished = executor.writer, False
     try:
         executor.resume()
-        while True:
-            with suppress(Rescored):
-                decided = not writer.run().stopped_early and _run_pending(executor)
-                review(executor.operator, last=True)
-                break
+        run = writer.run()
+        if run.stopped_early:
+            return
+        pending = [outcome.trial for outcome in run.outcomes() if not outcome.counted]
+        finished = _Scheduler(executor, pending, stopping_rule(run)).run()
     finally:
-        executor.close(discard=decided)
-    if decided and writer.run().counts()["pending"]:
+        executor.close(discard=finished)
+    if finished and run.plan.analysis.stop_early and writer.run().counts()["pending"]:
         writer.log(StoppedEarly())
-        executor.notify("The planned test has reached its answer, so the study stops.")
+        executor.notify("The planned rule needs no more trials, so the study stops.")
 
 
-def _run_pending(executor: Executor) -> bool:
-    """Returns whether the study may stop early."""
-    run, pending, decided = executor.writer.run(), [], False
-    settled = stopping_rule(run.plan)
-    for outcome in run.outcomes():
-        for attempt in outcome.attempts:
-            decided |= settled(outcome.trial, attempt)
-        if not outcome.counted:
-            pending.append(outcome.trial)
-    return decided or (bool(pending) and _Scheduler(executor, pending, settled).run())
+def stopping_rule(run: Run) -> "Stopping | None":
+    """It hears of each attempt as that is entered, void or not, and says which trials to run."""
+    if not run.plan.analysis.stop_early:
+        return None
+    from robotrial.analysis.early_stop import replayed
 
-
-def stopping_rule(plan: Plan) -> Callable[[Trial, Attempt], bool]:
-    """It hears of each attempt as that is entered, void or not, and says if the study may stop."""
-    if not plan.analysis.stop_early:
-        return lambda trial, attempt: False
-    from robotrial.analysis.early_stop import EarlyStop
-
-    return EarlyStop(plan).settled
+    return replayed(run)
 
 
 class _Scheduler:
-    def __init__(
-        self, executor: Executor, pending: list[Trial], settled: Callable[[Trial, Attempt], bool]
-    ) -> None:
-        self._executor, self._pending, self._settled = executor, pending, settled
+    def __init__(self, executor: Executor, pending: list[Trial], rule: "Stopping | None") -> None:
+        self._executor, self._pending, self._rule = executor, pending, rule
         self._plan = plan = executor.writer.manifest.plan
         self._scenes = {(scene.task, scene.index): scene for scene in plan.scenes}
         self._in_turn = executor.parallel and plan.analysis.stop_early
@@ -78,7 +66,13 @@ class _Scheduler:
         self._servers = Servers(executor.setup.policies)
         self._tries = faults.Tries(plan.attended)
         self._unstable: set[Where] = set()
-        self._surveyed = self._decided = False
+        self._surveyed = False
+        self._left = set(range(len(pending)))
+        """The trials that have no counted attempt, and that the rule has not spared."""
+        self._barrier = math.inf
+        """The first of them of which the rule cannot yet say whether it is wanted."""
+        self._spacing = 1.0
+        """How far apart they lie, on average."""
 
         self._ahead: dict[int, Attempt | None] = {}
         self._turn = 0
@@ -94,8 +88,10 @@ class _Scheduler:
         """When a machine last left the cluster."""
 
     def run(self) -> bool:
-        """Returns whether the study may stop early."""
-        while not self._decided:
+        """Returns whether no trial is wanted any more."""
+        self._spare()
+        self._enter_in_turn()
+        while self._left:
             self._count_workers()
             self._hand_out()
             if not (self._busy or (self._backlog and self._more_may_come())):
@@ -105,7 +101,7 @@ class _Scheduler:
             if not self._executor.parallel or time.monotonic() > self._shown_s + _PROGRESS_EVERY_S:
                 self._show_progress()
         self._show_progress()
-        return self._decided
+        return not self._left
 
     # What runs next.
 
@@ -114,7 +110,7 @@ class _Scheduler:
             # One worker meets every server first, so that no trial starts against a wrong one, and
             # no greeting waits behind a slow first inference.
             if self._free and not self._busy:
-                names = tuple(sorted({trial.policy for trial in self._pending}))
+                names = tuple(sorted(self._wanted_policies()))
                 self._give(self._free[0], set(), names)
             return
         nothing_for: list[set[str]] = []
@@ -149,14 +145,27 @@ class _Scheduler:
 
     def _next(self, slot: Slot, barred: set[str]) -> int | None:
         """The last faults that a worker is allowed are for finding out if it works elsewhere."""
-        if self._decided:
-            return None
         failed = [at for at in slot.faults if at is not None]
         if len(failed) >= faults.MOST_VOIDS:
-            return self._backlog.take_unlike(failed, barred)
+            return self._backlog.take_unlike(failed, barred, self._barrier)
         workers = self._busy + len(self._free)
-        before = self._turn + _AHEAD * workers if self._in_turn else math.inf
+        ahead = _AHEAD * workers * self._spacing if self._in_turn else math.inf
+        before = min(self._turn + ahead, self._barrier)
         return self._backlog.take(slot.job.trial.task if slot.job else None, barred, before)
+
+    def _wanted_policies(self) -> set[str]:
+        return {self._pending[at].policy for at in self._left}
+
+    def _spare(self) -> None:
+        """Takes out the trials that the rule does without. One that is in hand is never entered."""
+        if self._rule is None:
+            return
+        wanted = {at: self._rule.wants(self._pending[at]) for at in self._left}
+        spared = {at for at, answer in wanted.items() if answer is False}
+        self._left -= spared
+        self._backlog.drop(spared)
+        self._barrier = min((at for at in self._left if wanted[at] is None), default=math.inf)
+        self._spacing = (len(self._pending) - min(self._left, default=0)) / max(1, len(self._left))
 
     # What follows from an answer.
 
@@ -198,7 +207,7 @@ class _Scheduler:
             self._tries.use(at)
         elif job.survey:
             self._surveyed, self._began_s = True, time.monotonic()
-        if self._tries.are_left(at) and not reply.unstable:
+        if self._tries.are_left(at) and not reply.unstable and at in self._left:
             self._backlog.finish(at, again=True)
         else:
             self._close(at, None)
@@ -232,24 +241,36 @@ class _Scheduler:
         self._backlog.finish(at, again=False)
         if self._in_turn:
             self._ahead[at] = counted
-            while self._turn in self._ahead and not self._decided:
-                if attempt := self._ahead.pop(self._turn):
-                    self._enter(self._turn, attempt)
-                self._turn += 1
+            self._enter_in_turn()
+
+    def _enter_in_turn(self) -> None:
+        while (at := self._turn) < len(self._pending):
+            if at in self._left and at not in self._ahead:
+                return
+            if (attempt := self._ahead.pop(at, None)) and at in self._left:
+                self._enter(at, attempt)
+            self._turn += 1
 
     def _enter(self, at: int, attempt: Attempt) -> Attempt:
         trial, attempt = self._pending[at], self._executor.enter(attempt)
         if words := faults.remark(attempt, None if self._plan.blind else trial.policy):
             self._executor.notify(words)
         attempt = self._executor.review(trial, attempt)
-        self._done += not attempt.void
-        self._decided |= self._settled(trial, attempt)
+        if not attempt.void:
+            self._done += 1
+            self._left.remove(at)
+        if self._rule and self._rule.hear(trial, attempt):
+            names = self._wanted_policies()
+            self._spare()
+            # A blinded operator who heard a name would know whose rollouts are no longer seen.
+            if self._left and not self._plan.blind and (names := names - self._wanted_policies()):
+                self._executor.notify(f"No more trials are needed of {', '.join(sorted(names))}.")
         return attempt
 
     # The workers.
 
     def _count_workers(self) -> None:
-        for slot in self._executor.arrivals(len(self._pending)):
+        for slot in self._executor.arrivals(len(self._left)):
             self._numbers[slot] = len(self._numbers)
             self._open(slot)
         if any(slot.gone for slot in self._free):
@@ -296,7 +317,8 @@ class _Scheduler:
     def _show_progress(self) -> None:
         if self._surveyed and self._done != self._shown:
             self._shown, self._shown_s = self._done, time.monotonic()
-            total, left = len(self._plan.trials), len(self._pending) - self._done
+            left = len(self._left)
+            total = len(self._plan.trials) - len(self._pending) + self._done + left
             left_s = (self._shown_s - self._began_s) / self._done * left if self._done else None
             unscored = len(self._executor.writer.run().awaiting()) if self._plan.attended else 0
             self._executor.operator.progress(Progress(total - left, total, left_s, unscored))
