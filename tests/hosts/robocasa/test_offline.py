@@ -9,14 +9,14 @@ import pytest
 from robotrial.core.errors import InputError
 from robotrial.protocols.preset import load_preset
 from robotrial.protocols.state import split
-from robotrial.running.hosts.opening import describe
+from robotrial.running.hosts.opening import describe_offline
 from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from robotrial_hosts.robocasa.task_roles import carry, work
 from robotrial_hosts.signals import TASK_TAGS
 from tests.commands import robotrial, write_study
 
-TASKS = {task.name: task for task in describe("robocasa")[1]}
+TASKS = {task.name: task for task in describe_offline("robocasa")[1]}
 
 
 def study(folder, task="atomic_seen", **host):
