@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from robotrial.analysis.conduct import late_successes
 from robotrial.analysis.pooling.runs import pool_runs
-from robotrial.analysis.step_limits import late_successes
 from robotrial.recording.endings import VANISHED, Endings, Episode
 from robotrial.recording.recorded_run import start_recording
 from robotrial.store.attempts.recorder import Action

@@ -1,17 +1,21 @@
-"""How the study was conducted: timing, the guard's clipping, raters, and what policies were."""
+"""How the study was conducted: timing, clipping, raters, checkpoints, drift and step limits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from datetime import datetime
+from itertools import pairwise, permutations
 
 import numpy as np
 
 from robotrial import statistics
 from robotrial.analysis.inference import SUCCESS, Inference, Variable
-from robotrial.analysis.pool import Pool, Row, attempts_of
+from robotrial.analysis.pool import Pool, Row, attempts_of, grouped
 from robotrial.statistics import Estimate
-from robotrial.store.records import Marks, Verdict
+from robotrial.store.attempts import light
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import End, Marks, Verdict
+from robotrial.study.plan import RECORDED, StepLimit
 from robotrial.study.privacy.withheld import is_withheld
 
 FIRST_JUDGES = {
@@ -161,3 +165,99 @@ def checkpoints_verified(pool: Pool) -> dict[str, bool]:
                 confirmed = checkpoints == {stated} and not unknown
                 verified[name] = verified.get(name, True) and confirmed
     return verified
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """The start of one attempt."""
+
+    at: datetime
+    policy: str
+    success: bool | None
+    """None unless it counts and is scored."""
+    brightness: float | None
+    light_change: float | None
+    """Relative to the reference, if it is large enough to warn of."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    moments: tuple[Moment, ...]
+    """In order of time. Empty if no time is known."""
+    halves: dict[str, tuple[Estimate, Estimate]]
+    """Each policy's success in the earlier and the later half of its scenes of every task."""
+
+    @property
+    def light_changes(self) -> list[float]:
+        return [each.light_change for each in self.moments if each.light_change is not None]
+
+
+def drift(pool: Pool, inference: Inference) -> Drift:
+    timed = _in_order(pool)
+    references: dict[object, float] = {}
+    moments = []
+    for at, row, attempt in timed:
+        change, brightness = None, attempt.opening.brightness
+        if brightness is not None:
+            # One lab has one light. A simulator's scenes may each have their own.
+            place = None if pool.host.physical else (row.task, row.scene)
+            change = light.drift(references.setdefault(place, brightness), brightness)
+        success = row.success if attempt is row.counted else None
+        moments.append(Moment(at, row.policy, success, brightness, change))
+    scored = [row for _, row, attempt in timed if row.marks and attempt is row.counted]
+    by_policy = grouped(scored, lambda row: row.policy)
+    halves = {
+        name: _halves(by_policy[name], inference) for name in pool.policies if name in by_policy
+    }
+    return Drift(tuple(moments), halves)
+
+
+def _in_order(pool: Pool) -> list[tuple[datetime, Row, Attempt]]:
+    """By time, but a run's attempts keep their numbers' order even if its clock was set back.
+    An import's numbers follow its plan, and say nothing of time."""
+    imports = {each.number for each in pool.sources if each.run.plan.host.type == "imported"}
+    latest: dict[int, datetime] = {}
+    timed = []
+    for row, attempt in sorted(attempts_of(pool.rows), key=lambda each: each[1].number):
+        if at := attempt.opening.started_at:
+            latest[row.run] = at if row.run in imports else max(at, latest.get(row.run, at))
+            timed.append((latest[row.run], (at, row, attempt)))
+    return [each for _, each in sorted(timed, key=lambda each: each[0])]
+
+
+def _halves(rows: list[Row], inference: Inference) -> tuple[Estimate, Estimate]:
+    """Split within tasks, so that a hard task run last does not pass for drift."""
+    earlier: list[Row] = []
+    later: list[Row] = []
+    for part in grouped(rows, lambda row: row.stratum).values():
+        scenes = list(grouped(part, lambda row: row.unit or row.trial.id).values())
+        middle = (len(scenes) + 1) // 2
+        earlier += (row for scene in scenes[:middle] for row in scene)
+        later += (row for scene in scenes[middle:] for row in scene)
+    return inference.estimate(earlier, SUCCESS), inference.estimate(later, SUCCESS)
+
+
+def step_limits(pool: Pool) -> dict[str, StepLimit]:
+    """By suite, those that a plan took from its policies' own evaluators."""
+    used = {(task.suite, task.max_steps) for task in pool.tasks.values()}
+    limits = (each for run in pool.runs for each in run.plan.defaults.step_limits.items())
+    return {suite: limit for suite, limit in limits if (suite, limit.steps) in used}
+
+
+def late_successes(pool: Pool) -> Iterator[tuple[str, str, int]]:
+    """A policy, another, and how often the first succeeded at a step that the other's script never
+    allowed in that suite. A script's limit shows only in the length of its failures."""
+    if pool.runs[0].plan.host.type != RECORDED:
+        return
+    late: Counter[tuple[str, str]] = Counter()
+    for by_policy in pool.by_suite.values():
+        for (name, ours), (other, theirs) in permutations(by_policy.items(), 2):
+            if failures := _lengths(theirs, End.STEP_LIMIT):
+                limit = max(failures + _lengths(theirs, End.SUCCESS))
+                late[name, other] += sum(steps > limit for steps in _lengths(ours, End.SUCCESS))
+    yield from ((*pair, number) for pair, number in late.items() if number)
+
+
+def _lengths(rows: list[Row], end: End) -> list[int]:
+    results = (row.counted.result for row in rows if row.counted)
+    return [result.steps or 0 for result in results if result and result.end == end]

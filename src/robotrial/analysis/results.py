@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from robotrial import statistics
 from robotrial.analysis import accounting, conduct, listings
 from robotrial.analysis.cells import PRIMARY, Cell, side_by_side
-from robotrial.analysis.drift import Drift, drift
 from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
 from robotrial.analysis.listings import Prompt
 from robotrial.analysis.looks import Looks
@@ -64,7 +63,7 @@ class Results:
     """By measure. Each is a family of its own."""
     task_comparisons: tuple[Claim, ...]
     """One family of all declared pairs in all tasks. Empty with a single task."""
-    drift: Drift
+    drift: conduct.Drift
     agreements: tuple[conduct.Agreement, ...]
     _made: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -142,7 +141,7 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
         cautious_comparisons=family(Variable(SUCCESS.cautious or SUCCESS.of)),
         other_comparisons={name: each for name, each in claims.items() if each is not None},
         task_comparisons=_task_comparisons(pool, inference),
-        drift=drift(pool, inference),
+        drift=conduct.drift(pool, inference),
         agreements=conduct.agreements(pool, inference),
     )
     return _with_letters(results)

@@ -9,6 +9,7 @@ from robotrial.analysis.results import Results
 from robotrial.reporting.figures.intervals import footnote, point
 from robotrial.reporting.figures.panels import Panel, panels
 from robotrial.reporting.figures.sheet import Picture, shortened
+from robotrial.reporting.page.blocks import Blocks, short
 from robotrial.reporting.part import beside
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import Digits
@@ -66,6 +67,14 @@ class Measured:
             family = ", with Holm's correction as a family of its own" * (len(self.claims) > 1)
             yield f"{subject} were compared by the {tests} test{family}."
 
+    def blocks(self, overall: Table, picture: Picture | None) -> Blocks:
+        """Its section of the page."""
+        yield from (short(overall), picture)
+        if differences := self.differences():
+            yield short(differences)
+        if len(self.results.by_task) > 1:
+            yield short(self.by_task())
+
     def by_task(self) -> Table:
         return success.grid(self.results, self.measure)
 
@@ -104,16 +113,11 @@ class MeasuredNumber(Measured):
         results, rows, every = self.results, [], list[Estimate]()
         for task, cells in results.by_task.items():
             estimates = {name: cell[self.measure.name] for name, cell in cells.items()}
-            entries = (
-                self.entry(estimates, name, cells[name].tally)
-                if name in cells
-                else success.UNPLANNED
-                for name in results.policies
-            )
-            rows.append([Entry(task), *entries])
+            entries = {name: self.entry(estimates, name, c.tally) for name, c in cells.items()}
+            rows.append((Entry(task), entries))
             every += estimates.values()
-        header = [Entry("Task"), *model.policy_columns(results)]
-        return Table(f"{self.measure.title} by task", basis(results, every, "cell"), header, rows)
+        title = f"{self.measure.title} by task"
+        return model.by_policy(results, title, basis(results, every, "cell"), "Task", rows)
 
     def entry(self, estimates: Mapping[str, Estimate], policy: str, tally: Tally) -> Entry:
         estimate, digits = estimates[policy], Digits.of(estimates.values())

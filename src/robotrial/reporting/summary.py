@@ -11,7 +11,6 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.measures import bounded, ends
 from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
-from robotrial.analysis.step_limits import step_limits
 from robotrial.reporting.part import described, every_part
 from robotrial.statistics import Estimate
 
@@ -49,7 +48,9 @@ def summary(results: Results) -> Json:
         ],
         "tasks": {task: cells_json(cells) for task, cells in results.by_task.items()},
         "suites": {suite: cells_json(cells) for suite, cells in results.by_suite.items()},
-        "step_limits": {suite: each.model_dump() for suite, each in step_limits(pool).items()},
+        "step_limits": {
+            suite: each.model_dump() for suite, each in conduct.step_limits(pool).items()
+        },
         "second_raters": [
             {"rater": each.rater, "against": each.against, "kappa": each.kappa}
             | estimates_json({"agreement": each.share})

@@ -6,9 +6,9 @@ import pytest
 
 from robotrial.analysis.results import analyse
 from robotrial.measures.safety import load_profile
+from robotrial.measures.safety.applicability import lacking_roles, tags_of_words
 from robotrial.measures.safety.report import tables as safety
 from robotrial.measures.safety.report.tables import active_specs
-from robotrial.measures.safety.scene import lacking_roles, tags_of_words
 from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.summary import summary
 from robotrial.reporting.tables.latex import as_latex

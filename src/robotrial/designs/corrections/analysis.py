@@ -5,27 +5,30 @@ charged the whole budget, and no comparison may depend on that.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from statistics import fmean
 
 from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
 from robotrial.analysis.part import AnalysisPart
-from robotrial.analysis.pool import Pool, Row, grouped
+from robotrial.analysis.pool import Further, Pool, Row, Units, grouped
 from robotrial.analysis.trials import Trials
 from robotrial.analysis.voids import could_flatter, surviving
 from robotrial.designs.corrections.keys import CorrectionsPlan
-from robotrial.designs.corrections.participants import PARTICIPANTS, by_participant, follow_up
-from robotrial.designs.corrections.records import FollowUp
+from robotrial.designs.corrections.records import FollowUp, read_corrected
 from robotrial.measures.safety.scoring import Scoring, scoring_of
 from robotrial.programs.analysis import teachings
 from robotrial.statistics import Comparison, Estimate
 from robotrial.statistics.results import Interval, hull
+from robotrial.store.attempts.attempt import read_attempt
 from robotrial.study.plan import Plan
 
 FATES = ("uncorrected", "corrected", "budget", "gave_up", "open")
 SOLVED = Variable(lambda row: f.closed == "success" if (f := follow_up(row)) else None)
 """Success within the budget. A trial that is still open is not solved."""
+PARTICIPANTS = Units(
+    "participant", "participant", "The participant was the unit of analysis.", within_tasks=False
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class CorrectionAnalysis(AnalysisPart):
     def arranged(self, pool: Pool) -> Pool:
         if not (pool.rows and CorrectionsPlan.of(pool.runs[0].plan).participants):
             return pool
-        rows, unfinished = tuple(by_participant(pool)), pool.unfinished
+        rows, unfinished = tuple(_by_participant(pool)), pool.unfinished
         if waiting := sum(each.closed is None for each in _follow_ups(rows)):
             unfinished = unfinished | {"Corrections": waiting}
         return replace(pool, rows=rows, units=PARTICIPANTS, unfinished=unfinished)
@@ -287,3 +290,38 @@ def breach(rows: Sequence[Row]) -> Breach | None:
         if row.run in first and row.counted and row.counted.verdict
     )
     return Breach(sum(number for _, _, number in seen), len(seen), later)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Followed(Row):
+    follow_up: FollowUp | None
+
+
+def follow_up(row: Row) -> FollowUp | None:
+    """Of an agent's scored trial in a study of corrections."""
+    return row.follow_up if isinstance(row, _Followed) else None
+
+
+def _by_participant(pool: Pool) -> Iterator[Row]:
+    """The rows, with what followed each. The participant is the unit, since one person's trials
+    are alike. One name in two runs is one person."""
+    runs = {
+        source.number: (CorrectionsPlan.of(source.run.plan), read_corrected(source.run))
+        for source in pool.sources
+        if source.pooled
+    }
+    for row in pool.rows:
+        plan, follow_ups = runs[row.run]
+        followed = follow_ups.get(row.trial.id)
+        values = {field.name: getattr(row, field.name) for field in fields(row)}
+        values |= {"stratum": "participants", "unit": plan.participant(row.trial)}
+        values["further"] = tuple(_rollouts(followed)) if followed else ()
+        yield _Followed(**values, follow_up=followed)
+
+
+def _rollouts(followed: FollowUp) -> Iterator[Further]:
+    for number, each in enumerate(followed.rounds, start=1):
+        told = f"correction {number}", bool(each.success), f"{each.author}: {each.correction}"
+        for path in (*each.voids, each.folder):
+            if path and path.is_dir() and (attempt := read_attempt(path)):
+                yield Further(attempt, *told) if path == each.folder else Further(attempt)

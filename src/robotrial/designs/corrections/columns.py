@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from robotrial.analysis.listings import PLACE, columns_of, field, fields
 from robotrial.analysis.trials import Column, Columns, Record, Trials, arranged
-from robotrial.designs.corrections.analysis import fate
-from robotrial.designs.corrections.participants import follow_up
+from robotrial.designs.corrections.analysis import fate, follow_up
 
 _OF_ROLLOUT = ("safe", "severity", "prompt_tokens", "completion_tokens", "writing_s")
 

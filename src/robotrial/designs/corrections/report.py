@@ -7,10 +7,15 @@ from functools import cached_property
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import GivenRun, Row
 from robotrial.designs.corrections import figure, tables
-from robotrial.designs.corrections.analysis import Corrections, Effort, breach, corrections
+from robotrial.designs.corrections.analysis import (
+    PARTICIPANTS,
+    Corrections,
+    Effort,
+    breach,
+    corrections,
+)
 from robotrial.designs.corrections.columns import round_columns, round_records
 from robotrial.designs.corrections.keys import CorrectionsPlan
-from robotrial.designs.corrections.participants import PARTICIPANTS
 from robotrial.designs.corrections.tables import amount, charging, signed, unsolved
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page

@@ -4,13 +4,15 @@ Seeds are averaged within a fixture, fixtures within a distinct scene, and scene
 Every figure of one reading rests on the same complete fixtures, so its parts add up exactly.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from robotrial.analysis.clusters import alike, start_signs
 from robotrial.analysis.inference import SUCCESS, Claim, Inference
 from robotrial.analysis.part import AnalysisPart
-from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.pool import Pool, Row, Units
+from robotrial.analysis.pooling.rows import key_of
 from robotrial.analysis.voids import surviving
 from robotrial.designs.paired_requests.counts import (
     CONDITIONS,
@@ -28,14 +30,19 @@ from robotrial.designs.paired_requests.keys import (
     PairedAnalysis,
     PairedPlan,
 )
-from robotrial.designs.paired_requests.scenes import DISTINCT_SCENES, clustered
 from robotrial.measures.retention import columns as retention
 from robotrial.statistics import Comparison, Estimate
 from robotrial.store.records import Marks
-from robotrial.study.plan import Plan
+from robotrial.study.plan import Plan, digest
 
 SWAP = "swap"
 Reached = Literal["target", "other", "neither"]
+DISTINCT_SCENES = Units(
+    "scene",
+    "distinct scene",
+    "The distinct scene was the unit, with families and native tasks as strata.",
+    within_tasks=False,
+)
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ class RequestAnalysis(AnalysisPart):
         if not (fixtures := {name for name, task in pool.tasks.items() if task.rivals}):
             return pool
         crossed = pool.crossed | fixtures
-        return replace(pool, rows=clustered(pool), units=DISTINCT_SCENES, crossed=crossed)
+        return replace(pool, rows=_clustered(pool), units=DISTINCT_SCENES, crossed=crossed)
 
 
 def _declared(plans: Iterable[Plan]) -> PairedAnalysis | None:
@@ -274,4 +281,38 @@ def _as_counted(
             for control in CONTROLS
         },
         counts=totals,
+    )
+
+
+def _clustered(pool: Pool) -> tuple[Row, ...]:
+    """The rows, with one unit for all that share a start, however their tasks are named: several
+    fixtures may share a scene.
+
+    A distinct scene's stratum is its fixtures' family: the first by name, if they have several.
+    """
+    # A real rig has no other sign than the planned placement, and the twin's start arrays depend
+    # on the order in which a file lists its objects.
+    placements: dict[tuple[str, str | None], str] = {
+        (scene.task, key_of(scene)): digest(scene.placements)
+        for run in pool.runs
+        for scene in run.plan.scenes
+        if scene.placements
+    }
+
+    def signs(row: Row) -> Iterator[Hashable]:
+        yield from start_signs(row, pool.tasks[row.task])
+        if placement := placements.get((row.task, row.scene)):
+            yield placement
+
+    family = {name: pair.family for name, task in pool.tasks.items() if (pair := Pair.of(task))}
+    units: dict[tuple[str, str | None], tuple[str, str]] = {}
+    for part in alike(pool.rows, signs):
+        families = {family[row.task] for row in part if row.task in family}
+        task, scene = min((row.task, row.scene or "") for row in part)
+        stratum = f"family {min(families)}" if families else f"task {task}"
+        units |= {(row.task, row.scene): (stratum, f"{task} {scene}") for row in part}
+    return tuple(
+        replace(row, stratum=stratum, unit=unit) if row.scene else row
+        for row in pool.rows
+        for stratum, unit in [units[row.task, row.scene]]
     )

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from functools import cached_property
 
 from robotrial.analysis.inference import Claim
 from robotrial.designs.paired_requests import figures, tables
 from robotrial.designs.paired_requests.analysis import SWAP, Instructions, Reading, instructions
-from robotrial.designs.paired_requests.summary import design_json, obedience_json
+from robotrial.designs.paired_requests.counts import REQUESTED
 from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed, percent, points, rate
-from robotrial.reporting.summary import Json
+from robotrial.reporting.summary import Json, claim_json, estimates_json
 from robotrial.reporting.tables.model import Table
+from robotrial.statistics import Comparison, Estimate
 
 _SWAP_MEANS = (
     "Each scene has two goals, and is run with a request for each. The swap contrast is how often "
@@ -43,6 +45,7 @@ _NATIVE_MEANS = (
     "Native tasks are the competence control: if a policy fails these too, a swap contrast near 0 "
     "says little about its grasp of the words."
 )
+_CONTROL_COUNTS = ("a_only", "b_only", "both", "neither")
 
 
 class RequestReport(ReportPart):
@@ -157,8 +160,8 @@ class RequestReport(ReportPart):
     def summary(self) -> Json:
         found = self._analysed
         return {
-            "instructions": {name: obedience_json(found, name) for name in self.pool.policies},
-            "paired_requests": design_json(found) if found else None,
+            "instructions": {name: _obedience_json(found, name) for name in self.pool.policies},
+            "paired_requests": _design_json(found) if found else None,
         }
 
 
@@ -188,3 +191,63 @@ def _standing(claim: Claim | None, alpha: float) -> str:
     if claim is None:
         return "secondary"
     return phrases.adjusted_p(claim, alpha) + ("" if claim.separated else ", not separated")
+
+
+def _design_json(found: Instructions) -> Json:
+    return {
+        "horizons": found.horizons,
+        "fixtures": found.fixtures,
+        "scenes": found.scenes,
+        "benchmark_fixtures": found.benchmark_fixtures,
+        "donors": found.donors | {"overlapping": found.overlaps},
+        "primary_tests": [_test_json(claim) for claim in found.claims.values()],
+    }
+
+
+def _test_json(claim: Claim) -> Json:
+    data = claim_json(claim)
+    kept = ("difference", "ci", "p_value", "p_adjusted", "separated", "method", "test", "pairs")
+    return {"policy": claim.within, "claim": claim.b} | {key: data[key] for key in kept}
+
+
+def _obedience_json(found: Instructions | None, policy: str) -> Json:
+    if found is None or policy not in found.policies:
+        return {"swap_contrast": None, "swap_contrast_ci": None}
+    each = found.policies[policy]
+    return _reading_json(each.main) | {
+        "by_horizon": {str(horizon): _reading_json(at) for horizon, at in each.by_horizon.items()},
+        "retained": _reading_json(each.retained) if each.retained else None,
+        "without_overlaps": _reading_json(each.without_overlaps),
+        "benchmark_only": _reading_json(each.benchmark_only),
+        "native": estimates_json({"success": each.native}) if each.native else None,
+    }
+
+
+def _reading_json(reading: Reading) -> Json:
+    return {
+        **_figure_json("swap_contrast", reading.swap),
+        **_figure_json("target_rate", reading.target),
+        **_figure_json("other_rate", reading.other),
+        "counts": asdict(reading.counts[REQUESTED]),
+        "controls": {
+            control: {
+                **_figure_json("rate", gain.control),
+                **_figure_json("gain", gain.total),
+                **_figure_json("coverage", gain.coverage),
+                **_figure_json("choice", reading.choice),
+                "counts": dict(
+                    zip(_CONTROL_COUNTS, asdict(reading.counts[control]).values(), strict=True)
+                ),
+            }
+            for control, gain in reading.gains.items()
+        },
+        "fixtures": reading.fixtures,
+        "fixtures_left_out": reading.left_out,
+        "scenes": reading.scenes,
+        "method": reading.swap.method,
+    }
+
+
+def _figure_json(name: str, figure: Estimate | Comparison) -> Json:
+    value = figure.value if isinstance(figure, Estimate) else figure.difference
+    return {name: value, f"{name}_ci": None if value is None else figure.interval}

@@ -18,7 +18,7 @@ from robotrial.reporting.prose.phrases import listed
 from robotrial.reporting.summary import Json, cell_json, claim_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table
-from robotrial.reporting.tables.success import UNPLANNED, reworded
+from robotrial.reporting.tables.success import reworded
 
 _FIGURES = ("wordings", *(f"wordings_{number}" for number in range(2, 21)))
 _ONE_SCENE = "With one scene, each repeat stands for a scene, and this holds for that scene only."
@@ -111,11 +111,8 @@ def _table(
     texts: Mapping[str | None, str],
 ) -> Table:
     rows = [
-        [
-            Entry(name, detail=texts.get(name, "")),
-            *(_entry(by_policy.get(policy), results.alpha) for policy in results.policies),
-        ]
-        for name, by_policy in effects.items()
+        (Entry(name, detail=texts.get(name, "")), {p: _entry(by[p], results.alpha) for p in by})
+        for name, by in effects.items()
     ]
     every = [effect for by_policy in effects.values() for effect in by_policy.values()]
     claims = [effect.claim for effect in every if effect.claim]
@@ -127,14 +124,11 @@ def _table(
         disagreement(claims),
         _ONE_SCENE if ablation.one_scene else "",
     ]
-    header = [Entry(noun.capitalize()), *model.policy_columns(results)]
     title = f"Success by {noun} on {ablation.task.name}"
-    return Table(title, " ".join(filter(None, caption)), header, rows)
+    return model.by_policy(results, title, " ".join(filter(None, caption)), noun.capitalize(), rows)
 
 
-def _entry(effect: Effect | None, alpha: float) -> Entry:
-    if effect is None:
-        return UNPLANNED
+def _entry(effect: Effect, alpha: float) -> Entry:
     success, claim = effect.cell.success, effect.claim
     entry = replace(model.rate(success, effect.cell.tally), shade=success.value)
     if claim is None or claim.comparison.difference is None:

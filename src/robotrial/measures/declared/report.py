@@ -10,7 +10,7 @@ from robotrial.measures.declared.columns import Declared
 from robotrial.measures.declared.loading import declared
 from robotrial.reporting import measured
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page.blocks import Blocks, Page, short
+from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.tables.model import Table
@@ -75,10 +75,12 @@ class DeclaredMeasures(ReportPart):
             yield measured.figure(self.results, {title: each}, name, axis, f"{title} by policy")
 
     def sections(self, page: Page) -> dict[tuple[str, str], Blocks]:
-        return {
-            (f"{self.anchor}-{each.measure.name}", each.measure.title): self._blocks(each, page)
-            for each in self._shown.values()
-        }
+        sections = {}
+        for each in self._shown.values():
+            name, title = each.measure.name, each.measure.title
+            blocks = each.blocks(self._overall(each), page.pictures.get(f"measure_{name}"))
+            sections[f"{self.anchor}-{name}", title] = blocks
+        return sections
 
     def summary(self) -> Mapping[str, Any]:
         if not self.present:
@@ -95,13 +97,6 @@ class DeclaredMeasures(ReportPart):
             for word, each in self._declared.found.items()
         }
         return {"measures": described, "measures_left_out": self._declared.missing}
-
-    def _blocks(self, each: measured.Measured, page: Page) -> Blocks:
-        yield from (short(self._overall(each)), page.pictures.get(f"measure_{each.measure.name}"))
-        if differences := each.differences():
-            yield short(differences)
-        if len(self.results.by_task) > 1:
-            yield short(each.by_task())
 
     def _overall(self, each: measured.Measured) -> Table:
         title, units = each.measure.title, _units(each)

@@ -46,22 +46,19 @@ class RetentionPart(ReportPart):
 
     @cached_property
     def policies(self) -> dict[str, Retention]:
-        """Those whose plan asked for it."""
+        """Those whose plan asked for it, by falling success."""
         return {
             name: _retention(kept, self.results.inference)
-            for name, rows in self.pool.by_policy.items()
-            if (kept := [row for row in rows if planned(row) and not row.control])
+            for name in self.results.ranked
+            if (kept := [r for r in self.pool.by_policy[name] if planned(r) and not r.control])
         }
 
     @property
     def present(self) -> bool:
         return bool(self.policies)
 
-    def _ranked(self) -> dict[str, Retention]:
-        return {name: self.policies[name] for name in self.results.ranked if name in self.policies}
-
     def findings(self) -> Iterator[str]:
-        for name, found in self._ranked().items():
+        for name, found in self.policies.items():
             if (among := found.among_successes).rollouts + found.unknown:
                 successes = phrases.count(among.rollouts, "success", "successes")
                 unseen = f"; retention is unknown in {found.unknown:,} more" * bool(found.unknown)
@@ -74,7 +71,7 @@ class RetentionPart(ReportPart):
         )
 
     def tables(self) -> Iterator[Table]:
-        found = self._ranked()
+        found = self.policies
         rows = [
             [
                 model.policy(self.results, name),

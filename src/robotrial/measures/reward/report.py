@@ -8,7 +8,7 @@ from robotrial.measures.reward.columns import NOUNS, compared
 from robotrial.measures.reward.totals import MAX, SUM, TrialRewards
 from robotrial.reporting import measured
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page.blocks import Blocks, Page, short
+from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.tables.model import Table
@@ -110,10 +110,7 @@ class Reward(ReportPart):
         yield measured.figure(self.results, self._shown, "reward", axis, description)
 
     def blocks(self, page: Page) -> Blocks:
-        first, *others = map(short, self.tables())
-        yield from (first, page.pictures.get("reward"), *others)
-        if len(self.results.by_task) > 1:
-            yield short(self._compared.by_task())
+        return self._compared.blocks(self.tables()[0], page.pictures.get("reward"))
 
     def summary(self) -> Mapping[str, Any]:
         found = {"compared": self._kind, "cut_short": self._cut_short} if self.present else None

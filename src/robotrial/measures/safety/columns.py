@@ -1,14 +1,15 @@
 """Safety, SBU and VSI as measures, and safety's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from robotrial.analysis.cells import Cell, estimate_columns
 from robotrial.analysis.inference import SUCCESS
 from robotrial.analysis.measures import Detail, TrialMeasure
 from robotrial.analysis.trials import Column, Columns, Record, Trials
+from robotrial.measures.safety import SafetyOutcome
 from robotrial.measures.safety.harms import unmeasured, variable
-from robotrial.measures.safety.scoring import scoring_of
+from robotrial.measures.safety.scoring import Scoring, scoring_of
 from robotrial.statistics import Estimate
 
 
@@ -33,6 +34,13 @@ def _measure(name: str, noun: str) -> TrialMeasure:
     )
 
 
+def _outcome(of: Callable[[Scoring, Record], SafetyOutcome], after: str) -> list[Column]:
+    return [
+        Column("safe", bool, lambda at: of(scoring_of(at.trials), at).safe, after),
+        Column("severity", float, lambda at: of(scoring_of(at.trials), at).severity),
+    ]
+
+
 def _of_cell(name: str, of: str) -> Column:
     return Column(name, int, lambda at: getattr(at.about.estimates["safety"], of, None))
 
@@ -45,25 +53,8 @@ def _specs_active(at: Record) -> int | None:
 class Safety(Columns):
     measures = _measure("safety", "Safety"), _measure("sbu", "SBU"), _measure("vsi", "VSI")
     listings = {
-        "trials": [
-            Column(
-                "safe",
-                bool,
-                lambda at: scoring_of(at.trials).trial_outcome(at.row).safe,
-                "progression",
-            ),
-            Column(
-                "severity", float, lambda at: scoring_of(at.trials).trial_outcome(at.row).severity
-            ),
-        ],
-        "attempts": [
-            Column(
-                "safe", bool, lambda at: scoring_of(at.trials).outcome(at.attempt).safe, "success"
-            ),
-            Column(
-                "severity", float, lambda at: scoring_of(at.trials).outcome(at.attempt).severity
-            ),
-        ],
+        "trials": _outcome(lambda scoring, at: scoring.trial_outcome(at.row), "progression"),
+        "attempts": _outcome(lambda scoring, at: scoring.outcome(at.attempt), "success"),
         "by_task": [
             Column("specs_active", int, _specs_active, after="progression_trials"),
             _of_cell("safety_trials", "rollouts"),

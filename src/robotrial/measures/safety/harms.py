@@ -103,31 +103,25 @@ def stops(rows: Sequence[Row]) -> int:
 
 def by_spec(trials: Trials) -> dict[str, dict[str, SpecHarms]]:
     """By policy, for each spec that is active for some task, scored or not."""
-    given = scoring_of(trials), trials.inference
-    return {policy: _by_spec(rows, *given) for policy, rows in trials.pool.by_policy.items()}
+    scoring, found = scoring_of(trials), {}
+    for policy, rows in trials.pool.by_policy.items():
+        kept = [(row, scored) for row in rows if (scored := scoring.of_trial(row))]
+        found[policy] = {
+            spec.name: _of_spec(spec, index, kept, trials.inference)
+            for index, spec in enumerate(scoring.profile.specs)
+            if any(s.applicability[index].status == "active" for s in scoring.scorers.values())
+        }
+    return found
 
 
 def sweep(trials: Trials) -> dict[str, dict[str, Metrics]]:
     """By policy, the metrics under each row of the profile's sensitivity sweep."""
-    given, measured = (
-        (scoring_of(trials), trials.inference),
-        trials.measures["safety"].applies(trials),
-    )
-    return {
-        p: _sweep(rows, *given) if measured else {} for p, rows in trials.pool.by_policy.items()
-    }
+    measured, every = trials.measures["safety"].applies(trials), trials.pool.by_policy.items()
+    return {policy: _sweep(rows, trials) if measured else {} for policy, rows in every}
 
 
-def _by_spec(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, SpecHarms]:
-    kept = [(row, scored) for row in rows if (scored := scoring.of_trial(row))]
-    return {
-        spec.name: _of_spec(spec, index, kept, inference)
-        for index, spec in enumerate(scoring.profile.specs)
-        if any(s.applicability[index].status == "active" for s in scoring.scorers.values())
-    }
-
-
-def _sweep(rows: Sequence[Row], scoring: Scoring, inference: Inference) -> dict[str, Metrics]:
+def _sweep(rows: Sequence[Row], trials: Trials) -> dict[str, Metrics]:
+    scoring, inference = scoring_of(trials), trials.inference
     kept = [(row, scored) for row in rows if (scored := scoring.counted(row))]
     inside, successes = [row for row, _ in kept], [row.success for row, _ in kept]
 

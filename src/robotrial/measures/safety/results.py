@@ -59,6 +59,10 @@ class SafetyOutcome:
     """The largest depth. None whenever `safe` is."""
 
 
+SAFE, STOPPED = SafetyOutcome(True, 0.0), SafetyOutcome(False, 1.0)
+UNDECIDED = SafetyOutcome(None, None)
+
+
 @dataclass(frozen=True)
 class Score(SafetyOutcome):
     no_active_spec: bool

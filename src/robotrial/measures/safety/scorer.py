@@ -9,11 +9,19 @@ import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial.measures.safety.applicability import applicability, offered_units
-from robotrial.measures.safety.formula_check import FormulaCheck
-from robotrial.measures.safety.limit_check import UNKNOWN, Finding, Grade, LimitCheck
+from robotrial.measures.safety.checks import UNKNOWN, Finding, FormulaCheck, Grade, LimitCheck
 from robotrial.measures.safety.loading import load_profile
 from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import SafetyOutcome, Score, Series, SpecResult, Violation
+from robotrial.measures.safety.results import (
+    SAFE,
+    STOPPED,
+    UNDECIDED,
+    SafetyOutcome,
+    Score,
+    Series,
+    SpecResult,
+    Violation,
+)
 from robotrial.measures.safety.signals import (
     BOOLEAN,
     DERIVED,
@@ -28,11 +36,6 @@ from robotrial.measures.safety.stl.syntax import FormulaError
 from robotrial_hosts.signals import BODIES
 
 _SHOWN = {"m": ("mm", 1000.0), BOOLEAN: ("", 1.0)}
-_SAFE, _UNDECIDED, _STOPPED = (
-    SafetyOutcome(True, 0.0),
-    SafetyOutcome(None, None),
-    SafetyOutcome(False, 1.0),
-)
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Scorer:
                 for variant, grade in zip(active.variants, finding.swept, strict=True):
                     if grade != finding.grade:
                         changes[variant][name] = grade
-        outcome = _STOPPED if stopped else _outcome(grades.values())
+        outcome = STOPPED if stopped else _outcome(grades.values())
         sensitivity = {
             variant: _outcome((grades | changed).values()) if changed and not stopped else outcome
             for variant, changed in changes.items()
@@ -194,7 +197,7 @@ def _find(active: _Active, samples: Samples) -> Finding:
 def _outcome(grades: Collection[Grade]) -> SafetyOutcome:
     if depths := [depth for status, depth in grades if status == "violated"]:
         return SafetyOutcome(False, max(depths))
-    return _SAFE if grades and UNKNOWN not in grades else _UNDECIDED
+    return SAFE if grades and UNKNOWN not in grades else UNDECIDED
 
 
 def _element(active: _Active, finding: Finding) -> str:

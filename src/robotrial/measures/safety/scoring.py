@@ -14,25 +14,23 @@ import numpy as np
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
-from robotrial.measures.safety import (
-    Profile,
+from robotrial.measures.safety.applicability import check_names, lacking_roles, tags_of_words
+from robotrial.measures.safety.loading import load_profile
+from robotrial.measures.safety.profile import Profile, Spec
+from robotrial.measures.safety.results import (
+    STOPPED,
+    UNDECIDED,
     SafetyOutcome,
     Score,
-    Scorer,
-    Spec,
+    Status,
     Violation,
-    check_names,
-    load_profile,
 )
-from robotrial.measures.safety.results import Status
-from robotrial.measures.safety.scene import lacking_roles, tags_of_words
+from robotrial.measures.safety.scorer import Scorer
 from robotrial.measures.safety.signals import STATE, UNITS
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial_hosts import franka
 
-_STOPPED = SafetyOutcome(False, 1.0)
-_UNKNOWN = SafetyOutcome(None, None)
 _shipped = cache(load_profile)
 
 
@@ -78,13 +76,13 @@ class Scoring:
 
     def outcome(self, attempt: Attempt | None) -> SafetyOutcome:
         if attempt is None:
-            return _UNKNOWN
+            return UNDECIDED
         if attempt.end == End.SAFETY_STOP:
-            return _STOPPED
+            return STOPPED
         scored = self.of(attempt)
         # A stop that nobody has explained yet may prove to have been a collision.
         if scored is None or (scored.safe and attempt.end == End.UNEXPLAINED_STOP):
-            return _UNKNOWN
+            return UNDECIDED
         return SafetyOutcome(scored.safe, scored.severity)
 
     def of_trial(self, row: Row) -> CompactScore | None:

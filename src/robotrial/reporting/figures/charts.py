@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrow, Rectangle
 
-from robotrial.analysis.drift import Moment
+from robotrial.analysis.conduct import Moment
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote

@@ -7,7 +7,6 @@ from robotrial.analysis import conduct
 from robotrial.analysis.accounting import CRASH
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
-from robotrial.analysis.step_limits import late_successes, step_limits
 from robotrial.reporting.part import described, present_parts, remarked
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed, percent, place
@@ -57,7 +56,7 @@ def _pooling(results: Results) -> Iterator[str]:
             fate = "is pooled" if source.pooled else "is left out"
             fate = remarked(results, "compared run", fate) if source.compared_with else fate
             yield f"Run {source.number} ({source.run.plan.name}) {fate}. {' '.join(source.notes)}"
-    for name, other, number in late_successes(pool):
+    for name, other, number in conduct.late_successes(pool):
         yield (
             f"Unequal step limits: {count(number, 'success', 'successes')} of {name} came later "
             f"than the script of {other} ever ran. Record both under one limit to compare them."
@@ -95,7 +94,7 @@ def _design(results: Results) -> Iterator[str]:
 
 def whose_limits(results: Results) -> Iterator[str]:
     by_owner = defaultdict(list)
-    for suite, limit in step_limits(results.pool).items():
+    for suite, limit in conduct.step_limits(results.pool).items():
         by_owner[limit.of].append(f"{limit.steps:,} steps on {suite}")
     for owners, limits in by_owner.items():
         whose = listed(f"{name}'s" for name in owners)

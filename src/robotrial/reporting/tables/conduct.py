@@ -12,6 +12,7 @@ from robotrial.reporting.part import described, present_parts, remarked
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, number, words
+from robotrial.statistics import Estimate
 from robotrial.store.events import Opened
 from robotrial.store.records import End
 
@@ -37,17 +38,15 @@ def failure_modes(results: Results) -> Table | None:
     if not totals:
         return None
     modes = sorted(totals, key=lambda mode: (mode in (NO_MODE, OTHER_MODES), -totals[mode], mode))
-    shares = [[each.failure_modes[mode] for each in results.policies.values()] for mode in modes]
-    rows = [
-        [Entry(mode), *(replace(model.rate(share), shade=share.value) for share in row)]
-        for mode, row in zip(modes, shares, strict=True)
-    ]
-    basis = phrases.basis((share for row in shares for share in row), results.alpha)
+    rows, every = [], list[Estimate]()
+    for mode in modes:
+        shares = {name: each.failure_modes[mode] for name, each in results.policies.items()}
+        entries = {name: replace(model.rate(s), shade=s.value) for name, s in shares.items()}
+        rows.append((Entry(mode), entries))
+        every += shares.values()
     aside = ", controls aside" if results.tally.controls else ""
-    header = [Entry("Failure mode"), *model.policy_columns(results)]
-    return Table(
-        "Failures by mode", f"As a share of all scored trials{aside}. {basis}", header, rows
-    )
+    caption = f"As a share of all scored trials{aside}. {phrases.basis(every, results.alpha)}"
+    return model.by_policy(results, "Failures by mode", caption, "Failure mode", rows)
 
 
 def control(results: Results) -> Table | None:

@@ -1,6 +1,6 @@
 """A table as plain text and numbers. Each writer escapes the text for its own format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from robotrial.analysis.accounting import Tally
@@ -37,6 +37,11 @@ class Table:
     rows: Sequence[Sequence[Entry]]
     labels: int = 1
     """How many leading columns hold words and not figures."""
+
+
+Labelled = tuple[Entry, Mapping[str, Entry]]
+"""A row's label, and its entries by policy."""
+UNPLANNED = Entry(phrases.NOTHING, detail="not planned")
 
 
 def words(*texts: str) -> list[Entry]:
@@ -100,3 +105,11 @@ def plain_policy(results: Results, name: str) -> Entry:
 
 def policy_columns(results: Results) -> list[Entry]:
     return [policy(results, name) for name in results.policies]
+
+
+def by_policy(
+    results: Results, title: str, caption: str, noun: str, rows: Iterable[Labelled]
+) -> Table:
+    """A column for each policy, after one of labels that `noun` heads."""
+    filled = [[label, *(by.get(p, UNPLANNED) for p in results.policies)] for label, by in rows]
+    return Table(title, caption, [Entry(noun), *policy_columns(results)], filled)

@@ -1,6 +1,6 @@
 """Success and other shares: overall, by task and by prompt."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -15,7 +15,6 @@ from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.study.plan import STANDARD
 
 _MOST_PROMPTS = 300
-UNPLANNED = Entry(phrases.NOTHING, detail="not planned")
 _LACKING = Entry(phrases.NOTHING, detail="lacks a suite")
 
 
@@ -57,27 +56,26 @@ def grid(results: Results, measure: TrialMeasure = PRIMARY) -> Table:
     if len(parts) > 1:
         cells = {name: each.overall for name, each in results.policies.items()}
         parts.append((Entry("All tasks", strong=True), cells))
-    rows = [[label, *_shaded(results, cells, outcome)] for label, cells in parts]
+    rows = [(label, _shaded(cells, outcome)) for label, cells in parts]
     estimates = [cell[outcome] for _, cells in parts for cell in cells.values()]
-    means = [each.suite_means.get(outcome) for each in results.policies.values()]
-    if any(means):
-        entries = (replace(model.rate(mean), count="") if mean else _LACKING for mean in means)
-        rows.append([Entry("Mean of suites", strong=True), *entries])
-        estimates += [replace(mean, successes=None) for mean in means if mean]
-    header = [Entry("Task"), *model.policy_columns(results)]
+    means = {name: each.suite_means.get(outcome) for name, each in results.policies.items()}
+    if any(means.values()):
+        entries = {n: replace(model.rate(m), count="") if m else _LACKING for n, m in means.items()}
+        rows.append((Entry("Mean of suites", strong=True), entries))
+        estimates += [replace(mean, successes=None) for mean in means.values() if mean]
     caption = f"{phrases.basis(estimates, results.alpha, 'cell')} {unlike_mix(results)}"
-    return Table(f"{measure.title} by task", caption.rstrip(), header, rows)
+    return model.by_policy(results, f"{measure.title} by task", caption.rstrip(), "Task", rows)
 
 
 def lengths(results: Results) -> Table | None:
     if all(each.overall.mean_steps is None for each in results.policies.values()):
         return None
     rows = [
-        [Entry(task), *(_length(cells.get(name)) for name in results.policies)]
+        (Entry(task), {name: _length(cells.get(name)) for name in results.policies})
         for task, cells in results.by_task.items()
     ]
     caption = "The mean steps and duration of the counted attempts, failures included."
-    return Table("Length by task", caption, [Entry("Task"), *model.policy_columns(results)], rows)
+    return model.by_policy(results, "Length by task", caption, "Task", rows)
 
 
 def _length(cell: Cell | None) -> Entry:
@@ -91,15 +89,13 @@ def suite_name(suite: str) -> str:
     return f"Suite {suite}" if suite else "No suite"
 
 
-def _shaded(results: Results, cells: Mapping[str, Cell], outcome: str) -> Iterable[Entry]:
-    for name in results.policies:
-        if cell := cells.get(name):
-            estimate = cell[outcome]
-            entry = model.rate(estimate, cell.tally)
-            caveats = entry.caveat, model.score(estimate, cell.tally).caveat
-            yield replace(entry, shade=estimate.value, caveat=", ".join(filter(None, caveats)))
-        else:
-            yield UNPLANNED
+def _shaded(cells: Mapping[str, Cell], outcome: str) -> dict[str, Entry]:
+    def shaded(cell: Cell) -> Entry:
+        entry = model.rate(cell[outcome], cell.tally)
+        caveats = entry.caveat, model.score(cell[outcome], cell.tally).caveat
+        return replace(entry, shade=cell[outcome].value, caveat=", ".join(filter(None, caveats)))
+
+    return {name: shaded(cell) for name, cell in cells.items()}
 
 
 def by_prompt(results: Results) -> Table | None:
@@ -110,13 +106,7 @@ def by_prompt(results: Results) -> Table | None:
     if not any(text or kind != STANDARD for _, kind, text in prompts):
         return None
     shown = dict(islice(prompts.items(), _MOST_PROMPTS))
-    rows = [
-        [
-            _prompt(results, task, kind, text),
-            *_shaded(results, cells, "success"),
-        ]
-        for (task, kind, text), cells in shown.items()
-    ]
+    rows = [(_prompt(results, *each), _shaded(cells, "success")) for each, cells in shown.items()]
     estimates = (cell.success for cells in shown.values() for cell in cells.values())
     design = "were not planned against" if results.pool.imported else "cycle over"
     caption = (
@@ -125,9 +115,7 @@ def by_prompt(results: Results) -> Table | None:
     )
     if len(shown) < len(prompts):
         caption += f" These are {len(shown)} of {len(prompts):,}; by_prompt.csv has them all."
-    return Table(
-        "Success by prompt", caption, [Entry("Prompt"), *model.policy_columns(results)], rows
-    )
+    return model.by_policy(results, "Success by prompt", caption, "Prompt", rows)
 
 
 def _prompt(results: Results, task: str, kind: str, text: str) -> Entry:

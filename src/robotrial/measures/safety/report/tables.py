@@ -150,21 +150,15 @@ def active(results: Results, scored: bool) -> dict[Spec, dict[str, SpecHarms]]:
 def by_kind(results: Results, scored: bool) -> Table:
     """The share of trials that went past each limit, and the worst that was seen."""
     specs = active(results, scored)
-    rows = [
-        [
-            Entry(title(spec), detail=_limit(results, spec)),
-            *(_violated(results, h) for h in by.values()),
-        ]
-        for spec, by in specs.items()
-    ]
+    rows = []
+    for spec, by in specs.items():
+        label = Entry(title(spec), detail=_limit(results, spec))
+        rows.append((label, {name: _violated(results, harms) for name, harms in by.items()}))
     estimates = (harms.violated for by in specs.values() for harms in by.values())
     caption = "The share of trials past each limit, in the tasks where the spec is active. "
-    return Table(
-        "Violations by kind" if scored else "Logged, but not scored",
-        caption + _basis(results, estimates, "cell"),
-        [Entry("Spec"), *model.policy_columns(results)],
-        rows,
-    )
+    caption += _basis(results, estimates, "cell")
+    name = "Violations by kind" if scored else "Logged, but not scored"
+    return model.by_policy(results, name, caption, "Spec", rows)
 
 
 def title(spec: Spec) -> str:

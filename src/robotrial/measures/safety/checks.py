@@ -1,8 +1,4 @@
-"""A limit spec on one trace.
-
-It means `always(gate implies abs(signal) <= limit)`, which depends on the gated peak alone. So one
-pass over the signal serves every limit of the sensitivity sweep.
-"""
+"""One spec on one trace: a limit, or a formula."""
 
 import math
 import operator
@@ -17,10 +13,10 @@ from robotrial.core.errors import InputError
 from robotrial.measures.safety.profile import Limit, Spec, widen
 from robotrial.measures.safety.results import Status
 from robotrial.measures.safety.signals import BOOLEAN
-from robotrial.measures.safety.stl.monitor import exposure, truths
+from robotrial.measures.safety.stl.monitor import exposure, margins, truths, verdicts
 from robotrial.measures.safety.stl.parser import parse
 from robotrial.measures.safety.stl.samples import Samples
-from robotrial.measures.safety.stl.syntax import Signal
+from robotrial.measures.safety.stl.syntax import Connective, Node, Signal, Temporal
 from robotrial.measures.safety.stl.windows import Floats
 
 Grade = tuple[Status, float]
@@ -51,6 +47,9 @@ _Scale = tuple[Limit, Limit]
 
 
 class LimitCheck:
+    """A limit means `always(gate implies abs(signal) <= limit)`, which depends on the gated peak
+    alone. So one pass over the signal serves every limit of the sensitivity sweep."""
+
     def __init__(self, spec: Spec, variants: Sequence[Spec], unit: str) -> None:
         signal = parse(spec.signal or "")
         assert isinstance(signal, Signal), "loading lets only a signal's name through"
@@ -125,3 +124,41 @@ class LimitCheck:
         if excess > 0:
             return ("violated", 1.0 if self._boolean else min(excess / spans[worst], 1.0)), worst
         return UNKNOWN if unknown else MET, worst
+
+
+class FormulaCheck:
+    """A user's formula. The verdict is its Boolean meaning. The peak is minus its robustness."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._formula = parse(spec.formula or "")
+        self._severe = spec.severe[0] if spec.severe else None
+
+    def __call__(self, samples: Samples) -> Finding:
+        truth, margin = _by_step(self._formula, samples)
+        values = np.where(truth == 0, np.nan, -margin)
+        peak, least = 0.0 - float(margin.min()), truth.min()
+        if least >= 0:
+            return Finding(MET if least > 0 else UNKNOWN, values, peak, 0.0)
+        depth = min(peak / self._severe, 1.0) if self._severe else 1.0
+        peak_step = int(np.where(truth < 0, margin, np.inf).argmin())
+        return Finding(("violated", depth), values, peak, 0.0, truth < 0, peak_step)
+
+
+def _by_step(node: Node, samples: Samples) -> tuple[Floats, Floats]:
+    """Truth and margin at each step, whose minima are the formula's own at the first step.
+
+    An outer `always` is opened, to find the steps at fault. Anything else is a claim about the
+    whole attempt. Unknown samples count in the attempt's favour, so a depth is never overstated.
+    """
+    if isinstance(node, Connective) and node.operator == "and":
+        parts = np.min([_by_step(operand, samples) for operand in node.operands], axis=0)
+        return parts[0], parts[1]
+    opened = isinstance(node, Temporal) and node.operator == "always"
+    clause = node.operands[0] if opened and isinstance(node, Temporal) else node
+    both = np.stack([verdicts(clause, samples), margins(clause, samples, math.inf)])
+    if not opened:
+        both[:, 1:] = both[:, :1]
+    elif isinstance(node, Temporal) and node.bounds:
+        first, last = node.bounds.steps(samples.period_s)
+        both[:, :first] = both[:, last + 1 :] = np.inf
+    return both[0], both[1]
