@@ -25,7 +25,7 @@ def main():
 
     verdicts = []
     with closing(open_libero(options.python)) as host:
-        for task in host.native_tasks():
+        for task in (t for t in host.native_tasks() if "variant" not in t.definition):
             if task.name.partition("/")[0] not in options.suites:
                 continue
             roles = reset(host, task.name, options.scene).facts["roles"]

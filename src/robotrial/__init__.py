@@ -39,7 +39,16 @@ if TYPE_CHECKING:
         ActionMeaning,
         JointLimits,
     )
-    from robotrial_hosts.api import Host, Judgement, NativeTask, Observation, Offer, Scene, Start
+    from robotrial_hosts.api import (
+        Factor,
+        Host,
+        Judgement,
+        NativeTask,
+        Observation,
+        Offer,
+        Scene,
+        Start,
+    )
 
 __all__ = [
     "DROID_JOINT_POSITION",
@@ -53,6 +62,7 @@ __all__ = [
     "Briefing",
     "Detection",
     "Diverged",
+    "Factor",
     "Host",
     "HostError",
     "InputError",

@@ -11,6 +11,7 @@ from robotrial_hosts.arrays import Floats as Floats
 from robotrial_hosts.arrays import Image as Image
 from robotrial_hosts.arrays import Signal as Signal
 from robotrial_hosts.errors import InputError
+from robotrial_hosts.factors import Factor as Factor
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Offer:
     """Sentences on what a user should know before the first trial."""
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The name of each value of a state field, or of `action`, where the robot has names."""
+    factors: Mapping[str, Factor] = field(default_factory=dict)
+    """What `reset` can change about a scene, by the name that a study gives under `factors`."""
 
     @property
     def rate_hz(self) -> float:
@@ -65,7 +68,9 @@ class NativeTask:
     max_scenes: int | None = None
     """How many distinct scenes the task has, if that is fixed."""
     definition: Mapping[str, Any] = field(default_factory=dict)
-    """Plain JSON data that is frozen in the plan and comes back in each scene."""
+    """Plain JSON data that is frozen in the plan and comes back in each scene. A task that is
+    another with one thing changed says `"variant": {"of": TASK, "factor": NAME, "level": NAME}`,
+    and is then paired with that one, and run only by a study that names it."""
     episodic: bool = False
     """Whether the host ends each episode itself, by `max_steps` at the latest."""
     stop_at_success: bool = True

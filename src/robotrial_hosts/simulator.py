@@ -11,7 +11,7 @@ import numpy as np
 
 from robotrial_hosts import franka
 from robotrial_hosts.actions import ActionMeaning
-from robotrial_hosts.api import Floats, Host, Observation, Offer
+from robotrial_hosts.api import Factor, Floats, Host, Observation, Offer
 from robotrial_hosts.errors import InputError, RigFault
 
 
@@ -27,6 +27,7 @@ class SimulatorHost(Host):
     cameras: tuple[str, ...]
     state: Mapping[str, int]
     torque_limit_nm: tuple[float, ...] = franka.TORQUE_LIMIT_NM
+    factors: Mapping[str, Factor] = {}
 
     def __init__(self) -> None:
         self._simulation: Any = None
@@ -44,6 +45,7 @@ class SimulatorHost(Host):
             signals=signals,
             versions=dict(versions),
             torque_limit_nm=cls.torque_limit_nm,
+            factors=cls.factors,
         )
 
     def observe(self, cameras: Sequence[str]) -> Observation:

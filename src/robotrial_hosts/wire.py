@@ -31,6 +31,7 @@ _RECORDS: dict[str, Any] = {
         actions.ActionGroup,
         actions.ActionMeaning,
         actions.JointLimits,
+        api.Factor,
         api.Judgement,
         api.NativeTask,
         api.Observation,

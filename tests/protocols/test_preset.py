@@ -6,7 +6,7 @@ import pytest
 from robotrial.core.errors import InputError
 from robotrial.protocols.client import Endpoint, check_url, make_client
 from robotrial.protocols.preset import Preset, load_preset, shipped_presets
-from tests.outside import ROOT
+from tests.manual import text_of
 
 
 def own(folder, text):
@@ -19,7 +19,7 @@ def test_a_preset_survives_being_frozen_with_sorted_keys_and_is_documented(name)
     preset = load_preset(name, Path())
     thawed = Preset.model_validate_json(json.dumps(preset.model_dump(mode="json"), sort_keys=True))
     assert (thawed.model_dump(), thawed.parts) == (preset.model_dump(), preset.parts)
-    assert any(f"`{name}`" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert f"`{name}`" in text_of("reference/presets.md")
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from robotrial.core.errors import Diverged, InputError, RigFault
 from robotrial.core.names import pick
 from robotrial.study.tasks.definition import Definition
 from robotrial.twin import rig, robot
+from robotrial.twin.factors import FACTORS, cluttered
 from robotrial.twin.judge import Judge
-from robotrial.twin.model import MODEL_VERSION, SUBSTEPS
+from robotrial.twin.model import MODEL_VERSION, SUBSTEPS, change_look
 from robotrial.twin.opengl import OpenGL, working_backend
 from robotrial.twin.raycast import RayCaster
 from robotrial.twin.simulation import Simulation
@@ -26,6 +27,7 @@ from robotrial_hosts.actions import (
     JointLimits,
 )
 from robotrial_hosts.api import Floats, Host, Image, Observation, Offer, Scene, Start
+from robotrial_hosts.factors import joint_offsets_rad, levels_of
 from robotrial_hosts.probe import signal_units
 
 _MEANINGS = (DROID_JOINT_VELOCITY, DROID_JOINT_POSITION)
@@ -66,6 +68,7 @@ class Twin(Host):
             ),
             signals=signal_units(),
             torque_limit_nm=franka.TORQUE_LIMIT_NM,
+            factors=FACTORS,
             versions={
                 "mujoco": mujoco.__version__,
                 "twin": MODEL_VERSION,
@@ -79,7 +82,15 @@ class Twin(Host):
         definition = Definition.model_validate(scene.definition)
         if unplaced := [name for name in definition.props if name not in scene.placements]:
             raise InputError(f"the scene of {scene.task} does not place {', '.join(unplaced)}")
-        simulation = Simulation(definition, scene.placements)
+        levels = levels_of(scene.levels, FACTORS)
+        count = int(levels["distractors"])
+        definition, placements = cluttered(definition, scene.placements, count, scene.seed)
+        start_rad = np.add(
+            franka.HOME_RAD, joint_offsets_rad(levels["arm_start_deg"], scene.seed, 7)
+        )
+        simulation = Simulation(definition, placements, start_rad)
+        change_look(simulation.model, levels)
+        mujoco.mj_camlight(simulation.model, simulation.data)
         self._simulation, self._meaning = simulation, meaning
         self._judge = Judge(definition, simulation) if definition.goals else None
         return Start(simulation.arrays(), _facts(simulation))
@@ -127,6 +138,7 @@ class Twin(Host):
 
 
 def _calibrations() -> dict[str, Floats]:
+    """As they were measured: a camera that a factor moves is one that was knocked."""
     return {f"{name}_calibration": np.array(each.calibration) for name, each in rig.CAMERAS.items()}
 
 

@@ -15,7 +15,7 @@ from robotrial.twin import rig, robot
 from robotrial.twin.cloth import add_cloth
 from robotrial.twin.drawer import add_drawer, cabinet_of
 from robotrial.twin.shapes import SHAPES, box
-from robotrial_hosts import franka
+from robotrial_hosts import factors, franka
 from robotrial_hosts.probe import Roles
 
 MODEL_VERSION = "2"
@@ -92,6 +92,15 @@ def build_model(definition: Definition, placements: Mapping[str, Placement]) -> 
     for item in definition.objects:
         _add_object(spec, item, placements[item.name], definition)
     return spec.compile()
+
+
+def change_look(model: Any, levels: Mapping[str, Any]) -> None:
+    """Only what is drawn."""
+    factors.scale_light(model, levels)
+    factors.move_camera(model, "scene", levels)
+    model.tex_data[:] = np.minimum(model.tex_data * float(levels["light"]), 255)
+    if rgb := factors.TABLE_RGB.get(levels["table"]):
+        model.geom_rgba[model.body(TABLE).geomadr, :3] = rgb
 
 
 def _add_object(spec: Any, item: TaskObject, placement: Placement, definition: Definition) -> None:

@@ -46,7 +46,8 @@ class RayCaster:
         shades = np.linspace(0, _BRIGHTEST, _SHADES)[:, None]
         rgba = np.vstack([model.geom_rgba, model.flex_rgba])
         colours = [*(rgba[:, None, :3] * shades).reshape(-1, 3), room.BACKDROP_RGB]
-        self._palette = np.round(255 * np.clip(colours, 0, 1)).astype(np.uint8)
+        light = float(model.vis.headlight.ambient[0] / np.float32(room.AMBIENT))
+        self._palette = np.round(255 * np.clip(np.multiply(colours, light), 0, 1)).astype(np.uint8)
 
     def render(self, data: Any, camera: str) -> Image:
         focal_px = rig.CAMERAS[camera].focal_px

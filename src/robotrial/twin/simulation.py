@@ -24,7 +24,9 @@ _HIGH_RAD = np.subtract(franka.JOINT_HIGH_RAD, franka.RANGE_MARGIN_RAD)
 class Simulation:
     """Built afresh for each attempt, so that nothing of an earlier one can reach it."""
 
-    def __init__(self, definition: Definition, placements: Mapping[str, Placement]) -> None:
+    def __init__(
+        self, definition: Definition, placements: Mapping[str, Placement], start_rad: Floats
+    ) -> None:
         self.model: Any = build_model(definition, placements)
         self.data: Any = mujoco.MjData(self.model)
         self.bodies = bodies_of(definition)
@@ -38,10 +40,10 @@ class Simulation:
         self._probe: Probe | None = None
         self.closing = False
         """Whether the gripper is commanded to close, or to stay as it closed."""
-        self.data.qpos[:7] = franka.HOME_RAD
+        self.data.qpos[:7] = start_rad
         mujoco.mj_forward(self.model, self.data)
         for _ in range(self.settling_steps):
-            self.advance(np.array(franka.HOME_RAD), 0.0)
+            self.advance(start_rad, 0.0)
         self.data.time = 0.0
         self._probe = Probe(self.model, self.data, self.bodies.roles, 7)
         self.signals = self._probe.read(self.closing)

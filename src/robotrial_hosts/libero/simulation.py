@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Mapping
 from unittest import mock
 
 import mujoco
@@ -15,7 +15,7 @@ from robosuite.utils.errors import RandomizationError
 
 from robotrial_hosts.api import Floats, Judgement, Signal, Start
 from robotrial_hosts.errors import Diverged, InputError, RigFault
-from robotrial_hosts.libero import protocol
+from robotrial_hosts.libero import factors, protocol
 from robotrial_hosts.libero.problem import Predicate, Problem, in_words
 from robotrial_hosts.libero.roles import from_goal, roles_of
 from robotrial_hosts.robosuite.cameras import Cameras
@@ -51,12 +51,17 @@ class Simulation:
         self._roles = roles_of(env)
         self._tap = Tap(env, self._roles)
 
-    def reset(self, index: int, seed: int, rivals: tuple[Predicate, ...] = ()) -> Start:
+    def reset(
+        self, index: int, seed: int, levels: Mapping[str, Any], rivals: tuple[Predicate, ...] = ()
+    ) -> Start:
         """`rivals` are a fixture's goals. They replace the task's, and leave its start alone."""
         self._tap.detach()
         self._aim_at(rivals)
         self._place_fixtures(seed)
+        factors.change_look(self.env.sim.model._model, levels)
+        self.cameras.resize(int(levels["image_size"]))
         self._wrapper.set_init_state(self._initial_states[index])
+        factors.move_arm(self.env, levels["arm_start_deg"], seed)
         self._tap = Tap(self.env, self._roles)
         try:
             for _ in range(protocol.SETTLING_STEPS):

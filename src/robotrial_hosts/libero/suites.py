@@ -1,10 +1,11 @@
-"""LIBERO's 130 tasks, under the step limits that openpi and OpenVLA evaluate with."""
+"""LIBERO's tasks and LIBERO-PRO's, under the step limits that openpi and OpenVLA evaluate with."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ MAX_STEPS = {
 }
 SCENES = 50
 _TASKS = {**dict.fromkeys(MAX_STEPS, 10), "libero_90": 90}
+_PRO = {
+    f"{suite}_{kind}": (suite, kind)
+    for suite in ("libero_spatial", "libero_object", "libero_goal", "libero_10")
+    for kind in ("lan", "object", "swap", "task")
+}
+"""Each suite's original, and what it changes: the words, the objects, their places or the goal."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,20 @@ class SuiteTask:
 
     suite: Any
     index: int
+    original: SuiteTask | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite.name}/{self.index}"
+
+    @property
+    def instruction(self) -> str:
+        """LIBERO's evaluators take the words from a file's name, and policies are trained on those.
+        A variant keeps that name, so it has its file's own words wherever it has changed them."""
+        if self.original is None:
+            return str(self.suite.get_task(self.index).language)
+        own = _language(self.file)
+        return self.original.instruction if own == _language(self.original.file) else own
 
     @property
     def file(self) -> str:
@@ -47,14 +68,20 @@ class SuiteTask:
         except OSError as error:
             raise InputError(f"LIBERO lacks a task file: {error}. {install.REMEDY}") from error
         problem = Problem.read(self.file)
+        definition = {"file": problem.name, "sha256": digest, "vocabulary": vocabulary(problem)}
+        if self.original:
+            definition.update(_variant(self.suite.name, self.original.index))
+        if self.suite.name.endswith("_task"):
+            # Some tags go by the file's name, which here tells of another goal.
+            problem = replace(problem, name=self.instruction.lower().replace(" ", "_"))
         return NativeTask(
-            name=f"{self.suite.name}/{self.index}",
-            instruction=self.suite.get_task(self.index).language,
-            max_steps=MAX_STEPS[self.suite.name],
+            name=self.name,
+            instruction=self.instruction,
+            max_steps=MAX_STEPS[(self.original or self).suite.name],
             goals=tuple(in_words(condition) for condition in problem.goal),
             tags=problem.tags,
             max_scenes=SCENES,
-            definition={"file": problem.name, "sha256": digest, "vocabulary": vocabulary(problem)},
+            definition=definition,
         )
 
     def initial_states(self) -> Floats:
@@ -68,15 +95,41 @@ def tasks() -> dict[str, SuiteTask]:
     """Every task by name, such as `libero_spatial/5`."""
     classes = install.load("libero.libero.benchmark").get_benchmark_dict()
     with quiet():
-        suites = {name: classes[name]() for name in MAX_STEPS}
-    return {
-        f"{name}/{index}": SuiteTask(suite, index)
-        for name, suite in suites.items()
-        for index in range(suite.n_tasks)
+        suites = {name: classes[name]() for name in (*MAX_STEPS, *_PRO) if name in classes}
+    found = {
+        name: [SuiteTask(s, index) for index in range(s.n_tasks)] for name, s in suites.items()
     }
+    for name in set(_PRO).intersection(found):
+        originals = {Path(task.file).name: task for task in found[_PRO[name][0]]}
+        # LIBERO-PRO lists its suites before their files have been downloaded.
+        there = (task for task in found[name] if Path(task.file).is_file())
+        found[name] = [replace(task, original=originals[Path(task.file).name]) for task in there]
+    return {task.name: task for suite in found.values() for task in suite}
 
 
 def offline() -> list[NativeTask]:
     """Names and limits alone, for which LIBERO need not be installed."""
-    limits = {f"{s}/{index}": MAX_STEPS[s] for s in MAX_STEPS for index in range(_TASKS[s])}
-    return [NativeTask(name, name, steps, max_scenes=SCENES) for name, steps in limits.items()]
+    originals = {**{suite: suite for suite in MAX_STEPS}, **{s: of for s, (of, _) in _PRO.items()}}
+    return [
+        NativeTask(
+            f"{suite}/{index}",
+            f"{suite}/{index}",
+            MAX_STEPS[original],
+            max_scenes=SCENES,
+            definition=_variant(suite, index) if suite in _PRO else {},
+        )
+        for suite, original in originals.items()
+        for index in range(_TASKS[original])
+    ]
+
+
+def _variant(suite: str, index: int) -> dict[str, Any]:
+    original, kind = _PRO[suite]
+    return {"variant": {"of": f"{original}/{index}", "factor": "libero_pro", "level": kind}}
+
+
+def _language(file: str) -> str:
+    words = re.search(r"\(:language\s([^)]*)\)", Path(file).read_text(encoding="utf-8"))
+    if words is None:
+        raise InputError(f"LIBERO's {Path(file).name} has no words. {install.REMEDY}")
+    return " ".join(words[1].split())

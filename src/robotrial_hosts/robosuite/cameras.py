@@ -49,6 +49,11 @@ class Cameras:
         """For cameras added just after a reset: the exposure, and the tick, that they missed."""
         self._shutter.update(self._env.model_timestep, {}, force=True)
 
+    def resize(self, pixels: int) -> None:
+        if pixels != self._pixels:
+            self.close()
+            self._pixels = pixels
+
     def image(self, name: str) -> Image:
         """The view at the last exposure, upright."""
         if self._context is None:
@@ -82,9 +87,12 @@ class Cameras:
             module = import_module(f"robosuite.renderers.context.{backend}_context")
             self._opengl = getattr(module, _CONTEXTS[backend])(640, 480, device_id=-1)
             self._opengl.make_current()
-            self._context = mujoco.MjrContext(
-                self._env.sim.model._model, mujoco.mjtFontScale.mjFONTSCALE_150
-            )
+            model = self._env.sim.model._model
+            for side in ("offwidth", "offheight"):
+                setattr(
+                    model.vis.global_, side, max(getattr(model.vis.global_, side), self._pixels)
+                )
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)
         except Exception as error:
             raise InputError(
                 f"cannot render with MUJOCO_GL={os.environ.get('MUJOCO_GL', '')}: {error}. "

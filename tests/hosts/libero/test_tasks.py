@@ -24,8 +24,28 @@ def host():
 
 
 @pytest.fixture(scope="module")
-def tasks(host):
+def listed(host):
     return {task.name: task for task in host.native_tasks()}
+
+
+@pytest.fixture(scope="module")
+def tasks(listed):
+    return {name: task for name, task in listed.items() if "variant" not in task.definition}
+
+
+def test_a_variant_has_its_own_words_only_where_it_changed_them(listed):
+    variants = {n: t for n, t in listed.items() if "variant" in t.definition}
+    assert len(variants) == 160
+    for task in variants.values():
+        original, kind = (task.definition["variant"][key] for key in ("of", "level"))
+        assert task.definition["file"] == listed[original].definition["file"]
+        assert task.max_steps == listed[original].max_steps
+        if kind in ("object", "swap"):
+            assert task.instruction == listed[original].instruction
+    assert listed["libero_goal/8"].instruction == "put the bowl on the plate"
+    assert listed["libero_goal_lan/8"].instruction == "place the bowl on top of the plate"
+    assert listed["libero_goal_task/8"].instruction == "Put the wine bottle on the plate"
+    assert listed["libero_goal_task/8"].goals == ("wine_bottle_1 on plate_1",)
 
 
 def test_all_130_are_listed_with_their_limits_goals_and_tags(tasks):
@@ -117,6 +137,8 @@ def test_the_axis_angle_runs_past_pi(angle):
     assert axis_angle(quaternion) == pytest.approx([angle, 0, 0])
 
 
-def test_the_tasks_known_offline_are_the_real_ones(tasks):
-    limits = [(task.name, task.max_steps, task.max_scenes) for task in offline()]
-    assert limits == [(task.name, task.max_steps, task.max_scenes) for task in tasks.values()]
+def test_the_tasks_known_offline_are_the_real_ones(listed):
+    def known(tasks):
+        return [(t.name, t.max_steps, t.max_scenes, t.definition.get("variant")) for t in tasks]
+
+    assert known(offline()) == known(listed.values())

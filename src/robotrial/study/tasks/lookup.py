@@ -29,7 +29,8 @@ def find_tasks(study: Study, natives: Sequence[NativeTask]) -> dict[str, Task]:
         if not hosted:
             problem = "'tasks' is missing, and this host has none of its own; try 'tasks: tabletop'"
             raise study.document.error((), problem)
-        return {name: _limited(study, native_task(own), own) for name, own in hosted.items()}
+        usual = (own for own in natives if "variant" not in own.definition)
+        return {own.name: _limited(study, native_task(own), own) for own in usual}
     for index, entry in enumerate(study.file.tasks):
         if isinstance(entry, str):
             with study.document.at("tasks", index):
