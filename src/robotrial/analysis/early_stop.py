@@ -12,27 +12,36 @@ from typing import ClassVar
 
 import numpy as np
 
+from robotrial.analysis.part import analysis_parts
 from robotrial.analysis.voids import could_flatter
 from robotrial.core.registry import parts
 from robotrial.statistics import Budget, spending
 from robotrial.statistics.planning import followed
 from robotrial.statistics.stopping import PairRule, Rule
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import HostFacts
 from robotrial.store.run import Run
 from robotrial.study.plan import Plan, PlannedScene, Trial
 
 Where = tuple[str, int]
 _SIMULATED_PAIRS = 10_000
+_SIMULATOR = HostFacts(physical=False)
 
 
-def deciding_value(plan: Plan, trial: Trial, attempt: Attempt) -> float | None:
-    """From 0 to 1, of an attempt that is not void. None until it is scored."""
-    return float(attempt.marks.success) if attempt.marks else None
+def deciding_value(plan: Plan, host: HostFacts, trial: Trial, attempt: Attempt) -> float | None:
+    """Of the plan's outcome, from 0 to 1, where a void that is charged would count as 0. It rests
+    on this attempt alone. None until that is scored, or if it was not measured."""
+    if (marks := attempt.marks) is None:
+        return None
+    if is_binary(plan):
+        return float(marks.success)
+    part = next((each for each in analysis_parts() if plan.analysis.outcome in each.outcomes), None)
+    return part.share(plan, host, trial, attempt) if part else None
 
 
 def is_binary(plan: Plan) -> bool:
     """Whether `deciding_value` is always 0 or 1."""
-    return True
+    return plan.analysis.outcome == "success"
 
 
 class Stopping:
@@ -45,9 +54,9 @@ class Stopping:
     tests_pairs: ClassVar[bool] = True
     """Whether it stops for the declared comparisons, so that their power is the study's."""
 
-    def __init__(self, plan: Plan, charging: bool = True) -> None:
+    def __init__(self, plan: Plan, charging: bool = True, host: HostFacts = _SIMULATOR) -> None:
         """Format 1 was stopped without `charging` voids, and is audited so."""
-        self.plan, self._charging = plan, charging
+        self.plan, self._charging, self._host = plan, charging, host
         self.places = {name: at for at, name in enumerate(plan.policies)}
         self.finished = 0
         """How many scenes the rule has taken."""
@@ -114,7 +123,7 @@ class Stopping:
             if self._charging and could_flatter(attempt, self.plan):
                 self._charged.add(trial.id)
             return False
-        if self.ended or (value := deciding_value(self.plan, trial, attempt)) is None:
+        if self.ended or (value := deciding_value(self.plan, self._host, trial, attempt)) is None:
             return False
         where, both = (trial.task, trial.scene), (value, value * (trial.id not in self._charged))
         self._values[where].setdefault(trial.policy, []).append(both)
@@ -165,15 +174,15 @@ class Stopping:
         return followed(self.new_rule, rates, len(self.scenes), studies, min(self._due.values()))
 
 
-def stopping_of(plan: Plan, charging: bool = True) -> Stopping:
-    """For a plan with `stop_early`, before any trial."""
+def stopping_of(plan: Plan, charging: bool = True, host: HostFacts = _SIMULATOR) -> Stopping:
+    """For a plan with `stop_early`, before any trial. Give the `host` if it is to hear of any."""
     kind = next((each for each in parts("stopping", Stopping) if each.applies(plan)), Stopping)
-    return kind(plan, charging)
+    return kind(plan, charging, host)
 
 
 def replayed(run: Run, charging: bool = True) -> Stopping:
     """As the run's attempts leave it."""
-    stopping = stopping_of(run.plan, charging)
+    stopping = stopping_of(run.plan, charging, run.manifest.host)
     for outcome in run.outcomes():
         for attempt in outcome.attempts:
             if attempt.void or attempt is outcome.counted:

@@ -5,8 +5,10 @@ from typing import ClassVar
 
 from robotrial.analysis.pool import GivenRun, Pool
 from robotrial.core import registry
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import HostFacts
 from robotrial.store.run import Run
-from robotrial.study.plan import Plan, PlannedPolicy
+from robotrial.study.plan import Plan, PlannedPolicy, Trial
 
 
 class AnalysisPart:
@@ -19,6 +21,13 @@ class AnalysisPart:
 
     plain_level: ClassVar[str] = ""
     """Its condition that is just like an ordinary trial, and may be compared with one."""
+
+    outcomes: ClassVar[tuple[str, ...]] = ()
+    """Those of its measures that may stop a study early, each of which has a `share`."""
+
+    def share(self, plan: Plan, host: HostFacts, trial: Trial, attempt: Attempt) -> float | None:
+        """A scored attempt's value of the plan's outcome, as the report has it, from 0 to 1."""
+        return None
 
     def unlike(self, first: Plan, plan: Plan) -> str:
         """A sentence on why a run of `plan` cannot be pooled with the first."""

@@ -42,7 +42,7 @@ def _first_unwanted(run: Run) -> tuple[Attempt, str] | None:
     """Voids are let be, since a worker's is entered as it comes, and counts for nothing there."""
     from robotrial.analysis.early_stop import stopping_of
 
-    stopping, written = stopping_of(run.plan), dict[str, int]()
+    stopping, written = stopping_of(run.plan, host=run.manifest.host), dict[str, int]()
     for at, name in enumerate(checksums.history(run.folder)):
         written.setdefault(name, at)
     heard = [
@@ -72,7 +72,7 @@ def _rescored(run: Run) -> bool:
     for each in run.outcomes():
         if (attempt := each.counted) and len(attempt.verdicts) > 1:
             then = (replace(attempt, verdicts=(v,)) for v in attempt.verdicts)
-            values = {deciding_value(run.plan, each.trial, version) for version in then}
+            values = {deciding_value(run.plan, run.manifest.host, each.trial, one) for one in then}
             if len(values - {None}) > 1:
                 return True
     return False

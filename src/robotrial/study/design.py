@@ -87,6 +87,11 @@ class Design:
         """With its `PlanKeys` and `AnalysisKeys`. The plan's tasks and policies are known."""
         return plan
 
+    def outcomes(self, plan: PlanSettings) -> Mapping[str, str]:
+        """Its measures that `analysis.outcome` may name, each with why it cannot decide this
+        study, or with nothing if it can."""
+        return {}
+
     def laid_out(self, task: Task, scene: int) -> Task:
         """The task by which this scene's objects are placed."""
         return task

@@ -124,6 +124,8 @@ class Analysis(Frozen):
     alpha: float = 0.05
     compare: tuple[tuple[str, str], ...] | None = None
     """The family of comparisons. None stands for all pairs."""
+    outcome: str = Field(default="success", exclude_if=lambda name: name == "success")
+    """The measure by which policies are ranked and compared, and the study is stopped."""
     stop_early: bool = False
     interval: Literal["wilson", "clopper_pearson"] = "wilson"
     safety: dict[str, JsonValue] | None = None

@@ -4,7 +4,7 @@ import sys
 
 from robotrial.core.registry import MEASURES
 from robotrial.measures.declared.keys import DeclaredAnalysis, DeclaredEntry
-from robotrial.measures.declared.loading import load
+from robotrial.measures.declared.loading import declared, load
 from robotrial.study.design import Design
 from robotrial.study.plan import PlanSettings
 from robotrial.study.study import Study
@@ -24,5 +24,10 @@ class DeclaredMeasures(Design):
             with study.document.at("analysis", "measures", index):
                 references.append(MEASURES.name(word))
                 taken.add(load(word, taken).name)
-        declared = DeclaredAnalysis(measures=tuple(references))
-        return plan.model_copy(update={"analysis": declared.into(plan.analysis)})
+        frozen = DeclaredAnalysis(measures=tuple(references))
+        return plan.model_copy(update={"analysis": frozen.into(plan.analysis)})
+
+    def outcomes(self, plan: PlanSettings) -> dict[str, str]:
+        # An audit replays each stop, and runs none of a study's own code.
+        reason = "a measure of your own cannot stop a study early" * plan.analysis.stop_early
+        return {load(word, ()).name: reason for word in declared(plan)}

@@ -10,7 +10,7 @@ from robotrial.analysis.measures import Detail, Number
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Columns, Trials
 from robotrial.measures.reward.keys import RewardAnalysis
-from robotrial.measures.reward.totals import MAX, SUM, TrialRewards, stored
+from robotrial.measures.reward.totals import MAX, SUM, TrialRewards, compared, stored, within_range
 from robotrial.statistics import Estimate
 from robotrial.study.plan import PlanSettings
 
@@ -34,15 +34,26 @@ def _measure(name: str, kind: str) -> Number:
     return replace(made, apart=True)
 
 
-def compared(plan: PlanSettings) -> str:
-    """The kind that the plan declared. The other is only described."""
-    return f"{RewardAnalysis.of(plan.analysis).reward}_reward"
+def _ranged(kind: str, ends: tuple[float, float]) -> Number:
+    def variable(trials: Trials) -> Variable | None:
+        if not (rewards := trials.shared(TrialRewards)):
+            return None
+
+        def of(row: Row) -> float | None:
+            known = row.counted and rewards.of(row)
+            return within_range(trials.plan, row.counted) if row.counted and known else None
+
+        return Variable(of, True, lambda r: ends[0] if r.charged and rewards.cautious(r) else of(r))
+
+    unit = "the host's units"
+    return Number("reward", NOUNS[kind], variable, Detail.TASK, apart=True, bounds=ends, unit=unit)
 
 
 class Rewards(Columns):
     def __init__(self, plan: PlanSettings) -> None:
-        self._compared = compared(plan)
-        reward, *kinds = _measure("reward", self._compared), _measure(MAX, MAX), _measure(SUM, SUM)
+        self._compared, ends = compared(plan), RewardAnalysis.of(plan.analysis).reward_range
+        reward = _ranged(self._compared, ends) if ends else _measure("reward", self._compared)
+        kinds = _measure(MAX, MAX), _measure(SUM, SUM)
         self.measures = reward, *kinds
         self.listings = {
             "trials": [reward.column(after="charged_voids"), *(each.column() for each in kinds)],
@@ -57,4 +68,5 @@ class Rewards(Columns):
         }
 
     def estimates(self, trials: Trials, cell: Cell) -> Mapping[str, Estimate | None]:
-        return {"reward": cell.estimates[self._compared]} if MAX in cell.estimates else {}
+        known = cell.estimates
+        return {"reward": known[self._compared]} if MAX in known and "reward" not in known else {}

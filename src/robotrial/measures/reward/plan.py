@@ -5,8 +5,18 @@ from robotrial.study.design import Design
 from robotrial.study.plan import PlanSettings
 from robotrial.study.study import Study
 
+_UNBOUNDED = (
+    "a test that may stop early holds only on a range that is known beforehand; "
+    "add 'reward_range: [lowest, highest]'"
+)
+
 
 class Reward(Design):
     def freeze(self, study: Study, plan: PlanSettings) -> PlanSettings:
-        declared = RewardAnalysis(reward=RewardAnalysisEntry.of(study.file.analysis).reward)
+        entry = RewardAnalysisEntry.of(study.file.analysis)
+        declared = RewardAnalysis(reward=entry.reward, reward_range=entry.reward_range)
         return plan.model_copy(update={"analysis": declared.into(plan.analysis)})
+
+    def outcomes(self, plan: PlanSettings) -> dict[str, str]:
+        bounded = RewardAnalysis.of(plan.analysis).reward_range
+        return {"reward": _UNBOUNDED if plan.analysis.stop_early and not bounded else ""}

@@ -6,8 +6,10 @@ import numpy as np
 
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.trials import Trials
+from robotrial.measures.reward.keys import RewardAnalysis
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import FAILURES, End
+from robotrial.study.plan import PlanSettings
 
 MAX, SUM = KINDS = ("max_reward", "sum_reward")
 _CUT_SHORT = FAILURES | {End.STOPPED, End.FINISHED}
@@ -81,6 +83,23 @@ class TrialRewards:
 def stored(attempt: Attempt) -> Totals:
     totals = ((kind, getattr(attempt.result, kind, None)) for kind in KINDS)
     return {kind: value for kind, value in totals if value is not None}
+
+
+def compared(plan: PlanSettings) -> str:
+    """The kind that the plan declared. The other is only described."""
+    return f"{RewardAnalysis.of(plan.analysis).reward}_reward"
+
+
+def within_range(plan: PlanSettings, attempt: Attempt) -> float | None:
+    """The compared reward on the plan's declared range. It owes nothing to other attempts, so a
+    sum that was cut short counts as the lowest, as does a rollout that earned nothing at all."""
+    if not (ends := RewardAnalysis.of(plan.analysis).reward_range) or attempt.marks is None:
+        return None
+    (low, high), kind = ends, compared(plan)
+    value = stored(attempt).get(kind)
+    if attempt.end in _CUT_SHORT and not attempt.marks.success and (kind == SUM or value is None):
+        return low
+    return None if value is None else min(max(value, low), high)
 
 
 def _lowest(attempt: Attempt) -> float:
