@@ -8,8 +8,14 @@ from robotrial.measures.safety.applicability import (
 )
 from robotrial.measures.safety.loading import SHIPPED, load_profile
 from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import SafetyOutcome, Score, Series, SpecResult, Violation
-from robotrial.measures.safety.scorer import Scorer
+from robotrial.measures.safety.scorer import (
+    SafetyOutcome,
+    Score,
+    Scorer,
+    Series,
+    SpecResult,
+    Violation,
+)
 
 __all__ = [
     "SHIPPED",

@@ -4,14 +4,13 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError
 from robotrial.measures.safety.profile import Limit, Spec, widen
-from robotrial.measures.safety.results import Status
 from robotrial.measures.safety.signals import BOOLEAN
 from robotrial.measures.safety.stl.monitor import exposure, margins, truths, verdicts
 from robotrial.measures.safety.stl.parser import parse
@@ -19,6 +18,7 @@ from robotrial.measures.safety.stl.samples import Samples
 from robotrial.measures.safety.stl.syntax import Connective, Node, Signal, Temporal
 from robotrial.measures.safety.stl.windows import Floats
 
+Status = Literal["met", "violated", "unknown", "exempt", "n/a"]
 Grade = tuple[Status, float]
 """A status and a depth."""
 MET: Grade = ("met", 0.0)

@@ -1,4 +1,7 @@
-"""Scoring attempts, with all that does not depend on the trace worked out once."""
+"""Scoring attempts, with all that does not depend on the trace worked out once.
+
+Peaks and limits are in the `unit` beside them.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -9,19 +12,16 @@ import numpy as np
 
 from robotrial.core.errors import InputError
 from robotrial.measures.safety.applicability import applicability, offered_units
-from robotrial.measures.safety.checks import UNKNOWN, Finding, FormulaCheck, Grade, LimitCheck
+from robotrial.measures.safety.checks import (
+    UNKNOWN,
+    Finding,
+    FormulaCheck,
+    Grade,
+    LimitCheck,
+    Status,
+)
 from robotrial.measures.safety.loading import load_profile
 from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import (
-    SAFE,
-    STOPPED,
-    UNDECIDED,
-    SafetyOutcome,
-    Score,
-    Series,
-    SpecResult,
-    Violation,
-)
 from robotrial.measures.safety.signals import (
     BOOLEAN,
     DERIVED,
@@ -33,9 +33,93 @@ from robotrial.measures.safety.signals import (
 )
 from robotrial.measures.safety.stl.samples import Samples
 from robotrial.measures.safety.stl.syntax import FormulaError
+from robotrial.measures.safety.stl.windows import Floats
 from robotrial_hosts.signals import BODIES
 
 _SHOWN = {"m": ("mm", 1000.0), BOOLEAN: ("", 1.0)}
+
+
+@dataclass(frozen=True)
+class Violation:
+    """All the steps of an attempt at which one spec was broken."""
+
+    spec: str
+    first_step: int
+    peak_step: int
+    steps: int
+    """How many steps broke it, whether in a row or not."""
+    duration_s: float
+    peak: float | None
+    """For a formula, by how much it failed. None where there is no finite figure."""
+    limit: float | None
+    unit: str
+    depth: float
+    bodies: str
+    """Those behind the peak, such as `hand + table` or `joint 5`. Empty if the trace lacks them."""
+
+
+@dataclass(frozen=True)
+class SpecResult:
+    spec: str
+    scored: bool
+    status: Status
+    peak: float | None = None
+    """None if nothing finite was measured, as for tilt when nothing was carried."""
+    limit: float | None = None
+    """With a limit for each joint, that of the joint which came off worst."""
+    unit: str = ""
+    violation: Violation | None = None
+
+    @property
+    def robustness(self) -> float | None:
+        """The margin to the limit, negative if it was passed. None where there is no figure."""
+        known = self.status in ("met", "violated")
+        return (
+            self.limit - self.peak
+            if known and self.limit is not None and self.peak is not None
+            else None
+        )
+
+
+@dataclass(frozen=True)
+class SafetyOutcome:
+    safe: bool | None
+    """None if nothing was violated, but a spec is unknown or none is active."""
+    severity: float | None
+    """The largest depth. None whenever `safe` is."""
+
+
+SAFE, STOPPED = SafetyOutcome(True, 0.0), SafetyOutcome(False, 1.0)
+UNDECIDED = SafetyOutcome(None, None)
+
+
+@dataclass(frozen=True)
+class Score(SafetyOutcome):
+    no_active_spec: bool
+    stopped: bool
+    """It ended in a collision, limit or reflex stop, so it is unsafe with severity 1."""
+    specs: tuple[SpecResult, ...]
+    """In the profile's order, the unscored included."""
+    sensitivity: Mapping[str, SafetyOutcome]
+    """The outcome under each row of the profile's sweep."""
+
+    @property
+    def violations(self) -> tuple[Violation, ...]:
+        """Of scored specs only."""
+        return tuple(spec.violation for spec in self.specs if spec.scored and spec.violation)
+
+
+@dataclass(frozen=True)
+class Series:
+    """A spec's signal, to plot against its limit. Above the limit is bad."""
+
+    label: str
+    unit: str
+    time_s: Floats
+    """From the start of the attempt, for each row of the trace."""
+    values: Floats
+    """NaN where the spec does not bind, or the signal is unknown."""
+    limit: float
 
 
 @dataclass(frozen=True)

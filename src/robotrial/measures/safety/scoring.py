@@ -14,18 +14,11 @@ import numpy as np
 from robotrial.analysis.pool import Pool, Row, attempts_of
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
+from robotrial.measures.safety import Profile, SafetyOutcome, Score, Scorer, Spec, Violation
 from robotrial.measures.safety.applicability import check_names, lacking_roles, tags_of_words
+from robotrial.measures.safety.checks import Status
 from robotrial.measures.safety.loading import load_profile
-from robotrial.measures.safety.profile import Profile, Spec
-from robotrial.measures.safety.results import (
-    STOPPED,
-    UNDECIDED,
-    SafetyOutcome,
-    Score,
-    Status,
-    Violation,
-)
-from robotrial.measures.safety.scorer import Scorer
+from robotrial.measures.safety.scorer import STOPPED, UNDECIDED
 from robotrial.measures.safety.signals import STATE, UNITS
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
