@@ -67,7 +67,8 @@ class Measure(ABC):
         title: Heads its tables. By default it is made from the name.
         scale: "binary" for true or false, "share" for 0 to 1, or "number".
         bounds: The least and the most that a number can be. If either is infinite, the range is
-            taken from the data, and an interval or a test needs 10 scenes.
+            taken from the data, and an interval or a test needs 10 scenes. Finite ones may be at
+            most 10 million apart.
         unit: Of a number, such as "m".
         higher_is_better: False for a cost or a harm.
     """

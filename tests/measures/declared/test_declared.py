@@ -68,6 +68,13 @@ def test_a_few_scenes_give_an_interval_only_within_declared_bounds(tmp_path, no_
     assert found["stars_ci"][0] < 4
 
 
+def test_a_small_mean_keeps_its_digits_within_loose_bounds(tmp_path, monkeypatch):
+    monkeypatch.setattr(samples.Stars, "bounds", (0, 1000))
+    monkeypatch.setattr(samples.Stars, "value", lambda self, attempt: 0.0123)
+    said = findings(analyse([stored(tmp_path, soft_and_hard, STARS)]))["Other measures"]
+    assert said[1].startswith("a had a mean stars of 0.012 in 12 trials")
+
+
 def test_an_unknown_is_left_out_and_is_not_zero(tmp_path):
     takes = [pressing(1), pressing(1, steps=7), Take(), pressing(1, success=None), None]
     found = analyse([stored(tmp_path, lambda t: takes[t.scene], STARS, policies="a", scenes=5)])
@@ -159,6 +166,7 @@ def study(*measures):
         ({"scale": "percent"}, "needs a `scale`"),
         ({"bounds": (0, 2)}, "only the scale 'number'"),
         ({"scale": "number", "bounds": (2, 0)}, "needs `bounds`"),
+        ({"scale": "number", "bounds": (0, 1e20)}, "too far apart"),
     ],
 )
 def test_a_faulty_measure_is_refused_before_any_trial(tmp_path, monkeypatch, changed, words):

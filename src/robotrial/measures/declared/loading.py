@@ -20,6 +20,8 @@ from robotrial.study.plan import PlanSettings
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _ENDINGS = ("_low", "_high", "_trials", "_ci")
+_WIDEST = 1e7
+"""A value is analysed as a share of its bounds, so wider ones would round a small mean to 0."""
 LARGEST = 1e100
 """Beyond this, sums of squares overflow."""
 
@@ -84,6 +86,8 @@ def _problem(measure: Measure, taken: Collection[str]) -> str:
     usable = all(isinstance(e, Real) and (math.isinf(e) or math.fabs(e) <= LARGEST) for e in ends)
     if not (len(ends) == 2 and usable and ends[0] < ends[1]):
         return "needs `bounds` of two numbers, the lower first; either may be infinite"
+    if _WIDEST < ends[1] - ends[0] < math.inf:
+        return f"has `bounds` too far apart, over {_WIDEST:,.0f}; use math.inf, or a larger unit"
     if not isinstance(measure.higher_is_better, bool):
         return "needs True or False for `higher_is_better`"
     if not (isinstance(measure.title, str) and isinstance(measure.unit, str)):

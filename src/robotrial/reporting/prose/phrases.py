@@ -19,6 +19,7 @@ AS_FAILURES = "with voids as failures"
 MOST_SPELT_OUT = 3
 """Comparisons that each get a sentence. More are summed up."""
 _MOST_LISTED = 8
+_MOST_FURTHER_DIGITS = 9
 
 
 def hundredths(value: float) -> str:
@@ -271,9 +272,16 @@ class Digits:
 
     @classmethod
     def of(cls, estimates: Iterable[Estimate]) -> "Digits":
-        ends = (abs(end or 0) for each in estimates for end in (each.value, *each.interval))
+        """Enough for the intervals, and for two digits of a mean that is small beside them."""
+        known = list(estimates)
+        ends = (abs(end or 0) for each in known for end in (each.value, *each.interval))
         largest = max(filter(math.isfinite, ends), default=0) or 1
-        return cls(max(0, 3 - math.floor(math.log10(largest * 2))))
+        mean = max((abs(each.value or 0) for each in known), default=0) or largest
+        for_ends, for_mean = (
+            3 - math.floor(math.log10(largest * 2)),
+            1 - math.floor(math.log10(mean)),
+        )
+        return cls(max(0, for_ends, min(for_mean, for_ends + _MOST_FURTHER_DIGITS)))
 
     def amount(self, value: float, sign: str = "") -> str:
         rounded = round(value, self.decimals) + 0.0
