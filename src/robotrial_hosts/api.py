@@ -45,6 +45,8 @@ class Offer:
     """The name of each value of a state field, or of `action`, where the robot has names."""
     factors: Mapping[str, Factor] = field(default_factory=dict)
     """What `reset` can change about a scene, by the name that a study gives under `factors`."""
+    drives: bool = True
+    """False if something else moves the robot, so that connecting and resetting move nothing."""
 
     @property
     def rate_hz(self) -> float:

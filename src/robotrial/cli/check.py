@@ -10,7 +10,7 @@ from robotrial.cli.arguments import Replace, StudyFile
 from robotrial.cli.exits import Exit
 
 _CONNECTING = (
-    "No action is sent, but connecting restarts the robot's controllers, and its gripper may open "
+    "No action is sent, but connecting may restart the robot's controllers, and its gripper may open "
     "and close."
 )
 
@@ -36,7 +36,7 @@ def check(
     """Validate a study and query each policy once. No action is sent.
 
     It saves the images, state and text that each policy would be sent. Connecting to a real rig
-    cycles the gripper, so it asks first. With no terminal, a real rig needs --yes or --no-robot.
+    may move its gripper, so it asks first. With no terminal, a real rig needs --yes or --no-robot.
     """
     from robotrial.core.errors import InputError
     from robotrial.running.check import check as check_policies
@@ -56,7 +56,7 @@ def check(
             *sharing.at_once(setup.policies.values(), setup.policies),
         ):
             print(f"caution {caution}")
-        if setup.offer.physical and not no_robot:
+        if setup.offer.physical and setup.offer.drives and not no_robot:
             print(_CONNECTING, flush=True)
             if not yes:
                 if not (sys.stdin and sys.stdin.isatty()):
@@ -69,6 +69,9 @@ def check(
             passed &= finding.passed
             word = "ok" if finding.passed else "FAILED"
             print(f"{word:<7} {finding.policy}: {finding.words}", flush=True)
-    print(f"What each policy would see is in {out.absolute()}")
+    if setup.offer.drives:
+        print(f"What each policy would see is in {out.absolute()}")
+    elif setup.offer.cameras:
+        print(f"The camera's view is in {out.absolute()}")
     if not passed:
         raise typer.Exit(Exit.FAILED)

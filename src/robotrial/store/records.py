@@ -69,6 +69,8 @@ class End(StrEnum):
     """The environment ended its episode before the step limit, with no success."""
     FINISHED = "finished"
     """A program ran to its end, and the host saw no success."""
+    NOT_STARTED = "not_started"
+    """A script ended before it was ready. The operator scores or retakes it."""
     STOPPED = "stopped"
     IMPORTED = "imported"
     POLICY_FAULT = "policy_fault"

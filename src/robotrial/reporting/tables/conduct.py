@@ -28,6 +28,7 @@ _KINDS = {
     "lerobot": "LeRobot checkpoint",
     "scripted": "scripted reference",
     "python": "Python object",
+    "by_hand": "started by hand",
 }
 
 

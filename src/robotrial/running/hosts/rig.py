@@ -26,6 +26,7 @@ _GO_HOME = (
     "Send the arm home",
     "The arm moves to its home pose, and the gripper may open. Check that its way is clear.",
 )
+_GO_ON = ("Go on", "Nothing starts until you press Start. Check that the robot is at rest.")
 
 
 class Rig:
@@ -36,9 +37,9 @@ class Rig:
     ) -> None:
         self.fault: str | None = None
         """What a person must acknowledge before anything moves again."""
-        self._host = host
+        self.host = host
         self._offer = offer or host.offer()
-        self._operator = operator
+        self.operator = operator
         self._rehearsal_period_s = 1 / self._offer.rate_hz if rehearsal else 0.0
         self._due_s = 0.0
         self._connected = False
@@ -56,18 +57,18 @@ class Rig:
             self._clear(*_CONNECT)
             self._connected = True
         with self._faults():
-            return look_without_moving(self._host, scene, meaning)
+            return look_without_moving(self.host, scene, meaning)
 
     def reset(self, scene: Scene, meaning: ActionMeaning) -> Start:
         self._clear(*_GO_HOME)
         with self._faults():
-            start = self._host.reset(scene, meaning)
+            start = self.host.reset(scene, meaning)
         self._cleared = True
         return start
 
     def observe(self, cameras: Sequence[str]) -> Observation:
         with self._faults():
-            return self._host.observe(cameras)
+            return self.host.observe(cameras)
 
     def step(self, action: Floats, cameras: Sequence[str]) -> Observation:
         if not self._cleared:
@@ -77,7 +78,7 @@ class Rig:
             time.sleep(max(self._due_s - time.monotonic(), 0))
             self._due_s = time.monotonic() + self._rehearsal_period_s
         with self._faults():
-            observation = self._host.step(action, cameras)
+            observation = self.host.step(action, cameras)
             # Left out, such a step could only flatter a sum of costs.
             if observation.reward is not None and not abs(observation.reward) < _MOST_REWARD:
                 raise Diverged(f"the host gave a reward of {observation.reward}")
@@ -87,7 +88,7 @@ class Rig:
         """Never raises, as it runs while other errors are handled. Returns a stop that it found."""
         self._cleared = False
         try:
-            self._host.hold()
+            self.host.hold()
         except (SafetyStop, UnexplainedStop) as stop:
             self.fault = str(stop)
             return stop
@@ -96,7 +97,10 @@ class Rig:
         return None
 
     def _clear(self, action: str, detail: str) -> None:
-        self._operator.clear(Clearance(action, detail, self.fault))
+        if self._offer.drives:
+            self.operator.clear(Clearance(action, detail, self.fault))
+        elif self.fault:
+            self.operator.clear(Clearance(*_GO_ON, self.fault))
         self.fault = None
 
     @contextmanager

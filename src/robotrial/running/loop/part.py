@@ -43,6 +43,10 @@ class LoopPart:
     def close(self) -> None:
         """However the attempt ended. The arm is at rest, and the result is not yet written."""
 
+    def settle(self, interrupted: bool) -> None:
+        """Once the result is written: waits for whatever may still move the robot. If
+        `interrupted`, robotrial is ending, and it must ask nothing."""
+
     def marks(self, end: End, marks: Marks) -> Marks:
         """The host's verdict. Features are asked from the last to the first, so that a design
         has its say after the measures."""

@@ -25,6 +25,7 @@ class LocalPolicy(Model):
     python: str | None = None
     device: Name | None = None
     builtin: Name | None = None
+    command: str | None = None
     protocol: Name | None = None
     model: str | None = None
     perception: Name | None = None

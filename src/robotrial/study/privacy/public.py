@@ -47,10 +47,11 @@ _EVERYDAY = re.compile(
 )
 _NAME = re.compile(r"(?:(?:gs|s3|hf)://)?[\w .,:/+()@-]{1,200}", re.A)
 _NO_NAME = re.compile(
-    r"@[\w-]+\.[a-z]|:.*@|passw|secret|(?<![a-z])(token|key|pin)[: ]|[\da-f]{8}(-[\da-f]{4}){3}-",
+    r"@[\w-]+\.[a-z]|:.*@|passw|secret|(?<![a-z])(token|key|pin)[: ]|[\da-f]{8}(-[\da-f]{4}){3}-"
+    r"|^(?!gs:|s3:|hf:)[a-z]+://",
     re.I,
 )
-"""A mail address, a login, a word that a credential follows, or a UUID, as some keys are."""
+"""A mail address, a login, a word that a credential follows, a UUID, or a stream's address."""
 _STUMP = re.compile(
     rf"{SECRET}|{WITHHELD}|{ADDRESS}(/(act|api|chat|completions|infer|predict|ws|v\d|(?=$)))*"
 )
@@ -71,6 +72,7 @@ _OUR_WORDS = re.compile(
     r"|the reply holds no program(: it has no fenced Python block)?"
     r"|the reply (ends inside its program|reached its token limit, so its program may be a draft)"
     r"(; the limit is 'max_tokens', or else the server's own)?"
+    r"|the script failed \((exit status|signal) \d{1,3}\)"
     r"|the endpoint's content filter cut the reply short"
     r"|the program failed( (at|after) line \d+)?"
     r"|(the|the twin's|VLABench's) physics (blew up|diverged)"
