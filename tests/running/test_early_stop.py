@@ -1,10 +1,18 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from robotrial import InputError
+from robotrial.analysis.early_stop import replayed
+from robotrial.analysis.results import analyse
+from robotrial.reporting.prose.findings import findings
+from robotrial.reporting.summary import summary
+from robotrial.statistics.spending import TEST
+from robotrial.store.run import read_run
 from tests.fakes import Dial, dial_study, turners
+from tests.forgery import failures
 from tests.invocations import FAILURE, SUCCESS, Scripted, calls, invoke
 
 
@@ -20,9 +28,7 @@ def study(scenes=20, **speeds):
 
 
 def test_a_clear_winner_stops_the_study_at_the_scene_worked_by_hand(tmp_path):
-    bets = np.arange(0.05, 1, 0.1)
-    wealth = [((1 + bets) ** n + (1 - bets) ** n).mean() / 2 for n in range(40)]
-    needed = next(n for n, value in enumerate(wealth) if value >= 20)
+    needed = next(n for n in range(1, 40) if 2 / 2**n <= 0.05 * n / 40)
     operator = Scripted(stop_at=None)
     operator.score = lambda scoring: SUCCESS if scoring.end == "success" else FAILURE
     run = invoke(study(alpha=1, omega=0), tmp_path, operator, console="terminal")
@@ -32,13 +38,76 @@ def test_a_clear_winner_stops_the_study_at_the_scene_worked_by_hand(tmp_path):
 
     assert len(invoke(study(alpha=1, omega=0), tmp_path).attempts) == 2 * needed
     assert not calls("reset")
-    with pytest.raises(InputError, match="stopped early"):
+    with pytest.raises(InputError, match="scenes: none can be added"):
         invoke(study(scenes=30, alpha=1, omega=0), tmp_path)
 
 
-def test_equal_policies_run_to_the_end(tmp_path):
-    run = invoke(study(scenes=8, one=1, other=1), tmp_path)
-    assert not run.stopped_early and run.counts() == {"scored": 32}
+def said(*runs):
+    results = analyse(runs)
+    return results, " ".join(line for lines in findings(results).values() for line in lines)
+
+
+def test_a_loser_stops_first_and_equal_policies_are_given_up_but_not_called_equal(tmp_path):
+    operator = Scripted(stop_at=None)
+    run = invoke(study(one=1, other=1, idle=0), tmp_path, operator)
+    results, words = said(run)
+    # Ten wins running are the fewest whose chance, 2 / 2**10, is within 0.05 / 3 * 10 / 40.
+    assert [each.overall.tally.scored for each in results.policies.values()] == [19, 19, 10]
+    assert run.complete and failures(tmp_path) == []
+    assert "No more trials are needed of idle." in operator.notes
+    assert (operator.progresses[-1].done, operator.progresses[-1].total) == (48, 48)
+    assert [(c.separated, c.comparison.pairs, c.comparison.test) for c in results.comparisons] == [
+        (False, 19, TEST),
+        (True, 10, TEST),
+        (True, 10, TEST),
+    ]
+    assert "Stopped for futility: one against other" in words and "does not mean equal" in words
+    assert "do not rank them" in words
+    assert summary(results)["stopped_for_futility"] == [("one", "other")]
+    assert all(c.comparison.test == "paired betting" for c in results.task_comparisons)
+
+
+def test_repeats_are_bet_on(tmp_path):
+    bets = np.arange(0.05, 1, 0.1)
+    needed = next(n for n in range(40) if ((1 + bets) ** n + (1 - bets) ** n).mean() / 2 >= 20)
+    run = invoke(study(a=1, b=0) | {"seeds": [0, 1]}, tmp_path)
+    (claim,) = analyse([run]).comparisons
+    assert (claim.separated, claim.comparison.test) == (True, "paired betting")
+    assert run.counts()["scored"] == 4 * needed
+
+
+def test_a_run_of_the_first_rule_keeps_it_when_it_resumes(tmp_path):
+    keys = study(scenes=3, one=1, other=1)
+    with mock.patch("robotrial.study.defaults.STOPPING_VERSION", 1):
+        invoke(keys, tmp_path)
+    run = invoke(keys | {"scenes": 7}, tmp_path)
+    assert run.counts() == {"scored": 28} and failures(tmp_path) == []
+    assert {c.comparison.test for c in analyse([run]).comparisons} == {"paired betting"}
+
+
+def test_a_later_run_is_an_unplanned_look_since_the_first_spent_its_alpha(tmp_path):
+    first, later = (invoke(study(5, a=1, b=1) | {"seed": s}, tmp_path / str(s)) for s in (1, 2))
+    (claim,) = analyse([first, later]).comparisons
+    assert (claim.comparison.test, claim.comparison.alpha_share) == ("paired betting", 0.2)
+
+
+def test_a_report_made_midway_has_the_same_test_and_an_interval_for_every_look(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        invoke(study(one=1, other=1, idle=0), tmp_path, faults={(34, 1): KeyboardInterrupt()})
+    results, words = said(read_run(tmp_path))
+    methods = [(c.comparison.test, c.comparison.method) for c in results.comparisons]
+    assert methods == [(TEST, "anytime-valid betting"), *[(TEST, "sequential Tango")] * 2]
+    assert results.tally.spared == 30 and "incomplete" in words
+
+
+class OneStart(Dial):
+    def reset(self, scene, meaning):
+        return super().reset(replace(scene, seed=0), meaning)
+
+
+def test_scenes_that_start_alike_cannot_separate_a_pair(tmp_path):
+    run = invoke(study(10, a=1, b=0) | {"host": {"type": f"{__name__}:OneStart"}}, tmp_path)
+    assert not replayed(run).rule.separated.any() and not analyse([run]).comparisons[0].separated
 
 
 def test_tasks_in_blocks_cannot_stop_early(tmp_path):

@@ -13,6 +13,7 @@ import typer
 from robotrial.cli.arguments import StudyFile
 
 if TYPE_CHECKING:
+    from robotrial.analysis.early_stop import Stopping
     from robotrial.study.plan import Plan
 
 HANDLING_S = 45.0
@@ -39,6 +40,7 @@ def plan(
     It also gives the scenes and hours that a difference needs. It needs no server or robot's
     software, and no simulator for a benchmark's own tasks.
     """
+    from robotrial.analysis.early_stop import stopping_of
     from robotrial.running.setup import set_up
     from robotrial.study.design import designs
     from robotrial.study.study import read_study
@@ -48,10 +50,12 @@ def plan(
     if setup.lacking:
         print(f"Planned from the benchmark's published tasks. It cannot run yet: {setup.lacking}\n")
     rollouts_s = sum(frozen.tasks[trial.task].max_steps for trial in frozen.trials) / rate_hz
-    total_s = rollouts_s + frozen.attended * HANDLING_S * len(frozen.trials)
+    trial_s = rollouts_s / len(frozen.trials) + frozen.attended * HANDLING_S
+    stopping = stopping_of(frozen) if frozen.analysis.stop_early else None
+    most = stopping.most_trials if stopping else len(frozen.trials)
     clock = "of robot time" if frozen.attended else "of simulated time"
 
-    print(f"{frozen.name}: {len(frozen.trials):,} trials on {frozen.host.type}")
+    print(f"{frozen.name}: {'at most ' * bool(stopping)}{most:,} trials on {frozen.host.type}")
     print(f"Policies: {', '.join(frozen.policies)}")
     print(f"Scenes: {len(frozen.scenes):,}, over {len(frozen.tasks)} task(s)")
     for sentence in (each for design in designs() for each in design.on_schedule(frozen)):
@@ -66,14 +70,22 @@ def plan(
     file = setup.study.file
     blind = frozen.blind or (file.blind and "blind" in file.model_fields_set)
     print("\nSchedule", *_schedule(frozen, whole, blind), sep="\n  ")
-    print(f"\nDuration\n  {_span(total_s)} {clock}, if every rollout runs to its step limit.")
+    print(
+        f"\nDuration\n  {_span(most * trial_s)} {clock}, if every rollout runs to its step limit."
+    )
     if frozen.attended:
         print(f"  That allows {HANDLING_S:g} s an attempt for placing and scoring.")
     print("  Waiting for inference adds to it, and successes shorten it.")
     if not (frozen.attended or any(design.needs_people(frozen) for design in designs())):
         print("  `run --workers N` divides it by up to N, if the cores and the servers keep up.")
-    scene_s = total_s / len(frozen.scenes)
-    print("\nPower", *_power(frozen, difference, baseline, scene_s, clock), sep="\n  ")
+    if stopping:
+        expected = _expected(stopping, difference, baseline, trial_s)
+        print("\nExpected, with early stopping", *expected, sep="\n  ")
+    power = [sentence for design in designs() for sentence in design.on_power(frozen)]
+    if not stopping or stopping.tests_pairs:
+        scene_s = trial_s * len(frozen.trials) / len(frozen.scenes)
+        power += _power(frozen, difference, baseline, scene_s, clock)
+    print("\nPower", *power, sep="\n  ")
 
 
 def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
@@ -92,13 +104,31 @@ def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
         yield "The study is blinded, so the order within a scene is not shown."
 
 
+def _expected(
+    stopping: Stopping, difference: float | None, baseline: float | None, trial_s: float
+) -> Iterator[str]:
+    from robotrial.statistics.planning import rates_apart
+
+    for gain in (*_gains(difference, baseline), 0):
+        trials, fate = stopping.outlook(*rates_apart(gain, baseline))
+        cost = f"about {trials:,.0f} trials ({_span(trials * trial_s)})"
+        if gain:
+            yield f"If one policy is {100 * gain:g} points above the rest: {cost}, and it {fate}."
+        else:
+            yield f"If all are equal: {cost}."
+
+
+def _gains(difference: float | None, baseline: float | None) -> list[float]:
+    usual = [gain for gain in (0.4, 0.3, 0.2, 0.1) if gain + (baseline or 0) <= 1]
+    return [difference] if difference else usual
+
+
 def _power(
     plan: Plan, difference: float | None, baseline: float | None, scene_s: float, clock: str
 ) -> Iterator[str]:
+    from robotrial.analysis.early_stop import is_binary
     from robotrial.statistics import Assumptions, detectable_difference, scenes_needed
-    from robotrial.study.design import designs
 
-    yield from (sentence for design in designs() for sentence in design.on_power(plan))
     if not plan.pairs():
         yield "There is no pair of policies to compare."
         return
@@ -110,13 +140,14 @@ def _power(
     )
     repeats = min(asked.values()) // len(plan.policies)
     analysis, pairs = plan.analysis, len(plan.pairs())
-    assumed = Assumptions(baseline, repeats, pairs, analysis.stop_early, analysis.alpha)
+    assumed = Assumptions(
+        baseline, repeats, pairs, analysis.stop_early, analysis.alpha, is_binary(plan)
+    )
     if (least := detectable_difference(assumed, len(plan.scenes))) is None:
         yield "This study is too small to detect any difference in success with a chance of 80%."
     else:
         yield f"It detects a difference of {100 * least:.0f} points in success, 80% of the time."
-    usual = [gain for gain in (0.4, 0.3, 0.2, 0.1) if gain + (baseline or 0) <= 1]
-    for gain in [difference] if difference else usual:
+    for gain in _gains(difference, baseline):
         if (scenes := scenes_needed(assumed, gain)) is None:
             yield f"{100 * gain:g} points need over a million scenes."
             continue
@@ -125,7 +156,7 @@ def _power(
     rates = "near 50%, the hardest case" if baseline is None else f"from {baseline:.0%} upward"
     yield f"By simulation, for rates {rates}, at alpha {analysis.alpha:g} over {pairs} pair(s)."
     if analysis.stop_early:
-        yield "These are the most it would run: it stops as soon as every pair is separated."
+        yield "These are the scenes to plan. A policy stops once all its pairs are decided."
 
 
 def _need(plan: Plan, scenes: int) -> tuple[str, int]:

@@ -12,6 +12,7 @@ from robotrial.analysis.measures import bounded, ends
 from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import described, every_part
+from robotrial.reporting.prose.stopping import futile
 from robotrial.statistics import Estimate
 
 Json = dict[str, Any]
@@ -33,6 +34,7 @@ def summary(results: Results) -> Json:
         "alpha": results.alpha,
         "anytime_valid": results.looks.anytime,
         "stopped_early": any(run.stopped_early for run in pool.runs),
+        "stopped_for_futility": results.of(futile),
         "counts": asdict(results.tally),
         "policies": {name: _policy(results, name) for name in results.policies},
         "comparisons": [claim_json(claim) for claim in results.comparisons],

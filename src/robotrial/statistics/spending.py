@@ -10,6 +10,7 @@ equal means do not make the signs fair, and it errs far too often.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.statistics.sample import Floats
 
@@ -85,7 +86,7 @@ class Signs:
         return self._favoured
 
 
-def _kept(chances: Floats, left: Floats) -> Floats:
+def _kept(chances: Floats, left: Floats) -> NDArray[np.bool_]:
     return np.asarray(chances[:, ::-1].cumsum(axis=1)[:, ::-1] > left[:, None] + _ROUNDING)
 
 

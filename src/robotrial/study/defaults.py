@@ -9,6 +9,7 @@ from robotrial.study.study import Study
 from robotrial_hosts.api import NativeTask
 from robotrial_hosts.libero.suites import MAX_STEPS
 
+STOPPING_VERSION = 2
 _LIBERO_STEPS = {
     "openpi": MAX_STEPS,
     "OpenVLA": MAX_STEPS,
@@ -33,6 +34,7 @@ def defaults_of(study: Study, policies: Collection[PlannedPolicy]) -> Defaults:
         safety_version=SAFETY_VERSION,
         step_limits=_longest_limits(policies) if on_libero else {},
         own_joint_ranges=True,
+        stopping_version=STOPPING_VERSION if study.file.analysis.stop_early else 1,
     )
     for design in designs():
         defaults = design.defaults(study, defaults)

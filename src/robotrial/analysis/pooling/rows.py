@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from robotrial.analysis import early_stop
 from robotrial.analysis.pool import GivenRun, Row, grouped
 from robotrial.analysis.voids import charged_voids
 from robotrial.store.attempts.attempt import Attempt
@@ -24,6 +25,7 @@ def add_rows(
     """Returns notes on the trials that were already there."""
     scenes, replayed = _known_scenes(run), _replayed(rows, run, names, outcomes)
     stopped, once, again = run.stopped_early, 0, 0
+    rule = early_stop.replayed(run) if run.plan.spares and not stopped else None
     for outcome in outcomes:
         trial, home = outcome.trial, number
         key = names[trial.policy], trial.id, 0
@@ -42,6 +44,8 @@ def add_rows(
         scene_key = key_of(scene) if scene else None
         if scene and _arranged_anew(run, task):
             scene_key = earlier.scene if earlier and home != number else f"{scene_key}:{number}"
+        unwanted = stopped or (rule is not None and rule.wants(trial) is False)
+        spared = status == "pending" and unwanted and (not earlier or earlier.spared)
         rows[key] = Row(
             trial=trial,
             policy=key[0],
@@ -52,13 +56,14 @@ def add_rows(
             counted=outcome.counted,
             marks=outcome.marks,
             status=status,
-            spared=status == "pending" and stopped and (not earlier or earlier.spared),
+            spared=spared,
             stratum=trial.task,
             unit=scene_key,
             rivals=task.rivals,
             control=bool(task.rivals) and task.asked(trial.condition) is None,
             plan=run.plan,
-            charged=charged,
+            # Only a worker that ran ahead of the decision can have left a void there.
+            charged=() if spared else charged,
         )
     notes = []
     if once:

@@ -8,7 +8,7 @@ from robotrial.analysis.accounting import CRASH
 from robotrial.analysis.pool import attempts_of
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import described, present_parts, remarked
-from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose import phrases, stopping
 from robotrial.reporting.prose.phrases import count, listed, percent, place
 from robotrial.store.events import Caution
 from robotrial.store.records import End
@@ -157,8 +157,10 @@ def server_errors(results: Results) -> str:
 def _looks(results: Results) -> Iterator[str]:
     """Why a claim is more guarded than its counts suggest."""
     pool, looks = results.pool, results.looks
+    may_stop = any(run.plan.analysis.stop_early for run in pool.runs)
+    yield from stopping.caution(results)
     causes = {
-        "the plan allows an early stop": any(run.plan.analysis.stop_early for run in pool.runs),
+        "the plan allows an early stop": may_stop and not stopping.spends(results),
         "scenes were added after a look": looks.amended,
         "a run was added after another's results could be seen": looks.grown,
         "trials are still to be scored": looks.midway,
@@ -202,7 +204,7 @@ def unlike_mix(results: Results) -> str:
         c for c in results.comparisons if c.comparison.stratified_by or tasks[c.a] != tasks[c.b]
     )
     if not (names := dict.fromkeys(name for claim in unlike for name in (claim.a, claim.b))):
-        return ""
+        return results.of(stopping.unlike_scenes)
     return (
         f"The overall rates of {listed(names)} rest on different mixes of tasks or conditions, and "
         "do not rank them."

@@ -7,7 +7,7 @@ from robotrial.analysis.clusters import repeats_joined
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import beside, described, in_order
-from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose import phrases, stopping
 from robotrial.reporting.prose.cautions import selection, unlike_mix
 from robotrial.reporting.prose.phrases import count, listed, percent, rate
 
@@ -85,6 +85,7 @@ def _differences(results: Results) -> Iterator[str]:
             yield f"Not separated: {close} of the {len(claims)} pairs compared."
     if not all(claim.separated for claim in claims):
         yield f"Not separated does not mean equal: more {results.pool.unit}s might tell them apart."
+    yield from stopping.futility(results)
     if note := disagreement(claims):
         yield note
     unlike = [claim for claim in results.comparisons if incomparable(claim)]

@@ -6,7 +6,7 @@ from robotrial.analysis import conduct
 from robotrial.analysis.pool import Pool
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import mark, present_parts
-from robotrial.reporting.prose import cautions, phrases
+from robotrial.reporting.prose import cautions, phrases, stopping
 from robotrial.reporting.prose.phrases import count, level, listed, percent, span
 from robotrial.study.privacy.withheld import LOCAL, is_withheld
 
@@ -136,8 +136,7 @@ def _statistics(results: Results) -> Iterator[str]:
             f"test, two-sided at alpha = {results.alpha:g}{corrected}; "
             f"differences have unadjusted {intervals} intervals."
         )
-    if any(run.stopped_early for run in results.pool.runs):
-        yield "The study stopped early, by a betting test that the plan declared."
+    yield from stopping.methods(results)
 
 
 def _allowances(results: Results) -> Iterator[str]:
