@@ -74,7 +74,7 @@ class Signs:
         if (base := self._base) is not None:
             now[base + 1 :] *= _kept(now[base, None], left[base, None])
         kept = _kept(now, left)
-        self._spent += (now * ~kept).sum(axis=1)
+        self._spent += (now * np.logical_not(kept)).sum(axis=1)
         limits = kept.sum(axis=1)
         self._chances = (now * kept)[:, : max(1, limits.max())]
         stops = (np.abs(self._leads) >= limits) & (self._favoured == 0)
