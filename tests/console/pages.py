@@ -28,3 +28,10 @@ def press(page, *keys):
 
 def sees(page, text):
     until(page.get_by_text(text).locator("visible=true").count)
+
+
+def finish(page):
+    """Lets the last verdict stand, and closes the console without opening the report."""
+    confirm(page, "review")
+    sees(page, "Open the report")
+    press(page, "q")

@@ -92,10 +92,10 @@ def test_the_terminal_offers_the_whole_trace_and_asks_before_giving_up(terminal,
     assert call.result() is None
 
 
-def test_ending_the_sitting_in_the_terminal_gives_nothing_up(terminal, typed):
+def test_quitting_in_the_terminal_gives_nothing_up(terminal, typed):
     call = Call(typed.correct, correcting())
     terminal.answer("What should it do", "\n")
-    terminal.answer("[q] end the sitting", "q")
+    terminal.answer("[q] quit", "q")
     with pytest.raises(Quit):
         call.result()
 

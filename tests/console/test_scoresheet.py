@@ -67,10 +67,11 @@ def test_a_retake_needs_permission_and_a_reason():
 @pytest.mark.parametrize(
     ("progress", "line"),
     [
-        (Progress(0, 8, None), "0 of 8 done"),
-        (Progress(7, 8, 5), "7 of 8 done, about 1 min left"),
-        (Progress(1, 8, 7190), "1 of 8 done, about 2 h 0 min left"),
-        (Progress(8, 8, 0), "8 of 8 done"),
+        (Progress(0, 8, None), "0 of 8 scored"),
+        (Progress(7, 8, 5), "7 of 8 scored, about 1 min left"),
+        (Progress(1, 8, 7190), "1 of 8 scored, about 2 h 0 min left"),
+        (Progress(5, 8, None, unscored=2), "3 of 8 scored, 2 unscored"),
+        (Progress(8, 8, 0), "8 of 8 scored"),
     ],
 )
 def test_time_left_is_given_in_minutes(progress, line):

@@ -9,7 +9,7 @@ import pytest
 
 from robotrial.console import phrases
 from robotrial.console.opening import open_console
-from robotrial.running.operator import Quit, Retake, Scored
+from robotrial.running.operator import Quit, Retake, Saved, Scored
 from robotrial.store.records import Marks
 from robotrial.study.older_harness.tasks import older_task
 from tests.console.prompts import (
@@ -201,3 +201,17 @@ def test_the_terminal_is_restored_after_an_interrupt(terminal):
         assert termios.tcgetattr(terminal.device) != before
         raise KeyboardInterrupt
     assert termios.tcgetattr(terminal.device) == before
+
+
+def test_the_next_prompt_shows_the_verdict_and_comes_back_after_its_correction(terminal, operator):
+    corrections = []
+    asked = scoring(earlier=Marks(success=False), immediate=True, can_retake=False)
+    operator.saved = Saved(asked, corrections.append)
+    call = Call(operator.clear, HOME)
+    terminal.expect("K7QD saved as failure")
+    terminal.answer("[z] change", "z")
+    terminal.answer("[y] success", "yq")
+    terminal.answer("[d] drop it", "b\n")
+    terminal.answer("[Enter] Send the arm home", "\n")
+    call.result()
+    assert [each.marks.success for each in corrections] == [True]

@@ -5,7 +5,7 @@ import pytest
 
 from robotrial.console import phrases
 from robotrial.console.opening import open_console
-from robotrial.running.operator import Progress, Quit, Retake, Scored
+from robotrial.running.operator import Progress, Quit, Retake, Saved, Scored
 from robotrial.store.attempts.video import VIDEO, Video
 from robotrial.store.records import Marks
 from tests.console.pages import armed, confirm, press, reach, sees
@@ -29,7 +29,7 @@ def operator(page, monkeypatch):
     with open_console("web", "kitchen") as operator:
         page.goto(operator.address)
         yield operator
-    sees(page, "The sitting is over")
+    sees(page, "The session is over")
 
 
 def ask(page, screen, function, *arguments):
@@ -72,7 +72,7 @@ def test_placing_shows_the_map_the_ghost_and_the_light(page, operator, tmp_path)
     operator.progress(Progress(3, 8, 600))
     about = placing(ghost=tmp_path / "start.png", brightness=80)
     call = ask(page, "place", operator.place, about, grey)
-    for text in ("3 of 8 done, about 10 min left", "25% brighter", "+30°", "policy hidden"):
+    for text in ("3 of 8 scored, about 10 min left", "25% brighter", "+30°", "policy hidden"):
         sees(page, text)
     assert not {"false", "null", "undefined"} & set(page.inner_text("body").split())
     page.locator(".live:not(.stale)").wait_for()
@@ -209,3 +209,45 @@ def test_an_absent_server_is_tried_again_or_left(page, operator, key, again):
     armed(page)
     press(page, key)
     assert call.result() is again
+
+
+def test_a_form_left_for_later_comes_back_in_another_console(page, operator, tmp_path):
+    about = scoring(draft=tmp_path / ".drafts/form.json")
+    call = ask(page, "score", operator.score, about)
+    armed(page)
+    page.keyboard.type("nbtslid off\nl")
+    assert call.result() is None
+    with open_console("web", "kitchen") as restarted:
+        page.goto(restarted.address)
+        call = ask(page, "score", restarted.score, about)
+        sees(page, "This is as you left it")
+        confirm(page, "score")
+        marks = call.result().marks
+    assert (marks.success, marks.goals, marks.note) == (False, ("apple on plate",), "slid off")
+    page.goto(operator.address)
+
+
+def test_a_form_that_cannot_be_kept_is_dropped_only_when_asked(page, operator):
+    call = ask(page, "score", operator.score, scoring())
+    armed(page)
+    press(page, "n", "q")
+    sees(page, "will be dropped")
+    press(page, "Escape", "l")
+    sees(page, "Drop what you have filled in?")
+    assert not call.done()
+    press(page, "d")
+    assert call.result() is None
+
+
+def test_the_next_screen_shows_the_verdict_and_comes_back_after_its_correction(page, operator):
+    corrections = []
+    asked = scoring(earlier=Marks(success=False), immediate=True, can_retake=False)
+    operator.saved = Saved(asked, corrections.append)
+    call = ask(page, "place", operator.place, placing(code="XW34"), grey)
+    assert "K7QDsaved as failure" in page.get_by_label("The last verdict").inner_text()
+    press(page, "z")
+    reach(page, "score")
+    press(page, "y", "Enter")
+    confirm(page, "place")
+    call.result()
+    assert [each.marks.success for each in corrections] == [True] and operator.saved is None

@@ -184,7 +184,7 @@ def test_a_blinded_study_through_a_stop_a_retake_a_reload_an_outage_and_faults(s
         assert all(e["event"] == "command" and e["time_s"] < noticed_s for e in moved)
 
         press(page, "Escape", "q", "e")
-        sees(page, "The sitting is over")
+        sees(page, "The session is over")
         assert run.finish() == 3, run.output
         assert not [event for event in rig.events(*MOTIONS) if event["time_s"] > noticed_s]
 
@@ -194,7 +194,8 @@ def test_a_blinded_study_through_a_stop_a_retake_a_reload_an_outage_and_faults(s
         assert page.locator("code").inner_text() == codes[0]
         assert not page.locator(":checked").count()
         press(page, "y", "Enter")
-        sees(page, "The sitting is over")
+        confirm(page, "review")
+        sees(page, "The session is over")
         assert second.finish() == 3, second.output
 
     attempts = read_run(out).attempts
@@ -233,9 +234,54 @@ def test_a_rehearsal_on_the_twin_in_a_terminal_ends_unblinded(start, tmp_path):
             terminal.expect("[y] success")
             assert not any(name in terminal.shown for name in NAMES)
             terminal.type(verdict)
+        terminal.expect("[Enter] finish")
+        assert not any(name in terminal.shown for name in NAMES)
+        terminal.type("\n")
         terminal.expect("Report:")
         assert run.finish() == 0
         assert termios.tcgetattr(terminal.device) == before
         assert all(name in terminal.shown for name in NAMES)
     scores = [(a.end, a.marks.success, a.marks.progression) for a in read_run(out).attempts]
     assert scores == [(End.STOPPED, True, 1), (End.STOPPED, False, 0.2)]
+
+
+def test_a_form_outlives_the_command_and_the_last_page_leads_to_the_report(
+    start, tmp_path, monkeypatch
+):
+    write_study(tmp_path, "twin", {"builtin": "idle"}, scenes=1, max_steps=2)
+    monkeypatch.chdir(tmp_path)
+    with browser_page() as page:
+        run = start("run", "study.yaml", "--out", "run", "--console", "web")
+        page.goto(run.address())
+        for keys in ("y\n", "n2l"):
+            confirm(page, "clear")
+            confirm(page, "place")
+            reach(page, "score")
+            armed(page)
+            page.keyboard.type(keys)
+        sees(page, "robotrial score run")
+        assert run.finish() == 3 and not page.get_by_text("Open the report").count()
+
+        scoring = start("score", "run")
+        page.goto(address := scoring.address())
+        confirm(page, "score")
+        sees(page, "failure, goal recall 0%, progression 40%")
+        assert page.request.get(f"{address}run/report/report.html").status == 404
+        press(page, "z")
+        reach(page, "score")
+        press(page, "y", "Enter")
+        sees(page, "saved as success")
+        assert read_run(tmp_path / "run").blinded
+        confirm(page, "review")
+        with page.expect_popup() as opened:
+            page.get_by_text("Open the report").click()
+        report = opened.value
+        sees(report, NAMES[0])
+        until(lambda: report.locator("img").first.evaluate("image => image.naturalWidth"))
+        assert page.request.get(report.locator("a.chip").first.evaluate("a => a.href")).ok
+        for hidden in ("manifest.json", "report/%2e%2e%2f%2e%2e%2fstudy.yaml"):
+            assert page.request.get(f"{address}run/{hidden}").status == 404
+        page.get_by_text("Close the console").click()
+        assert scoring.finish() == 0, scoring.output
+    assert not list(tmp_path.glob("run/.drafts/*"))
+    assert start("audit", "run").finish() == 0

@@ -1,7 +1,7 @@
 """A study from its file to its report."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +24,7 @@ from robotrial.store.events import Caution, Closed, Opened
 from robotrial.store.records import Manifest
 from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_checksums
+from robotrial.study.plan import Plan
 from robotrial.study.study import read_study
 
 
@@ -44,30 +45,43 @@ class RunStatus:
 class _Console(ExitStack):
     """A person's is opened when first needed and then kept, so that all prompts share one page."""
 
-    def __init__(self, request: RunRequest, attended: bool, title: str) -> None:
+    def __init__(self, request: RunRequest) -> None:
         super().__init__()
-        kind = (request.console or "web") if attended else None
-        self._open, self._attended = partial(open_console, kind, title, request.port), attended
-        self._person: Operator | None = None
+        self.person: Operator | None = None
+        self._request = request
 
-    def operator(self) -> AbstractContextManager[Operator]:
-        if not self._attended:
-            return self._open()
-        self._person = self._person or self.enter_context(self._open())
-        return nullcontext(self._person)
+    def operator(self, plan: Plan) -> AbstractContextManager[Operator]:
+        kind = (self._request.console or "web") if plan.attended else None
+        opened = partial(open_console, kind, plan.name, self._request.port)
+        if not plan.attended:
+            return opened()
+        self.person = self.person or self.enter_context(opened())
+        return nullcontext(self.person)
 
 
-def conduct(request: RunRequest) -> Run:
-    """One invocation. Returns the run as it is stored, which is without paths and addresses."""
+def conduct(
+    request: RunRequest, then: Callable[[Run, Operator | None], None] = lambda run, person: None
+) -> Run:
+    """One invocation. Returns the run as it is stored, which is without paths and addresses.
+
+    `then` is called once the host and the run are let go, while a person's console is still open.
+    """
+    with _Console(request) as console:
+        run = _conduct(request, console)
+        then(run, console.person)
+    return run
+
+
+def _conduct(request: RunRequest, console: _Console) -> Run:
     opening = next(filter(None, (part.open(request) for part in running_parts())), None)
     with (
         opening or _of_study(request) as prepared,
         _executor(prepared, request) as (where, make_executor),
-        _Console(request, prepared.plan.attended, prepared.plan.name) as console,
     ):
+        opened = partial(console.operator, prepared.plan)
         if isinstance(setup := prepared.setup, StudySetup):
             for part in running_parts():
-                setup = part.before_freezing(setup, prepared.plan, request, console.operator)
+                setup = part.before_freezing(setup, prepared.plan, request, opened)
             if setup is not prepared.setup:
                 prepared = Prepared(setup, setup.plan(prepared.plan.attended), setup.identity)
         with start_run(
@@ -88,7 +102,7 @@ def conduct(request: RunRequest) -> Run:
             }
             writer.log(Opened(software={**versions, **where}))
             if not writer.run().complete or (prepared.plan.attended and writer.run().awaiting()):
-                with console.operator() as operator, suppress(Quit):
+                with opened() as operator, suppress(Quit):
                     _run_trials(prepared, writer, operator, make_executor)
                 # Its count of attempts is what shows an audit that the last of them is missing.
                 writer.log(Closed())

@@ -80,6 +80,7 @@ def _check(
         with findings.survived(Check.SETTINGS, MANIFEST):
             check_settings(run, evidence.sha256[MANIFEST], findings)
         roster.check_voids(run, findings)
+        roster.check_immediate(run, findings)
         with findings.survived(Check.PROTOCOL, EVENTS):
             check_early_stop(run, findings)
     trials = {trial.id: trial for trial in run.plan.trials}

@@ -1,6 +1,7 @@
 """`robotrial run`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,7 @@ def run(
 
     try:
         request = RunRequest(study, out, local, None, console, port, author, workers, scheduler)
-        report_on(conduct(request))
+        conduct(request, partial(report_on, resume=sys.argv[1:]))
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to resume.", file=sys.stderr)
         raise typer.Exit(Exit.INTERRUPTED) from None

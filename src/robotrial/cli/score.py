@@ -1,6 +1,6 @@
 """`robotrial score` and `robotrial unblind`."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -28,30 +28,36 @@ def score(
     from robotrial.api.conduct import conclude
     from robotrial.console.opening import open_console
     from robotrial.running.judging import score_all, to_score
-    from robotrial.running.operator import Quit
+    from robotrial.running.operator import Ending, Quit
     from robotrial.store.access import open_run
 
-    with open_run(run, author) as writer:
-        if outcomes := to_score(writer, again, second_rater, attempt):
-            title = writer.manifest.plan.name + (" (second rater)" if second_rater else "")
-            with open_console(console, title, port) as operator, suppress(Quit):
-                score_all(writer, operator, outcomes, second_rater)
-        elif not second_rater:
-            print("Nothing is waiting to be scored from video. --again rescores what has one.")
-        writer.unblind_if_complete()
-        stored = writer.run()
-        left = len(to_score(writer, False, True, None)) if second_rater else 0
-    if not second_rater:
-        report_on(stored)
-        return
+    with ExitStack() as stack:
+        operator = None
+        with open_run(run, author) as writer:
+            if outcomes := to_score(writer, again, second_rater, attempt):
+                title = writer.manifest.plan.name + (" (second rater)" if second_rater else "")
+                operator = stack.enter_context(open_console(console, title, port))
+                with suppress(Quit):
+                    score_all(writer, operator, outcomes, second_rater)
+            elif not second_rater:
+                print("Nothing is waiting to be scored from video. --again rescores what has one.")
+            writer.unblind_if_complete()
+            stored = writer.run()
+            left = len(to_score(writer, False, True, None)) if second_rater else 0
+        if not second_rater:
+            report_on(stored, operator)
+            return
+        if left:
+            words = f"{left:,} left to rate. The same command goes on; read no result until then."
+        else:
+            words = "Nothing is left to rate. `robotrial report` gives the agreement."
+        if operator:
+            operator.end(Ending(((words, ""),), None))
     # The findings would sway a rater who has only paused, or who comes back for added trials.
     complete = conclude(stored).complete
     if again or attempt:
         print("Agreement goes by your first verdict on each attempt.")
-    if left:
-        print(f"{left:,} left to rate. The same command goes on; read no result until then.")
-    else:
-        print("Nothing is left to rate. `robotrial report` gives the agreement.")
+    print(words)
     if not complete:
         raise typer.Exit(Exit.INCOMPLETE)
 

@@ -29,6 +29,11 @@ STOP_CAUSES = {
 ATTAINED_QUESTION = "Which goals were attained, whatever was asked?"
 RETENTION_QUESTION = "Did it stay so while the arm held for ten steps?"
 RETENTION_ANSWERS = {"yes": "It stayed", "no": "It came undone", "unseen": "Not seen"}
+REVIEW = {
+    True: ("finish", "It is the last. Correct it now if need be: the results may be shown next."),
+    False: ("go on", "Correct it now if need be: what comes next may show whose attempt it was."),
+}
+"""What Enter does and why it is asked, after the last verdict and after another."""
 
 _ENDINGS = {
     End.ATTAINED: "The host judged that a goal held.",
@@ -94,7 +99,9 @@ def clears_fault(typed: str) -> bool:
 
 
 def progress_line(progress: Progress) -> str:
-    done = f"{progress.done} of {progress.total} done"
+    done = f"{progress.done - progress.unscored} of {progress.total} scored"
+    if progress.unscored:
+        done += f", {progress.unscored} unscored"
     if progress.seconds_left is None or progress.done >= progress.total:
         return done
     hours, minutes = divmod(max(1, round(progress.seconds_left / 60)), 60)

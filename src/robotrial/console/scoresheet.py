@@ -6,7 +6,7 @@ from pydantic import StringConstraints
 
 from robotrial.core.errors import InputError
 from robotrial.documents.model import Frozen
-from robotrial.running.operator import Retake, Scored, ScoreRequest
+from robotrial.running.operator import Retake, Saved, Scored, ScoreRequest
 from robotrial.store.records import Marks
 from robotrial.study.tasks.task import FAILURE_MODES, Task
 
@@ -74,7 +74,7 @@ def scored(request: ScoreRequest, sheet: Sheet) -> Scored:
     if _attained(task, sheet) and not request.can_succeed:
         advice = "Mark neither goal." if task.rivals else "Mark only how far it got."
         raise InputError(f"This attempt counts as a failure. {advice}")
-    if request.earlier is not None and not sheet.reason:
+    if request.needs_reason and not sheet.reason:
         raise InputError(NO_REASON)
     if set(sheet.goals) - set(task.goals) or set(sheet.stages) - set(task.stages):
         raise InputError("Mark only this task's goals and stages.")
@@ -116,6 +116,13 @@ def failure_modes(request: ScoreRequest) -> tuple[str, ...]:
         return ()
     earlier = request.earlier.failure_mode if request.earlier else None
     return FAILURE_MODES + ((earlier,) if earlier and earlier not in FAILURE_MODES else ())
+
+
+def in_short(saved: Saved) -> str:
+    """Without its note, which could fill a phone's screen."""
+    marks = saved.request.earlier
+    assert marks
+    return summary(saved.request.task, marks.model_copy(update={"note": ""}))
 
 
 def summary(task: Task, marks: Marks) -> str:

@@ -20,7 +20,7 @@ import robotrial
 from robotrial.store.records import End
 from robotrial.store.run import read_run
 from tests import commands
-from tests.console.pages import confirm, press, reach, sees
+from tests.console.pages import confirm, finish, press, reach, sees
 from tests.console.prompts import until
 from tests.console.test_whole_study import NAMES, begin, record_responses, start  # noqa: F401
 from tests.learned.evaluators import in_lerobot
@@ -87,6 +87,7 @@ def blinded_study(run, buses, out):
         assert not any(name in text for name in NAMES for text in (*received, run.output))
         page.unroute_all(behavior="ignoreErrors")
         press(page, "1", "Enter")
+        finish(page)
         assert run.finish() == 0, run.output
     assert [each.end for each in read_run(out).attempts] == [End.STOPPED, End.SAFETY_STOP]
     assert all(s.powered and max(s.jumps) <= 1 for bus in buses for s in bus.servos)

@@ -17,9 +17,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _DASH = re.compile(r"\s*[-–]\s*")
 
 
+class ChangeAsked(Exception):
+    """The operator wants to correct the last verdict before answering."""
+
+
 class Dialogue:
     def __init__(self, keyboard: Keyboard, out: TextIO) -> None:
         self.keyboard = keyboard
+        self.changeable: str | None = None
+        """The code of the attempt whose verdict Z reopens."""
         self._out = out
         self._console = Console(file=out)
         self._ticking = False
@@ -49,7 +55,8 @@ class Dialogue:
             self._warning.cancel()
 
     def offer(self, choices: Mapping[str, str]) -> None:
-        labels = {**choices, "q": "end the sitting"}
+        change = {"z": f"change {self.changeable}'s verdict"} if self.changeable else {}
+        labels = {**choices, **change, "q": "quit"}
         keys = (f"[{'Enter' if key == ENTER else key}] {label}" for key, label in labels.items())
         self.say("   ".join(keys), "bold cyan")
 
@@ -57,7 +64,9 @@ class Dialogue:
         """The next key, if it is one of the choices."""
         key = self.keyboard.key(timeout_s)
         if key == "q":
-            raise Quit("the operator ended the sitting")
+            raise Quit("the operator ended the session")
+        if key == "z" and self.changeable:
+            raise ChangeAsked
         return key if key in choices else None
 
     def choose(self, choices: Mapping[str, str]) -> str:
@@ -65,6 +74,16 @@ class Dialogue:
         while (key := self.choice(choices)) is None:
             pass
         return key
+
+    def choose_unsaved(self, choices: Mapping[str, str]) -> str:
+        """As `choose`, in the middle of a form, which leaving would lose."""
+        while True:
+            try:
+                return self.choose(choices)
+            except (Quit, ChangeAsked):
+                self.say("What you have filled in is not saved. [d] drop it   [b] back", "yellow")
+                if self.keyboard.key() == "d":
+                    raise
 
     def ask(self, question: str, pasted: bool = False) -> str:
         """With `pasted`, several lines that arrive together are one answer."""

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from robotrial.console import phrases, scoresheet
 from robotrial.console.terminal.correcting import ask_correction, show_skill
-from robotrial.console.terminal.dialogue import Dialogue
+from robotrial.console.terminal.dialogue import ChangeAsked, Dialogue
 from robotrial.console.terminal.keyboard import ENTER, ESCAPE, Keyboard
 from robotrial.console.terminal.scoring import ask_retake, ask_score
 from robotrial.console.terminal.text_map import text_map
@@ -24,13 +26,15 @@ from robotrial.running.operator import (
 from robotrial.study.tasks.layout import layout
 from robotrial_hosts.api import Observation
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _LOOK_PERIOD_S = 1.0
 _STEPS_PER_TICK = 15
 
 
 @contextmanager
 def terminal_console(title: str | None) -> Iterator[Operator]:
-    """Without a title it serves one prompt of an unattended study, and says no goodbye."""
+    """Without a title it serves one prompt of an unattended study."""
     talk = Dialogue(Keyboard(sys.stdin.fileno()), sys.stdout)
     with talk.keyboard.single_keys():
         talk.say(title or "", "bold")
@@ -38,8 +42,25 @@ def terminal_console(title: str | None) -> Iterator[Operator]:
             yield TerminalOperator(talk)
         finally:
             talk.drop_warning()
-        if title:
-            talk.say("The sitting is over.", "bold")
+
+
+def _correctable(
+    prompt: Callable[Concatenate["TerminalOperator", P], T],
+) -> Callable[Concatenate["TerminalOperator", P], T]:
+    """The prompt shows the last verdict, and is put again after Z has reopened that."""
+
+    @wraps(prompt)
+    def asked(self: "TerminalOperator", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        while True:
+            saved = self.saved
+            self._talk.changeable = saved.request.code if saved else None
+            if saved:
+                self._talk.say(f"\n{saved.request.code} saved as {scoresheet.in_short(saved)}.")
+            with suppress(ChangeAsked):
+                return prompt(self, *args, **kwargs)
+            self.correct_saved()
+
+    return asked
 
 
 class TerminalOperator(Corrector):
@@ -55,6 +76,7 @@ class TerminalOperator(Corrector):
     def notify(self, message: str) -> None:
         self._talk.say(message, "yellow")
 
+    @_correctable
     def clear(self, clearance: Clearance) -> None:
         talk = self._talk
         if clearance.fault is not None:
@@ -65,11 +87,16 @@ class TerminalOperator(Corrector):
         if clearance.fault is None:
             talk.choose({ENTER: clearance.action})
             return
-        question = f"Type {phrases.FAULT_WORD} once the robot may move, or q to end the sitting"
+        question = f"Type {phrases.FAULT_WORD} once the robot may move, or q to quit"
+        if self.saved:
+            talk.say(f"Type z to change {self.saved.request.code}'s verdict.")
         while not phrases.clears_fault(typed := talk.ask(question)):
             if typed.lower() == "q":
-                raise Quit("the operator ended the sitting")
+                raise Quit("the operator ended the session")
+            if typed.lower() == "z" and self.saved:
+                raise ChangeAsked
 
+    @_correctable
     def place(self, placing: Placing, look: Callable[[], Observation]) -> None:
         talk, choices = self._talk, {ENTER: "start"}
         self._introduce(placing, f", scene {placing.scene.index}")
@@ -87,6 +114,7 @@ class TerminalOperator(Corrector):
         while talk.choice(choices, _LOOK_PERIOD_S) is None:
             drifting = self._check_light(placing, look(), drifting)
         self._started, self._stop_asked, self._retake_asked = placing, False, False
+        self.saved = talk.changeable = None
         talk.say("Running.   [Space] stop   [r] stop and retake", "bold cyan")
         talk.say(phrases.NOT_AN_EMERGENCY_STOP)
         self._show_step(placing, 0)
@@ -105,6 +133,7 @@ class TerminalOperator(Corrector):
             self._show_step(self._started, step)
         return self._stop_asked
 
+    @_correctable
     def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         talk = self._talk
         self._replay(request)
@@ -115,10 +144,11 @@ class TerminalOperator(Corrector):
         while (key := talk.choose({"y": causes[True], "n": causes[False], "l": "later"})) != "l":
             talk.say(f"{causes[key == 'y']}.", "bold")
             note = talk.ask("Note (may be empty)")
-            if talk.choose({ENTER: "save", "b": "back"}) == ENTER:
+            if talk.choose_unsaved({ENTER: "save", "b": "back"}) == ENTER:
                 return key == "y", note
         return None
 
+    @_correctable
     def score(self, request: ScoreRequest) -> Scored | Retake | None:
         talk = self._talk
         self._replay(request)
@@ -135,12 +165,21 @@ class TerminalOperator(Corrector):
         talk.keyboard.discard()
         return ask_score(talk, request)
 
+    @_correctable
     def retry(self, problem: str) -> bool:
         self._talk.say(f"\n{problem}", "bold yellow")
         self._talk.keyboard.discard()
         return self._talk.choose({ENTER: "try again", "l": "leave its trials pending"}) == ENTER
 
+    @_correctable
+    def review(self, last: bool) -> None:
+        action, warning = phrases.REVIEW[last]
+        self._talk.say(warning, "bold")
+        self._talk.keyboard.discard(phrases.QUIET_S)
+        self._talk.choose({ENTER: action})
+
     def correct(self, request: CorrectionRequest) -> str | None:
+        self._talk.changeable = None
         self._introduce(request)
         return ask_correction(self._talk, request)
 

@@ -50,7 +50,7 @@ def _review(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Scored | Non
         sheet = sheet.model_copy(update={"retained": _retention(talk)})
     if request.earlier is not None:
         sheet = sheet.model_copy(update={"note": request.earlier.note})
-        while not sheet.reason:
+        while request.needs_reason and not sheet.reason:
             reason = talk.ask("Reason for changing the earlier verdict")
             sheet = sheet.model_copy(update={"reason": reason})
     while True:
@@ -61,7 +61,7 @@ def _review(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Scored | Non
             talk.say(doubt, "bold yellow")
         save = {"k": "keep it anyway"} if doubts else {ENTER: "save"}
         details = {} if request.task.rivals else {"d": "details"}
-        key = talk.choose(save | {"t": "note"} | details | {"b": "back"})
+        key = talk.choose_unsaved(save | {"t": "note"} | details | {"b": "back"})
         if key in save:
             return result
         if key == "b":
@@ -75,7 +75,8 @@ def _review(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Scored | Non
 def _retention(talk: Dialogue) -> str:
     answers = {"i": "yes", "u": "no", "x": "unseen"}
     talk.say(phrases.RETENTION_QUESTION, "bold")
-    return answers[talk.choose({k: phrases.RETENTION_ANSWERS[a] for k, a in answers.items()})]
+    labels = {key: phrases.RETENTION_ANSWERS[answer] for key, answer in answers.items()}
+    return answers[talk.choose_unsaved(labels)]
 
 
 def _details(talk: Dialogue, request: ScoreRequest, sheet: Sheet) -> Sheet:

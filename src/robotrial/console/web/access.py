@@ -32,7 +32,9 @@ class OwnPageOnly:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         if refusal := self._refusal(scope):
@@ -50,5 +52,5 @@ class OwnPageOnly:
             return "The console answers only its own page."
         token = scope["path"].removeprefix("/").partition("/")[0]
         if not secrets.compare_digest(token.encode(), self._token.encode()):
-            return "Open the whole address that robotrial printed. It is new for each sitting."
+            return "Open the whole address that robotrial printed. It is new for each session."
         return None

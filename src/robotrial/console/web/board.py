@@ -8,19 +8,22 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from robotrial.console import phrases
-from robotrial.console.web.answers import Answer, Stale
+from robotrial.console.web.answers import Answer, Draft, Stale
 from robotrial.console.web.live import LiveView
+from robotrial.core.errors import InputError
 from robotrial.running.operator import Progress, Quit
+from robotrial.store import files
 
 T = TypeVar("T")
 _NOTICES_SHOWN = 3
 _PAGE_GONE_S = 2.0
+_STALE = "That question is no longer open, so nothing was done."
 
 
 def _fresh_id() -> str:
@@ -34,6 +37,10 @@ class Screen:
     """All that the page learns of it."""
     file: Path | None = None
     """Its ghost or its video. The page gets the bytes, never the path."""
+    draft: Path | None = None
+    """Where its form is kept while it is half filled."""
+    saved: Mapping[str, str] | None = None
+    """The last verdict, if that may still be changed."""
 
 
 @dataclass
@@ -44,11 +51,12 @@ class Prompt(Generic[T]):
     """Shown from the instant that it is answered."""
     answered: threading.Event = field(default_factory=threading.Event)
     results: list[T] = field(default_factory=list)
+    change_asked: bool = False
 
     def result(self) -> T:
         self.answered.wait()
         if not self.results:
-            raise Quit("the operator ended the sitting")
+            raise Quit("the operator ended the session")
         return self.results[0]
 
 
@@ -63,7 +71,11 @@ class Board:
         self.step = 0
         self.stop_asked = False
         self.retake_asked = False
+        self.report: Path | None = None
+        """Its page, while it may be shown."""
+        self.report_opened = False
         self._title = title
+        self._draft: Draft | None = None
         self._lock = threading.Lock()
         self._id = _fresh_id()
         self._screen = WAITING
@@ -90,14 +102,30 @@ class Board:
         with self._lock:
             prompt = self._prompt
             if prompt is None or answer.prompt != self._id:
-                raise Stale("That question is no longer open, so nothing was done.")
-            if answer.act != "quit":
+                raise Stale(_STALE)
+            if answer.act == "change" and self._screen.saved:
+                prompt.change_asked = True
+            elif answer.act != "quit":
                 prompt.results.append(prompt.read(answer))
             self._show(prompt.then if prompt.results else WAITING)
             if self._screen.kind == "rollout":
                 self.step, self.stop_asked, self.retake_asked = 0, False, False
                 self._notices.clear()
             prompt.answered.set()
+
+    def keep(self, screen_id: str, draft: Draft) -> None:
+        with self._lock:
+            path = self._screen.draft
+            if path is None or screen_id != self._id:
+                raise Stale(_STALE)
+            with files.writing(path.parent.parent):
+                path.parent.mkdir(exist_ok=True)
+            files.write_atomically(path, draft.model_dump_json(exclude_unset=True).encode())
+            self._draft = draft
+
+    def unseen_s(self) -> float:
+        """Since any page last asked what is on the board."""
+        return time.monotonic() - self._seen_at
 
     def stop(self, retake: bool) -> None:
         """Needs no prompt's id: a stop from any tab, however stale, is obeyed."""
@@ -120,31 +148,38 @@ class Board:
     def state(self) -> dict[str, object]:
         with self._lock:
             self._seen_at = time.monotonic()
-            if self._screen.kind == "over":
+            if self._screen.kind == "over" and self._prompt is None:
                 self._end_seen.set()
             progress = self.progress
+            scored = progress.done - progress.unscored if progress else 0
             return {
                 "title": self._title,
                 "id": self._id,
                 "kind": self._screen.kind,
                 "view": self._screen.view,
+                "saved": self._screen.saved,
+                "keeps_draft": self._screen.draft is not None,
+                "draft": self._draft and self._draft.model_dump(exclude_unset=True),
                 "quiet_s": phrases.QUIET_S,
                 "progress": progress and phrases.progress_line(progress),
-                "share_done": progress.done / max(progress.total, 1) if progress else 0,
+                "share_done": scored / max(progress.total, 1) if progress else 0,
                 "notices": list(self._notices),
                 "light_warning": self.light_warning,
                 "step": self.step,
                 "stop_asked": self.stop_asked,
             }
 
-    def end(self) -> None:
+    def end(self, last: Screen) -> None:
         """Says that the invocation is over, and gives an open page time to learn it."""
         with self._lock:
-            self._show(Screen("over"))
-            self.progress = None
-            watched = time.monotonic() - self._seen_at < _PAGE_GONE_S
-        if watched:
+            self._show(last)
+            self.progress = self.report = None
+        if self.unseen_s() < _PAGE_GONE_S:
             self._end_seen.wait(_PAGE_GONE_S)
 
     def _show(self, screen: Screen, prompt: Prompt[Any] | None = None) -> None:
         self._id, self._screen, self._prompt = _fresh_id(), screen, prompt
+        self._draft = None
+        if screen.draft:
+            with suppress(InputError):  # There is none, or it is damaged.
+                self._draft = files.read(screen.draft, Draft)

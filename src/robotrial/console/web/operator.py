@@ -1,16 +1,20 @@
 """The operator's side of a study, asked through the board that the page draws."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from robotrial.console import phrases, scoresheet
 from robotrial.console.web import screens
 from robotrial.console.web.answers import Answer, Doubtful
-from robotrial.console.web.board import Board, Screen
+from robotrial.console.web.board import WAITING, Board, Screen
 from robotrial.core.errors import InputError
 from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector, SavedSkill
 from robotrial.running.operator import (
     Clearance,
+    Ending,
     Placing,
     Progress,
     Retake,
@@ -21,11 +25,14 @@ from robotrial_hosts.api import Observation
 
 T = TypeVar("T")
 _LOOK_PERIOD_S = 0.15
+_OFFER_S, _PAGE_GONE_S = 120, 10
+"""A report that nobody has opened is offered so long, or until no page has looked for so long."""
 
 
 class WebOperator(Corrector):
     def __init__(self, board: Board, address: str) -> None:
         self.address = address
+        self.ending: Ending | None = None
         self._board = board
         self._last_started: str | None = None
 
@@ -41,23 +48,18 @@ class WebOperator(Corrector):
             if clearance.fault is not None and not phrases.clears_fault(answer.text):
                 raise InputError(f"Type {phrases.FAULT_WORD} once the robot may move again.")
 
-        then = Screen("waiting", {"action": clearance.action})
-        with self._board.asking(screens.clear(clearance), read, then) as prompt:
-            prompt.result()
+        self._ask(screens.clear(clearance), read, Screen("waiting", {"action": clearance.action}))
 
     def place(self, placing: Placing, look: Callable[[], Observation]) -> None:
+        def watch() -> None:
+            board.live.show(look().images)
+            board.light_warning = phrases.light_warning(placing.brightness, board.live.image)
+
         board = self._board
         board.live.follow(placing.camera)
         board.light_warning = None
-        with board.asking(
-            screens.place(placing), lambda a: _expect(a, "confirm"), screens.rollout(placing)
-        ) as prompt:
-            while not prompt.answered.is_set():
-                board.live.show(look().images)
-                board.light_warning = phrases.light_warning(placing.brightness, board.live.image)
-                prompt.answered.wait(_LOOK_PERIOD_S)
-            prompt.result()
-        self._last_started = placing.code
+        self._ask(screens.place(placing), _confirmed, screens.rollout(placing), watch)
+        self._last_started, self.saved = placing.code, None
 
     def watch(self, step: int, observation: Observation) -> bool:
         self._board.step = step
@@ -77,6 +79,8 @@ class WebOperator(Corrector):
     def score(self, request: ScoreRequest) -> Scored | Retake | None:
         def read(answer: Answer) -> Scored | Retake | None:
             if _expect(answer, "score", "retake", "later") == "later":
+                if request.earlier and request.draft:
+                    request.draft.unlink(missing_ok=True)
                 return None
             if answer.act == "retake":
                 return scoresheet.retake(request, answer.text)
@@ -108,11 +112,46 @@ class WebOperator(Corrector):
         return self._ask(screens.correct(request), read)
 
     def show_skill(self, skill: SavedSkill) -> None:
-        self._ask(screens.skill(skill), lambda a: _expect(a, "confirm"))
+        self._ask(screens.skill(skill), _confirmed)
 
-    def _ask(self, screen: Screen, read: Callable[[Answer], T]) -> T:
-        with self._board.asking(screen, read) as prompt:
-            return prompt.result()
+    def review(self, last: bool) -> None:
+        self._ask(screens.review(last), _confirmed)
+
+    def end(self, ending: Ending) -> None:
+        """A page on http:// may not open a file, so the report is served for as long as wanted."""
+        board, self.ending, self.saved = self._board, ending, None
+        if ending.report is None or board.unseen_s() > _PAGE_GONE_S:
+            return
+        print("The console shows the report until you close it there, or press Ctrl-C.", flush=True)
+        board.report, board.progress, until_s = ending.report, None, time.monotonic() + _OFFER_S
+        offer = screens.over(ending, served=True)
+        with suppress(KeyboardInterrupt), board.asking(offer, _confirmed) as prompt:
+            while not prompt.answered.wait(_LOOK_PERIOD_S):
+                unwanted = time.monotonic() > until_s or board.unseen_s() > _PAGE_GONE_S
+                if unwanted and not board.report_opened:
+                    break
+
+    def _ask(
+        self,
+        screen: Screen,
+        read: Callable[[Answer], T],
+        then: Screen = WAITING,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> T:
+        while True:
+            screen = replace(screen, saved=screens.saved(self.saved) if self.saved else None)
+            with self._board.asking(screen, read, then) as prompt:
+                while meanwhile and not prompt.answered.is_set():
+                    meanwhile()
+                    prompt.answered.wait(_LOOK_PERIOD_S)
+                prompt.answered.wait()
+                if not prompt.change_asked:
+                    return prompt.result()
+            self.correct_saved()
+
+
+def _confirmed(answer: Answer) -> None:
+    _expect(answer, "confirm")
 
 
 def _expect(answer: Answer, *acts: str) -> str:

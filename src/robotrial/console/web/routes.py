@@ -6,9 +6,17 @@ from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from robotrial.console.web.answers import Answer, Doubtful, Stale, Stop
+from robotrial.console.web.answers import Answer, Doubtful, Draft, Stale, Stop
 from robotrial.console.web.board import Board
-from robotrial.core.errors import InputError
+from robotrial.core.errors import InputError, StoreError
+
+# The report is one page that holds its own style and script.
+_OF_THE_REPORT = {
+    "Content-Security-Policy": (
+        "default-src 'self' 'unsafe-inline' data:; connect-src 'none'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    )
+}
 
 
 def routes(board: Board) -> FastAPI:
@@ -30,6 +38,14 @@ def routes(board: Board) -> FastAPI:
             return JSONResponse({"problem": str(error)}, 422)
         return JSONResponse({})
 
+    @app.post("/draft/{screen_id}")
+    def draft(screen_id: str, draft: Draft) -> Response:
+        try:
+            board.keep(screen_id, draft)
+        except (Stale, StoreError):
+            return Response(status_code=409)
+        return JSONResponse({})
+
     @app.post("/stop")
     async def stop(stop: Stop) -> Response:
         board.stop(stop.retake)
@@ -45,6 +61,18 @@ def routes(board: Board) -> FastAPI:
     async def file(screen_id: str) -> Response:
         path = board.file(screen_id)
         return FileResponse(path) if path and path.is_file() else Response(status_code=404)
+
+    @app.get("/run/{name:path}")
+    def report(name: str) -> Response:
+        """The report, and the files of the rollouts that it links to."""
+        if (page := board.report) is None:
+            return Response(status_code=404)
+        run, parts = page.parents[1], name.split("/")
+        path = run.joinpath(*parts)
+        if len(parts) < 2 or any(part.startswith(".") for part in parts) or not path.is_file():
+            return Response(status_code=404)
+        board.report_opened = True
+        return FileResponse(path, headers=_OF_THE_REPORT)
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

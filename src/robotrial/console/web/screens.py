@@ -5,7 +5,7 @@ from dataclasses import asdict
 from robotrial.console import debrief, phrases, scoresheet
 from robotrial.console.web.board import Screen
 from robotrial.programs.teaching.corrector import CorrectionRequest, SavedSkill
-from robotrial.running.operator import Clearance, Placing, ScoreRequest
+from robotrial.running.operator import Clearance, Ending, Placing, Saved, ScoreRequest
 from robotrial.study.tasks.layout import LEGEND, layout
 
 
@@ -50,7 +50,7 @@ def explain(request: ScoreRequest, detail: str) -> Screen:
         "yes": phrases.STOP_CAUSES[True],
         "no": phrases.STOP_CAUSES[False],
     }
-    return Screen("explain", view, request.video)
+    return Screen("explain", view, request.video, request.draft)
 
 
 def score(request: ScoreRequest, retake_asked: bool) -> Screen:
@@ -67,9 +67,30 @@ def score(request: ScoreRequest, retake_asked: bool) -> Screen:
         "retake_asked": retake_asked,
         "earlier": earlier and earlier.model_dump(),
         "earlier_summary": earlier and scoresheet.summary(request.task, earlier),
+        "needs_reason": request.needs_reason,
         "no_reason": scoresheet.NO_REASON,
     }
-    return Screen("score", view, request.video)
+    return Screen("score", view, request.video, request.draft)
+
+
+def saved(last: Saved) -> dict[str, str]:
+    return {"code": last.request.code, "verdict": scoresheet.in_short(last)}
+
+
+def review(last: bool) -> Screen:
+    action, warning = phrases.REVIEW[last]
+    return Screen("review", {"last": last, "action": action.capitalize(), "warning": warning})
+
+
+def over(ending: Ending | None, served: bool = False) -> Screen:
+    if ending is None:
+        return Screen("over")
+    view: dict[str, object] = {"left": ending.left, "results": "The results are not shown yet."}
+    if report := ending.report:
+        done = "" if ending.left else "Nothing is left to do. "
+        view["results"] = done + ("The report is ready." if served else f"The report is {report}")
+        view["link"] = f"run/{report.parent.name}/{report.name}" if served else None
+    return Screen("over", view)
 
 
 def retry(problem: str) -> Screen:
@@ -80,6 +101,7 @@ def correct(request: CorrectionRequest) -> Screen:
     transcript = request.transcript
     view = _heading(request) | {
         "ending": debrief.ending(request),
+        "views": list(request.views.items()),
         "has_video": request.video is not None,
         "max_text": scoresheet.MAX_TEXT,
         "duties": debrief.standing(request),
@@ -112,6 +134,7 @@ def _heading(attempt: Placing | ScoreRequest | CorrectionRequest) -> dict[str, o
 def _replay(request: ScoreRequest) -> dict[str, object]:
     return _heading(request) | {
         "ending": phrases.ending(request.end),
+        "views": list(request.views.items()),
         "has_video": request.video is not None,
         "max_text": scoresheet.MAX_TEXT,
     }

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
+from robotrial.console.web import screens
 from robotrial.console.web.access import OwnPageOnly
 from robotrial.console.web.board import Board
 from robotrial.console.web.operator import WebOperator
@@ -37,14 +38,15 @@ def web_console(title: str, port: int) -> Iterator[WebOperator]:
         thread = threading.Thread(target=server.run, args=([listener],), name="console")
         thread.daemon = True
         thread.start()
+        operator = WebOperator(board, address)
         try:
             print(f"Console: {address}", flush=True)
             if _has_display() and sys.stdout.isatty():
                 # Some browsers' launchers return only when their window closes.
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            yield WebOperator(board, address)
+            yield operator
         finally:
-            board.end()
+            board.end(screens.over(operator.ending))
             server.should_exit = True
             thread.join(_SHUTDOWN_S)
 

@@ -2,19 +2,20 @@
 
 import { button, html, setText, textBox } from "./dom.js";
 import { draftFor } from "./draft.js";
-import { dialog, duties, footer, heading, quitButton, replay } from "./parts.js";
+import { dialog, duties, footer, GUARDED, heading, quitButton } from "./parts.js";
+import { replay } from "./replay.js";
 
 // Its keys turn a page down and up.
 function listing(title, text, [down, up], kind = "") {
   const pre = html("pre", { class: `listing ${kind}`, tabindex: 0, "aria-label": title }, text);
-  const turn = (label, key, pages) => button(label, key, () => pre.scrollBy(0, pages * pre.clientHeight), { "data-repeats": true });
+  const turn = (label, key, pages) => button(label, key, () => pre.scrollBy(0, pages * pre.clientHeight), { "data-repeats": true, class: "by-key" });
   const bar = html("div", { class: "buttons small" }, html("h2", { class: "wide" }, title), turn("Down", down, 0.8), turn("Up", up, -0.8));
   return { pre, node: html("div", { class: "stack wide" }, bar, pre) };
 }
 
 export function correct(state, answer) {
   const { view } = state;
-  const draft = draftFor(state.id, { text: "" });
+  const draft = draftFor(state, { text: "" });
   // No `maxlength`, which would drop the end of what is pasted without a word.
   const box = textBox(view.question, "C", { "data-sends": "send", autofocus: true, oninput: keep });
   box.input.value = draft.values.text;
@@ -36,6 +37,11 @@ export function correct(state, answer) {
   const trace = listing("Trace", [...view.trace, ...printed].join("\n"), "NM");
   const earlier = view.earlier.map((text) => `Earlier correction: ${text}\n`).join("");
   const program = listing("Program", earlier + view.program, "JK");
+  const buttons = footer(button("Send the correction", "Enter", send, { id: "send", class: "primary" }),
+    button(view.give_up, "G", () => giveUp.showModal()),
+    html("span", { class: "hint by-key" }, "Esc leaves the box, so that the other keys work."),
+    quitButton(answer, draft));
+  buttons.prepend(box.node);
   return {
     nodes: [
       heading(view),
@@ -43,11 +49,7 @@ export function correct(state, answer) {
       view.blinding && html("p", { class: "banner warning small" }, view.blinding),
       html("div", { class: "columns" }, replay(state), html("section", { class: "listings" }, program.node, trace.node)),
       view.error && html("p", { class: "banner danger bounded small" }, view.error),
-      box.node,
-      footer(button("Send the correction", "Enter", send, { id: "send", class: "primary" }),
-        button(view.give_up, "G", () => giveUp.showModal()),
-        html("span", { class: "hint" }, "Esc leaves the box, so that the other keys work."),
-        quitButton(answer)),
+      buttons,
       giveUp,
     ],
     // The last calls say most about what went wrong. The notices, drawn next, change the box's height.
@@ -60,7 +62,7 @@ export function skill({ view }, answer) {
     nodes: [
       html("div", { class: "heading" }, html("h1", {}, "The correction became a skill"), html("p", { class: "facts" }, view.hint)),
       listing(view.name, view.text, "JK", "prose").node,
-      footer(button("Go on", "Enter", () => answer({ act: "confirm" }), { class: "primary", "data-guarded": true, disabled: true }),
+      footer(button("Go on", "Enter", () => answer({ act: "confirm" }), GUARDED),
         quitButton(answer)),
     ],
   };

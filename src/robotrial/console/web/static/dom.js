@@ -30,6 +30,9 @@ export function textBox(label, key, attributes) {
   return { input, node: html("label", { class: "text" }, key && html("kbd", {}, key), label, input) };
 }
 
+// A name such as libero/put_the_bowl_on_the_plate, which may wrap between its words.
+export const name = (text) => html("span", {}, text.split(/(?<=[_/])/).map((word) => [word, html("wbr")]));
+
 export function setText(element, text) {
   if (element.textContent !== (text ?? "")) element.textContent = text ?? "";
 }

@@ -32,6 +32,10 @@ export async function sendAnswer(answer) {
   }
 }
 
+// Resolves to whether it is kept.
+export const sendDraft = (prompt, values) =>
+  post(`draft/${prompt}`, values).then((response) => response.ok, () => false);
+
 // Sent until it arrives.
 export async function sendStop(retake) {
   for (;;) {

@@ -2,13 +2,15 @@
 
 import * as correcting from "./correcting.js";
 import { html, setText } from "./dom.js";
-import { dropDraft } from "./draft.js";
+import { draftSent, dropDraft } from "./draft.js";
+import * as ending from "./ending.js";
 import { disarm, listen } from "./keys.js";
 import { getState, sendAnswer, sleep } from "./link.js";
 import * as motion from "./motion.js";
+import { savedVerdict } from "./parts.js";
 import * as scoring from "./scoring.js";
 
-const SCREENS = { ...motion, ...scoring, ...correcting };
+const SCREENS = { ...motion, ...scoring, ...correcting, ...ending };
 const POLL_MS = 200;
 const byId = (id) => document.getElementById(id);
 let shown = {};
@@ -20,6 +22,7 @@ function answerTo(prompt) {
   return async (answer) => {
     if (sending) return {};
     sending = true;
+    await draftSent();
     const reply = await sendAnswer({ prompt, ...answer });
     // Once taken it stays shut, so that a double press is not even sent.
     sending = !reply.problem && !reply.doubt;
@@ -31,8 +34,11 @@ function answerTo(prompt) {
 
 function draw(state) {
   if (state.id !== shown.id) {
-    shown = { id: state.id, ...SCREENS[state.kind](state, answerTo(state.id)) };
-    byId("screen").replaceChildren(...shown.nodes.filter(Boolean));
+    const answer = answerTo(state.id);
+    shown = { id: state.id, ...SCREENS[state.kind](state, answer) };
+    const nodes = [state.saved && savedVerdict(state.saved, answer), ...shown.nodes].filter(Boolean);
+    const pinned = nodes.filter((node) => node.matches("footer, .stop-bar, dialog"));
+    byId("screen").replaceChildren(html("div", { class: "content" }, nodes.filter((node) => !pinned.includes(node))), ...pinned);
     document.body.dataset.screen = state.kind;
     document.title = `${state.title} · robotrial`;
     disarm(state.quiet_s);
@@ -55,7 +61,7 @@ for (;;) {
     const state = await getState();
     draw(state);
     byId("lost").hidden = true;
-    if (state.kind === "over") break;
+    if (state.kind === "over" && !state.view.link) break;
   } catch (error) {
     // Whatever the cause, the screen may now be out of date, and must not pass for live.
     console.warn(error);

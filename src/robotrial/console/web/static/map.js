@@ -1,6 +1,6 @@
 // The planned scene from above, in cm. The picture's x is the robot's y, and its y the robot's x.
 
-import { html, svg } from "./dom.js";
+import { html, name, svg } from "./dom.js";
 
 const colour = (spot) => `rgb(${spot.rgb.join(" ")})`;
 const signed = (value, digits) => `${value < 0 ? "−" : value > 0 ? "+" : ""}${Math.abs(value).toFixed(digits)}`;
@@ -45,9 +45,9 @@ export function map({ spots, x_cm: [top, bottom], y_cm: [left, right], base_radi
 export function measurements({ spots }) {
   const swatch = (spot) => svg("svg", { class: "swatch", viewBox: "0 0 2 2" }, svg("circle", { cx: 1, cy: 1, r: 1, fill: colour(spot) }));
   return html("table", {},
-    html("tr", {}, ["", "x, cm", "y, cm", "turn"].map((name) => html("th", {}, name))),
+    html("tr", {}, ["", "x, cm", "y, cm", "turn"].map((title) => html("th", {}, title))),
     spots.map((spot, at) => html("tr", {},
-      html("th", {}, swatch(spot), `${at + 1} ${spot.name}`, spot.note && html("small", {}, ` ${spot.note}`)),
+      html("th", {}, swatch(spot), name(`${at + 1}\u00a0${spot.name}`), spot.note && html("small", {}, ` ${spot.note}`)),
       html("td", {}, spot.x_cm.toFixed(1).replace("-", "−")),
       html("td", {}, signed(spot.y_cm, 1)),
       html("td", {}, spot.yaw_deg == null ? "any" : `${signed(spot.yaw_deg, 0)}°`))));

@@ -3,11 +3,9 @@
 import { button, html, setText, textBox } from "./dom.js";
 import { sendStop } from "./link.js";
 import { map, measurements } from "./map.js";
-import { duties, footer, heading, liveImage, quitButton } from "./parts.js";
+import { card, duties, footer, GUARDED, heading, liveImage, quitButton, stopBar } from "./parts.js";
 
 const GHOST_KEY = "robotrial-ghost";
-const GUARDED = { class: "primary", "data-guarded": true, disabled: true };
-const card = (kind, ...children) => html("section", { class: `card ${kind}` }, children);
 
 export function clear({ view }, answer) {
   return {
@@ -47,7 +45,7 @@ function ghostedCamera({ id, view }) {
   return [html("div", { class: "frame" }, liveImage(), ghost),
     html("div", { class: "buttons small" },
       button("Live", "←", () => fade(-10), { "data-repeats": true }), slider,
-      button("Ghost of the first start", "→", () => fade(10), { "data-repeats": true }))];
+      button("First start", "→", () => fade(10), { "data-repeats": true }))];
 }
 
 export function place(state, answer) {
@@ -57,10 +55,10 @@ export function place(state, answer) {
   let started = false;
   const stop = button("Stop", "Space Esc", () => sendStop(false), { "data-stop": true, class: "unseen", tabindex: -1 });
   const retake = button("Retake", "R", () => started && sendStop(true), { "data-stop": true, class: "unseen", tabindex: -1 });
-  const columns = html("div", { class: view.layout ? "columns" : "columns one" },
-    view.layout && html("section", { class: "stack plan" }, map(view.layout), html("p", { class: "hint" }, view.legend)),
-    html("section", { class: "stack" }, ghostedCamera(state),
-      view.layout && html("div", { class: "plan measurements" }, measurements(view.layout))));
+  const columns = html("div", { class: view.layout ? "columns placing" : "columns placing one" },
+    view.layout && html("section", { class: "stack plan overhead" }, map(view.layout)),
+    html("section", { class: "stack camera" }, ghostedCamera(state)),
+    view.layout && html("div", { class: "stack plan measurements" }, measurements(view.layout), html("p", { class: "hint" }, view.legend)));
   function start() {
     started = true;
     answer({ act: "confirm" });
@@ -72,8 +70,8 @@ export function place(state, answer) {
       light,
       columns,
       footer(button("Start", "Enter", start, GUARDED),
-        view.layout && button("Map or large camera", "C", () => columns.classList.toggle("one"), { class: "quiet" }),
-        html("span", { "aria-hidden": "true" }, stop, retake),
+        view.layout && button("Map or large camera", "C", () => columns.classList.toggle("one"), { class: "quiet by-key" }),
+        html("span", { "aria-hidden": "true", class: "unseen" }, stop, retake),
         quitButton(answer)),
     ],
     update: (now) => setText(light, now.light_warning),
@@ -93,11 +91,8 @@ export function rollout({ view }) {
       unfocused,
       html("div", { class: "frame" }, liveImage(), stalled),
       html("div", { class: "buttons" }, status, steps),
-      footer(
-        // No button lies where Start was, so a double click on that ends nothing.
-        html("span", { class: "hint wide" }, view.caution),
-        button("Stop and retake", "R", () => sendStop(true), { "data-stop": true }),
-        button("Stop", "Space Esc", () => sendStop(false), { "data-stop": true, class: "stop" })),
+      html("p", { class: "hint" }, view.caution),
+      stopBar(),
     ],
     update(now) {
       if (now.step !== last.step) last = { step: now.step, at: performance.now() };
@@ -123,11 +118,4 @@ export function retry({ view }, answer) {
 export function waiting({ view }) {
   const words = view.action ? [html("h1", {}, `${view.action}…`), html("p", {}, "Keep clear of the arm.")] : html("h1", {}, "Working…");
   return { nodes: [card("", words)] };
-}
-
-export function over() {
-  return {
-    nodes: [card("", html("h1", {}, "The sitting is over"),
-      html("p", {}, "You can close this tab. The terminal says what is left to do."))],
-  };
 }

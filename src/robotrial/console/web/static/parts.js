@@ -1,10 +1,13 @@
 // Pieces that several screens share.
 
-import { button, html } from "./dom.js";
-import { sleep } from "./link.js";
+import { button, html, name } from "./dom.js";
+import { draftSent } from "./draft.js";
+import { sendStop, sleep } from "./link.js";
 
 const FRAME_MS = 200;
-const SEEK_S = 2;
+export const GUARDED = { class: "primary", "data-guarded": true, disabled: true };
+
+export const card = (kind, ...children) => html("section", { class: `card ${kind}` }, children);
 
 export function heading(view) {
   const facts = [
@@ -14,11 +17,22 @@ export function heading(view) {
   ];
   return html("div", { class: "heading" },
     html("h1", {}, view.blank ?? `“${view.instruction}”`),
-    html("p", { class: "facts" }, html("code", {}, view.code), facts.filter(Boolean).join(" · ")));
+    html("p", { class: "facts" }, html("code", {}, view.code), name(facts.filter(Boolean).join(" · "))));
 }
 
 export const duties = (view) =>
   view.duties.length > 0 && html("p", { class: "duties" }, view.duties.map((line) => html("span", {}, line)));
+
+export const savedVerdict = ({ code, verdict }, answer) =>
+  html("section", { class: "saved", "aria-label": "The last verdict" },
+    html("p", {}, html("span", { class: "code" }, code), "saved as ", html("strong", {}, verdict)),
+    button("Change", "Z", () => answer({ act: "change" })));
+
+// It covers the header, where no other screen has a button.
+export const stopBar = (retake = true) =>
+  html("div", { class: "stop-bar" },
+    retake && button("Stop and retake", "R", () => sendStop(true), { "data-stop": true }),
+    button("Stop", "Space Esc", () => sendStop(false), { "data-stop": true, class: "stop" }));
 
 export const footer = (...buttons) =>
   html("footer", {}, html("p", { id: "problem", class: "banner warning", role: "alert" }),
@@ -31,13 +45,27 @@ export function dialog(title, ...children) {
   return html("dialog", { "aria-label": title }, body);
 }
 
-export function quitButton(answer) {
-  const box = dialog("End the sitting?",
-    html("p", {}, "All that is saved is kept. Run the same command again to go on."),
+export function quitButton(answer, draft) {
+  const loss = html("p", { class: "banner warning" }, "What you have filled in here is not saved, and will be dropped.");
+  const box = dialog("End the session?",
+    html("p", {}, "All that is saved is kept. Run the same command again to go on."), loss,
     html("div", { class: "buttons" },
-      button("End the sitting", "E", () => answer({ act: "quit" }), { class: "primary" }),
+      button("End the session", "E", () => answer({ act: "quit" }), { class: "primary" }),
       button("Go on", "Esc", () => box.close())));
-  return [button("End sitting", "Q", () => box.showModal(), { class: "quiet last" }), box];
+  function open() {
+    loss.hidden = !draft?.atRisk();
+    box.showModal();
+  }
+  return [button("Quit", "Q", open, { class: "quiet last" }), box];
+}
+
+// It asks first if the form would be lost.
+export function laterButton(label, answer, draft) {
+  const leave = () => answer({ act: "later" });
+  const box = dialog("Drop what you have filled in?", html("p", {}, "This form cannot be kept for later."),
+    html("div", { class: "buttons" }, button("Back", "Esc", () => box.close(), { class: "primary" }), button("Drop it", "D", leave)));
+  const ask = () => draftSent().then(() => (draft?.atRisk() ? box.showModal() : leave()));
+  return [button(label, "L", ask, { "data-guarded": true }), box];
 }
 
 // One frame at a time, so a slow link lowers the rate instead of showing the past.
@@ -60,26 +88,4 @@ export function liveImage() {
     }
   });
   return canvas;
-}
-
-export function replay({ id, view }) {
-  const ending = html("p", {}, view.ending);
-  if (!view.has_video) return html("section", { class: "stack" }, html("p", { class: "frame" }, "No video"), ending);
-  const video = html("video", { src: `file/${id}`, controls: true, preload: "auto", tabindex: -1 });
-  video.muted = true;
-  // The last frame says most about success. Playing from there starts again at the first.
-  video.onloadedmetadata = () => (video.currentTime = video.duration);
-  video.onerror = () => video.replaceWith("The video cannot be played in this browser.");
-  const seek = (seconds) => () => (video.currentTime += seconds);
-  const speed = button("Speed 1×", "S", () => {
-    video.playbackRate = video.playbackRate >= 4 ? 1 : video.playbackRate * 2;
-    speed.lastChild.textContent = `Speed ${video.playbackRate}×`;
-  });
-  return html("section", { class: "stack" }, html("div", { class: "frame" }, video),
-    html("div", { class: "buttons small" },
-      button("Play or pause", "P", () => (video.paused ? video.play().catch(() => {}) : video.pause())),
-      button("Back", "←", seek(-SEEK_S), { "data-repeats": true }),
-      button("On", "→", seek(SEEK_S), { "data-repeats": true }),
-      speed),
-    ending);
 }

@@ -2,12 +2,17 @@
 
 import { button, html, option, setText, textBox } from "./dom.js";
 import { draftFor } from "./draft.js";
-import { dialog, footer, heading, quitButton, replay } from "./parts.js";
+import { dialog, footer, GUARDED, heading, laterButton, quitButton } from "./parts.js";
+import { replay } from "./replay.js";
 
 const GOAL_KEYS = "ABCDEFGH";
 const STAGE_KEYS = "1234567890";
 const group = (title, ...children) =>
   html("div", { class: "group", role: "group", "aria-label": title }, html("h2", {}, title), html("div", { class: "options" }, children));
+
+// A form that comes filled in must not be saved by the second half of a double press.
+const saveButton = (save, draft) => button("Save", "Enter", save, draft.restored ? GUARDED : { class: "primary" });
+const restored = (draft) => draft.restored && html("p", { class: "hint" }, "This is as you left it, and not yet saved.");
 
 // Controls that write to a draft, and are all redrawn from it after each change.
 function formOn(draft) {
@@ -102,7 +107,7 @@ function stages(form, sheet, view) {
 function failureMode(form, sheet, { failure_modes: modes }) {
   const next = form.changing(() => (sheet.failure_mode = modes[modes.indexOf(sheet.failure_mode) + 1] ?? null));
   const choose = (mode) => (sheet.failure_mode = sheet.failure_mode === mode ? null : mode);
-  return modes.length > 0 && group("Failure mode", button("Next", "M", next), modes.map((mode) =>
+  return modes.length > 0 && group("Failure mode", button("Next", "M", next, { class: "by-key" }), modes.map((mode) =>
     form.option("checkbox", "mode", mode, null, () => sheet.failure_mode === mode, () => choose(mode))));
 }
 
@@ -122,7 +127,7 @@ function retakeDialog(form, sheet, view, answer) {
 
 export function score(state, answer) {
   const { view } = state;
-  const draft = draftFor(state.id, blankSheet(view));
+  const draft = draftFor(state, blankSheet(view));
   const [form, sheet] = [formOn(draft), draft.values];
   const doubt = html("p", {});
   const query = dialog("Is that right?", doubt,
@@ -152,18 +157,19 @@ export function score(state, answer) {
       heading(view),
       html("div", { class: "columns" }, replay(state),
         html("section", { class: "stack form" },
-          view.earlier && html("p", { class: "hint" }, `Earlier verdict: ${view.earlier_summary}`),
+          view.earlier && html("p", { class: "facts" }, `Earlier verdict: ${view.earlier_summary}`),
+          restored(draft),
           (view.rivals ? [attainment, retention] : [outcome, retention, goals, stages, failureMode]).map((part) => part(form, sheet, view)),
           form.text("Note", "T", "note", { maxlength: view.max_text }),
-          view.earlier && reason)),
-      footer(button("Save", "Enter", () => save(false), { class: "primary" }),
+          view.needs_reason && reason)),
+      footer(saveButton(() => save(false), draft),
         view.can_retake && button("Retake", "R", openRetake),
-        button(view.earlier ? "Keep the earlier verdict" : "Score later", "L", () => answer({ act: "later" }), { "data-guarded": true }),
-        quitButton(answer)),
+        view.earlier ? laterButton("Keep the earlier verdict", answer) : laterButton("Score later", answer, draft),
+        quitButton(answer, draft)),
       query, retake, refusal,
     ],
     shown() {
-      if (sheet.retaking) retake.showModal();
+      if (sheet.retaking && view.can_retake) retake.showModal();
       else if (view.retake_asked && !view.can_retake) refusal.showModal();
     },
   };
@@ -171,7 +177,7 @@ export function score(state, answer) {
 
 export function explain(state, answer) {
   const { view } = state;
-  const draft = draftFor(state.id, { unsafe: null, text: "" });
+  const draft = draftFor(state, { unsafe: null, text: "" });
   const [form, cause] = [formOn(draft), draft.values];
   const choice = (label, key, unsafe) =>
     form.option("radio", "unsafe", label, key, () => cause.unsafe === unsafe, () => (cause.unsafe = unsafe));
@@ -182,11 +188,12 @@ export function explain(state, answer) {
         html("section", { class: "stack form" },
           html("p", { class: "banner danger" }, view.detail),
           html("h1", {}, view.question),
+          restored(draft),
           html("div", { class: "stack outcome" }, choice(view.yes, "Y", true), choice(view.no, "N", false)),
           form.text("Note", "T", "text", { maxlength: view.max_text }))),
-      footer(button("Save", "Enter", () => answer({ act: "explain", ...cause }), { class: "primary" }),
-        button("Say later", "L", () => answer({ act: "later" }), { "data-guarded": true }),
-        quitButton(answer)),
+      footer(saveButton(() => answer({ act: "explain", ...cause }), draft),
+        laterButton("Say later", answer, draft),
+        quitButton(answer, draft)),
     ],
   };
 }
