@@ -23,20 +23,19 @@ def judge(
     trial: Trial,
     attempt: Attempt,
     second_rater: bool = False,
-    reversed_: Callable[[], None] = lambda: None,
+    corrected: Callable[[], None] = lambda: None,
 ) -> Attempt:
     """Each answer is on the disk before the next question. The verdict is left open to
-    correction, and `reversed_` is called if one changes its success."""
+    correction, and `corrected` is called after each."""
 
     def save(attempt: Attempt, verdict: Scored, immediate: bool) -> Attempt:
         marks = _marks(trial, request, verdict)
         attempt = writer.score(attempt, marks, verdict.reason, second_rater, immediate)
 
         def correct(again: Scored) -> None:
-            if (corrected := _marks(trial, request, again)) != marks:
+            if _marks(trial, request, again) != marks:
                 save(attempt, again, immediate=True)
-                if corrected.success != marks.success:
-                    reversed_()
+                corrected()
 
         asked = replace(request, earlier=marks, immediate=True, can_retake=False, draft=None)
         operator.saved = Saved(asked, correct)

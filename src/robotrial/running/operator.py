@@ -21,7 +21,7 @@ class Quit(RobotrialError):
 
 
 class Rescored(Quit):
-    """Raised by a prompt during which the last verdict's success was corrected. What it asked for
+    """Raised by a prompt during which the last verdict was corrected. What it asked for
     may no longer be wanted, so the scheduler looks at the run afresh."""
 
 

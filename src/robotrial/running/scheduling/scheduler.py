@@ -6,10 +6,12 @@ now, and the executor where a job is carried out. All that follows from an answe
 
 import math
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from robotrial.core.errors import InputError
-from robotrial.running.operator import Progress
+from robotrial.running.judging import review
+from robotrial.running.operator import Progress, Rescored
 from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.backlog import Backlog, Where
 from robotrial.running.scheduling.executor import Executor, Slot
@@ -33,11 +35,14 @@ def schedule(executor: Executor) -> None:
     writer, finished = executor.writer, False
     try:
         executor.resume()
-        run = writer.run()
-        if run.stopped_early:
-            return
-        pending = [outcome.trial for outcome in run.outcomes() if not outcome.counted]
-        finished = _Scheduler(executor, pending, stopping_rule(run)).run()
+        while True:
+            with suppress(Rescored):
+                run, finished = writer.run(), False
+                if not run.stopped_early:
+                    pending = [outcome.trial for outcome in run.outcomes() if not outcome.counted]
+                    finished = _Scheduler(executor, pending, stopping_rule(run)).run()
+                review(executor.operator, last=True)
+                break
     finally:
         executor.close(discard=finished)
     if finished and run.plan.analysis.stop_early and writer.run().counts()["pending"]:

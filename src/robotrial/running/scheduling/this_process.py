@@ -122,7 +122,7 @@ class ThisProcess(Executor):
 
     def _judge_and_follow(self, trial: Trial, attempt: Attempt, awaiting: bool) -> Attempt:
         if awaiting and self._plan.attended:
-            attempt = judge(self.writer, self.operator, trial, attempt, reversed_=self._reversed)
+            attempt = judge(self.writer, self.operator, trial, attempt, corrected=self._corrected)
         if self._follow_ups and self.operator.saved:
             # Whether anything follows an attempt tells whose it is, so its verdict is final first.
             review(self.operator, last=False)
@@ -131,9 +131,9 @@ class ThisProcess(Executor):
             follow(trial, attempt)
         return attempt
 
-    def _reversed(self) -> None:
-        """The scheduler must start again if it has already heard the verdict."""
-        if self._resumed and not self._follow_ups:
+    def _corrected(self) -> None:
+        """The scheduler must start again if its stopping rule has heard the verdict."""
+        if self._plan.analysis.stop_early and self._resumed and not self._follow_ups:
             self._arrived = False
             raise Rescored
 
