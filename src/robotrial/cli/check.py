@@ -10,8 +10,8 @@ from robotrial.cli.arguments import Replace, StudyFile
 from robotrial.cli.exits import Exit
 
 _CONNECTING = (
-    "No action is sent, but connecting may restart the robot's controllers, and its gripper may open "
-    "and close."
+    "No action is sent, but connecting may restart the robot's controllers, and its gripper may "
+    "open and close."
 )
 
 
