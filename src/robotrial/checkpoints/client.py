@@ -102,12 +102,21 @@ class CheckpointClient(Client):
         except InputError as error:
             raise Outage(str(error)) from None
 
-    def _load(self) -> dict[Any, Any]:
+    def check_rtc(self) -> None:
+        """Raises `InputError` unless the policy has real-time chunking."""
+        self._load(b'{"rtc": true}')
+
+    def continue_from(self, unplayed: int, delay: int) -> None:
+        """Has the next reply agree with the last `unplayed` rows of the one before it, of which
+        `delay` are expected to be executed before it comes."""
+        self.protocol.rtc = {"unplayed": unplayed, "delay": delay}
+
+    def _load(self, body: bytes = b"{}") -> dict[Any, Any]:
         """The server then keeps it in memory until `close`."""
         self.close()
         self.protocol.asked = 0
         with self.call(self.endpoint.warmup_s, "warmup_s") as deadline:
-            _, content = request(self.endpoint, "/load", deadline, b"{}", kept=self.protocol.kept)
+            _, content = request(self.endpoint, "/load", deadline, body, kept=self.protocol.kept)
             facts = reply_map(unpack_json(content, arrays=False))
             if "mismatch" in facts:
                 raise Mismatch(str(facts["mismatch"]))

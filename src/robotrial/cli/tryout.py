@@ -63,7 +63,7 @@ def tryout(
                 raise typer.Exit(Exit.INCOMPLETE)
             operator.notify("This task's practice is spent. Further rollouts take no correction.")
         for attempt in try_out(setup, runner, matched, chosen, text, folder):
-            words = describe(attempt) + (f" Kept in {attempt.folder}" if out else "")
+            words = describe(attempt, setup.offer) + (f" Kept in {attempt.folder}" if out else "")
             if yes:
                 print(words)
                 raise typer.Exit(0 if attempt.end in FAULTLESS else Exit.FAILED)

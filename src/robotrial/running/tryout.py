@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from robotrial.measures.rate.achieved import Rate
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.connections import make_ready
@@ -18,6 +19,7 @@ from robotrial.study.plan import PlannedScene, Trial, derive_seed
 from robotrial.study.schedule import plan_scene
 from robotrial.study.study import Study
 from robotrial.study.tasks.task import Task
+from robotrial_hosts.api import Offer
 
 _UNSCORED = "practice"
 """As users see it in the names of folders. The seeds of spare scenes derive from it."""
@@ -73,7 +75,7 @@ def try_out(
             make_ready(matched, setup.offer, text, sample)
 
 
-def describe(attempt: Attempt) -> str:
+def describe(attempt: Attempt, offer: Offer) -> str:
     result = attempt.result
     assert result
     cause = "the program itself" if result.end == End.FINISHED else result.end.replace("_", " ")
@@ -84,4 +86,7 @@ def describe(attempt: Attempt) -> str:
         words += (
             f"; {result.clipped_steps} clipped; {1000 * result.latency_median_s:.0f} ms a query"
         )
+    if offer.physical and (rate := Rate.of([attempt], offer.rate_hz)):
+        words += f"; {rate.achieved_hz:.1f} Hz achieved"
+        words += f", which is off the nominal {rate.nominal_hz:g} Hz" if rate.off else ""
     return f"{words}: {result.detail}." if result.detail else f"{words}."

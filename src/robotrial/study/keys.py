@@ -69,6 +69,8 @@ class EntryKeys(Model, Keys["PolicyEntry"]):
 
     shares: ClassVar[tuple[str, ...]] = ()
     """The keys of `PolicyEntry` that go with it too, beside `timeout_s` and `checkpoint`."""
+    goes_with: ClassVar[tuple[str, ...]] = ()
+    """If these keys choose no kind of their own, the first keys of the kinds that may have them."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:

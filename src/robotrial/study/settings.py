@@ -43,7 +43,8 @@ class PolicyEntry(Model):
     api_key_env: Name | None = None
     """The environment variable that holds the server's key."""
     rows: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """How many rows of each chunk are executed, in place of the preset's or of `n_action_steps`."""
+    """How many rows of each chunk are executed, in place of the preset's or of `n_action_steps`.
+    With `inference: async`, how many are executed before the next query is sent, at most."""
     warmup_s: Seconds | None = None
     """The deadline of a busy server's greeting, of starting and loading a checkpoint, and of the
     first inference, which comes before any trial. By default it is 10 times `timeout_s`."""
@@ -61,7 +62,8 @@ class PolicyEntry(Model):
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
-        added = {next(iter(each.model_fields)): each for each in parts("keys", EntryKeys)}
+        every = parts("keys", EntryKeys)
+        added = {next(iter(each.model_fields)): each for each in every if not each.goes_with}
         keys = _KEYS | {kind: (*each.shares, *each.model_fields) for kind, each in added.items()}
         kinds = [kind for kind in keys if getattr(self, kind)]
         if len(kinds) != 1:
@@ -70,7 +72,9 @@ class PolicyEntry(Model):
         kind = kinds[0]
         if self.preset and not self.url:
             raise at_key("preset", "a preset needs the 'url' of its server")
-        for key in sorted(self.model_fields_set - {kind, "timeout_s", "checkpoint", *keys[kind]}):
+        allowed = {kind, "timeout_s", "checkpoint", *keys[kind]}
+        allowed.update(*(each.model_fields for each in every if kind in each.goes_with))
+        for key in sorted(self.model_fields_set - allowed):
             raise at_key(key, f"{key!r} does not go with {kind!r}")
         if kind in added:
             added[kind].check(self)

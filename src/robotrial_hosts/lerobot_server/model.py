@@ -12,10 +12,13 @@ import lerobot.processor
 import numpy as np
 import torch
 
+from robotrial_hosts.errors import InputError
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from robotrial_hosts.lerobot_server.files import Checkpoint
+    from robotrial_hosts.lerobot_server.real_time import RealTime
 
 _TASK = "task"
 
@@ -46,6 +49,7 @@ class Model:
         self._first = _Instance(policy, before, after)
         self._free = [self._first]
         self._taken: dict[object, _Instance] = {}
+        self._real_time: RealTime | None = None
         rows = None if checkpoint.remembers else _chunk_rows(self._first)
         self.remembers = rows is None
         self.facts = {**facts, "n_action_steps": rows or 1, "remembers": self.remembers}
@@ -79,6 +83,22 @@ class Model:
                 )
         return None
 
+    def real_time(self) -> RealTime:
+        """Switches real-time chunking on."""
+        policy = self._first.policy
+        if not hasattr(policy, "chunk_inference_spec"):
+            raise InputError("real-time chunking needs LeRobot 0.7; give 'inference: async'")
+        if self.remembers or not policy.supports_rtc():
+            raise InputError(
+                f"LeRobot has no real-time chunking for this {self._config.type} checkpoint; give "
+                "'inference: async'"
+            )
+        if self._real_time is None:
+            from robotrial_hosts.lerobot_server.real_time import RealTime
+
+            self._real_time = RealTime(*self._first)
+        return self._real_time
+
     def begin(self, attempt: object) -> None:
         if self.remembers:
             self.end(attempt)
@@ -86,11 +106,18 @@ class Model:
             self._taken[attempt].reset()
 
     def end(self, attempt: object) -> None:
+        if self._real_time:
+            self._real_time.forget(attempt)
         if attempt in self._taken:
             self._free.append(self._taken.pop(attempt))
 
     def act(
-        self, attempt: object, observation: Mapping[str, Any], seed: int, query: int
+        self,
+        attempt: object,
+        observation: Mapping[str, Any],
+        seed: int,
+        query: int,
+        rtc: tuple[int, int] | None = None,
     ) -> NDArray[np.float32]:
         """(rows, action size), in the units of the training data."""
         if self.remembers:
@@ -102,6 +129,8 @@ class Model:
         _seed(int(np.random.SeedSequence([seed, query]).generate_state(1)[0]), device)
         with torch.no_grad(), torch.autocast(device) if self._config.use_amp else nullcontext():
             batch = before({key: _batched(value) for key, value in observation.items()})
+            if rtc:
+                return np.asarray(self.real_time().chunk(attempt, batch, *rtc).numpy())
             with torch.inference_mode():
                 ask = policy.select_action if self.remembers else policy.predict_action_chunk
                 output = ask(batch)
@@ -110,7 +139,7 @@ class Model:
         return np.asarray(actions.float().cpu().numpy().reshape(-1, actions.shape[-1]))
 
     def unload(self) -> None:
-        del self._first, self._free, self._taken
+        del self._first, self._free, self._taken, self._real_time
         gc.collect()
         torch.cuda.empty_cache()
 

@@ -4,6 +4,9 @@ GET /act describes the checkpoint. POST /act takes `observation`, `seed` and `qu
 `actions`, or `mismatch` if the observation does not suit the checkpoint. Arrays are json-numpy's.
 With several checkpoints, the page of the one numbered N is /N/act.
 
+For real-time chunking a query also has `rtc`: how many rows of the last reply are `unplayed`, and
+the `delay` in steps. POST /load with `rtc` gives `mismatch` if the policy has none.
+
 An attempt keeps one connection, to which its memory belongs. It may begin with POST /load, which
 returns the description once the checkpoint is in memory. It stays there until the connection ends.
 """
@@ -221,6 +224,8 @@ def _answer(loaded: Loaded, attempt: _Attempt, page: str, body: bytes) -> _Reply
     try:
         if attempt not in loaded.users:
             loaded.take(attempt.number, attempt)
+        if page == "load" and b'"rtc"' in body:
+            loaded.users[attempt].real_time()
     except InputError as error:
         return 200, {"mismatch": str(error)}
     model = loaded.users[attempt]
@@ -231,14 +236,15 @@ def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
     try:
         request = json.loads(body, object_hook=_array)
         observation, seed, query = dict(request["observation"]), request["seed"], request["query"]
-        if not all(type(number) is int and number >= 0 for number in (seed, query)):
-            raise ValueError("'seed' and 'query' must be whole numbers from 0")
+        rtc = (request["rtc"]["unplayed"], request["rtc"]["delay"]) if "rtc" in request else None
+        if not all(type(number) is int and number >= 0 for number in (seed, query, *(rtc or ()))):
+            raise ValueError("'seed' and 'query' must be whole numbers from 0, like those in 'rtc'")
     except Exception as error:  # Rubbish makes the parsers raise almost anything.
         return 400, {"error": f"the request cannot be read: {type(error).__name__}: {error}"}
     problem = model.mismatch(observation)
     if problem:
         return 200, {"mismatch": problem}
-    if model.remembers and query not in (0, attempt.next_query):
+    if (model.remembers or rtc) and query not in (0, attempt.next_query):
         return 503, {"error": "the attempt's memory was lost with its connection"}
     attempt.next_query = query + 1
     # What is the machine's fault, or ours, is not to count as the policy's failure.
@@ -247,7 +253,7 @@ def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
         if query == 0:
             model.begin(attempt)
         status = 500
-        actions = model.act(attempt, observation, seed, query)
+        actions = model.act(attempt, observation, seed, query, rtc)
     except Exception as error:
         traceback.print_exc()
         status = 503 if _NO_MEMORY.search(repr(error)) else status

@@ -27,6 +27,8 @@ class LeRobot(CheckpointProtocol):
     server_name = "a LeRobot policy"
     _seed = asked = 0
     _weights: str | None = None
+    rtc: dict[str, int] | None = None
+    """For real-time chunking, what the next query says of the chunk before it."""
 
     def __init__(self, preset: Preset, endpoint: Endpoint) -> None:
         super().__init__(preset, endpoint)
@@ -57,8 +59,9 @@ class LeRobot(CheckpointProtocol):
 
     def infer(self, query: Query, deadline: float) -> dict[Any, Any]:
         observation = self.shown(query) | self.constants
-        body = pack_json({"observation": observation, "seed": self._seed, "query": self.asked})
-        self.asked += 1
+        request = {"observation": observation, "seed": self._seed, "query": self.asked}
+        body = pack_json(request | ({"rtc": self.rtc} if self.rtc else {}))
+        self.asked, self.rtc = self.asked + 1, None
         answer = unpack_json(inference(self.endpoint, body, deadline, kept=self.kept))
         if isinstance(answer, dict) and "mismatch" in answer:
             raise Mismatch(str(answer["mismatch"]))

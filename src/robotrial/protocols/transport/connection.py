@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -25,6 +26,9 @@ _LONGEST_WAIT_S = 2e6
 """The system's timers overflow at 2**31 ms."""
 
 T = TypeVar("T")
+
+abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
+"""Whether nobody wants this thread's exchange any more. It then ends as at its deadline."""
 
 
 class WireError(Exception):
@@ -48,7 +52,7 @@ class Mismatch(ServerError):
 
 def remaining_s(deadline: float) -> float:
     left = deadline - time.monotonic()
-    if left <= 0:
+    if left <= 0 or abandoned.get()():
         raise TimeoutError
     return min(left, _LONGEST_WAIT_S)
 

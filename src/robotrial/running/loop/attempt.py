@@ -135,9 +135,11 @@ def _roll_out(rollout: Rollout, features: Sequence[LoopPart]) -> End:
 
 
 def _close(matched: MatchedPolicy, features: Sequence[LoopPart]) -> None:
-    matched.rest()
-    for each in features:
-        each.close()
+    try:
+        for each in features:
+            each.close()
+    finally:
+        matched.rest()
 
 
 def _attribute(error: BaseException, acted: bool) -> End:

@@ -25,7 +25,7 @@ class Guard:
         self._low = np.concatenate([group.low for group in meaning.groups])
         self._high = np.concatenate([group.high for group in meaning.groups])
 
-    def admit(self, reply: object) -> Floats:
+    def admit(self, reply: object, whole: bool = False) -> Floats:
         """The rows of a reply that are to be executed. One bad value condemns the whole chunk."""
         size = self.meaning.size
         try:
@@ -39,7 +39,7 @@ class Guard:
         if not np.isfinite(chunk).all():
             row, column = np.argwhere(~np.isfinite(chunk))[0]
             raise PolicyFailure(f"its actions hold {chunk[row, column]} at [{row}, {column}]")
-        return chunk[: self._needs.rows].astype(np.float64)
+        return chunk[: None if whole else self._needs.rows].astype(np.float64)
 
     def limit(
         self, raw: Floats, state: Mapping[str, Floats], snapped: bool = False

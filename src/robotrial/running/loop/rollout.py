@@ -2,15 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from robotrial.core.errors import PolicyFailure
-from robotrial.core.policy import Needs
+from robotrial.core.policy import Needs, Query
 from robotrial.protocols.client import Erred
 from robotrial.running.hosts.rig import Rig
 from robotrial.running.loop.guard import Guard
-from robotrial.running.loop.source import ActionSource, Proposal
+from robotrial.running.loop.source import ActionSource, Proposal, Waiting
 from robotrial.running.policies.matched import MatchedPolicy, make_query
 from robotrial.store.attempts.recorder import Action, Recorder
 from robotrial.store.records import End
@@ -59,9 +59,9 @@ class Rollout:
         task, history = self.task, self.needs.history
         seen = deque([self.observation], maxlen=max(history, default=0) + 1)
         for step in range(task.max_steps):
-            proposal = source.next(seen)
+            proposal = self._next(source, seen, step)
             # Asked after the source, so that a stop during a slow inference lets nothing through.
-            if self.watch(step, self.observation):
+            if proposal is None or self.watch(step, self.observation):
                 return End.STOPPED
             self._step(proposal, self.queried if proposal.looks or history else self.watched)
             seen.append(self.observation)
@@ -79,9 +79,11 @@ class Rollout:
 
     def ask(self, seen: Sequence[Observation]) -> tuple[object, float]:
         """The policy's reply, which `guard.admit` must check, and the seconds that it took."""
-        query = make_query(self.needs, self.instruction, seen[-1], [each.images for each in seen])
         with self.errors_counted():
-            return self.matched.ask(query)
+            return self.matched.ask(self.query(seen))
+
+    def query(self, seen: Sequence[Observation]) -> Query:
+        return make_query(self.needs, self.instruction, seen[-1], [each.images for each in seen])
 
     @contextmanager
     def errors_counted(self) -> Iterator[None]:
@@ -95,6 +97,15 @@ class Rollout:
                 raise
             self.recorder.server_error = True
             raise PolicyFailure(str(error)) from None
+
+    def _next(self, source: ActionSource, seen: deque[Observation], step: int) -> Proposal | None:
+        """None if the operator stopped the rollout while it waited."""
+        while True:
+            with suppress(Waiting):
+                return source.next(seen)
+            if self.watch(step, self.observation):
+                return None
+            seen[-1] = self.observation = self.rig.observe(self.queried)
 
     def _step(self, asked: Proposal, cameras: tuple[str, ...], afterwards: bool = False) -> None:
         """The only way to the arm."""

@@ -36,13 +36,18 @@ class Proposal:
     """Its values in the columns that a `LoopPart` adds to the trace."""
 
 
+class Waiting(Exception):
+    """A source has no action yet for a real rig, which stays on its last target. The loop heeds
+    the stop key, looks again and asks again. That takes no step."""
+
+
 class ActionSource(ABC):
     """A source never moves the arm: the loop guards and sends whatever it proposes."""
 
     @abstractmethod
     def next(self, seen: Sequence[Observation]) -> Proposal:
         """`seen` is all that the policy may be shown: the present observation, after as many
-        earlier ones as it needs. Raise `Finished` or `Stopped` to end the rollout."""
+        earlier ones as it needs. Raise `Finished` or `Stopped` to end the rollout, or `Waiting`."""
 
 
 class Chunks(ActionSource):
@@ -58,12 +63,12 @@ class Chunks(ActionSource):
         if not rows:
             reply, latency_s = rollout.ask(seen)
             rows.extend(rollout.guard.admit(reply)[: rollout.rows])
-            frozen = _all_rows_equal(reply)
+            frozen = all_rows_equal(reply)
         raw = rows.popleft()
         return Proposal(raw, looks=not rows, latency_s=latency_s, frozen=frozen)
 
 
-def _all_rows_equal(reply: object) -> bool:
+def all_rows_equal(reply: object) -> bool:
     """As a model gives when it fails to decode its actions. The guard has admitted `reply`."""
     chunk = np.atleast_2d(np.asarray(reply))
     return len(chunk) > 1 and bool((chunk == chunk[0]).all())

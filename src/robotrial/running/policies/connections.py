@@ -37,6 +37,7 @@ def make_ready(
     client = matched.policy if isinstance(matched.policy, Client) else None
     if client and notify:
         client.notify = notify
+    matched.await_idle()
     try:
         said = {str(key): str(value) for key, value in dict(matched.policy.connect()).items()}
         needs = matched.policy.needs()

@@ -3,10 +3,11 @@
 import hashlib
 import inspect
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
 from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Policy, Query
@@ -31,6 +32,7 @@ class MatchedPolicy:
     timeout_s: float
     entry: PolicyEntry | None = None
     """What it was built from, unless it was given as an object."""
+    _asking: threading.Lock = field(default_factory=threading.Lock, compare=False, repr=False)
 
     @property
     def managed(self) -> ManagedPolicy | None:
@@ -81,10 +83,17 @@ class MatchedPolicy:
         )
 
     def brief(self, meaning: ActionMeaning, seed: int, scene: Scene) -> None:
+        self.await_idle()
         if self.managed:
             self.managed.begin_attempt()
         with blamed():
             self.policy.reset(Briefing(meaning, seed, scene if self.planned.privileged else None))
+
+    def await_idle(self) -> None:
+        """A query that ran beside the loop may outlast its attempt, and must not touch the next."""
+        if not self._asking.acquire(timeout=self.timeout_s):
+            raise Outage("it is still working on a query of an earlier attempt")
+        self._asking.release()
 
     def rest(self) -> None:
         """After an attempt."""
@@ -98,7 +107,7 @@ class MatchedPolicy:
         """Its reply and the seconds that it took. A late reply is never returned."""
         began_s = time.perf_counter()
         try:
-            with blamed():
+            with self._asking, blamed():
                 reply = self.policy.act(query)
         except KeyboardInterrupt:
             if time.perf_counter() - began_s > self.timeout_s:

@@ -1,0 +1,1 @@
+"""Inference that overlaps motion, and replies that come late."""

@@ -1,0 +1,1 @@
+"""The rate at which the actions of a policy really reached the robot."""
