@@ -75,7 +75,8 @@ def plan(
     )
     if frozen.attended:
         print(f"  That allows {HANDLING_S:g} s an attempt for placing and scoring.")
-    print("  Waiting for inference adds to it, and successes shorten it.")
+    waits = "Waiting for inference" if setup.offer.drives else "Each script's start-up"
+    print(f"  {waits} adds to it, and successes shorten it.")
     if not (frozen.attended or any(design.needs_people(frozen) for design in designs())):
         print("  `run --workers N` divides it by up to N, if the cores and the servers keep up.")
     if stopping:

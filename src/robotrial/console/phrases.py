@@ -41,6 +41,9 @@ _ENDINGS = {
     End.STEP_LIMIT: "It reached the step limit.",
     End.EPISODE_END: "The environment ended the episode.",
     End.FINISHED: "The program ran to its end.",
+    End.NOT_STARTED: (
+        "The script was never ready. If the rig was the cause, retake it; if not, it is a failure."
+    ),
     End.STOPPED: "The operator stopped it.",
     End.POLICY_FAULT: "The policy crashed or gave nothing usable, so it counts as a failure.",
     End.NUMERICAL: "The physics diverged, so it counts as a failure.",

@@ -1,5 +1,6 @@
 """What a study asks of the person who runs it. Nothing here carries a policy's name if blinded."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -14,6 +15,7 @@ from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Observation
 
 ConsoleKind = Literal["web", "terminal"]
+WAIT_POLL_S = 0.05
 
 
 class Quit(RobotrialError):
@@ -133,6 +135,16 @@ class Ending:
     """None if this person must not see the results yet."""
 
 
+@dataclass(frozen=True)
+class Wait:
+    """A danger that passes by itself, such as a script that is still ending."""
+
+    warning: str
+    over: Callable[[], bool]
+    word: str | None = None
+    """A verb that the operator may type to put an end to it."""
+
+
 class Operator(ABC):
     """Prompts block, on the thread that drives the host, and Ctrl-C interrupts them."""
 
@@ -185,6 +197,13 @@ class Operator(ABC):
     @abstractmethod
     def retry(self, problem: str) -> bool:
         """A server is still away. True tries again; False leaves its trials pending."""
+
+    def wait_for(self, wait: Wait) -> bool:
+        """Warns until it is over. Returns True at once if the operator types its word."""
+        self.notify(wait.warning)
+        while not wait.over():
+            time.sleep(WAIT_POLL_S)
+        return False
 
     def summon(self) -> AbstractContextManager["Operator"] | None:
         """Of what stands in for an operator: a person for one prompt, if any is there."""

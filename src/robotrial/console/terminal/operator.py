@@ -1,6 +1,7 @@
 """The operator's side of a study, asked in a terminal."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -14,6 +15,7 @@ from robotrial.console.terminal.scoring import ask_retake, ask_score
 from robotrial.console.terminal.text_map import text_map
 from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector, SavedSkill
 from robotrial.running.operator import (
+    WAIT_POLL_S,
     Clearance,
     Operator,
     Placing,
@@ -22,6 +24,7 @@ from robotrial.running.operator import (
     Retake,
     Scored,
     ScoreRequest,
+    Wait,
 )
 from robotrial.study.tasks.layout import layout
 from robotrial_hosts.api import Observation
@@ -185,6 +188,22 @@ class TerminalOperator(Corrector):
 
     def show_skill(self, skill: SavedSkill) -> None:
         show_skill(self._talk, skill)
+
+    def wait_for(self, wait: Wait) -> bool:
+        talk = self._talk
+        talk.say(f"\n{wait.warning}", "bold red")
+        choices = {wait.word[0]: f"{wait.word} it"} if wait.word else {}
+        if choices:
+            talk.keyboard.discard()
+            talk.offer(choices)
+        while not wait.over():
+            if not choices:
+                time.sleep(WAIT_POLL_S)
+            elif talk.choice(choices, WAIT_POLL_S):
+                if talk.ask(f"Type {wait.word} to do so").casefold() == wait.word:
+                    return True
+                talk.offer(choices)
+        return False
 
     def _show_step(self, placing: Placing, step: int) -> None:
         """A wait looks the same whether or not the loop calls `watch` in it, as for a program."""

@@ -13,6 +13,7 @@ from robotrial.console.web.board import WAITING, Board, Screen
 from robotrial.core.errors import InputError
 from robotrial.programs.teaching.corrector import CorrectionRequest, Corrector, SavedSkill
 from robotrial.running.operator import (
+    WAIT_POLL_S,
     Clearance,
     Ending,
     Placing,
@@ -20,6 +21,7 @@ from robotrial.running.operator import (
     Retake,
     Scored,
     ScoreRequest,
+    Wait,
 )
 from robotrial_hosts.api import Observation
 
@@ -65,6 +67,20 @@ class WebOperator(Corrector):
         self._board.step = step
         self._board.live.show(observation.images)
         return self._board.stop_asked
+
+    def wait_for(self, wait: Wait) -> bool:
+        def read(answer: Answer) -> bool:
+            _expect(answer, "confirm")
+            if answer.text.casefold() != wait.word:
+                raise InputError(f"Type {wait.word} to do so." if wait.word else "Wait.")
+            return True
+
+        screen = Screen("danger", {"warning": wait.warning, "word": wait.word})
+        with self._board.asking(screen, read) as prompt:
+            while not prompt.answered.wait(WAIT_POLL_S):
+                if wait.over():
+                    return False
+            return prompt.result()
 
     def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         def read(answer: Answer) -> tuple[bool, str] | None:

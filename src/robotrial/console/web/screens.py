@@ -26,6 +26,7 @@ def place(placing: Placing) -> Screen:
         "layout": plan and asdict(plan),
         "legend": LEGEND,
         "duties": phrases.arranging(placing) + phrases.duties(placing),
+        "has_camera": placing.camera is not None,
         "has_ghost": placing.ghost is not None,
     }
     return Screen("place", view, placing.ghost)
@@ -34,6 +35,7 @@ def place(placing: Placing) -> Screen:
 def rollout(placing: Placing) -> Screen:
     view = _heading(placing) | {
         "scene": placing.scene.index,
+        "has_camera": placing.camera is not None,
         "max_steps": placing.task.max_steps,
         "duties": phrases.duties(placing),
         "caution": phrases.NOT_AN_EMERGENCY_STOP,

@@ -28,7 +28,19 @@ export function fault({ view }, answer) {
   };
 }
 
+export function danger({ view }, answer) {
+  const word = view.word && textBox(`Type “${view.word}” to ${view.word} it`, null, { "data-sends": "confirm", autofocus: true, maxlength: 40 });
+  const confirm = () => answer({ act: "confirm", text: word.input.value });
+  return {
+    nodes: [
+      card("fault", html("h1", {}, "Keep clear of the robot"), html("p", { role: "alert" }, view.warning), word && word.node),
+      word && footer(button(`Yes, ${view.word} it`, null, confirm, { ...GUARDED, id: "confirm" })),
+    ],
+  };
+}
+
 function ghostedCamera({ id, view }) {
+  if (!view.has_camera) return [];
   if (!view.has_ghost) {
     return [html("div", { class: "frame" }, liveImage()),
       html("p", { class: "hint" }, "Live camera. This scene has no earlier start image to match.")];
@@ -89,7 +101,7 @@ export function rollout({ view }) {
       heading(view),
       duties(view),
       unfocused,
-      html("div", { class: "frame" }, liveImage(), stalled),
+      view.has_camera ? html("div", { class: "frame" }, liveImage(), stalled) : stalled,
       html("div", { class: "buttons" }, status, steps),
       html("p", { class: "hint" }, view.caution),
       stopBar(),
