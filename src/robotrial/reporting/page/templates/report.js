@@ -20,6 +20,18 @@ const moments = new IntersectionObserver((entries) => {
 });
 document.querySelectorAll("a.moment").forEach((link) => moments.observe(link));
 
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  const video = link?.dataset.seek && link.closest(".beside").querySelector("video");
+  if (video) {
+    event.preventDefault();
+    video.currentTime = Number(link.dataset.seek);
+  } else if (link?.getAttribute("href").startsWith("#")) {
+    // A link into a fold opens it.
+    document.querySelector(link.hash)?.closest("details")?.setAttribute("open", "");
+  }
+});
+
 const viewer = document.getElementById("viewer");
 if (viewer) {
   const rows = [...document.querySelectorAll(".scenes tbody tr")];
