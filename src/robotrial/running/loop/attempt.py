@@ -53,6 +53,8 @@ class Runner:
         scene, meaning = placing.scene.for_host(task, trial), matched.meaning(offer)
         start = rig.reset(scene, meaning)
         placing = replace(placing, by_hand=offer.physical and task.by_hand)
+        if not offer.drives:
+            placing = replace(placing, duties=(*placing.duties, *offer.cautions))
         self.operator.place(placing, lambda: rig.observe(offer.cameras))
         first = rig.observe(offer.cameras)
         own_words = _own_words(start, task)
@@ -91,6 +93,8 @@ class Runner:
                 _close(matched, features)
             with suppress(StoreError):
                 recorder.close()
+            for each in features:
+                each.settle(interrupted=True)
             raise
 
         with _uninterrupted():
@@ -106,6 +110,8 @@ class Runner:
             verdict = _verdict(end, task, None if self.attended else rollout.judgement, features)
             unfinished = rollout.last if rollout.unfinished else None
             attempt = recorder.finish(end, str(cause or "")[:_MOST_DETAIL], unfinished, verdict)
+        for each in features:
+            each.settle(isinstance(fault, KeyboardInterrupt))
         if isinstance(fault, KeyboardInterrupt):
             raise fault
         return attempt
