@@ -137,7 +137,7 @@ def _of_study(request: RunRequest) -> Iterator[Prepared]:
             raise study.document.error(
                 ("analysis", "stop_early"),
                 f"only a person can score {unjudged[0]}, so this run could never stop early; "
-                "give --console, or take 'stop_early' out",
+                "give --console, or take 'stop_early' or 'goal' out",
             )
         yield Prepared(setup, setup.plan(attended), setup.identity)
 

@@ -76,9 +76,7 @@ def _order_problems(manifest: Manifest) -> Iterator[str]:
     """A rerun takes its original's order, without the amendments that explain it."""
     plan = manifest.plan
     for first, last in pairwise([0, *(each.scenes_before for each in manifest.amendments), None]):
-        ranks = [
-            scene_rank(plan.seed, plan.tasks[s.task], s.index) for s in plan.scenes[first:last]
-        ]
+        ranks = [scene_rank(plan, s) for s in plan.scenes[first:last]]
         if ranks != sorted(ranks) and not manifest.rerun_of:
             yield "its scenes are not in their seeded order"
 

@@ -1,13 +1,19 @@
 """Whether trials were spared when, and only when, the study's planned rule said so."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 from robotrial.audit.evidence import where
 from robotrial.audit.findings import Check, Findings
 from robotrial.store import checksums
 from robotrial.store.attempts.attempt import OPENING, VERDICTS, Attempt
 from robotrial.store.run import EVENTS, Run
+
+Written = Mapping[str, list[int]]
+"""For any file, its places in the log of checksums."""
 
 
 def check_early_stop(run: Run, findings: Findings) -> None:
@@ -19,18 +25,22 @@ def check_early_stop(run: Run, findings: Findings) -> None:
     for attempt in run.attempts:
         if stop and attempt.number > stop.attempts:
             findings.fail(Check.PROTOCOL, where(attempt, OPENING), "began after the study stopped")
-    if _rescored(run):
+    written: dict[str, list[int]] = defaultdict(list)
+    for at, name in enumerate(checksums.history(run.folder)):
+        written[name].append(at)
+    if (then := _before_rescoring(run, written)) is None:
         findings.notes.append("Rescoring changed outcomes, so the early stop was not replayed.")
         return
     # A run that began in format 1 may have been stopped by the release that charged no voids.
-    if stop and not (_spared(run) or (run.manifest.format == 1 and _spared(run, charging=False))):
+    readings = product((then, run), (True, False) if run.manifest.format == 1 else (True,))
+    if stop and not any(_spared(*each) for each in readings):
         problem = "declares an early stop, but the planned test had not reached its answer"
         findings.fail(Check.PROTOCOL, EVENTS, problem)
-    if unwanted := _first_unwanted(run):
+    if unwanted := _first_unwanted(then, written):
         findings.fail(Check.PROTOCOL, where(unwanted[0], OPENING), unwanted[1])
 
 
-def _spared(run: Run, charging: bool = True) -> bool:
+def _spared(run: Run, charging: bool) -> bool:
     """Whether the rule does without every trial that was not run."""
     from robotrial.analysis.early_stop import replayed
 
@@ -38,13 +48,11 @@ def _spared(run: Run, charging: bool = True) -> bool:
     return all(stopping.wants(each.trial) is False for each in run.outcomes() if not each.counted)
 
 
-def _first_unwanted(run: Run) -> tuple[Attempt, str] | None:
+def _first_unwanted(run: Run, written: Written) -> tuple[Attempt, str] | None:
     """Voids are let be, since a worker's is entered as it comes, and counts for nothing there."""
     from robotrial.analysis.early_stop import stopping_of
 
-    stopping, written = stopping_of(run.plan, host=run.manifest.host), dict[str, int]()
-    for at, name in enumerate(checksums.history(run.folder)):
-        written.setdefault(name, at)
+    stopping = stopping_of(run.plan)
     heard = [
         (attempt, each.trial)
         for each in run.outcomes()
@@ -57,22 +65,25 @@ def _first_unwanted(run: Run) -> tuple[Attempt, str] | None:
         wanted = attempt.void or stopping.wants(trial)
         if wanted is None:
             return attempt, "began before the planned test had said whose trials follow"
-        if not wanted and scored < written.get(where(attempt, OPENING), math.inf):
+        if not wanted and scored < min(written[where(attempt, OPENING)], default=math.inf):
             return attempt, "began although the planned test had already reached its answer"
         stopping.hear(trial, attempt)
         if attempt.verdicts and attempt.verdicts[0].by != "host":
-            scored = max(scored, written.get(where(attempt, VERDICTS), -1))
+            scored = max(scored, min(written[where(attempt, VERDICTS)], default=-1))
     return None
 
 
-def _rescored(run: Run) -> bool:
-    """Whether a later verdict changed what the rule takes from an attempt."""
-    from robotrial.analysis.early_stop import deciding_value
-
-    for each in run.outcomes():
-        if (attempt := each.counted) and len(attempt.verdicts) > 1:
-            then = (replace(attempt, verdicts=(v,)) for v in attempt.verdicts)
-            values = {deciding_value(run.plan, run.manifest.host, each.trial, one) for one in then}
-            if len(values - {None}) > 1:
-                return True
-    return False
+def _before_rescoring(run: Run, written: Written) -> Run | None:
+    """The run with its first verdicts. None if one was changed while trials went on, since the
+    rule then heard some of each."""
+    last = max((at for a in run.attempts for at in written[where(a, OPENING)]), default=math.inf)
+    attempts = []
+    for attempt in run.attempts:
+        meant = [verdict for verdict in attempt.meant if verdict.by != "second_rater"]
+        if changed := [verdict for verdict in meant if verdict.marks != meant[0].marks]:
+            lines = written[where(attempt, VERDICTS)][attempt.verdicts.index(changed[0]) :]
+            if not lines or lines[0] < last:
+                return None
+            attempt = replace(attempt, verdicts=(meant[0],))
+        attempts.append(attempt)
+    return replace(run, attempts=tuple(attempts))

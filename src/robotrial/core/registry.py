@@ -132,6 +132,7 @@ BUILTINS = Registry(
 )
 MEASURES = Registry("measure", "robotrial.measures")
 FEATURES = (
+    "robotrial.designs.selection",
     "robotrial.designs.paired_requests",
     "robotrial.designs.command_hold",
     "robotrial.designs.reruns",

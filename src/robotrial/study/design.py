@@ -103,6 +103,10 @@ class Design:
         alone, since an audit works them out again. An instance is asked about one plan only."""
         return ()
 
+    def comes_last(self, plan: PlanSettings, scene: int) -> bool:
+        """Whether each task's scene of this number is held back until all others have run."""
+        return False
+
     def in_ids(self, plan: PlanSettings) -> tuple[object, ...]:
         """JSON data that every trial's id hashes. A new design gives none where it is not in
         use, or the ids of stored runs would change."""

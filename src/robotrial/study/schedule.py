@@ -61,7 +61,7 @@ def freeze(
         crossing = Crossing(plan)
         _check_size(plan, study.file.scenes, crossing)
     scenes = plan_scenes(study, tasks)
-    shuffled = sorted(scenes, key=lambda s: scene_rank(plan.seed, tasks[s.task], s.index))
+    shuffled = sorted(scenes, key=lambda s: scene_rank(plan, s))
     ids, in_order = TrialIds(plan), shuffled if plan.order == "random" else scenes
     trials = (trial for scene in in_order for trial in _block(plan, scene, crossing, ids))
     return Plan(**dict(plan), scenes=tuple(shuffled), trials=tuple(trials))
@@ -147,9 +147,11 @@ def scene_seed(study_seed: int, task: Task, index: int, first_seed: int | None =
     return derive_seed(study_seed, task.scenes_of, index)
 
 
-def scene_rank(study_seed: int, task: Task, index: int) -> str:
+def scene_rank(plan: PlanSettings, scene: PlannedScene) -> tuple[bool, str]:
     """Sorting by hash, rather than shuffling, keeps the order free of any library's generator."""
-    return digest("order", scene_seed(study_seed, task, index), index)
+    last = any(design.comes_last(plan, scene.index) for design in designs())
+    seed = scene_seed(plan.seed, plan.tasks[scene.task], scene.index)
+    return last, digest("order", seed, scene.index)
 
 
 def _check_size(plan: PlanSettings, scenes: int, crossing: Crossing) -> None:

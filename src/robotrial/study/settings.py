@@ -88,8 +88,8 @@ class AnalysisEntry(Model):
     compare: tuple[tuple[Name, Name], ...] | None = None
     """The pairs of policies to test, as in `[[a, b], [a, c]]`. By default, all pairs are tested."""
     stop_early: bool = False
-    """Whether to end the study once every pair is separated. It implies `order: random`, and tasks
-    that only a person can score then need a console."""
+    """Whether to stop each policy once all its pairs are separated, or are unlikely to be. It
+    implies `order: random`, and tasks that only a person can score then need a console."""
     interval: Annotated[Literal["wilson", "clopper_pearson"], AnyCase] = "wilson"
     """The interval of a plain rate: `wilson` or `clopper_pearson`."""
     safety: str | None = None
@@ -139,7 +139,7 @@ class StudyFile(Model):
     def refuse_stopping_early(self, document: Document) -> None:
         """For a design whose own tests are not valid if a run stops when policies separate."""
         if self.analysis.stop_early:
-            problem = "'stop_early' is for comparing policies in a standard study"
+            problem = "'stop_early' is for comparing policies in a standard study, as is a 'goal'"
             raise document.error(("analysis",), problem)
 
     @field_validator("tasks", mode="before")

@@ -112,10 +112,22 @@ class PairedRequests(Design):
                 yield f"the horizon {horizon} lies beyond the step limit of {task.name}"
 
     def on_power(self, plan: Plan) -> Iterator[str]:
-        if _fixtures(plan.tasks):
-            yield (
-                "This is for success between policies. The swap contrast's power is not estimated."
-            )
+        """A policy that always attains one of the goals is the hardest case. Its swap contrast is
+        then the difference between the rates of goal A under the two requests."""
+        if not (fixtures := _fixtures(plan.tasks)):
+            return
+        from robotrial.statistics import Assumptions, detectable_difference
+
+        scenes = {(fixtures[s.task].scenes_of, s.index) for s in plan.scenes if s.task in fixtures}
+        family = len(plan.policies) * len(PairedAnalysis.of(plan.analysis).claims)
+        assumed = Assumptions(None, len(plan.seeds), max(1, family), alpha=plan.analysis.alpha)
+        basis = f"on {len(scenes):,} distinct scene(s), among {family} primary test(s)"
+        if (least := detectable_difference(assumed, len(scenes))) is None:
+            yield f"No swap contrast would be detected with a chance of 80%, {basis}."
+        else:
+            size = f"{100 * least:.0f} points"
+            yield f"It detects a swap contrast of {size}, 80% of the time, {basis}."
+        yield "What follows is for success between policies."
 
 
 def _fixtures(tasks: Mapping[str, Task]) -> dict[str, Task]:
