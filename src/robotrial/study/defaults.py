@@ -42,7 +42,8 @@ def defaults_of(study: Study, policies: Collection[PlannedPolicy]) -> Defaults:
 
 
 def with_step_limits(natives: Sequence[NativeTask], defaults: Defaults) -> list[NativeTask]:
-    limits = (defaults.step_limits.get(native.name.partition("/")[0]) for native in natives)
+    names = (native.definition.get("variant", {}).get("of", native.name) for native in natives)
+    limits = (defaults.step_limits.get(name.partition("/")[0]) for name in names)
     return [
         replace(native, max_steps=limit.steps) if limit else native
         for native, limit in zip(natives, limits, strict=True)
