@@ -202,7 +202,7 @@ def test_a_study_runs_and_a_task_without_all_its_roles_is_never_safe(stand_in, t
 @pytest.mark.parametrize(
     ("variable", "value", "remedy"),
     [
-        ("PYTHONPATH", "", r"No module named 'robocasa'.*docs/robocasa\.md"),
+        ("PYTHONPATH", "", r"No module named 'robocasa'.*docs/guides/simulators\.md"),
         ("STAND_IN_ASSETS", "absent", "lack textures, .*download_kitchen_assets"),
         ("STAND_IN_RELEASED_ROBOSUITE", "1", "needs robosuite's master branch"),
     ],
