@@ -61,6 +61,7 @@ nav:
           - guides/workers.md
       - Designing a study:
           - guides/tasks.md
+          - guides/best.md
           - guides/paired-requests.md
           - guides/command-hold.md
           - guides/corrections.md
@@ -123,3 +124,4 @@ nav:
       - validation/verified.md
       - validation/benchmarks.md
       - validation/coverage.md
+      - validation/stopping.md

@@ -8,4 +8,7 @@ host:
 policies:
   act: {lerobot: "../../runs/learned/training/act/checkpoints/*/pretrained_model"}
 scenes: 50
+analysis:
+  goal: best                # drop checkpoints as they fall behind
+  confirm: {against: act-750, scenes: 40}   # as if that were the one in use
 video: false

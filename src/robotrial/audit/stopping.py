@@ -52,7 +52,7 @@ def _first_unwanted(run: Run, written: Written) -> tuple[Attempt, str] | None:
     """Voids are let be, since a worker's is entered as it comes, and counts for nothing there."""
     from robotrial.analysis.early_stop import stopping_of
 
-    stopping = stopping_of(run.plan)
+    stopping = stopping_of(run.plan, host=run.manifest.host)
     heard = [
         (attempt, each.trial)
         for each in run.outcomes()

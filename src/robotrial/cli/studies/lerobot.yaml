@@ -19,4 +19,5 @@ policies:
   # other: {lerobot: outputs/train/other/checkpoints/last/pretrained_model, python: /path/to/python}
 
 scenes: 50                              # for each task; every checkpoint meets every scene
+# analysis: {goal: best}                # drop checkpoints as they fall behind
 # video: false                          # much faster where drawing is slow

@@ -32,4 +32,4 @@ max_steps: 300              # without this, each task's own limit
 
 # analysis:                 # declared now, frozen with the plan
 #   compare: [[pixel, idle]]  # without this, all pairs
-#   stop_early: true          # end the study once the pairs are separated
+#   stop_early: true          # stop each policy once its pairs are decided
