@@ -281,7 +281,7 @@ def test_a_form_outlives_the_command_and_the_last_page_leads_to_the_report(
         assert page.request.get(report.locator("a.chip").first.evaluate("a => a.href")).ok
         for hidden in ("manifest.json", "report/%2e%2e%2f%2e%2e%2fstudy.yaml"):
             assert page.request.get(f"{address}run/{hidden}").status == 404
-        page.get_by_text("Close the console").click()
+        page.get_by_role("button", name="Close the console").click()
         assert scoring.finish() == 0, scoring.output
     assert not list(tmp_path.glob("run/.drafts/*"))
     assert start("audit", "run").finish() == 0

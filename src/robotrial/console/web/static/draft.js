@@ -9,7 +9,8 @@ let sending = Promise.resolve();
 export function draftFor({ id, keeps_draft, draft }, blank) {
   const empty = JSON.stringify(blank);
   const kept = JSON.parse(localStorage.getItem(KEY));
-  const values = kept?.promptId === id ? kept.values : { ...blank, ...draft };
+  const reloaded = kept?.promptId === id;
+  const values = reloaded ? kept.values : { ...blank, ...draft };
   let [sent, safe] = [null, keeps_draft];
   async function send() {
     if (sent === (sent = JSON.stringify(values))) return;
@@ -17,7 +18,7 @@ export function draftFor({ id, keeps_draft, draft }, blank) {
   }
   return {
     values,
-    restored: draft != null,
+    restored: !reloaded && draft != null,
     // Whether leaving the screen would lose anything.
     atRisk: () => !safe && JSON.stringify(values) !== empty,
     keep() {
