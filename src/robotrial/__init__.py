@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from robotrial.analysis.frames import RunTables
     from robotrial.api.conduct import RunStatus
-    from robotrial.api.functions import load_run, report, run
+    from robotrial.api.functions import gate, load_run, report, run
     from robotrial.core.errors import (
         Diverged,
         HostError,
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from robotrial.protocols.protocol import Protocol
     from robotrial.protocols.serving.served import Served
     from robotrial.protocols.transport.connection import Mismatch, Reported, ServerError, WireError
+    from robotrial.reporting.gate.verdict import GateResult
     from robotrial_hosts.actions import (
         DROID_JOINT_POSITION,
         DROID_JOINT_VELOCITY,
@@ -63,6 +64,7 @@ __all__ = [
     "Detection",
     "Diverged",
     "Factor",
+    "GateResult",
     "Host",
     "HostError",
     "InputError",
@@ -94,6 +96,7 @@ __all__ = [
     "ToolError",
     "UnexplainedStop",
     "WireError",
+    "gate",
     "load_run",
     "report",
     "robustness",
@@ -115,6 +118,7 @@ _HOMES = (
     "robotrial.measures.safety.stl",
     "robotrial.analysis.frames",
     "robotrial.api.conduct",
+    "robotrial.reporting.gate.verdict",
 )
 
 

@@ -47,6 +47,8 @@ class Offer:
     """What `reset` can change about a scene, by the name that a study gives under `factors`."""
     drives: bool = True
     """False if something else moves the robot, so that connecting and resetting move nothing."""
+    rewards: bool = False
+    """Whether its steps carry a reward, which a study that reward decides must know beforehand."""
 
     @property
     def rate_hz(self) -> float:

@@ -12,7 +12,13 @@ from robotrial.analysis.trials import Column, Record, Trials
 from robotrial.statistics import Estimate
 
 PRIMARY = TrialMeasure("success", "success", lambda _: SUCCESS)
-"""The measure by which policies are ranked, and a study is decided."""
+"""The measure that every study has, and that decides unless the plan names another."""
+
+
+def measure_named(trials: Trials, name: str) -> TrialMeasure:
+    """One that cannot be had here, such as a user's own that was not imported, has no values."""
+    known = {PRIMARY.name: PRIMARY, **trials.measures}
+    return known.get(name) or TrialMeasure(name, name.replace("_", " "), lambda _: None)
 
 
 @dataclass(frozen=True)

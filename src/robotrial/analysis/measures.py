@@ -82,12 +82,15 @@ class TrialMeasure:
         of = self._estimator(trials, variable, rows)
         return _selected(trials.inference, rows, of, self.picked)
 
-    def claims(self, trials: Trials) -> tuple[Claim, ...] | None:
-        """Over the declared pairs, as a family of its own. None if it is not compared."""
+    def claims(self, trials: Trials, by_task: bool = False) -> tuple[Claim, ...] | None:
+        """Over the declared pairs, or those in each task, as a family of its own. None if it is
+        not compared."""
         if self.compared is False or not self.applies(trials):
             return None
         variable = trials.shared(self.compared or self.variable)
-        return trials.inference.family(self._contrasts(trials, variable) if variable else ())
+        parts = trials.pool.by_task.items() if by_task else [(None, trials.pool.by_policy)]
+        found = (self._contrasts(trials, variable, *part) for part in parts if variable)
+        return trials.inference.family([contrast for each in found for contrast in each])
 
     def suite_means(self, trials: Trials) -> dict[str, Estimate]:
         """With suites counting equally, of each policy that has a value in all of several."""
@@ -112,8 +115,10 @@ class TrialMeasure:
     ) -> Callable[[Inference, str], Estimate]:
         return lambda inference, policy: inference.estimate(rows[policy], variable)
 
-    def _contrasts(self, trials: Trials, variable: Variable) -> Sequence[Contrast]:
-        return trials.inference.contrasts(trials.pool.by_policy, trials.pool.pairs, variable)
+    def _contrasts(
+        self, trials: Trials, variable: Variable, task: str | None, every: ByPolicy
+    ) -> Sequence[Contrast]:
+        return trials.inference.contrasts(every, trials.pool.pairs, variable, task)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +158,12 @@ class Number(TrialMeasure):
 
         return of
 
-    def _contrasts(self, trials: Trials, variable: Variable) -> Sequence[Contrast]:
-        inference, every = trials.inference, trials.pool.by_policy
+    def _contrasts(
+        self, trials: Trials, variable: Variable, task: str | None, every: ByPolicy
+    ) -> Sequence[Contrast]:
+        inference = trials.inference
         earned, contrasts = self._earned(trials, variable, every), list[Contrast]()
-        for a, b in trials.pool.pairs:
+        for a, b in (pair for pair in trials.pool.pairs if every.keys() >= set(pair)):
             rows = {a: every[a], b: every[b]}
             scale = self._scale(variable, earned, [*rows[a], *rows[b]])
             found = inference.contrasts(rows, [(a, b)], _shares(variable, scale))
@@ -165,7 +172,7 @@ class Number(TrialMeasure):
                 for part in rows.values():
                     scale = scale.stretched(_known(map(variable.of, part)))
                 found = inference.contrasts(rows, [(a, b)], _shares(variable, scale))
-            contrasts += [(a, b, scale.comparison(each), within) for _, _, each, within in found]
+            contrasts += [(a, b, scale.comparison(each), task) for _, _, each, _ in found]
         return contrasts
 
     def _earned(self, trials: Trials, variable: Variable, rows: ByPolicy) -> list[float]:

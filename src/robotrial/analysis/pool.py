@@ -185,6 +185,11 @@ class Pool:
     def analysis(self) -> Analysis:
         return self.runs[0].plan.analysis
 
+    @cached_property
+    def outcome(self) -> str:
+        """The name of what decides. Only the earliest run chose it before there was any result."""
+        return min(self.runs, key=lambda run: run.manifest.created_at).plan.analysis.outcome
+
     @property
     def imported(self) -> bool:
         return all(run.plan.imported for run in self.runs)

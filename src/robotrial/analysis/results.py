@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from robotrial import statistics
 from robotrial.analysis import accounting, conduct, listings
-from robotrial.analysis.cells import PRIMARY, Cell, side_by_side
+from robotrial.analysis.cells import PRIMARY, Cell, measure_named, side_by_side
 from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
 from robotrial.analysis.listings import Prompt
 from robotrial.analysis.looks import Looks
@@ -55,12 +55,14 @@ class Results:
     by_task: dict[str, dict[str, Cell]]
     by_suite: dict[str, dict[str, Cell]]
     by_prompt: dict[Prompt, dict[str, Cell]]
+    outcome: TrialMeasure
+    """What decides. `comparisons`, `task_comparisons`, the ranking and the letters follow it."""
     comparisons: tuple[Claim, ...]
-    """Overall success, over the declared family."""
+    """Over the declared family. Empty if the outcome was not measured."""
     cautious_comparisons: tuple[Claim, ...]
-    """The same with both sides' voids as failures, from which nothing is concluded."""
+    """Of success with both sides' voids as failures, from which nothing is concluded."""
     other_comparisons: dict[str, tuple[Claim, ...]]
-    """By measure. Each is a family of its own."""
+    """By measure, with success only where it does not decide. Each is a family of its own."""
     task_comparisons: tuple[Claim, ...]
     """One family of all declared pairs in all tasks. Empty with a single task."""
     drift: conduct.Drift
@@ -80,7 +82,7 @@ class Results:
     @property
     def graded(self) -> list[TrialMeasure]:
         """The measures of partial credit, which stand beside success wherever it is shown."""
-        compared = map(self.trials.measures.__getitem__, self.other_comparisons)
+        compared = (m for m in self.trials.measures.values() if m.name in self.other_comparisons)
         return [each for each in compared if each.detail is Detail.PROMPT and not each.apart]
 
     @property
@@ -88,10 +90,22 @@ class Results:
         return self.trials.shared(listings.host_wordings)
 
     @property
+    def deciding(self) -> dict[str, Estimate]:
+        """Each policy's estimate of the outcome, if it has a value."""
+        name = self.outcome.name
+        found = {policy: each.overall.estimates.get(name) for policy, each in self.policies.items()}
+        return {policy: each for policy, each in found.items() if each and each.value is not None}
+
+    @property
+    def ranking(self) -> list[str]:
+        """The policies that have a value of the outcome, the best first."""
+        deciding, sense = self.deciding, 1 if self.outcome.harm else -1
+        return sorted(deciding, key=lambda name: sense * (deciding[name].value or 0))
+
+    @property
     def ranked(self) -> list[str]:
-        """Policies by falling success, and those with no score last."""
-        rates = {name: each.overall.success.value for name, each in self.policies.items()}
-        return sorted(rates, key=lambda name: (rates[name] is None, -(rates[name] or 0)))
+        """The ranking, and then the rest."""
+        return list(dict.fromkeys([*self.ranking, *self.policies]))
 
 
 def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
@@ -124,6 +138,10 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
         }
 
     claims = {name: measure.claims(trials) for name, measure in trials.measures.items()}
+    outcome = measure_named(trials, pool.outcome)
+    claims[PRIMARY.name] = family(SUCCESS)
+    comparisons = claims.pop(outcome.name) if outcome is PRIMARY else claims.get(outcome.name)
+    by_task = outcome.claims(trials, by_task=True) if len(pool.by_task) > 1 else ()
     results = Results(
         pool=pool,
         trials=trials,
@@ -137,10 +155,11 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
             prompt: side_by_side(rows, trials, Detail.PROMPT)
             for prompt, rows in _by_prompt(pool).items()
         },
-        comparisons=family(SUCCESS),
+        outcome=outcome,
+        comparisons=comparisons or (),
         cautious_comparisons=family(Variable(SUCCESS.cautious or SUCCESS.of)),
         other_comparisons={name: each for name, each in claims.items() if each is not None},
-        task_comparisons=_task_comparisons(pool, inference),
+        task_comparisons=by_task or (),
         drift=conduct.drift(pool, inference),
         agreements=conduct.agreements(pool, inference),
     )
@@ -170,18 +189,8 @@ def _by_prompt(pool: Pool) -> dict[Prompt, dict[str, list[Row]]]:
     return {prompt: found[prompt] for prompt in order}
 
 
-def _task_comparisons(pool: Pool, inference: Inference) -> tuple[Claim, ...]:
-    if len(pool.by_task) < 2:
-        return ()
-    by_task = (
-        inference.contrasts(rows, pool.pairs, SUCCESS, t) for t, rows in pool.by_task.items()
-    )
-    return inference.family([contrast for contrasts in by_task for contrast in contrasts])
-
-
 def _with_letters(results: Results) -> Results:
-    scored = [name for name in results.ranked if results.policies[name].overall.success.rollouts]
-    if len(scored) < 2 or not results.comparisons:
+    if len(scored := results.ranking) < 2 or not results.comparisons:
         return results
     apart = [(claim.a, claim.b) for claim in results.comparisons if claim.separated]
     letters = statistics.letters(scored, apart)

@@ -18,7 +18,7 @@ from robotrial.store import checksums, files
 from robotrial.store.access import is_being_written, locked
 from robotrial.store.bundle.layout import PROFILE, refuse_inside_bundle
 from robotrial.store.bundle.pack import pack
-from robotrial.store.bundle.reading import as_folder, read_for_report, report_folder
+from robotrial.store.bundle.reading import as_folder, read_anywhere, read_for_report, report_folder
 from robotrial.store.run import SUMS, Run, read_manifest, read_run
 from robotrial.store.writer import start_checksums
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from robotrial.audit.findings import Audit
     from robotrial.measures.safety import Profile
     from robotrial.reporting.build import Report
+    from robotrial.reporting.gate.verdict import GateResult
 
 _NOTHING = Vouched()
 _ANALYSIS_PACKAGES = ("robotrial", "numpy", "scipy", "pyarrow", "pydantic", "lark")
@@ -81,7 +82,6 @@ def report(
     vouched: Vouched = _NOTHING,
     measures: Sequence[str] = (),
 ) -> Report:
-    from robotrial.measures.declared.loading import permit
     from robotrial.measures.safety import load_profile
     from robotrial.reporting.build import write_report
 
@@ -92,17 +92,41 @@ def report(
     with read_for_report(paths, out, replace) as runs:
         rated_nm = runs[0].manifest.host.torque_limit_nm
         chosen = load_profile(profile, rated_nm=rated_nm) if profile else bundled_profile(runs[0])
-        names = ["host", *(name for run in runs for name in run.plan.policies)]
-        same = tuple(pick(name, dict.fromkeys(names), "policy") for name in vouched.same)
-        vouched = dataclasses.replace(vouched, same=same)
-        if len(runs) == 1 and vouched != _NOTHING:
-            raise InputError("--same, --distinct and --copies are for a report on several runs")
-        if vouched.distinct and vouched.copies:
-            raise InputError("give --distinct or --copies, and not both")
-        for reference in measures:
-            permit(reference, runs[0].plan)
-        runs = list(map(vouched.of, runs))
-        return write_report(runs, out, chosen, replace)
+        return write_report(_on_their_word(runs, vouched, measures), out, chosen, replace)
+
+
+def gate(
+    paths: Sequence[Path],
+    candidate: str,
+    baseline: str,
+    margin: float,
+    outcome: str | None = None,
+    vouched: Vouched = _NOTHING,
+    measures: Sequence[str] = (),
+) -> GateResult:
+    from robotrial.reporting.gate.verdict import check_margin, judge
+
+    check_margin(margin)
+    # Kept by name, since an unpacked bundle lasts only as long as the run that was read from it.
+    stored = list(map(read_anywhere, paths))
+    runs = _on_their_word(stored, vouched, measures)
+    return judge(runs, candidate, baseline, float(margin), outcome)
+
+
+def _on_their_word(runs: Sequence[Run], vouched: Vouched, measures: Sequence[str]) -> list[Run]:
+    """With what the user says of the runs, and the measures that they let be imported."""
+    from robotrial.measures.declared.loading import permit
+
+    names = ["host", *(name for run in runs for name in run.plan.policies)]
+    same = tuple(pick(name, dict.fromkeys(names), "policy") for name in vouched.same)
+    vouched = dataclasses.replace(vouched, same=same)
+    if len(runs) == 1 and vouched != _NOTHING:
+        raise InputError("--same, --distinct and --copies are for a report on several runs")
+    if vouched.distinct and vouched.copies:
+        raise InputError("give --distinct or --copies, and not both")
+    for reference in measures:
+        permit(reference, runs[0].plan)
+    return list(map(vouched.of, runs))
 
 
 def bundled_profile(run: Run) -> Profile | None:

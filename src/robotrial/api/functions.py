@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from robotrial.analysis.frames import RunTables
     from robotrial.api.conduct import RunStatus
     from robotrial.core.policy import Policy
+    from robotrial.reporting.gate.verdict import GateResult
 
 Where = str | PathLike[str]
 
@@ -73,6 +74,28 @@ def report(
         replace,
         Vouched((same,) if isinstance(same, str) else tuple(same), distinct, copies),
     ).path
+
+
+def gate(
+    *runs: Where,
+    candidate: str,
+    baseline: str,
+    margin: float,
+    outcome: str | None = None,
+    same: str | Sequence[str] = (),
+    distinct: bool = False,
+    copies: bool = False,
+) -> GateResult:
+    """Whether `candidate` is no more than `margin` worse than `baseline`, in runs or bundles.
+
+    `margin` is a fraction of the outcome's range: 0.1 is ten points. `outcome` is by default the
+    one that the study declared. The rest are as for `report`. Nothing is written.
+    """
+    from robotrial.analysis.pooling.vouching import Vouched
+    from robotrial.api import evidence
+
+    vouched = Vouched((same,) if isinstance(same, str) else tuple(same), distinct, copies)
+    return evidence.gate(list(map(_path, runs)), candidate, baseline, margin, outcome, vouched)
 
 
 def load_run(run: Where) -> RunTables:

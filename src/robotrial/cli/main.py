@@ -49,6 +49,7 @@ app.command()(status.status)
 app.command()(score.score)
 app.command()(score.unblind)
 app.command()(report.report)
+app.command()(report.gate)
 app.command("import")(importing.import_results)
 # With the -- forgotten, a script's own --policy or --out must still reach it.
 app.command(context_settings={"allow_interspersed_args": False})(record)

@@ -114,7 +114,8 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
 
 
 def _for_a_paper(results: Results) -> list[Table]:
-    compared = differences(results, results.comparisons) if results.comparisons else None
+    claims = results.comparisons
+    compared = differences(results, claims, results.outcome) if claims else None
     core: list[tuple[int, Iterable[Table | None]]] = [
         (100, [success.overall(results), success.grid(results), compared]),
         (200, [conduct.flow(results)]),

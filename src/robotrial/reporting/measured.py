@@ -12,6 +12,7 @@ from robotrial.reporting.figures.sheet import Picture, shortened
 from robotrial.reporting.page.blocks import Blocks, short
 from robotrial.reporting.part import beside
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.findings import secondary
 from robotrial.reporting.prose.phrases import Digits
 from robotrial.reporting.tables import model, success
 from robotrial.reporting.tables.differences import differences
@@ -29,32 +30,24 @@ class Measured:
         self.claims = results.other_comparisons.get(measure.name, ())
 
     def findings(self, lead: tuple[str, ...] = (), word: str = "value") -> Iterator[str]:
-        """Each policy's mean and the comparisons, after `lead`. Nothing if none has a value."""
-        noun, alpha = self.measure.noun, self.results.alpha
-        scored = [name for name, each in self.overall.items() if each.value is not None]
-        if not scored:
+        """Each policy's mean and the comparisons, after `lead`. Nothing if none has a value.
+        Those of the deciding outcome stand at the top of the report instead."""
+        if not (means := list(self.means(word))):
             return
         yield from lead
+        if self.measure is not self.results.outcome:
+            yield from (*means, *secondary(self.results, self.measure))
+
+    def means(self, word: str = "value", every: bool = False) -> Iterator[str]:
+        """The highest first. Of many, only the two ends are given, unless `every`."""
+        noun = self.measure.noun
+        scored = [name for name, each in self.overall.items() if each.value is not None]
         scored.sort(key=lambda name: -(self.overall[name].value or 0))
         shown = dict.fromkeys(scored, f"a mean {noun} of")
-        if len(scored) > phrases.MOST_SPELT_OUT + 1:
+        if len(scored) > phrases.MOST_SPELT_OUT + 1 and not every:
             shown = {scored[0]: f"the highest mean {noun},", scored[-1]: f"the lowest mean {noun},"}
         for name, what in shown.items():
             yield f"{beside(self.results, name)} had {what} {self._mean(self.overall[name], word)}."
-        claims = [c for c in self.claims if c.comparison.difference is not None]
-        claims = [claim for claim in claims if bounded(claim.comparison.interval)]
-        if len(claims) > phrases.MOST_SPELT_OUT:
-            apart = sum(claim.separated for claim in claims)
-            yield f"On {noun}, {apart} of the {len(claims)} pairs compared are separated."
-            return
-        for claim in claims:
-            # The sentence has the higher side beat the other.
-            led = replace(claim, a=claim.b, b=claim.a) if self.measure.harm else claim
-            if isinstance(self.measure, Number):
-                signed = Digits.of(self.overall.values()).signed
-                yield f"On {noun}, {phrases.conclusion(led, alpha, signed, '')}"
-            else:
-                yield f"On {noun}, {phrases.conclusion(led, alpha)}"
 
     def methods(self, subject: str, how: str = "") -> Iterator[str]:
         """`subject` is what was compared, and `how` ends the sentence on intervals."""
@@ -79,7 +72,10 @@ class Measured:
         return success.grid(self.results, self.measure)
 
     def differences(self) -> Table | None:
-        return differences(self.results, self.claims, self.measure) if self.claims else None
+        """Those of the deciding outcome are the core's to show."""
+        if not self.claims or self.measure is self.results.outcome:
+            return None
+        return differences(self.results, self.claims, self.measure)
 
     def entry(self, estimates: Mapping[str, Estimate], policy: str, tally: Tally) -> Entry:
         """For one of `estimates`, which are spelt alike."""

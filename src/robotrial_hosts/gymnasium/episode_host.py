@@ -154,6 +154,7 @@ class EpisodeHost(Host):
             actions=(meaning,),
             physical=False,
             judges=True,
+            rewards=True,
             signals=episode.physics.units() if episode.physics else {},
             versions=versions(classes),
             image_sizes={name: (i.shape[0], i.shape[1]) for name, i in first.images.items()},

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from robotrial.measures.reward.columns import NOUNS, compared
-from robotrial.measures.reward.totals import MAX, SUM, TrialRewards
+from robotrial.measures.reward.columns import NOUNS
+from robotrial.measures.reward.keys import RewardAnalysis
+from robotrial.measures.reward.totals import MAX, SUM, TrialRewards, compared, stored
 from robotrial.reporting import measured
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
@@ -71,14 +72,27 @@ class Reward(ReportPart):
     def _meaning(self) -> str:
         return f"The reward that is compared is {_MEANS[self._kind]}."
 
+    @cached_property
+    def _range(self) -> str:
+        """A sentence on the declared range, if there is one."""
+        if not (ends := RewardAnalysis.of(self.results.trials.plan.analysis).reward_range):
+            return ""
+        (low, high), counted = ends, (row.counted for row in self.pool.rows if row.counted)
+        text = f"It was declared to lie from {low:g} to {high:g}"
+        if beyond := sum(not low <= stored(each).get(self._kind, low) <= high for each in counted):
+            text += f", and counts as the nearer end in {count(beyond, 'trial')} where it did not"
+        cut = self._kind == SUM and any(self._cut_short.values())
+        return f"{text}.{' There, a sum that was cut short counts as the lowest.' * cut}"
+
     @property
     def _declared_by_all(self) -> bool:
-        return len({compared(run.plan) for run in self.pool.runs}) == 1
+        declared = (RewardAnalysis.of(run.plan.analysis) for run in self.pool.runs)
+        return len({(each.reward, each.reward_range) for each in declared}) == 1
 
     def findings(self) -> Iterator[str]:
-        other = "That is the first run's choice. Another run declared the other reward."
+        other = "That is the first run's choice. Another run declared the other reward or range."
         lead = (self._meaning,) if self._declared_by_all else (self._meaning, other)
-        yield from self._compared.findings(lead, "reward")
+        yield from self._compared.findings((*lead, *filter(None, [self._range])), "reward")
         if cut := [f"{name} {number:,}" for name, number in self._cut_short.items() if number]:
             yield f"Trials that a fault or a stop cut short: {listed(cut, len(cut))}."
             yield f"In such a trial, {_CHARGE}."
@@ -89,13 +103,15 @@ class Reward(ReportPart):
         declared = ", as planned" if self._declared_by_all and not self.pool.imported else ""
         scope = "largest reward of any step" if self._kind == MAX else "sum of the rewards"
         yield f"The reward outcome was the {scope} of each trial{declared}."
-        yield from self._compared.methods("Rewards", ", on a range taken from the observed rewards")
+        yield from filter(None, [self._range])
+        how = "" if self._range else ", on a range taken from the observed rewards"
+        yield from self._compared.methods("Rewards", how)
         if cut := sum(self._cut_short.values()):
             yield f"Where a fault or a stop cut a rollout short ({count(cut, 'trial')}), {_CHARGE}."
 
     def tables(self) -> list[Table]:
         every = [estimate for each in self._shown.values() for estimate in each.overall.values()]
-        caption = [f"Means over {self.pool.unit}s.", self._meaning]
+        caption = [f"Means over {self.pool.unit}s.", self._meaning, *filter(None, [self._range])]
         caption.append(measured.basis(self.results, every))
         if cut := sum(self._cut_short.values()):
             caption.append(f"In a trial that was cut short ({cut:,} in all), {_CHARGE}.")

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from robotrial.analysis.cells import Cell
+from robotrial.analysis.cells import PRIMARY, Cell
 from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number, TrialMeasure, bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.figures.panels import Panel, Point, panels
@@ -39,14 +40,14 @@ def _bare(task: Task) -> str:
 
 def differences(results: Results) -> Picture | None:
     claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
-    if not claims:
+    if not (claims := [claim for claim in claims if bounded(claim.comparison.interval)]):
         return None
-    sheet = by_claim(results, claims)
-    return sheet.picture("differences", "Differences in success, with their intervals")
+    description = f"Differences in {results.outcome.noun}, with their intervals"
+    return by_claim(results, claims, results.outcome).picture("differences", description)
 
 
-def by_claim(results: Results, claims: Sequence[Claim]) -> Sheet:
-    """A row for each difference in success."""
+def by_claim(results: Results, claims: Sequence[Claim], measure: TrialMeasure = PRIMARY) -> Sheet:
+    """A row for each difference."""
     shown, rows, points = claims[:MOST_ROWS], [], []
     for claim in shown:
         within = f"{shortened(claim.within, 20)}: " if claim.within else ""
@@ -57,8 +58,10 @@ def by_claim(results: Results, claims: Sequence[Claim]) -> Sheet:
     note = f"Filled: separated. Open: not separated. {phrases.tests(claims, results.alpha)}"
     if len(shown) < len(claims):
         note += f" The first {len(shown)} of {len(claims)} pairs."
-    panel = Panel("Difference in success", points)
-    return panels(rows, [panel], "Percentage points", footnote(results, note), signed=True)
+    axis = f"In {measure.unit or 'its own units'}" if isinstance(measure, Number) else ""
+    title = f"Difference in {measure.noun}{' (less is better)' * measure.harm}"
+    panel = Panel(title, points, own_units=bool(axis))
+    return panels(rows, [panel], axis or "Percentage points", footnote(results, note), signed=True)
 
 
 def by_level(

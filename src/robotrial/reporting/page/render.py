@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from robotrial.analysis.cells import measure_named
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import Picture
@@ -91,17 +92,19 @@ def _success(results: Results, pictures: Pictures) -> Blocks:
 
 
 def _differences(results: Results, pictures: Pictures) -> Blocks:
-    if not results.comparisons:
+    if not results.pool.pairs:
         alone = len(results.policies) == 1
         yield "With one policy there is nothing to compare." if alone else "None was declared."
         return
     yield pictures.get("differences")
-    yield short(differences(results, results.comparisons))
+    if results.comparisons:
+        yield short(differences(results, results.comparisons, results.outcome))
     for name, claims in results.other_comparisons.items():
-        if not (measure := results.trials.measures[name]).apart:
+        measure = measure_named(results.trials, name)
+        if not measure.apart and measure is not results.outcome:
             yield Fold(differences(results, claims, measure))
     if results.task_comparisons:
-        yield Fold(differences(results, results.task_comparisons, qualifier=", by task"))
+        yield Fold(differences(results, results.task_comparisons, results.outcome, ", by task"))
 
 
 def _drift(results: Results, pictures: Pictures) -> Blocks:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.clusters import repeats_joined
 from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number, TrialMeasure, bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting.part import beside, described, in_order
 from robotrial.reporting.prose import phrases, stopping
@@ -17,7 +19,7 @@ def findings(results: Results) -> dict[str, list[str]]:
     core: list[tuple[int, tuple[str, Iterable[str]]]] = [
         (0, ("Progress", _progress(results))),
         (100, ("Success", _success(results))),
-        (100, ("Differences", _differences(results))),
+        (100 if results.outcome is PRIMARY else 95, ("Differences", _differences(results))),
         (200, ("Voids", _voids(results))),
     ]
     topics = in_order(results, lambda part: (part.title, part.findings()), core)
@@ -53,6 +55,7 @@ def _success(results: Results) -> Iterator[str]:
             subject = f"{lead}{beside(results, name)}"
             yield f"{subject} {said.succeeded} in {rate(overall.success, results.alpha)}."
     yield from selection(results)
+    yield from secondary(results, PRIMARY)
     if mix := unlike_mix(results):
         yield mix
     rows = [row for row in results.pool.rows if row.scene and not row.rivals]
@@ -69,18 +72,20 @@ def _success(results: Results) -> Iterator[str]:
 
 
 def _differences(results: Results) -> Iterator[str]:
-    claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
+    outcome, claims = results.outcome, _made(results.comparisons)
+    on = "" if outcome is PRIMARY else f"On {outcome.noun}, "
     if len(claims) <= phrases.MOST_SPELT_OUT:
-        yield from (conclusion(claim, results.alpha) for claim in claims)
+        yield from (on + _stated(results, outcome, claim) for claim in claims)
     else:
         for name in results.ranked:
             beaten = {
                 c.lower: f"{c.lower} ({subset})" if (subset := _subset(c)) else c.lower
-                for c in claims
+                for c in (_led(outcome, claim) for claim in claims)
                 if c.separated and c.higher == name
             }
             if beaten:
-                yield f"{name} beats {listed(beaten[n] for n in results.ranked if n in beaten)}."
+                losers = listed(beaten[n] for n in results.ranked if n in beaten)
+                yield f"{on}{name} beats {losers}."
         if close := sum(not claim.separated for claim in claims):
             yield f"Not separated: {close} of the {len(claims)} pairs compared."
     if not all(claim.separated for claim in claims):
@@ -92,6 +97,33 @@ def _differences(results: Results) -> Iterator[str]:
     for noun in dict.fromkeys(claim.comparison.stratified_by for claim in unlike):
         pairs = (f"{c.a} against {c.b}" for c in unlike if c.comparison.stratified_by == noun)
         yield f"Not compared, since they have no scored {noun} in common: {listed(pairs)}."
+
+
+def secondary(results: Results, measure: TrialMeasure) -> Iterator[str]:
+    """The comparisons of a measure that does not decide."""
+    claims = _made(results.other_comparisons.get(measure.name, ()))
+    if len(claims) <= phrases.MOST_SPELT_OUT:
+        yield from (f"On {measure.noun}, {_stated(results, measure, claim)}" for claim in claims)
+    else:
+        apart = sum(claim.separated for claim in claims)
+        yield f"On {measure.noun}, {apart} of the {len(claims)} pairs compared are separated."
+
+
+def _made(claims: Iterable[Claim]) -> list[Claim]:
+    made = (claim for claim in claims if claim.comparison.difference is not None)
+    return [claim for claim in made if bounded(claim.comparison.interval)]
+
+
+def _led(measure: TrialMeasure, claim: Claim) -> Claim:
+    """Sentences have the higher side beat the other."""
+    return replace(claim, a=claim.b, b=claim.a) if measure.harm else claim
+
+
+def _stated(results: Results, measure: TrialMeasure, claim: Claim) -> str:
+    if not isinstance(measure, Number):
+        return conclusion(_led(measure, claim), results.alpha)
+    digits = phrases.Digits.of(each.overall[measure.name] for each in results.policies.values())
+    return phrases.conclusion(_led(measure, claim), results.alpha, digits.signed, "")
 
 
 def incomparable(claim: Claim) -> bool:

@@ -129,10 +129,12 @@ def _statistics(results: Results) -> Iterator[str]:
     made = [c.comparison for c in results.comparisons if c.comparison.difference is not None]
     if made:
         size = len(results.comparisons)
+        on = "" if results.pool.outcome == "success" else f" on {results.outcome.noun}"
         corrected = f", with Holm's correction over {size} comparisons" if size > 1 else ""
         intervals = listed(dict.fromkeys(comparison.method for comparison in made))
         yield (
-            f"Policies were compared by the {listed(dict.fromkeys(map(phrases.test_name, made)))} "
+            f"Policies were compared{on} by the "
+            f"{listed(dict.fromkeys(map(phrases.test_name, made)))} "
             f"test, two-sided at alpha = {results.alpha:g}{corrected}; "
             f"differences have unadjusted {intervals} intervals."
         )

@@ -19,7 +19,7 @@ _LACKING = Entry(phrases.NOTHING, detail="lacks a suite")
 
 
 def overall(results: Results) -> Table:
-    graded, lettered = results.graded, any(p.letters for p in results.policies.values())
+    graded, lettered = results.graded, results.outcome is PRIMARY and bool(on_letters(results))
     rows, estimates = [], []
     for name in results.ranked:
         each = results.policies[name]
@@ -40,11 +40,19 @@ def overall(results: Results) -> Table:
         caption += " Controls ask for no goal, and are left out. Scenes are the distinct ones."
     caption = remarked(results, "success", caption)
     if lettered:
-        caption += " Policies that share a letter are not separated, which does not mean equal."
-        if 2 * len(results.comparisons) < len(rows) * (len(rows) - 1):
-            caption += " Pairs that the plan did not declare were not tested, and share one too."
+        caption += f" {on_letters(results)}"
     header = words("Policy", "Success", *["Group"][:lettered], *(m.title for m in graded))
     return Table(f"Results {phrases.place(results.pool)}", caption, header, rows)
+
+
+def on_letters(results: Results) -> str:
+    """For a caption. Nothing if no policy has any."""
+    if not any(each.letters for each in results.policies.values()):
+        return ""
+    text = "Policies that share a letter are not separated, which does not mean equal."
+    if 2 * len(results.comparisons) < len(results.policies) * (len(results.policies) - 1):
+        text += " Pairs that the plan did not declare were not tested, and share one too."
+    return text
 
 
 def grid(results: Results, measure: TrialMeasure = PRIMARY) -> Table:

@@ -1,0 +1,1 @@
+"""The outcome that decides a study, where that is not success."""

@@ -1,0 +1,123 @@
+"""The report's interval for one difference, set against a margin.
+
+The interval is two-sided, so it errs towards a pass with half of alpha. The other half pays for
+every later look, at a longer run or at a pool, whose intervals are anytime-valid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from robotrial.analysis.inference import Variable
+from robotrial.analysis.looks import awaited
+from robotrial.analysis.measures import Number, TrialMeasure, bounded
+from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.trials import Trials
+from robotrial.core.errors import InputError
+from robotrial.statistics import ALPHA, Comparison
+from robotrial.statistics.results import Interval, hull
+from robotrial.statistics.scale import Scale
+
+Decision = Literal["pass", "fail", "undecided"]
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """On the candidate less the baseline, in shares of the outcome's range. Higher is better.
+
+    Attributes:
+        counted: The comparison of the trials that have a value, as they stand.
+        interval: It holds however the doubtful trials would have gone.
+        doubtful: How many of those the candidate has, and the baseline.
+        rivals: How many policies could have been the candidate. They share `alpha`.
+    """
+
+    counted: Comparison
+    interval: Interval
+    doubtful: tuple[int, int]
+    alpha: float
+    rivals: int
+
+    def against(self, margin: float) -> Decision:
+        low, high = self.interval
+        return "pass" if low >= -margin else "fail" if high < -margin else "undecided"
+
+
+def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str) -> Bounds:
+    """A trial is doubtful if it has no value, or a void gave it a second chance. The lower end
+    takes each as badly for the candidate as it could have gone, and the upper end as well."""
+    pool, shares = trials.pool, _shares(trials, measure)
+    alpha, rivals = min(pool.analysis.alpha, ALPHA), len(pool.policies) - 1
+    inference = replace(trials.inference, alpha=alpha / rivals)
+
+    def compared(ours: Sequence[Row], theirs: Sequence[Row], variable: Variable) -> Comparison:
+        rows = {candidate: ours, baseline: theirs}
+        return inference.contrasts(rows, [(candidate, baseline)], variable)[0][2]
+
+    ours, theirs = (
+        [row for row in pool.by_policy[name] if not row.control] for name in (candidate, baseline)
+    )
+    counted = compared(ours, theirs, shares)
+    by_scene = pool.imported and counted.paired
+    ours += _lacking(candidate, ours, theirs, by_scene)
+    met = {row.task for row in theirs}
+    theirs += (row for row in _lacking(baseline, theirs, ours, by_scene) if row.task in met)
+    (sure_a, open_a), (sure_b, open_b) = (_split(pool, rows, shares) for rows in (ours, theirs))
+
+    def ending(for_candidate: float) -> Interval:
+        filled = dict.fromkeys(map(id, open_a), for_candidate)
+        filled |= dict.fromkeys(map(id, open_b), 1 - for_candidate)
+        variable = replace(shares, of=lambda row: filled.get(id(row), shares.of(row)))
+        return compared(sure_a + open_a, sure_b + open_b, variable).interval
+
+    interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else counted.interval
+    return Bounds(counted, interval, (len(open_a), len(open_b)), alpha, rivals)
+
+
+def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
+    """From 0 for the worst value to 1 for the best."""
+    ends = measure.bounds if isinstance(measure, Number) else (0.0, 1.0)
+    variable = trials.shared(measure.variable)
+    if variable is None or (trials.pool.complete and not measure.applies(trials)):
+        raise InputError(f"no trial has a value of {measure.noun}; choose another --outcome")
+    if not bounded(ends):
+        raise InputError(
+            f"a margin is a fraction of the outcome's range, and the study declared none for "
+            f"{measure.noun}; choose another --outcome, or give the next study a range"
+        )
+    scale = Scale(*ends)
+
+    def of(row: Row) -> float | None:
+        if (value := variable.of(row)) is None:
+            return None
+        return 1 - scale.share(value) if measure.harm else scale.share(value)
+
+    return Variable(of, variable.graded)
+
+
+def _lacking(policy: str, own: Sequence[Row], other: Sequence[Row], by_scene: bool) -> list[Row]:
+    """Pending trials for the tasks that only the other policy has, so that none passes by leaving
+    out what is hard. An import has no plan to say which scenes were meant, so there they count."""
+
+    def key(row: Row) -> tuple[str, str | None]:
+        return row.task, row.scene if by_scene else None
+
+    held = set(map(key, own))
+    return [
+        replace(row, policy=policy, counted=None, marks=None, status="pending", charged=())
+        for row in other
+        if key(row) not in held
+    ]
+
+
+def _split(pool: Pool, rows: Sequence[Row], shares: Variable) -> tuple[list[Row], list[Row]]:
+    """The rows that stand as they are, and the doubtful ones as if they were finished. A test that
+    takes scenes in a planned order holds at every one, so it just ends at the first unfinished."""
+    sure, doubtful = [], []
+    for row in rows:
+        passed_over = row.spared or (pool.order is not None and awaited(row))
+        if passed_over or not (row.charged or shares.of(row) is None):
+            sure.append(row)
+        else:
+            doubtful.append(replace(row, status="scored"))
+    return sure, doubtful

@@ -1,0 +1,81 @@
+"""A gate's summary, in Markdown for a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from robotrial.analysis.measures import Number, TrialMeasure
+from robotrial.analysis.trials import Trials
+from robotrial.reporting.gate.margin import Bounds
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.phrases import count
+from robotrial.reporting.tables.markdown import escape
+
+BLINDED = (
+    "### Gate: cannot tell\n\n"
+    "The run is blinded, so its results stay hidden until every trial is scored.\n"
+)
+_VERDICTS = {
+    "pass": ("passed", "{0} is no more than {2} worse than {1} in {3}."),
+    "fail": ("failed", "{0} is more than {2} worse than {1} in {3}."),
+    "undecided": ("cannot tell", "{0} may or may not be more than {2} worse than {1} in {3}."),
+}
+
+
+def summary(
+    trials: Trials, measure: TrialMeasure, names: tuple[str, str], found: Bounds, margin: float
+) -> str:
+    pool, (title, sentence) = trials.pool, _VERDICTS[found.against(margin)]
+    size = f"{100 * margin:g}{'% of the range' if isinstance(measure, Number) else ' points'}"
+    lines = [f"### Gate: {title}", ""]
+    lines += [sentence.format(*map(_code, names), size, escape(measure.noun)), ""]
+    for role, name in zip(("Candidate", "Baseline"), names, strict=True):
+        kind = (
+            ", scripted" * (name in pool.scripted) + ", privileged" * pool.policies[name].privileged
+        )
+        lines.append(f"- {role} {_code(name)}{kind}: {_mean(trials, measure, name)}")
+    lines += (f"- {each}" for each in _basis(trials, measure, found))
+    return "\n".join(lines) + "\n"
+
+
+def _mean(trials: Trials, measure: TrialMeasure, name: str) -> str:
+    estimate = measure.estimates(trials, {name: trials.pool.by_policy[name]})[name]
+    if estimate.value is None:
+        return "no value yet"
+    spell = phrases.quantity if isinstance(measure, Number) else phrases.percent
+    return f"{spell(estimate.value)} in {count(estimate.rollouts, 'trial')}"
+
+
+def _basis(trials: Trials, measure: TrialMeasure, found: Bounds) -> Iterator[str]:
+    pool, counted = trials.pool, found.counted
+    if counted.difference is not None:
+        unit = "% of the range" if isinstance(measure, Number) else " points"
+        design = f"paired on {count(counted.pairs, counted.unit)}" if counted.paired else "unpaired"
+        interval = phrases.interval(found.interval, found.alpha, phrases.points)
+        lead = f"{phrases.points(counted.difference)}{unit}"
+        yield f"The candidate's lead: {lead} ({interval}; {design})"
+    if any(found.doubtful):
+        yield (
+            "The interval holds for any outcome of the trials that are missing, unscored or were "
+            "run again after a void: {:,} of the candidate's and {:,} of the baseline's.".format(
+                *found.doubtful
+            )
+        )
+    if found.rivals > 1:
+        yield f"The interval allows for the candidate being picked from {found.rivals} policies."
+    if any(row.spared for row in pool.rows):
+        yield "The study stopped early, by a rule that does not know the margin."
+    elif not pool.complete:
+        yield "The run is unfinished."
+    if measure.name != pool.outcome and not pool.imported:
+        yield f"The study's own deciding outcome is {_code(pool.outcome)}."
+    for source in pool.sources:
+        yield from (f"Run {source.number}: {_code(note)}" for note in source.notes)
+    where = f"{count(len(pool.tasks), 'task')}, {phrases.place(pool)}"
+    yield re.sub(r"\((.*)\)", lambda host: f"({_code(host[1])})", where, flags=re.DOTALL)
+
+
+def _code(text: str) -> str:
+    """Only in a code span does a forge make no link, mention or emoji of a name."""
+    text = "".join(each if each.isprintable() else " " for each in text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
