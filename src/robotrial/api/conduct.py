@@ -22,7 +22,7 @@ from robotrial.running.workers.this_machine import ThisMachine
 from robotrial.store.access import start_run
 from robotrial.store.events import Caution, Closed, Opened
 from robotrial.store.records import Manifest
-from robotrial.store.run import MANIFEST, REPORT, Run, read_manifest, read_run
+from robotrial.store.run import MANIFEST, REPORT, SERVER_LOGS, Run, read_manifest, read_run
 from robotrial.store.writer import Writer, start_checksums
 from robotrial.study.plan import Plan
 from robotrial.study.study import read_study
@@ -95,6 +95,7 @@ def _conduct(request: RunRequest, console: _Console) -> Run:
             prepared.identity,
         ) as writer:
             writer.public = setup.machine.public
+            setup.servers.keep_logs(writer.folder / SERVER_LOGS, prepared.plan.blind)
             versions = {
                 "python": platform.python_version(),
                 **software(),

@@ -1,14 +1,12 @@
 """`lerobot:` policies: finding their files, and serving those of one Python from one process."""
 
+import json
 import os
 import re
-import socket
 import subprocess
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +16,6 @@ from robotrial.checkpoints.client import CheckpointClient
 from robotrial.checkpoints.keys import CheckpointEntry, CheckpointSettings
 from robotrial.core.errors import InputError
 from robotrial.protocols.lerobot.server import command, environment
-from robotrial.protocols.transport.connection import WireError
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.protocols.transport.http import description
 from robotrial.running.hosts.opening import find_interpreter
@@ -26,15 +23,14 @@ from robotrial.running.machine import Machine
 from robotrial.running.policies.kinds import PolicyKind
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
-from robotrial.running.policies.server_process import ServerProcess, passable
+from robotrial.running.policies.server_process import PORT
+from robotrial.running.policies.started import Launch
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
 from robotrial_hosts.lerobot_server.files import read_checkpoint, short_name
 
 _ON_THE_HUB = re.compile(r"(\w[\w.-]*)/\w[\w.-]*")
 _FETCH = "import sys, huggingface_hub as hub; print(hub.snapshot_download(sys.argv[1]))"
-_PROBE_S = 0.5
-_BACKLOG = 1024
 
 
 class CheckpointKind(PolicyKind):
@@ -62,7 +58,7 @@ class CheckpointKind(PolicyKind):
             checkpoint=short_name(sha256),
         )
         entry = entry.model_copy(update={"lerobot": str(checkpoint.folder)})
-        return MatchedPolicy(name, client, planned, entry.timeout_s, entry)
+        return MatchedPolicy(name, client, planned, entry.timeout_s, entry, started=True)
 
     def carried(self, matched: MatchedPolicy) -> dict[str, Any]:
         """The server confirms the checksum. Without a URL, a worker starts a server of its own."""
@@ -97,27 +93,14 @@ class CheckpointKind(PolicyKind):
             raise document.error((*place, "lerobot"), problem)
         return matched
 
-    def start(
-        self, machine: Machine, policies: Sequence[MatchedPolicy], stack: ExitStack
-    ) -> Callable[[], None]:
-        document = machine.document
+    def launches(self, machine: Machine, policies: Sequence[MatchedPolicy]) -> Iterable[Launch]:
         groups: dict[tuple[Path, str | None], list[MatchedPolicy]] = defaultdict(list)
         for matched in policies:
             if matched.entry and not _client(matched).endpoint.url:
                 own = CheckpointEntry.of(matched.entry)
-                with document.at("policies", matched.name, "python"):
+                with machine.document.at("policies", matched.name, "python"):
                     groups[_python(machine, own), own.device].append(matched)
-        waits = {
-            group[0].name: _start(python, list(map(_client, group)), document.folder, stack)
-            for (python, _), group in groups.items()
-        }
-
-        def wait() -> None:
-            for name, wait_for_one in waits.items():
-                with document.at("policies", name):
-                    wait_for_one()
-
-        return wait
+        return [_launch(machine, python, group) for (python, _), group in groups.items()]
 
     def step_s(self, entry: PolicyEntry) -> float:
         """Its reset may have to load it."""
@@ -143,34 +126,33 @@ def _refuse_unprocessed(machine: Machine, policy: str) -> None:
         )
 
 
-def _start(
-    python: Path, clients: Sequence[CheckpointClient], folder: Path, stack: ExitStack
-) -> Callable[[], None]:
-    with socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG) as listener:
-        url, descriptor = f"http://127.0.0.1:{listener.getsockname()[1]}", listener.fileno()
-        descriptor = passable(descriptor)
+def _launch(machine: Machine, python: Path, policies: Sequence[MatchedPolicy]) -> Launch:
+    clients = list(map(_client, policies))
     checkpoints = [
         {"source": str(each.checkpoint.folder), "options": each.options, "sha256": each.sha256}
         for each in clients
     ]
+
+    def direct(address: str) -> None:
+        for number, client in enumerate(clients):
+            client.protocol.endpoint = replace(client.endpoint, url=f"http://{address}/{number}")
+
     # A thread that spins while it waits for the next query would take a core from the simulator.
     # Their number stays torch's own, as in lerobot-eval: another moves an action's last digits.
-    variables = {"OMP_WAIT_POLICY": "PASSIVE", **environment()}
-    server = ServerProcess(
-        command(str(python), descriptor, checkpoints), folder, variables, [descriptor]
+    return Launch(
+        [each.name for each in policies],
+        command(str(python), PORT, checkpoints, most=machine.servers_at_once),
+        {"OMP_WAIT_POLICY": "PASSIVE", **environment()},
+        sum(client.endpoint.warmup_s for client in clients),
+        direct,
+        partial(_holds, clients[0]),
     )
-    stack.callback(server.end)
-    for number, client in enumerate(clients):
-        client.protocol.endpoint = replace(client.endpoint, url=f"{url}/{number}")
-    within_s = sum(client.endpoint.warmup_s for client in clients)
-    return partial(server.wait_until, partial(_answers, clients[0].endpoint), within_s)
 
 
-def _answers(endpoint: Endpoint) -> bool:
-    try:
-        return description(endpoint, time.monotonic() + _PROBE_S)[0] == 200
-    except (OSError, WireError):
-        return False
+def _holds(client: CheckpointClient) -> int:
+    """How many checkpoints its server has room for."""
+    with client.call(client.endpoint.warmup_s, "warmup_s") as deadline:
+        return int(json.loads(description(client.endpoint, deadline)[1])["holds"])
 
 
 def _python(machine: Machine, entry: CheckpointEntry) -> Path:

@@ -54,7 +54,7 @@ def check(
         used.add(folder.casefold())
         save = saved.setdefault(folder, {}).update
         ask = partial(_ask, setup.offer, scene, task.wordings[0].text, observation, save)
-        with addresses_of(setup.machine, [matched], {}) as addresses:
+        with setup.servers.serving(name), addresses_of(setup.machine, [matched], {}) as addresses:
             yield from _at_each(addresses[name].policies, ask)
     output = Output("check", file_source(Path(setup.study.document.name), out), replace)
     with files.writing(out):

@@ -27,6 +27,9 @@ def refuse_ignored(
 ) -> None:
     """There is no `offer` while planning, when a host may be known only offline."""
     problems = [] if frozen else list(_of_study(study.file, offer, tasks))
+    if study.file.servers_at_once and not any(each.started for each in policies.values()):
+        problem = "no policy has 'start' or 'lerobot', so no server is robotrial's to stop"
+        problems.append((("servers_at_once",), f"{problem}; take 'servers_at_once' out"))
     for name, matched in policies.items():
         if frozen is None or name not in frozen.policies:
             ignored = kind_of(matched.planned).ignored(matched)

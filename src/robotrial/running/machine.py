@@ -17,8 +17,16 @@ class Machine:
     video: bool = True
     public: tuple[str, ...] = ()
     may_change: tuple[str, ...] = ()
+    servers_at_once: int | None = None
 
     @classmethod
     def of(cls, study: Study) -> Self:
         file = study.file
-        return cls(study.document, study.host, file.video, file.public, file.may_change)
+        return cls(
+            study.document,
+            study.host,
+            file.video,
+            file.public,
+            file.may_change,
+            file.servers_at_once,
+        )

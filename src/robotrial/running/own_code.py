@@ -44,6 +44,8 @@ def depended_on(
     }
     for matched in policies:
         place, policy = ("policies", matched.name), matched.policy
+        if matched.entry and matched.entry.start:
+            found[*place, "start"] = " ".join(matched.entry.start.split())
         if matched.planned.kind == "python":
             found |= {(*place, "code", k): v for k, v in _reached(type(policy)).items()}
             held = _held(policy, given=matched.entry is None)

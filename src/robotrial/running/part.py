@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from robotrial.core.policy import Policy
     from robotrial.running.operator import ConsoleKind, Operator
+    from robotrial.running.scheduling.serving import Work
     from robotrial.running.scheduling.worker import Worker
     from robotrial.running.setup import Setup, StudySetup
     from robotrial.store.attempts.attempt import Attempt
@@ -101,6 +102,10 @@ class RunningPart:
         """Work that comes before any trial. `plan` is what would be frozen now, and is made again
         if another setup is returned. Raise `InputError` to refuse, or `Quit` to begin no run."""
         return setup
+
+    def around(self, plan: Plan, operator: Operator, work: Work[Attempt]) -> Work[Attempt]:
+        """What carries each job out in place of `work`, if this process is the only worker."""
+        return work
 
     def follow_up(
         self, setup: Setup, writer: Writer, worker: Worker

@@ -1,6 +1,6 @@
 """A study with its host opened, its tasks found and its policies matched. Nothing has moved."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from robotrial.running.own_code import depended_on, plugins
 from robotrial.running.part import running_parts
 from robotrial.running.policies.building import build_policies, kind_of, start_servers
 from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.policies.started import StartedServers
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts
 from robotrial.study.defaults import defaults_of, with_step_limits
 from robotrial.study.design import designs
@@ -50,6 +51,7 @@ class Setup:
     host: Host
     offer: Offer
     policies: Mapping[str, MatchedPolicy]
+    servers: StartedServers
 
     def runner(
         self, operator: Operator, attended: bool, plan: PlanSettings | None = None
@@ -150,7 +152,7 @@ def set_up(
     planned = [each.planned for each in policies.values()]
     defaults = defaults or (frozen.defaults if frozen else defaults_of(study, planned))
     with ExitStack() as stack:
-        wait = _start(machine, policies, not planning if serving is None else serving, stack)
+        servers = _start(machine, policies, not planning if serving is None else serving, stack)
         host, offer, natives, lacking = _open(machine, policies, defaults, planning, stack)
         try:
             tasks = find_tasks(study, with_step_limits(natives, defaults))
@@ -162,9 +164,9 @@ def set_up(
             ) from None
         if not offer.judges and not offer.physical:
             tasks = {n: t.model_copy(update={"has_predicates": False}) for n, t in tasks.items()}
-        wait()
+        servers.wait()
         refuse_ignored(study, None if planning else offer, policies, tasks, frozen)
-        yield StudySetup(machine, host, offer, policies, study, tasks, defaults, lacking)
+        yield StudySetup(machine, host, offer, policies, servers, study, tasks, defaults, lacking)
 
 
 @contextmanager
@@ -176,20 +178,20 @@ def set_up_for(
 ) -> Iterator[Setup]:
     """For a plan that is frozen already, which needs none of its study's files."""
     with ExitStack() as stack:
-        wait = _start(machine, policies, serving, stack)
+        servers = _start(machine, policies, serving, stack)
         host, offer, *_ = _open(machine, policies, plan.defaults, False, stack)
-        wait()
-        yield Setup(machine, host, offer, policies)
+        servers.wait()
+        yield Setup(machine, host, offer, policies, servers)
 
 
 def _start(
     machine: Machine, policies: Mapping[str, MatchedPolicy], serving: bool, stack: ExitStack
-) -> Callable[[], None]:
-    """Servers come first, as their imports take as long as a host's. Returns a wait for them."""
-    wait = start_servers(machine, policies.values() if serving else (), stack)
+) -> StartedServers:
+    """Servers come first, as their imports take as long as a host's."""
+    servers = start_servers(machine, policies.values() if serving else (), stack)
     for matched in policies.values():
         stack.callback(matched.policy.close)
-    return wait
+    return servers
 
 
 def _open(

@@ -62,17 +62,24 @@ def try_out(
     """One rollout after another, each on a scene that the study does not use, if there is one."""
     first = spare_scene(setup.study, task, 0).for_host(task)
     sample = runner.rig.first_look(first, matched.meaning(setup.offer))
-    make_ready(matched, setup.offer, text, sample)
+    servers = setup.servers
+    with servers.serving(matched.name) as warmed:
+        make_ready(matched, setup.offer, text, sample)
     with files.writing(out):
         out.mkdir(parents=True, exist_ok=True)
     names = (f"{_UNSCORED}-{number:03d}" for number in count(1))
     for index, name in enumerate(name for name in names if not (out / name).exists()):
         trial, placing = unscored(setup, matched.name, task, index, _UNSCORED, text)
         recorder = Recorder(out / name, setup.host_facts(), setup.machine.video)
-        attempt = runner.attempt(trial, matched, replace(placing, code=name), recorder)
+        with servers.serving(matched.name) as load:
+            if load != warmed:
+                make_ready(matched, setup.offer, text, sample)
+            attempt = runner.attempt(trial, matched, replace(placing, code=name), recorder)
         yield attempt
+        warmed = load
         if attempt.end == End.OUTAGE:
-            make_ready(matched, setup.offer, text, sample)
+            servers.suspect(matched.name)
+            warmed = -1
 
 
 def describe(attempt: Attempt, offer: Offer) -> str:

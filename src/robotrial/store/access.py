@@ -13,7 +13,7 @@ from robotrial.core.errors import InputError
 from robotrial.store import checksums, files
 from robotrial.store.bundle.layout import refuse_inside_bundle
 from robotrial.store.records import HostFacts, Manifest, PolicyFacts, now
-from robotrial.store.run import EVENTS, MANIFEST, SUMS, attempt_folders, read_manifest
+from robotrial.store.run import EVENTS, MANIFEST, SERVER_LOGS, SUMS, attempt_folders, read_manifest
 from robotrial.store.writer import Writer
 from robotrial.study.amend import conflicts, differences
 from robotrial.study.plan import Plan
@@ -109,7 +109,8 @@ def _check_folder(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot make a run in {folder}: {error.strerror}") from error
     # A start that was killed leaves these, and always takes the lock first.
-    left = {MANIFEST + files.UNFINISHED, checksums.CHECKSUMS} if (folder / LOCK).exists() else set()
+    leavings = {MANIFEST + files.UNFINISHED, checksums.CHECKSUMS, SERVER_LOGS}
+    left = leavings if (folder / LOCK).exists() else set()
     if MANIFEST not in names and names - left:
         raise InputError(f"{folder} holds other files and is not a run; choose a new folder")
 

@@ -23,9 +23,10 @@ MAX_POLICIES = 64
 MAX_URLS = 1000
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+ServerCount = Annotated[int, Field(ge=1, le=MAX_POLICIES)]
 _WARMUP_TIMEOUTS = 10
 _KEYS = {
-    "preset": ("url", "api_key_env", "rows", "warmup_s"),
+    "preset": ("url", "start", "api_key_env", "rows", "warmup_s"),
     "builtin": ("options",),
 }
 
@@ -40,14 +41,17 @@ class PolicyEntry(Model):
     """The server's address, or a list of addresses that serve one model. For a program, it is the
     base of an OpenAI-compatible API, and gets `/v1` unless it has a version or ends in
     `/chat/completions`."""
+    start: Annotated[str, Field(min_length=1, max_length=10_000)] | None = None
+    """In place of `url`, the command that starts a preset's server on `{port}`. It runs in the
+    study's folder, and no shell reads it."""
     api_key_env: Name | None = None
     """The environment variable that holds the server's key."""
     rows: Annotated[int, Field(ge=1, le=1000)] | None = None
     """How many rows of each chunk are executed, in place of the preset's or of `n_action_steps`.
     With `inference: async`, how many are executed before the next query is sent, at most."""
     warmup_s: Seconds | None = None
-    """The deadline of a busy server's greeting, of starting and loading a checkpoint, and of the
-    first inference, which comes before any trial. By default it is 10 times `timeout_s`."""
+    """The deadline of a busy server's greeting, of starting a server, of loading a checkpoint, and
+    of the first inference, which comes before any trial. By default it is 10 times `timeout_s`."""
     options: Options = Field(default_factory=dict)
     """Keywords for a `builtin` or a `perception`, or settings of a checkpoint's config."""
     timeout_s: Seconds = 30.0
@@ -70,8 +74,12 @@ class PolicyEntry(Model):
             others = ", ".join(map(repr, added))
             raise ValueError(f"a policy needs either 'preset' with 'url', {others}, or 'builtin'")
         kind = kinds[0]
-        if self.preset and not self.url:
-            raise at_key("preset", "a preset needs the 'url' of its server")
+        if self.preset and not (self.url or self.start):
+            raise at_key(
+                "preset", "a preset needs the 'url' of its server, or a command to 'start'"
+            )
+        if self.url and self.start:
+            raise at_key("url", "robotrial chooses the port for 'start'; leave 'url' out")
         allowed = {kind, "timeout_s", "checkpoint", *keys[kind]}
         allowed.update(*(each.model_fields for each in every if kind in each.goes_with))
         for key in sorted(self.model_fields_set - allowed):
@@ -107,6 +115,9 @@ class StudyFile(Model):
     policies: Annotated[dict[Name, PolicyEntry], Field(max_length=MAX_POLICIES)] = {}
     """The policies, by names of your choice. Each needs `preset`, `lerobot`, `builtin` or
     `program`."""
+    servers_at_once: ServerCount | None = None
+    """The most policies with `start` or `lerobot` that are loaded at a time. The trials then run in
+    blocks. With an operator, those are part of the plan."""
     tasks: Annotated[
         tuple[Annotated[str, Field(min_length=1)] | dict[str, Any], ...], Field(min_length=1)
     ] = ()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +26,7 @@ _REMEDIES = {
     WEIGHTS: "if it is an adapter, merge it into its base policy first",
 }
 _MOST_JSON_BYTES = 64 * 2**20
+_FRESH_S = 120
 _RESIZING = (
     "image_resize_shape",
     "image_resolution",
@@ -97,9 +100,28 @@ def short_name(sha256: str) -> str:
 
 def read_checkpoint(folder: Path, options: Mapping[str, Any] | None = None) -> Checkpoint:
     """`options` stand in for settings of its config."""
-    _check_whole(folder)
     try:
-        return _read(folder, options or {})
+        _check_whole(folder)
+        return _explained(folder, options or {})
+    except InputError as error:
+        if not _is_being_written(folder):
+            raise
+        raise InputError(
+            f"{folder} has only just changed, so training may still be writing it; run the "
+            f"command again once it has. As it stands, {error}"
+        ) from None
+
+
+def _is_being_written(folder: Path) -> bool:
+    with suppress(OSError):
+        paths = (folder, *folder.iterdir())
+        return any(time.time() - path.stat().st_mtime < _FRESH_S for path in paths)
+    return False
+
+
+def _explained(folder: Path, options: Mapping[str, Any]) -> Checkpoint:
+    try:
+        return _read(folder, options)
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(
             f"{folder} is not as LeRobot saves a policy ({type(error).__name__}: {error}); "

@@ -33,13 +33,15 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, NoReturn, Sequence, Tu
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.files import read_checkpoint
 from robotrial_hosts.lerobot_server.imports import importing_for
-from robotrial_hosts.lerobot_server.loaded import Loaded
+from robotrial_hosts.lerobot_server.loaded import Loaded, how_many_fit
 
 if TYPE_CHECKING:
     from robotrial_hosts.lerobot_server.model import Model
 
 MAX_REQUEST_BYTES = 64 * 2**20
 
+_BACKLOG = 1024
+_LOADING = {"error": "the checkpoint is still loading; try again soon"}
 _WAKE_S = 0.25
 """A signal that lands on another thread is seen only when the main thread's wait ends."""
 _NO_MEMORY = re.compile(r"MemoryError|out of memory|can.{1,2}t allocate memory")
@@ -59,13 +61,14 @@ class _Attempt:
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket, count: int) -> None:
+    def __init__(self, listener: socket.socket, count: int, facts: Mapping[str, Any]) -> None:
         super().__init__(listener.getsockname()[:2], _Handler, bind_and_activate=False)
         self.socket.close()
         self.socket = listener
         self.count = count
-        self.facts: Mapping[str, Any] = {"error": "the checkpoint is still loading; try again soon"}
+        self.facts = facts
         self.jobs: queue.SimpleQueue[tuple[_Attempt, str, bytes]] = queue.SimpleQueue()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -125,23 +128,30 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def main(listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | None = None) -> int:
-    """Serves on an inherited socket until interrupted, and returns the exit status.
+def main(
+    place: int, checkpoints: Sequence[Mapping[str, Any]], url: str | None, most: int | None
+) -> int:
+    """Serves until interrupted, and returns the exit status.
 
-    Each checkpoint has the arguments of `load`. `url` is announced, for a server started by hand.
+    Each checkpoint has the arguments of `load`, and `most` of them are in memory at once. `place`
+    is the port to listen on once they are. For a server started by hand it is an inherited socket,
+    and `url` is announced.
     """
     if url:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
     # Libraries print as they load, and a script reads the URL from the first line.
     announcements, sys.stdout = sys.stdout, sys.stderr
-    server = _Server(socket.socket(fileno=listener), len(checkpoints))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
-        loaded = _by_hand(checkpoints[0]["source"]) if url else _for_a_study(checkpoints)
-        server.facts = loaded.models[0].facts if url else {}
         if url:
+            server = _Server(socket.socket(fileno=place), 1, _LOADING)
+            loaded = _by_hand(checkpoints[0]["source"])
+            server.facts = loaded.models[0].facts
             print(f"Serving {checkpoints[0]['source']} at {url}", file=announcements, flush=True)
+        else:
+            loaded = _for_a_study(checkpoints, most)
+            listener = socket.create_server(("127.0.0.1", place), backlog=_BACKLOG)
+            server = _Server(listener, len(checkpoints), {"holds": loaded.holds})
         _work(loaded, server.jobs)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr, flush=True)
@@ -155,12 +165,12 @@ def _by_hand(source: str) -> Loaded:
     with _explained(source), importing_for(()):
         from robotrial_hosts.lerobot_server.checkpoint import fastest_device, load
     with _explained(source):
-        loaded = Loaded(lambda _: load(source, fastest_device()), [0], 0)
+        loaded = Loaded(lambda _: load(source, fastest_device()), 1, 1)
         loaded.fill()
     return loaded
 
 
-def _for_a_study(checkpoints: Sequence[Mapping[str, Any]]) -> Loaded:
+def _for_a_study(checkpoints: Sequence[Mapping[str, Any]], most: int | None) -> Loaded:
     """Even those that must wait for room are checked as far as they can be without weights."""
     read = [read_checkpoint(Path(each["source"]), each["options"]) for each in checkpoints]
     with _explained(checkpoints[0]["source"]), importing_for(read):
@@ -174,7 +184,10 @@ def _for_a_study(checkpoints: Sequence[Mapping[str, Any]]) -> Loaded:
         with _explained(checkpoints[number]["source"]):
             return load(**checkpoints[number])
 
-    loaded = Loaded(load_one, [each.weights_bytes for each in read], min(map(room_bytes, devices)))
+    sizes = [each.weights_bytes for each in read]
+    # The user's own limit stands in place of our guess.
+    holds = most or how_many_fit(sizes, min(map(room_bytes, devices)))
+    loaded = Loaded(load_one, len(read), holds)
     loaded.fill()
     return loaded
 

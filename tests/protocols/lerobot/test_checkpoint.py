@@ -1,6 +1,7 @@
 """`lerobot:` policies, as far as they need no LeRobot: their files, names and fit to a host."""
 
 import json
+import os
 import shutil
 import sys
 from dataclasses import replace
@@ -15,7 +16,7 @@ from robotrial.running.setup import set_up
 from robotrial.study.study import read_study
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY, LIBERO_EE_DELTA
 from robotrial_hosts.api import Offer
-from robotrial_hosts.lerobot_server.loaded import Loaded
+from robotrial_hosts.lerobot_server.loaded import Loaded, how_many_fit
 
 STATE, TOP = "observation.state", "observation.images.top"
 GYM = Offer(
@@ -210,17 +211,32 @@ class Weights:
 
 def test_no_more_checkpoints_are_held_than_fit_and_none_is_taken_from_an_attempt():
     held, loads = [], []
-    loaded = Loaded(lambda number: loads.append(number) or Weights(held), [4, 4, 4, 30], room=10)
+    assert [how_many_fit([4, 4, 7, 3], room) for room in (1, 10, 11, 18)] == [1, 1, 2, 4]
+    loaded = Loaded(lambda number: loads.append(number) or Weights(held), 4, holds=2)
     loaded.fill()
     loaded.take(0, "first")
     assert (loads, loaded.can_take(1), loaded.can_take(2)) == ([0, 1], True, False)
     loaded.release("first")
-    for number, count in ((2, 2), (1, 2), (3, 1), (0, 1)):
+    for number in (2, 0, 3, 0):
         assert loaded.can_take(number)
         loaded.take(number, "next")
         loaded.release("next")
-        assert len(held) == count
-    assert loads == [0, 1, 2, 3, 0]
+        assert len(held) == 2
+    assert loads == [0, 1, 2, 3]
+
+
+def test_a_checkpoint_that_is_still_being_written_is_named(tmp_path):
+    save(tmp_path / "1/pretrained_model")
+    (folder := save(tmp_path / "2/pretrained_model")).joinpath("policy_postprocessor.json").unlink()
+    study = study_of(tmp_path / "*/pretrained_model")
+    with pytest.raises(
+        InputError, match=r"2/pretrained_model has only just changed.*still be writ"
+    ):
+        build_policies(study, {})
+    for path in (folder, *folder.iterdir()):
+        os.utime(path, (0, 0))
+    with pytest.raises(InputError, match=r"^((?!still be writ).)*no policy_postprocessor"):
+        build_policies(study, {})
 
 
 @pytest.mark.parametrize("env", ["libero", {"type": "libero_plus"}])

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from robotrial.core.errors import InputError
-from robotrial.running.policies.server_process import MOST_RESTARTS, ServerProcess, passable
+from robotrial.running.policies.server_process import ServerProcess
 
 # It ignores SIGTERM and forks, as a launcher may. Each of its processes holds the test's pipe open.
 STUBBORN = """
@@ -23,15 +23,12 @@ if os.fork():
 time.sleep(600)
 """
 OWNER = """
-import os, sys, time
+import os, pathlib, sys
 from robotrial.running.policies.server_process import ServerProcess
-server = ServerProcess([sys.executable, "-c", *sys.argv[1:]], ".", os.environ)
+server = ServerProcess([sys.executable, "-c", *sys.argv[1:]], pathlib.Path(), os.environ)
+server.start()
 sys.stdin.read()
-server.end()
-"""
-ONE_ANSWER = """
-import os, socket, sys
-socket.socket(fileno=int(sys.argv[1])).accept()[0].sendall(str(os.getpid()).encode())
+server.close()
 """
 
 
@@ -39,9 +36,10 @@ socket.socket(fileno=int(sys.argv[1])).accept()[0].sendall(str(os.getpid()).enco
 def start(tmp_path):
     with ExitStack() as stack:
 
-        def start(*command, descriptors=()):
-            server = ServerProcess(command, tmp_path, os.environ, descriptors)
-            stack.callback(server.end)
+        def start(*command):
+            server = ServerProcess(command, tmp_path, os.environ)
+            stack.callback(server.close)
+            server.start()
             return server
 
         yield start
@@ -60,28 +58,28 @@ def test_nothing_of_a_server_outlives_its_owner(tmp_path, killed):
 def test_a_server_that_fails_to_start_shows_the_end_of_its_log(start):
     server = start(sys.executable, "-c", "print('x' * 9000); raise SystemExit('no CUDA driver')")
     with pytest.raises(InputError, match=r"(?s)exit status 1.*no CUDA driver$") as raised:
-        server.wait_until(lambda: False, 120)
+        server.wait(120)
     assert len(str(raised.value)) < 2200
 
 
 def test_a_command_that_does_not_exist_is_named(start):
     with pytest.raises(InputError, match="no-such-server"):
-        start("no-such-server", "--port", "1").wait_until(lambda: False, 120)
+        start("no-such-server", "--port", "1")
 
 
-def test_a_server_that_is_never_ready_is_given_up(start):
-    with pytest.raises(InputError, match=r"not ready within 0\.1 s.*warmup_s"):
-        start("sleep", "600").wait_until(lambda: False, 0.1)
+def test_a_server_that_never_listens_is_ended_and_keeps_its_port(start):
+    server = start("sleep", "600")
+    with pytest.raises(
+        InputError, match=rf"listen on 127.0.0.1:{server.port} within 0\.1 s.*warmup_s"
+    ):
+        server.wait(0.1)
+    assert not server.running
+    with socket.socket() as other, pytest.raises(OSError, match="in use"):
+        other.bind(("127.0.0.1", server.port))
 
 
-def test_a_server_that_dies_comes_back_on_its_port_a_few_times(start):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address, descriptor = listener.getsockname(), passable(listener.fileno())
-    server = start(sys.executable, "-c", ONE_ANSWER, str(descriptor), descriptors=[descriptor])
-    server.wait_until(lambda: True, 120)
-    answers = set()
-    with pytest.raises(ConnectionError):
-        for _ in range(MOST_RESTARTS + 2):
-            with socket.create_connection(address, 120) as connection:
-                answers.add(connection.recv(20))
-    assert len(answers) == MOST_RESTARTS + 1
+def test_no_shell_reads_the_words(start):
+    server = start("echo", "$HOME; `id` *", "--port={port}")
+    with pytest.raises(InputError) as raised:
+        server.wait(120)
+    assert str(raised.value).endswith(f"\n$HOME; `id` * --port={server.port}")

@@ -19,7 +19,8 @@ class Holdable(RunningPart):
                 if not divisors:
                     continue
                 managed = matched.managed
-                rows = managed.rows_for_sure() if managed else matched.policy.needs().rows
+                with setup.servers.serving(name):
+                    rows = managed.rows_for_sure() if managed else matched.policy.needs().rows
                 for steps in divisors:
                     if rows % steps:
                         raise InputError(

@@ -20,7 +20,7 @@ class Overlappable(RunningPart):
             if timing and timing.latency_s >= slowest.get(trial.policy, timing).latency_s:
                 slowest[trial.policy] = timing
         for name, timing in slowest.items():
-            with setup.machine.document.at("policies", name):
+            with setup.machine.document.at("policies", name), setup.servers.serving(name):
                 _check(setup.policies[name], timing, setup.offer, plan)
 
 

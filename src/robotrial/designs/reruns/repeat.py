@@ -35,6 +35,7 @@ from robotrial.study.patterns import with_matches
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
 from robotrial.study.privacy.identity import CONTENT, settings_of
 from robotrial.study.privacy.withheld import is_withheld, withhold
+from robotrial.study.settings import ServerCount
 from robotrial.study.study import HostEntry
 
 
@@ -87,6 +88,7 @@ def _unlike(original: Manifest, setup: Setup, own: Manifest) -> Iterator[str]:
 class _LocalFile(Model):
     host: Options = Field(default_factory=dict)
     policies: dict[Name, LocalPolicy] = Field(default_factory=dict)
+    servers_at_once: ServerCount | None = None
     video: bool = True
     public: Annotated[tuple[Name, ...], OneOrMore] = ()
     may_change: Annotated[tuple[Name, ...], OneOrMore] = ()
@@ -122,7 +124,9 @@ def localise(plan: Plan, path: Path | None, objects: Mapping[str, Policy]) -> Lo
     _ask_for_withheld(plan, file.host, entries, objects, document)
     host, stand_ins = _host(plan.host, file.host, document)
     options: dict[str, JsonValue] = {"host": stand_ins} if stand_ins else {}
-    machine = Machine(document, host, file.video, file.public, file.may_change)
+    machine = Machine(
+        document, host, file.video, file.public, file.may_change, file.servers_at_once
+    )
     policies, real = {}, {}
     for name, planned in plan.policies.items():
         entry = entries.get(name, LocalPolicy())

@@ -20,7 +20,7 @@ spec = importlib.util.spec_from_file_location("robotrial_hosts", sys.argv.pop(1)
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[spec.name])
 from robotrial_hosts.lerobot_server.serve import main
-sys.exit(main(*json.loads(sys.argv.pop(1))))
+sys.exit(main(int(sys.argv.pop(1)), *json.loads(sys.argv.pop(1))))
 """
 
 
@@ -37,10 +37,15 @@ def interpreter(python: str | None) -> str:
 
 
 def command(
-    python: str, listener: int, checkpoints: Sequence[Mapping[str, Any]], url: str | None = None
+    python: str,
+    place: str,
+    checkpoints: Sequence[Mapping[str, Any]],
+    url: str | None = None,
+    most: int | None = None,
 ) -> list[str]:
-    arguments = json.dumps([listener, checkpoints, url])
-    return [python, "-u", "-c", _BOOTSTRAP, robotrial_hosts.__file__, arguments]
+    """With the arguments of the server's `main`."""
+    arguments = json.dumps([checkpoints, url, most])
+    return [python, "-u", "-c", _BOOTSTRAP, robotrial_hosts.__file__, place, arguments]
 
 
 def environment() -> dict[str, str]:
@@ -51,7 +56,7 @@ def environment() -> dict[str, str]:
 def become_server(python: str, checkpoint: str, listener: socket.socket, url: str) -> NoReturn:
     """No parent stays behind, so signals reach the server and it cannot be orphaned."""
     listener.set_inheritable(True)
-    arguments = command(python, listener.fileno(), [{"source": checkpoint}], url)
+    arguments = command(python, str(listener.fileno()), [{"source": checkpoint}], url)
     try:
         os.execve(python, arguments, environment())
     except OSError as error:

@@ -1,6 +1,6 @@
 """From a study's entries, and from policies given in Python, to policies of each kind."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
@@ -17,6 +17,7 @@ from robotrial.running.policies.kinds import PolicyKind
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.policies.python import PythonKind, given
 from robotrial.running.policies.served import ServedKind
+from robotrial.running.policies.started import StartedServers
 from robotrial.store.records import Manifest
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
@@ -61,18 +62,17 @@ def build_policies(
 
 def start_servers(
     machine: Machine, policies: Collection[MatchedPolicy], stack: ExitStack
-) -> Callable[[], None]:
-    """They load meanwhile, and what is returned waits for them."""
-    waits = [
-        kind.start(machine, [each for each in policies if kind_of(each.planned) is kind], stack)
+) -> StartedServers:
+    started = [each for each in policies if each.started]
+    launches = [
+        launch
         for kind in _kinds()
+        for launch in kind.launches(machine, [x for x in started if kind_of(x.planned) is kind])
     ]
-
-    def wait() -> None:
-        for each in waits:
-            each()
-
-    return wait
+    if launches[1:] and len(started) > (machine.servers_at_once or len(started)):
+        # A server of several could not give back the room of one to another server.
+        launches = [x for each in started for x in kind_of(each.planned).launches(machine, [each])]
+    return StartedServers(machine, launches, stack)
 
 
 class Recipe(Frozen):

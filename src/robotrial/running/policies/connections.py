@@ -20,7 +20,7 @@ AWAY_S = 60.0
 MOST_OUTAGES = 6
 """In a row. A server that connects but never lasts a rollout then counts as away."""
 
-_BLINDED = (
+BLINDED = (
     "A policy's server is away. Ask someone else to look, with `robotrial check --no-robot`: "
     "knowing which server it is would tell you whose turn it is."
 )
@@ -105,6 +105,10 @@ class Connections:
         self._ready.discard(matched.name)
         self._outages[matched.name] += 1
 
+    def forget(self, matched: MatchedPolicy) -> None:
+        """Its server has loaded it afresh."""
+        self._ready.discard(matched.name)
+
     def moved(self, matched: MatchedPolicy) -> None:
         """It is to use another server, of which nothing is known yet."""
         self._ready.discard(matched.name)
@@ -155,4 +159,4 @@ class Connections:
 
     def _words(self, matched: MatchedPolicy, problem: str) -> str:
         # Even a port or a protocol's wording would tell the operator whose turn it is.
-        return _BLINDED if self._blind else f"{matched.name}: {problem}"
+        return BLINDED if self._blind else f"{matched.name}: {problem}"

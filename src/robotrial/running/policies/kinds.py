@@ -3,14 +3,14 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from robotrial.documents.document import Document
 from robotrial.running.machine import Machine
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.policies.started import Launch
 from robotrial.store.records import Manifest
 from robotrial.study.keys import PolicySettings
 from robotrial.study.plan import PlannedPolicy
@@ -18,7 +18,7 @@ from robotrial.study.settings import PolicyEntry
 
 
 class PolicyKind(ABC):
-    """How a study's entry becomes a policy. No method but `start` contacts or starts a server.
+    """How a study's entry becomes a policy. No method contacts or starts a server.
 
     To add a kind, give its feature a `keys.py` with an `EntryKeys` for the study file and a
     `PolicySettings` for the plan, and a `building.py` with a subclass of this. That module is
@@ -61,11 +61,9 @@ class PolicyKind(ABC):
         """With what a plan froze for it that its entry does not give. The two share one policy."""
         return matched
 
-    def start(
-        self, machine: Machine, policies: Sequence[MatchedPolicy], stack: ExitStack
-    ) -> Callable[[], None]:
-        """Starts the servers that they lack, until `stack` closes. What is returned awaits them."""
-        return lambda: None
+    def launches(self, machine: Machine, policies: Sequence[MatchedPolicy]) -> Iterable[Launch]:
+        """The servers of these, which are marked `started`, that no other process has started."""
+        return ()
 
     def connecting_s(self, entry: PolicyEntry) -> float:
         """The longest that connecting and warming up may take, before a worker counts as hung."""

@@ -18,6 +18,7 @@ _OF_THE_MACHINE = re.compile(r"(^|_)(camera|serial|port|device)$")
 
 class LocalPolicy(Model):
     url: Annotated[tuple[str, ...], OneOrMore] | None = None
+    start: str | None = None
     api_key_env: Name | None = None
     warmup_s: Seconds | None = None
     timeout_s: Seconds | None = None

@@ -32,6 +32,8 @@ class MatchedPolicy:
     timeout_s: float
     entry: PolicyEntry | None = None
     """What it was built from, unless it was given as an object."""
+    started: bool = False
+    """Whether it is robotrial that starts its server."""
     _asking: threading.Lock = field(default_factory=threading.Lock, compare=False, repr=False)
 
     @property

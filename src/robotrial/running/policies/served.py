@@ -1,6 +1,9 @@
-"""`preset:` policies: a model behind a server, at one address or several."""
+"""`preset:` policies: a model behind a server, at one address or several, or started here."""
 
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,13 +12,16 @@ from pydantic import ValidationError
 
 from robotrial.core.errors import InputError
 from robotrial.core.registry import PROTOCOLS
-from robotrial.protocols.client import Client, check_url, make_client, protocol_named
+from robotrial.protocols.client import Client, check_url, protocol_named
 from robotrial.protocols.preset import Preset, load_preset
 from robotrial.protocols.transport.endpoint import Endpoint
 from robotrial.running.machine import Machine
+from robotrial.running.policies.command_words import split
 from robotrial.running.policies.kinds import PolicyKind, api_key, import_beside
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.policies.server_process import PORT
+from robotrial.running.policies.started import Launch
 from robotrial.store.records import Manifest
 from robotrial.study.plan import PlannedPolicy, ServerSettings
 from robotrial.study.settings import PolicyEntry
@@ -47,14 +53,32 @@ class ServedKind(PolicyKind):
     def carried(self, matched: MatchedPolicy) -> dict[str, Any]:
         preset = _client(matched).preset
         keys = preset.model_dump(mode="json") | {"stock": preset.stock.model_dump(mode="json")}
-        return {"preset": keys, "own_text": preset.own_text}
+        # Without a URL, a worker starts a server of its own.
+        url = _client(matched).endpoint.url if matched.started else ""
+        return {"preset": keys, "own_text": preset.own_text, "url": url}
 
     def rebuild(
         self, machine: Machine, name: str, entry: PolicyEntry, carried: dict[str, Any]
     ) -> MatchedPolicy:
         preset = Preset.model_validate(carried["preset"])
         preset._own_text = carried["own_text"]
-        return _served(machine, name, entry, preset)
+        matched = _served(machine, name, entry, preset)
+        if carried["url"]:
+            _direct(_client(matched), carried["url"])
+        return matched
+
+    def launches(self, machine: Machine, policies: Sequence[MatchedPolicy]) -> Iterator[Launch]:
+        for matched in policies:
+            entry, client = matched.entry, _client(matched)
+            if entry and entry.start and not client.endpoint.url:
+                direct = partial(_direct, client)
+                yield Launch(
+                    [matched.name],
+                    split(entry.start, ["port"]),
+                    os.environ,
+                    entry.warm_up_s,
+                    direct,
+                )
 
     def for_rerun(
         self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy
@@ -72,9 +96,9 @@ class ServedKind(PolicyKind):
             preset = Preset.model_validate(planned.settings.model_dump())
         except ValidationError as error:
             raise InputError(f"the plan's preset for {name} is damaged: {error}") from None
-        if not local.url:
+        if not (local.url or local.start):
             advice = f"'policies: {{{name}: {{url: URL}}}}'"
-            problem = f"{name} needs the address of its server here; give {advice}"
+            problem = f"{name} needs the address of its server here; give {advice}, or 'start'"
             raise document.error(place, problem)
         constants = local.options_over(document, name, preset.constants)
         entry = local.entry(document, name, {"preset": planned.source})
@@ -110,17 +134,25 @@ def _served(machine: Machine, name: str, entry: PolicyEntry, preset: Preset) -> 
     with document.at("policies", name, "preset"):
         protocol_named(preset.protocol)
     with document.at("policies", name, "url"):
-        url, *_ = [check_url(preset, each) for each in entry.url]
+        urls = [check_url(preset, each) for each in entry.url]
+    with document.at("policies", name, "start"):
+        if entry.start and not any(PORT in word for word in split(entry.start, ["port"])):
+            raise InputError(f"'start' must hold {PORT} where its server is told the port")
     key = api_key(document, name, entry)
     with document.at("policies", name, "preset"):
-        client = make_client(preset, Endpoint(url, entry.timeout_s, entry.warm_up_s, key))
+        endpoint = Endpoint(urls[0] if urls else "", entry.timeout_s, entry.warm_up_s, key)
+        client = Client(protocol_named(preset.protocol)(preset, endpoint))
     planned = PlannedPolicy(
         kind="server",
         source=Path(entry.preset).stem.lower().replace("-", "_"),
         settings=ServerSettings.model_validate(preset.model_dump(mode="json")),
         checkpoint=entry.checkpoint,
     )
-    return MatchedPolicy(name, client, planned, entry.timeout_s, entry)
+    return MatchedPolicy(name, client, planned, entry.timeout_s, entry, bool(entry.start))
+
+
+def _direct(client: Client, address: str) -> None:
+    client.protocol.endpoint = replace(client.endpoint, url=check_url(client.preset, address))
 
 
 def _client(matched: MatchedPolicy) -> Client:

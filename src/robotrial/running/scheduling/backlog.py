@@ -37,6 +37,13 @@ class Backlog:
         trial = self.trials[at]
         return trial.task, trial.scene
 
+    def policies(self) -> list[str]:
+        """Those that have trials waiting, by the place of their next."""
+        count = len(self.trials)
+        queues = (each for task in self._waiting.values() for each in task.items())
+        heads = sorted((ranks[0] % count, policy) for policy, ranks in queues)
+        return list(dict.fromkeys(policy for _, policy in heads))
+
     def take(self, task: str | None, barred: Container[str], before: float) -> int | None:
         """For a worker that has built `task`. Policies in `barred` and ranks from `before` wait."""
         first = self._first(task, barred, before) if task in self._waiting else None

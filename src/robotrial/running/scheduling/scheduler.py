@@ -15,6 +15,7 @@ from robotrial.running.operator import Progress, Rescored
 from robotrial.running.scheduling import faults
 from robotrial.running.scheduling.backlog import Backlog, Where
 from robotrial.running.scheduling.executor import Executor, Slot
+from robotrial.running.scheduling.rounds import in_rounds
 from robotrial.running.scheduling.servers import Servers
 from robotrial.running.scheduling.worker import Job, Reply
 from robotrial.store.attempts.attempt import Attempt
@@ -61,14 +62,19 @@ def stopping_rule(run: Run) -> "Stopping | None":
 
 class _Scheduler:
     def __init__(self, executor: Executor, pending: list[Trial], rule: "Stopping | None") -> None:
-        self._executor, self._pending, self._rule = executor, pending, rule
         self._plan = plan = executor.writer.manifest.plan
+        # An operator's trials keep the plan's order, which has any blocks in it.
+        at_once = None if plan.attended else executor.setup.servers.at_once
+        self._servers = Servers(executor.setup.policies, at_once)
+        if self._servers.at_once:
+            pending = in_rounds(plan, pending)
+            pending.sort(key=lambda trial: rule is not None and rule.wants(trial) is None)
+        self._executor, self._pending, self._rule = executor, pending, rule
         self._scenes = {(scene.task, scene.index): scene for scene in plan.scenes}
         self._in_turn = executor.parallel and plan.analysis.stop_early
         """Whether attempts that count are held back, to be entered in the plan's order. The test
         then sees what it would with one worker, and the study stops at the same trial."""
         self._backlog = Backlog(pending, self._in_turn or not executor.parallel, executor.parallel)
-        self._servers = Servers(executor.setup.policies)
         self._tries = faults.Tries(plan.attended)
         self._unstable: set[Where] = set()
         self._surveyed = False
@@ -121,7 +127,7 @@ class _Scheduler:
         nothing_for: list[set[str]] = []
         # A worker with no task yet goes last, or it could pick one that another has built.
         for slot in sorted(self._free, key=lambda slot: slot.job is None):
-            barred = self._servers.barred(self._numbers[slot], self._done)
+            barred = self._servers.barred(self._numbers[slot], self._done, self._backlog.policies)
             if barred not in nothing_for and not self._give(slot, barred):
                 nothing_for.append(barred)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from robotrial.running.policies import connections
 from robotrial.running.policies.addresses import Found
@@ -15,7 +15,10 @@ Bar = tuple[float, int]
 class Servers:
     """Workers are known by their numbers."""
 
-    def __init__(self, policies: Mapping[str, MatchedPolicy]) -> None:
+    def __init__(self, policies: Mapping[str, MatchedPolicy], at_once: int | None = None) -> None:
+        self._started = {name for name, each in policies.items() if each.started}
+        self.at_once = at_once if at_once and at_once < len(self._started) else None
+        """How many policies with started servers may run at a time, if not all."""
         self.found: dict[str, Found] = {}
         """Only of workers in other processes. A single one chooses its addresses itself."""
         self._counts = {n: len(each.entry.url) if each.entry else 1 for n, each in policies.items()}
@@ -32,11 +35,14 @@ class Servers:
         # One that asks for a session id keeps a history, and may drop it when another id comes.
         return said.get("clients") == "one" or said.get("needs_session_id") == "True"
 
-    def barred(self, worker: int, done: int) -> set[str]:
-        """A bar lifts only while other trials get done, so that a study with none left ends."""
+    def barred(self, worker: int, done: int, waiting: Callable[[], Iterable[str]]) -> set[str]:
+        """A bar lifts only while other trials get done, so that a study with none left ends.
+        `waiting` gives the policies that have trials to run, the soonest first."""
         now_s = time.monotonic()
         bars = (*self._bars[None].items(), *self._bars[worker].items())
         away = {name for name, (until_s, then) in bars if now_s < until_s or done == then}
+        if self.at_once:
+            away |= self._unloaded((name for name in waiting() if name not in away), self.at_once)
         return away | {name for name, count in self._running.items() if count >= self._room(name)}
 
     def take(self, policy: str, worker: int) -> tuple[int, ...]:
@@ -67,6 +73,13 @@ class Servers:
         # Of a server that many can use, it may be only this worker's way there that is cut.
         whom = None if found is None or self.takes_turns(policy) else worker
         self._bars[whom][policy] = time.monotonic() + connections.AWAY_S, done
+
+    def _unloaded(self, waiting: Iterable[str], at_once: int) -> set[str]:
+        """A policy keeps its room until its attempts have ended and another's turn has come."""
+        due = [name for name in waiting if name in self._started][:at_once]
+        running = {name for name in self._started if self._running[name]}
+        entering = [name for name in due if name not in running][: max(at_once - len(running), 0)]
+        return self._started - running.intersection(due) - set(entering)
 
     def _room(self, policy: str) -> float:
         if policy not in self.found:

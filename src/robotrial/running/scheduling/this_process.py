@@ -10,6 +10,7 @@ from robotrial.running.part import running_parts
 from robotrial.running.policies.addresses import addresses_of
 from robotrial.running.policies.warm_up import spares
 from robotrial.running.scheduling.executor import Answer, Executor, Slot
+from robotrial.running.scheduling.serving import Work, served
 from robotrial.running.scheduling.worker import Job, Reply, Worker
 from robotrial.running.setup import Setup
 from robotrial.store import crash
@@ -34,6 +35,9 @@ class ThisProcess(Executor):
         self._ghosts: dict[tuple[str, int], Path | None] = {}
         self._brightness: float | None = None
         self._parts = running_parts()
+        self._carry_out: Work[Attempt] = self._served
+        for part in self._parts:
+            self._carry_out = part.around(self._plan, operator, self._carry_out)
         self._follow_ups: list[Callable[[Trial, Attempt], None]] = []
 
     def resume(self) -> None:
@@ -81,6 +85,16 @@ class ThisProcess(Executor):
         """The work is done here, where the scheduler would wait for it."""
         if (job := self._slot.job) is None:
             return self._slot, Reply(), None
+        return self._slot, *self._carry_out(job)
+
+    def _served(self, job: Job) -> tuple[Reply, Attempt | None]:
+        blind, retry = self._plan.blind, self.operator.retry
+        reply, attempt = served(self.setup.servers, self._work, blind, job, retry)
+        for note in reply.notes:
+            self.notify(note)
+        return reply, attempt
+
+    def _work(self, job: Job) -> tuple[Reply, Attempt | None]:
         plan, trial = self._plan, job.trial
         recorder = self.writer.recorder(self.setup.machine.video)
         placing = Placing(
@@ -95,7 +109,7 @@ class ThisProcess(Executor):
             retention=plan.marks_retained,
             duties=tuple(line for part in self._parts for line in part.duties(plan, trial)),
         )
-        return self._slot, *self._worker.work(job, placing, recorder)
+        return self._worker.work(job, placing, recorder)
 
     def enter(self, attempt: Attempt) -> Attempt:
         assert attempt.result

@@ -3,6 +3,7 @@
 Every trial, corrected round and practice rollout is made by one of these, in whichever process.
 """
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -31,6 +32,10 @@ class Job(Frozen):
     """What another worker found at the policy's addresses."""
     addresses: tuple[int, ...] = ()
     """Those of them that may be used, in the order to try them."""
+    load: int | None = None
+    """Of a started server, a number that changes whenever it loads the policy afresh."""
+    warm_up: bool = False
+    """Whether to reach and warm up the trial's policy afresh, in place of running it."""
 
 
 class Reply(Frozen):
@@ -38,15 +43,19 @@ class Reply(Frozen):
 
     away: tuple[str, ...] = ()
     """The policies that could not be reached."""
+    outage: bool = False
+    """Whether the attempt ended in one."""
+    ready_s: float = 0.0
+    """The longest that any policy took to get ready."""
     rig_fault: str | None = None
     """One that came before any attempt."""
     unstable: bool = False
     """Whether that fault is the scene's own: its physics diverged as it was built."""
     refusal: str | None = None
-    """The words of an `InputError` in another process, which alone has the fields from here on."""
-    lost: str | None = None
-    """How its process ended, if it did."""
+    """The words of an `InputError`."""
     notes: tuple[str, ...] = ()
+    lost: str | None = None
+    """How its process ended, if it did. Only another process has the fields from here on."""
     found: dict[str, Found] = {}
     connected: dict[str, dict[str, str]] = {}
 
@@ -65,6 +74,8 @@ class Worker:
         self.runner, self.addresses, self.blind = runner, addresses, blind
         self._tasks, self._spares = tasks, spares
         self._samples: Samples | None = None
+        self._loads: dict[str, int | None] = {}
+        self._ready_s = 0.0
         self._connections = Connections(self._connect, connected, runner.operator, blind)
 
     def policy(self, name: str) -> MatchedPolicy:
@@ -81,14 +92,20 @@ class Worker:
             self._connections.moved(self.policy(trial.policy))
         self._connections.under_way = not job.survey
         names = job.survey or (trial.policy,)
-        return Reply(away=tuple(n for n in names if not self._connections.ready(self.policy(n))))
+        for name in names:
+            if job.warm_up or job.load not in (None, self._loads.get(name)):
+                self._connections.forget(self.policy(name))
+                self._loads[name] = job.load
+        self._ready_s = 0.0
+        away = tuple(name for name in names if not self._connections.ready(self.policy(name)))
+        return Reply(away=away, ready_s=self._ready_s)
 
     def work(
         self, job: Job, placing: Placing, recorder: Recorder, runner: Runner | None = None
     ) -> tuple[Reply, Attempt | None]:
         """A `runner` of the same rig may stand in for the study's."""
         reply = self.get_ready(job)
-        if job.survey or reply.away or reply.rig_fault:
+        if job.survey or job.warm_up or reply.away or reply.rig_fault:
             return reply, None
         matched = self.policy(job.trial.policy)
         self._about_to_attempt(matched)
@@ -102,7 +119,7 @@ class Worker:
             self.runner.rig.hold()
         else:
             self._connections.lasted(matched)
-        return reply, attempt
+        return reply.model_copy(update={"outage": attempt.end == End.OUTAGE}), attempt
 
     def lost(self, name: str) -> None:
         """After an outage, so that it is reached and warmed up again, at its next address."""
@@ -122,7 +139,10 @@ class Worker:
 
         def ready(sample: Sample, there: MatchedPolicy) -> dict[str, str]:
             self._about_to_connect(there)
-            return make_ready(there, self.runner.rig.offer(), *sample, mention)
+            began_s = time.monotonic()
+            said = make_ready(there, self.runner.rig.offer(), *sample, mention)
+            self._ready_s = max(self._ready_s, time.monotonic() - began_s)
+            return said
 
         assert self._samples
         connect = self.addresses[matched.name].connect

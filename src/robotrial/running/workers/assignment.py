@@ -33,6 +33,7 @@ class Assignment(Frozen):
     folder: Path
     host: HostEntry
     video: bool
+    servers_at_once: int | None
     host_facts: HostFacts
     recipes: dict[str, Recipe]
     policy_facts: dict[str, PolicyFacts]
@@ -81,6 +82,7 @@ def assignment(setup: Setup, writer: Writer) -> Assignment:
         folder=machine.document.folder,
         host=machine.host,
         video=machine.video,
+        servers_at_once=machine.servers_at_once,
         host_facts=writer.manifest.host,
         recipes={name: Recipe.of(matched) for name, matched in setup.policies.items()},
         policy_facts=setup.policy_facts(),

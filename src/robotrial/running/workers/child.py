@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from robotrial.running.operator import Nobody, Placing
 from robotrial.running.policies.addresses import Addresses, addresses_of
 from robotrial.running.policies.building import kind_of
 from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.running.scheduling.serving import served
 from robotrial.running.scheduling.worker import Job, Reply, Worker
 from robotrial.running.setup import Setup, set_up_for, software
 from robotrial.running.workers.assignment import Assignment
@@ -62,7 +64,7 @@ class _Worker(Worker):
     def __init__(
         self, given: Assignment, setup: Setup, addresses: Mapping[str, Addresses], pulse: _Pulse
     ) -> None:
-        self._given, self._pulse = given, pulse
+        self._given, self._pulse, self._servers = given, pulse, setup.servers
         self._connected: dict[str, dict[str, str]] = {}
         super().__init__(
             setup.runner(pulse, False, given.plan),
@@ -75,6 +77,11 @@ class _Worker(Worker):
 
     def answer(self, job: Job, folder: Path) -> Reply:
         """An attempt, if there was one, is left in `folder`."""
+        if within_s := self._servers.longest_s:
+            self._pulse.promise(self._given.reset_s + within_s)
+        return served(self._servers, partial(self._answer, folder), self.blind, job)[0]
+
+    def _answer(self, folder: Path, job: Job) -> tuple[Reply, None]:
         given, trial = self._given, job.trial
         self._pulse.notes.clear()
         self._connected.clear()
@@ -84,8 +91,12 @@ class _Worker(Worker):
             Recorder(folder, given.host_facts, given.video, given.manifest, staged=True),
         )
         found = {name: each for name in self._connected if (each := self.addresses[name].found)}
-        learnt = {"notes": tuple(self._pulse.notes), "found": found, "connected": self._connected}
-        return reply.model_copy(update=learnt)
+        learnt = {
+            "notes": tuple(self._pulse.notes),
+            "found": found,
+            "connected": {**self._connected},
+        }
+        return reply.model_copy(update=learnt), None
 
     def _about_to_build(self) -> None:
         self._pulse.promise(self._given.reset_s)
@@ -104,7 +115,8 @@ class _Worker(Worker):
 @contextmanager
 def _opened(given: Assignment, pulse: _Pulse) -> Iterator[_Worker]:
     _refuse_unlike(given.software, software(), "software")
-    machine = Machine(Document(given.source, given.folder, {}), given.host, given.video)
+    document = Document(given.source, given.folder, {})
+    machine = Machine(document, given.host, given.video, servers_at_once=given.servers_at_once)
     policies = {name: recipe.build(machine, name) for name, recipe in given.recipes.items()}
     with (
         set_up_for(given.plan, machine, policies) as setup,

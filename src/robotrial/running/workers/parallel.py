@@ -12,6 +12,7 @@ from pathlib import Path
 from robotrial.running.operator import Operator
 from robotrial.running.policies import connections
 from robotrial.running.scheduling.executor import Answer, Executor, Slot
+from robotrial.running.scheduling.serving import served
 from robotrial.running.scheduling.worker import Job, Reply
 from robotrial.running.setup import Setup
 from robotrial.running.workers.assignment import assignment
@@ -62,14 +63,19 @@ class ParallelExecutor(Executor):
         self._call(slot, lambda worker: (worker.open(self._assignment), None))
 
     def send(self, slot: Slot, job: Job) -> None:
-        folder, message = self.writer.stage(job.trial), job.model_dump_json()
+        folder, blind = self.writer.stage(job.trial), self.writer.manifest.plan.blind
         if not job.survey:
             self._folders[slot] = folder
             if self.remote:
                 manifest = self.writer.manifest_sha256
                 opening = Opening(trial=job.trial.id, manifest=manifest, started_at=now())
                 staging.reserve(folder, opening)
-        self._call(slot, lambda worker: worker.work(message, folder))
+
+        def work(worker: ProcessSlot) -> tuple[Reply, Files | None]:
+            servers = self.setup.servers
+            return served(servers, lambda x: worker.work(x.model_dump_json(), folder), blind, job)
+
+        self._call(slot, work)
 
     def receive(self) -> Answer | None:
         try:
