@@ -51,6 +51,7 @@ nav:
           - guides/programs.md
       - Real robots:
           - guides/droid.md
+          - guides/own-script.md
           - guides/lerobot-robot.md
           - guides/preview.md
           - guides/console.md

@@ -109,6 +109,7 @@ HOSTS = Registry(
     vlabench="robotrial_hosts.vlabench.host:Vlabench",
     gymnasium="robotrial_hosts.gymnasium.host:Gymnasium",
     lerobot_env="robotrial_hosts.lerobot_env.host:LerobotEnv",
+    manual="robotrial.manual.host:Manual",
     lerobot_robot="robotrial_hosts.lerobot_robot.host:LerobotRobot",
 )
 PROTOCOLS = Registry(
@@ -147,6 +148,7 @@ FEATURES = (
     "robotrial.measures.declared",
     "robotrial.checkpoints",
     "robotrial.programs",
+    "robotrial.manual",
 )
 """Folders that take part in a study through modules named for its stages."""
 

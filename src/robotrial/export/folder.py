@@ -11,6 +11,7 @@ from robotrial.analysis.trials import Trials
 from robotrial.api.evidence import bundled_profile
 from robotrial.core.errors import InputError
 from robotrial.export.episodes import episodes_of
+from robotrial.manual.keys import MANUAL
 from robotrial.store import files
 from robotrial.store.access import locked
 from robotrial.store.bundle.layout import refuse_inside_bundle
@@ -31,6 +32,8 @@ def export(source: Path, to: str, out: Path, policy: str | None, successes: bool
         run.refuse_if_blinded("and an export would show whose each rollout is")
         if run.plan.host.type == IMPORTED:
             raise InputError(f"{source} was imported from results, so it has no actions to export")
+        if run.plan.host.type == MANUAL:
+            raise InputError(f"scripts drove the robot in {source}, so it has no actions to export")
         trials = Trials(pool_runs([published(run)]), bundled_profile(run))
         episodes, left_out = episodes_of(trials, policy, successes)
         with files.writing(out), _aside(out) as aside:

@@ -58,6 +58,10 @@ class Design:
     public: tuple[str, ...] = ()
     """Further names that a study may list under `public`."""
 
+    def implied(self, document: Document) -> Document:
+        """With any key that its users may leave out, and that the file is not valid without."""
+        return document
+
     def read(self, document: Document, file: StudyFile) -> StudyFile:
         """Refuses keys that do not go together, and fills in what its own keys imply."""
         return file

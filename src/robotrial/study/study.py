@@ -67,6 +67,8 @@ def read_study(source: Path | Mapping[str, Any]) -> Study:
         document = Document("study", Path.cwd(), _paths_as_text(source))
     if kind := kind_of(document):
         raise not_a_study(document, kind)
+    for design in designs():
+        document = design.implied(document)
     file = with_older_policies(document).validate(StudyFile)
     for design in designs():
         file = design.read(document, file)

@@ -1,0 +1,1 @@
+"""The manual host: the user's own script drives the robot, and robotrial runs the study."""

@@ -1,0 +1,152 @@
+"""`command:` policies, and those that the operator starts. Neither is ever asked for actions."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NoReturn
+
+from robotrial.core.errors import InputError, PolicyFailure
+from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Query
+from robotrial.manual.keys import ByHandSettings, ScriptEntry, ScriptSettings
+from robotrial.running.machine import Machine
+from robotrial.running.policies import command_words
+from robotrial.running.policies.kinds import PolicyKind
+from robotrial.running.policies.local import LocalPolicy
+from robotrial.running.policies.matched import MatchedPolicy
+from robotrial.study.plan import PlannedPolicy, digest
+from robotrial.study.privacy.withheld import is_withheld
+from robotrial.study.settings import PolicyEntry
+from robotrial_hosts.api import Offer
+from robotrial_hosts.lock import lock_rig
+
+TOLD = ("instruction", "task", "scene", "position", "seed", "seconds", "attempt")
+"""What a script is told, each as `{name}` in its command and as ROBOTRIAL_NAME."""
+_FREE_TEXT = ("instruction", "task", "position")
+
+
+class Outside(ManagedPolicy):
+    """A policy that drives the robot itself. It has no words if the operator starts it."""
+
+    def __init__(self, words: Sequence[str] = (), folder: Path = Path()) -> None:
+        self.words, self.folder = words, folder
+        self.seed = 0
+        self.lock: int | None = None
+        self._cameras: tuple[str, ...] = ()
+
+    def fit(self, offer: Offer) -> None:
+        self._cameras = offer.cameras
+
+    def needs(self) -> Needs:
+        return Needs(actions=None, cameras=self._cameras, rows=1)
+
+    def reset(self, briefing: Briefing) -> None:
+        self.seed = briefing.seed
+
+    def act(self, query: Query) -> NoReturn:
+        raise PolicyFailure("it drives the robot itself, and gives no actions")
+
+
+class ScriptKind(PolicyKind):
+    key = "command"
+    settings = ScriptSettings
+    unasked = "its program was found, and not started"
+
+    def build(self, machine: Machine, name: str, entry: PolicyEntry) -> MatchedPolicy:
+        own, folder = ScriptEntry.of(entry), machine.document.folder
+        assert own.command
+        with machine.document.at("policies", name, "command"):
+            words = command_words.split(own.command, TOLD, _FREE_TEXT)
+            sha256 = _sources_sha256(words, folder)
+        keys = {"command": own.command, "ready": own.ready, "startup_s": own.startup_s}
+        keys["sha256"] = sha256
+        settings = ScriptSettings.model_validate({k: v for k, v in keys.items() if v})
+        planned = PlannedPolicy(
+            kind="script", source="command", settings=settings, checkpoint=entry.checkpoint
+        )
+        return MatchedPolicy(name, Outside(words, folder), planned, entry.timeout_s, entry)
+
+    def for_rerun(
+        self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy
+    ) -> MatchedPolicy:
+        frozen, place = ScriptSettings.of(planned), ("policies", name)
+        if not local.command:
+            raise machine.document.error(
+                place,
+                f"{name} is a command, and one from a plan never runs; give yours as "
+                f"'policies: {{{name}: {{command: ...}}}}'",
+            )
+        if not is_withheld(frozen.command) and local.command != frozen.command:
+            problem = f"the plan's command for {name} is {frozen.command!r}"
+            raise machine.document.error((*place, "command"), problem)
+        keys = frozen.model_dump(include={"ready", "startup_s"})
+        matched = self.build(machine, name, local.entry(machine.document, name, keys))
+        if frozen.sha256 not in (None, ScriptSettings.of(matched.planned).sha256):
+            problem = f"the script of {name} is not the one that the plan froze; start a new study"
+            raise machine.document.error((*place, "command"), problem)
+        return matched
+
+    def start(
+        self, machine: Machine, policies: Sequence[MatchedPolicy], stack: ExitStack
+    ) -> Callable[[], None]:
+        """No script starts here. The lock outlives a killed robotrial while its script does."""
+        scripts = {each.name: each.policy for each in policies if isinstance(each.policy, Outside)}
+        if not scripts:
+            return lambda: None
+        for name, script in scripts.items():
+            with machine.document.at("policies", name, "command"):
+                command_words.check_program(script.words, script.folder)
+        try:
+            lock = stack.enter_context(lock_rig(["manual", digest(str(machine.document.folder))]))
+        except InputError:
+            raise InputError(
+                "another robotrial is running a study of this folder, or a script that one started "
+                "has not ended yet. The robot may still move. Wait until it has gone"
+            ) from None
+        for script in scripts.values():
+            script.lock = lock.fileno()
+        return lambda: None
+
+    def cautions(self, matched: MatchedPolicy) -> Iterator[str]:
+        settings = ScriptSettings.of(matched.planned)
+        if not (settings.ready or settings.startup_s):
+            yield (
+                "The time limit runs from Start, so a slow start-up costs a script time and may "
+                "show which it is. Give each policy 'ready' and 'startup_s' to prevent that."
+            )
+        elif not settings.startup_s:
+            yield (
+                "Without 'startup_s', start-ups are made equally long only once each script has "
+                "run, so the first ones may show which it is."
+            )
+
+
+class ByHandKind(PolicyKind):
+    key = "by_hand"
+    settings = ByHandSettings
+    unasked = "the operator starts it, so the study is not blind"
+
+    def build(self, machine: Machine, name: str, entry: PolicyEntry) -> MatchedPolicy:
+        planned = PlannedPolicy(
+            kind="by_hand",
+            source="operator",
+            settings=ByHandSettings(),
+            checkpoint=entry.checkpoint,
+        )
+        return MatchedPolicy(name, Outside(), planned, entry.timeout_s, entry)
+
+    def for_rerun(
+        self, machine: Machine, name: str, planned: PlannedPolicy, local: LocalPolicy
+    ) -> MatchedPolicy:
+        return self.build(machine, name, local.entry(machine.document, name, {"by_hand": True}))
+
+
+def _sources_sha256(words: Sequence[str], folder: Path) -> str | None:
+    """Other files that it names may be ones that it writes."""
+    paths = [folder / word for word in words if word.endswith((".py", ".sh"))]
+    try:
+        sums = [hashlib.sha256(p.read_bytes()).hexdigest() for p in paths if os.path.isfile(p)]
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+    return digest(sums) if sums else None

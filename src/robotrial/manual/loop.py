@@ -1,0 +1,221 @@
+"""One attempt of a script: its start-up, its time limit, and the wait until it has gone."""
+
+from __future__ import annotations
+
+import math
+import os
+import random
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from robotrial.core.errors import Finished, PolicyFailure, Stopped
+from robotrial.manual.building import Outside
+from robotrial.manual.keys import PHASE, STARTUP, ScriptSettings
+from robotrial.manual.script import LOG, Script
+from robotrial.running.loop.part import LoopPart
+from robotrial.running.loop.source import ActionSource, Proposal
+from robotrial.running.operator import Wait
+from robotrial.running.policies import command_words
+from robotrial.store.records import End
+from robotrial.store.run import PRACTICE
+from robotrial_hosts.api import Observation
+
+if TYPE_CHECKING:
+    from robotrial.manual.host import Manual
+
+_POLL_S = 0.02
+_JITTER = 0.15
+"""Of the longest start-up: a random wait that hides how steady each script's own is."""
+_LATE_S = 0.25
+"""After the limit, when the script is signalled even if this process has stalled."""
+ENDING = (
+    "The script is ending. Keep clear: the arm may move or fall. Nothing that it does now counts."
+)
+OVERDUE = (
+    "The script has not ended in the time allowed, and may still be driving the robot. Keep clear, "
+    "or use the emergency stop. If you kill it, the arm may fall or stay powered."
+)
+
+
+class ScriptLoop(LoopPart):
+    _script: Script | None = None
+    _unready: str | None = None
+    """Why the script never began to drive, if it did not."""
+    _startup_s = math.nan
+
+    @cached_property
+    def _policy(self) -> Outside | None:
+        policy = self.rollout.matched.policy
+        return policy if isinstance(policy, Outside) else None
+
+    @property
+    def _host(self) -> Manual:
+        return cast("Manual", self.rollout.rig.host)
+
+    @property
+    def _blind(self) -> bool:
+        rollout = self.rollout
+        return bool(rollout.plan and rollout.plan.blind and rollout.trial.id != PRACTICE)
+
+    @property
+    def _limit_s(self) -> float:
+        return self.rollout.task.max_steps / self.rollout.rig.offer().rate_hz
+
+    def columns(self) -> Mapping[str, object]:
+        return {STARTUP: math.nan} if self._policy else {}
+
+    def source(self) -> ActionSource | None:
+        if not self._policy:
+            return None
+        if self._policy.words:
+            launch_s = time.monotonic() + self._head_start_s()
+            self._watch_until(lambda: time.monotonic() >= launch_s)
+            script = self._script = self._launch(self._policy)
+            self._await_ready(script)
+            script.limit(self._limit_s + _LATE_S)
+        return Ticks(self._check, self._startup_s)
+
+    def ended(self, end: End) -> End:
+        return End.NOT_STARTED if self._unready else end
+
+    def close(self) -> None:
+        if self._script:
+            self._script.stop()
+
+    def settle(self, interrupted: bool) -> None:
+        if not self._policy:
+            return
+        if not (script := self._script):
+            if not self._policy.words:
+                self.rollout.rig.operator.notify("The attempt is over. Stop the robot yourself.")
+            return
+        try:
+            self._await_end(script, interrupted)
+            self._tell(script)
+        finally:
+            if not script.has_gone():
+                print(
+                    f"warning: the script, process group {script.group}, has been signalled and "
+                    "is still running. The robot may move, and no study of this folder starts "
+                    "until it has gone.",
+                    file=sys.stderr,
+                )
+            script.close()
+
+    def _head_start_s(self) -> float:
+        """A wait before a quick script starts, so that every policy begins to drive as late."""
+        if not (self._blind and (plan := self.rollout.plan) and len(plan.policies) > 1):
+            return 0.0
+        expected = {
+            name: self._host.startups_s.get(name) or ScriptSettings.of(each).startup_s or 0.0
+            for name, each in plan.policies.items()
+        }
+        longest_s = max(expected.values()) * (1 + _JITTER * random.SystemRandom().random())
+        return longest_s - expected[self.rollout.trial.policy]
+
+    def _launch(self, policy: Outside) -> Script:
+        rollout, trial = self.rollout, self.rollout.trial
+        told = {
+            "instruction": rollout.instruction,
+            "task": trial.task,
+            "scene": str(trial.scene),
+            "position": rollout.task.position(trial.scene) or "",
+            "seed": str(policy.seed),
+            "seconds": str(math.ceil(self._limit_s)),
+            "attempt": rollout.recorder.folder.name,
+        }
+        # Python would otherwise keep what it prints, `ready` too, until it ends.
+        environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
+        environment |= {f"ROBOTRIAL_{name.upper()}": value for name, value in told.items()}
+        words, log = command_words.fill(policy.words, told), rollout.recorder.folder / LOG
+        assert policy.lock is not None
+        try:
+            return Script(words, policy.folder, environment, log, self._host.ending, policy.lock)
+        except (OSError, ValueError) as error:
+            self._unready = getattr(error, "strerror", None) or str(error)
+            rollout.rig.operator.notify(f"The script could not be started: {self._unready}.")
+            raise Finished from None
+
+    def _await_ready(self, script: Script) -> None:
+        matched, began_s = self.rollout.matched, time.monotonic()
+        settings = ScriptSettings.of(matched.planned)
+
+        def is_ready() -> bool:
+            assert matched.entry
+            # Read first, or a script that is ready and fails at once could pass for unstarted.
+            status, waited_s = script.status(), time.monotonic() - began_s
+            if settings.ready:
+                if script.has_printed(settings.ready):
+                    return True
+            elif script.group and waited_s >= (settings.startup_s or 0):
+                return True
+            if script.never_ran():
+                self._unready = "could not be started"
+            elif status is not None:
+                self._unready = f"ended before it was ready ({_how(status)})"
+            elif settings.ready and waited_s > matched.entry.warm_up_s:
+                self._unready = "had not printed its 'ready' text after 'warmup_s'"
+            if self._unready:
+                raise Finished
+            return False
+
+        self._watch_until(is_ready)
+        if settings.ready:
+            self._startup_s = self._host.startups_s[matched.name] = time.monotonic() - began_s
+
+    def _watch_until(self, done: Callable[[], bool]) -> None:
+        rollout = self.rollout
+        while not done():
+            if rollout.watch(0, rollout.rig.observe(rollout.watched)):
+                raise Stopped
+            time.sleep(_POLL_S)
+
+    def _check(self) -> None:
+        if self._script and (status := self._script.status()) is not None:
+            raise PolicyFailure(f"the script failed ({_how(status)})") if status else Finished
+
+    def _await_end(self, script: Script, interrupted: bool) -> None:
+        wait_for = self.rollout.rig.operator.wait_for
+        if not script.has_gone():
+            wait_for(Wait(ENDING, lambda: script.has_gone() or script.is_overdue()))
+        if script.has_gone():
+            return
+        # After an interruption there may be nobody left to ask.
+        ask = Wait(OVERDUE, script.has_gone, "kill")
+        if self._host.ending.kill or (not interrupted and wait_for(ask)):
+            script.kill()
+            wait_for(Wait(ENDING, script.has_gone))
+
+    def _tell(self, script: Script) -> None:
+        notify, failed = self.rollout.rig.operator.notify, self._unready or script.status()
+        if self._blind:
+            if failed:
+                notify(
+                    f"The script's output is in {LOG}, in the attempt's folder. Ask someone else "
+                    "to read it: it may show whose turn it was."
+                )
+        elif failed:
+            printed = f" It last printed: {words}" if (words := script.last_words()) else ""
+            notify(f"The script {self._unready or 'failed'}.{printed}")
+        elif self.rollout.trial.id == PRACTICE and not math.isnan(self._startup_s):
+            notify(f"The script was ready after {self._startup_s:.1f} s.")
+
+
+class Ticks(ActionSource):
+    """Nothing to send, at each step of the host's clock."""
+
+    def __init__(self, check: Callable[[], None], startup_s: float) -> None:
+        self._check, self._columns = check, {STARTUP: startup_s}
+
+    def next(self, seen: Sequence[Observation]) -> Proposal:
+        self._check()
+        return Proposal(np.zeros(1), PHASE, columns=self._columns)
+
+
+def _how(status: int) -> str:
+    return f"exit status {status}" if status >= 0 else f"signal {-status}"

@@ -1,0 +1,39 @@
+"""What the operator of the manual host is told, and what a resumed run remembers."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, cast
+
+from robotrial.core.errors import InputError
+from robotrial.manual.keys import MANUAL, STARTUP
+from robotrial.running.part import RunningPart
+from robotrial.running.scheduling.worker import Worker
+from robotrial.running.setup import Setup
+from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.writer import Writer
+from robotrial.study.plan import Plan, Trial
+
+if TYPE_CHECKING:
+    from robotrial.manual.host import Manual
+
+
+class ManualRunning(RunningPart):
+    def check(self, setup: Setup, plan: Plan) -> None:
+        if plan.host.type != MANUAL:
+            return
+        if any(each.entry is None for each in setup.policies.values()):
+            raise InputError("the manual host sends no actions, so it cannot run a Python policy")
+        if level := next((name for trial in plan.trials for name in trial.levels or ()), None):
+            raise InputError(f"robotrial does not drive this robot, so it cannot set {level!r}")
+
+    def follow_up(
+        self, setup: Setup, writer: Writer, worker: Worker
+    ) -> Callable[[Trial, Attempt], None] | None:
+        def remember(trial: Trial, attempt: Attempt) -> None:
+            if (startup_s := float(attempt.trace([STARTUP])[STARTUP][-1])) > 0:
+                cast("Manual", setup.host).startups_s[trial.policy] = startup_s
+
+        return remember if writer.manifest.plan.host.type == MANUAL else None
+
+    def duties(self, plan: Plan, trial: Trial) -> Iterator[str]:
+        if plan.policies[trial.policy].kind == "by_hand":
+            yield f"Start {trial.policy} yourself as you press Start, and stop it yourself too."

@@ -1,0 +1,247 @@
+"""Real scripts under a scripted operator: what they are told, how they end, and what counts."""
+
+import signal
+import zipfile
+from unittest import mock
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from robotrial.cli.main import app
+from robotrial.core.errors import InputError
+from robotrial.designs.reruns.repeat import localise
+from robotrial.manual.host import Manual
+from robotrial.manual.loop import ENDING, OVERDUE
+from robotrial.running.operator import Clearance, Retake
+from robotrial.running.policies import command_words
+from tests.console.prompts import until
+from tests.invocations import FAILURE, Scripted, ends, invoke
+from tests.manual_host.bench import any_running, camera, command, notes, write_study
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+LONG = {"max_steps": 3000}
+
+
+def ready(mode, words="", **more):
+    return {"command": command(mode, words), "ready": "driving", **more}
+
+
+def cli(*arguments, status=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return " ".join(result.output.split())
+
+
+class Watchful(Scripted):
+    """Checks that no script runs while objects are placed or an attempt is scored."""
+
+    def __init__(self, folder, stop_at=None, kills=False, **answers):
+        super().__init__(stop_at=stop_at, **answers)
+        self.folder, self.kills = folder, kills
+
+    def place(self, placing, look):
+        assert not any_running(self.folder)
+        super().place(placing, look)
+
+    def score(self, scoring):
+        assert not any_running(self.folder)
+        return super().score(scoring)
+
+    def wait_for(self, wait):
+        if wait.word:
+            assert any_running(self.folder)
+            self.notify(wait.warning)
+            if self.kills:
+                return True
+            (self.folder / "release").touch()
+        return super().wait_for(wait)
+
+
+def test_a_blind_study_passes_text_as_text_and_leaks_nothing(tmp_path):
+    said = """it's "$(touch ran)"; `touch ran` {seed} é --now"""
+    words = "--task={instruction} {scene} {position} {seed} '{a: 1}'"
+    policies = {name: ready("plain", f"{name}-weights {words}") for name in ("zebra", "quokka")}
+    study = write_study(tmp_path, policies, task={"instruction": said, "positions": ["far left"]})
+    assert "not started" in cli("check", study, "--out", tmp_path / "check") and not notes(tmp_path)
+    run = invoke(study, tmp_path / "run", operator := Watchful(tmp_path))
+
+    assert ends(run) == ["step_limit"] * 2 and not (tmp_path / "ran").exists()
+    assert [each["what"] for each in notes(tmp_path)] == ["began", "ready", "signal", "gone"] * 2
+    first, second = notes(tmp_path, "began")
+    seed = first["told"]["ROBOTRIAL_SEED"]
+    assert first["words"][1:] == [f"--task={said}", "0", "far left", seed, "{a: 1}"]
+    assert second["words"][1:] == first["words"][1:]
+    assert first["told"]["ROBOTRIAL_INSTRUCTION"] == said
+    assert not [each for each in operator.shown if isinstance(each, Clearance)]
+    assert "Nothing is guarded" in operator.placings[0].duties[0] and ENDING in operator.notes
+    assert not any(word in repr(operator.shown) for word in ("zebra", "quokka", "secret"))
+    log = run.attempts[0].folder / ".script.log"
+    assert "secret weights" in log.read_text() and not log.stat().st_mode & 0o077
+
+    report = cli("report", run.folder)
+    assert "Nothing is guarded" in report and "safety is unknown" in report
+    cli("bundle", run.folder, "--out", bundle := tmp_path / "study.zip")
+    assert "did not drive this robot" in cli("audit", bundle)
+    with zipfile.ZipFile(bundle) as archive:
+        published = [archive.read(name) for name in archive.namelist()]
+    published += [path.read_bytes() for path in (run.folder / "report").glob("*.*")]
+    assert not any(b"secret weights" in each or b"-weights" in each for each in published)
+
+
+def test_a_stored_command_runs_only_if_it_is_given_again(tmp_path):
+    study = write_study(tmp_path, {"a": {"command": "true {scene}"}}, public=["command"])
+    run = invoke(study, tmp_path / "run", Watchful(tmp_path))
+    with pytest.raises(InputError, match="one from a plan never runs"):
+        invoke(run.folder, tmp_path / "again")
+    (local := tmp_path / "local.yaml").write_text("policies: {a: {command: 'true {scene}'}}")
+    assert localise(run.plan, local, {}).policies["a"].policy.words == ["true", "{scene}"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "end", "counts"),
+    [
+        (ready("done"), "finished", True),
+        (ready("crash"), "policy_fault", False),
+        ({"command": command("unplugged")}, "policy_fault", False),
+        (ready("plain") | {"ready": "never", "warmup_s": 0.5}, "not_started", True),
+    ],
+)
+def test_a_crash_is_a_failure_whatever_the_operator_says(tmp_path, policy, end, counts):
+    operator = Watchful(tmp_path)
+    run = invoke(write_study(tmp_path, {"a": policy}, task=LONG), tmp_path / "run", operator)
+    assert ends(run) == [end] and run.attempts[0].marks.success == counts
+    assert operator.scorings[0].can_retake == counts
+    cli("audit", run.folder)
+
+
+def test_the_audit_sees_a_limit_that_came_early(tmp_path):
+    study = write_study(tmp_path, {"a": None}, task={"max_steps": 600})
+    with mock.patch.object(Manual, "step", lambda host, action, cameras: host.observe(cameras)):
+        run = invoke(study, tmp_path / "run", Watchful(tmp_path))
+    assert "its limit came early" in cli("audit", run.folder, status=1)
+
+
+def test_a_script_that_cannot_start_is_retaken_at_its_policys_cost(tmp_path):
+    study = write_study(tmp_path, {"a": ready("unplugged")}, blind=False)
+    operator = Watchful(tmp_path, scores=[Retake("the cable was out"), FAILURE])
+    run = invoke(study, tmp_path / "run", operator)
+    assert ends(run) == ["retake", "not_started"] and "no such port" in " ".join(operator.notes)
+    report = cli("report", run.folder)
+    assert "never ready, and was scored or retaken, for a (2 attempts)" in report
+
+
+def test_a_start_up_takes_nothing_from_the_limit_and_is_matched(tmp_path):
+    policies = {"quick": ready("plain", startup_s=0.01), "slow": ready("slow", startup_s=1)}
+    run = invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
+    for began, ended in zip(notes(tmp_path, "ready"), notes(tmp_path, "signal"), strict=True):
+        assert ended["at"] - began["at"] >= 9 / 30
+    assert all(attempt.trace()["time_s"][1] >= 0.99 for attempt in run.attempts)
+
+
+def test_stop_signals_the_whole_group_once(tmp_path):
+    study = write_study(tmp_path, {"a": ready("parent")}, {"stop_signal": "term"}, LONG)
+    assert ends(invoke(study, tmp_path / "run", Watchful(tmp_path, stop_at=2))) == ["stopped"]
+    assert [each["number"] for each in notes(tmp_path, "signal")] == [signal.SIGTERM] * 2
+
+
+def test_a_stop_during_the_wait_starts_nothing(tmp_path):
+    policies = {name: ready("plain", startup_s=s) for name, s in (("a", 1), ("b", 60))}
+    study, operator = write_study(tmp_path, policies), Watchful(tmp_path, stop_at=0)
+    assert ends(invoke(study, tmp_path / "run", operator)) == ["stopped"] * 2
+    assert not notes(tmp_path)
+
+
+@pytest.mark.parametrize(("setting", "typed"), [(False, False), (False, True), (True, False)])
+def test_only_a_word_or_a_setting_kills(tmp_path, setting, typed):
+    study = write_study(tmp_path, {"a": ready("stubborn")}, {"stop_s": 0.2, "kill": setting})
+    invoke(study, tmp_path / "run", operator := Watchful(tmp_path, kills=typed))
+    assert bool(notes(tmp_path, "gone")) != (setting or typed)
+    assert (OVERDUE in operator.notes) != setting
+
+
+def test_ctrl_c_waits_for_the_script(tmp_path):
+    class Interrupts(Watchful):
+        def watch(self, step, observation):
+            if step:
+                raise KeyboardInterrupt
+
+    study = write_study(tmp_path, {"a": ready("plain")}, task=LONG)
+    with pytest.raises(KeyboardInterrupt):
+        invoke(study, tmp_path / "run", Interrupts(tmp_path))
+    assert notes(tmp_path, "gone") and not any_running(tmp_path)
+    (tmp_path / "drive.py").write_text("print('another script')")
+    with pytest.raises(InputError, match="sha256"):
+        invoke(study, tmp_path / "run")
+
+
+def test_a_lost_camera_stops_the_script_and_voids_the_attempt(tmp_path):
+    class Trips(Watchful):
+        def watch(self, step, observation):
+            if step == 2 and not self.placings[1:]:
+                unplugged.set()
+            return step == 2 and bool(self.placings[1:])
+
+    with camera() as (url, unplugged):
+        operator = Trips(tmp_path, on_clear=lambda _: unplugged.clear())
+        study = write_study(tmp_path, {"a": ready("plain")}, {"camera": url}, LONG)
+        run = invoke(study, tmp_path / "run", operator)
+    assert ends(run) == ["rig_fault", "stopped"] and run.attempts[1].video
+    assert np.allclose(
+        Image.open(operator.placings[1].ghost).getpixel((0, 0)), (200, 170, 120), 0, 4
+    )
+    until(lambda: not any_running(tmp_path))
+
+
+def test_without_a_command_the_policy_is_named(tmp_path):
+    study = write_study(tmp_path, {"act": None, "pi0": {"checkpoint": "v2"}})
+    run = invoke(study, tmp_path / "run", operator := Watchful(tmp_path))
+    assert not run.plan.blind and {each.policy for each in operator.placings} == {"act", "pi0"}
+    assert "The study was not blind" in cli("report", run.folder)
+    cli("audit", run.folder)
+
+
+@pytest.mark.parametrize(
+    ("policies", "keys", "words"),
+    [
+        ({"a": None}, {"blind": True}, "cannot be blind"),
+        ({"a": {"builtin": "idle"}}, {}, "give a a 'command'"),
+        ({"a": ready("plain"), "b": {"command": "true"}}, {}, "only b would lose its start-up"),
+        ({"a": {"command": "no-such-program"}}, {}, "cannot be run"),
+        ({"a": {"command": "sh drvie.sh"}}, {}, "no file 'drvie.sh'"),
+        ({"a": None}, {"retention": True}, "cannot keep a script's robot still"),
+        ({"a": None}, {"host": {"camera": "film.mp4"}}, "must be a device"),
+        ({"a": None}, {"host": {"stop_signal": "KILL"}}, "stop_signal"),
+        ({"a": {"command": "true"}}, {"host": {"type": "droid"}}, "needs 'host: {type: manual}'"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_trial(tmp_path, policies, keys, words):
+    with pytest.raises(InputError, match=words):
+        invoke(write_study(tmp_path, policies, **keys), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("cd x && python a.py", "'&&' would be passed on as text"),
+        ('python a.py "$HOME/x"', "HOME' would be passed on as text"),
+        ("GPU=1 python a.py", "write 'env' before GPU="),
+        ("python a.py 'open", "cannot be split"),
+        ("python a.py {instrution}", "did you mean 'instruction'"),
+        ("bash -lc 'drive {instruction}'", "would be run as code"),
+        ("ssh arm drive {instruction}", "would be run as code"),
+    ],
+)
+def test_a_command_that_needs_a_shell_is_refused(text, words):
+    with pytest.raises(InputError, match=words):
+        command_words.split(text, ["instruction"], ["instruction"])
+
+
+def test_a_command_splits_as_it_was_copied():
+    text = (
+        """drive \\\n  --cameras="{front: {fps: 30}}" \\ --x 'a|b' sh -c 'go "$ROBOTRIAL_TASK"'"""
+    )
+    words = ["--cameras={front: {fps: 30}}", "--x", "a|b", "sh", "-c", 'go "$ROBOTRIAL_TASK"']
+    assert command_words.split(text, []) == ["drive", *words]
