@@ -68,22 +68,31 @@ def _first_unwanted(run: Run, written: Written) -> tuple[Attempt, str] | None:
         if not wanted and scored < min(written[where(attempt, OPENING)], default=math.inf):
             return attempt, "began although the planned test had already reached its answer"
         stopping.hear(trial, attempt)
-        if attempt.verdicts and attempt.verdicts[0].by != "host":
-            scored = max(scored, min(written[where(attempt, VERDICTS)], default=-1))
+        if attempt.verdicts and attempt.verdicts[-1].by != "host":
+            lines = written[where(attempt, VERDICTS)][len(attempt.verdicts) - 1 :]
+            scored = max(scored, min(lines, default=-1))
     return None
 
 
 def _before_rescoring(run: Run, written: Written) -> Run | None:
-    """The run with its first verdicts. None if one was changed while trials went on, since the
-    rule then heard some of each."""
+    """The run with each attempt's verdicts up to the first that the rule could take. None if that
+    one was changed while trials went on, since the rule then heard some of each."""
+    from robotrial.analysis.early_stop import deciding_value
+
     last = max((at for a in run.attempts for at in written[where(a, OPENING)]), default=math.inf)
-    attempts = []
-    for attempt in run.attempts:
-        meant = [verdict for verdict in attempt.meant if verdict.by != "second_rater"]
-        if changed := [verdict for verdict in meant if verdict.marks != meant[0].marks]:
-            lines = written[where(attempt, VERDICTS)][attempt.verdicts.index(changed[0]) :]
-            if not lines or lines[0] < last:
-                return None
-            attempt = replace(attempt, verdicts=(meant[0],))
-        attempts.append(attempt)
+    trials, attempts = {trial.id: trial for trial in run.plan.trials}, list(run.attempts)
+    for place, attempt in enumerate(run.attempts):
+        if len(attempt.verdicts) < 2 or (trial := trials.get(attempt.opening.trial)) is None:
+            continue
+        values = {
+            at: deciding_value(run.plan, run.manifest.host, trial, replace(attempt, verdicts=(v,)))
+            for at, v in enumerate(attempt.verdicts)
+            if v in attempt.meant
+        }
+        known = [at for at, value in values.items() if value is not None]
+        changed = [at for at in known if values[at] != values[known[0]]]
+        if changed and min(written[where(attempt, VERDICTS)][changed[0] :], default=-1) < last:
+            return None
+        if known:
+            attempts[place] = replace(attempt, verdicts=attempt.verdicts[: known[0] + 1])
     return replace(run, attempts=tuple(attempts))

@@ -8,6 +8,7 @@ equal means do not make the signs fair, and it errs far too often.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,15 +94,20 @@ def _kept(chances: Floats, left: Floats) -> NDArray[np.bool_]:
 def spending_p_value(differences: Floats, budget: Budget) -> float:
     """The least level on a grid from which all larger ones have stopped. It is at most the
     budget's level exactly if that test has stopped, for the policy that still leads."""
+    return _p_value(tuple(differences.tolist()), budget)
+
+
+@lru_cache(maxsize=4096)
+def _p_value(differences: tuple[float, ...], budget: Budget) -> float:
     levels = budget.alpha * _GRID
     levels = np.sort(
         [*levels[(levels < 1) & ~np.isclose(levels, budget.level, atol=0)], budget.level]
     )
     tests = Signs(levels, budget.scenes, base=int(levels.searchsorted(budget.level)))
-    for difference in differences.tolist():
+    for difference in differences:
         tests.add(np.full(len(levels), difference))
     least = np.flatnonzero(tests.stopped == 0).max(initial=-1) + 1
-    if least == len(levels) or tests.stopped[least] * differences.sum() <= 0:
+    if least == len(levels) or tests.stopped[least] * sum(differences) <= 0:
         return 1.0
     # Multiplied by the number of pairs again, it must not be rounded up past alpha.
     return float(levels[least]) * (1 - 1e-12)

@@ -34,7 +34,8 @@ def curve(best: Best, axis: str, percent: bool, note: str) -> Picture | None:
         axes.plot(steps, values, color=colour, lw=1)
         for (step, name), value in zip(points, values, strict=True):
             if interval := ends(best.estimates[name]):
-                axes.vlines(step, *(times * end for end in interval), color=colour, lw=1, alpha=0.5)
+                low, high = (times * end for end in interval)
+                axes.vlines(step, low, high, color=colour, lw=1, alpha=0.5)
             fill = "white" if name in best.race.dropped else colour
             axes.plot(step, value, markers[label], color=colour, mfc=fill, ms=5, clip_on=False)
     ink = palette.INK if len(series) > 1 else palette.COLOURS[0]
