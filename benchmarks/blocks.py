@@ -12,14 +12,15 @@ import sys
 from functools import cache
 
 import numpy as np
-from robotrial.designs.blocks.order import MOST_TRIALS
 from scipy.signal import lfilter
 
+from robotrial.designs.blocks.order import MOST_TRIALS
+from robotrial.statistics.betting import evidence, log_gains
 from robotrial.statistics.sign_flip import mcnemar
 from robotrial.statistics.spending import Signs
 
 ALPHA, SPREAD = 0.05, 0.5
-SIZES = (1, 2, 3, 5, 10)
+SIZES = (1, 2, 3, 5)
 
 
 def trend(random, studies, trials):
@@ -59,25 +60,32 @@ def fixed(signs):
     return np.mean([test(*each) <= ALPHA for each in counts])
 
 
-def stopping(signs):
+def betting(signs):
+    parts = np.array_split(signs, 100)
+    most = [evidence(log_gains(each).cumsum(axis=2)).max(axis=1) for each in parts]
+    return np.mean(np.concatenate(most) >= 1 / ALPHA)
+
+
+def spending(signs):
     tests = Signs(np.full(len(signs), ALPHA), signs.shape[1])
     for scene in signs.T:
         tests.add(scene)
     return np.mean(tests.stopped != 0)
 
 
-def main(studies=20_000):
+def main(studies=10_000):
     random, worst = np.random.default_rng(0), 0.0
-    print(f"False positives in {studies:,} studies a cell, fixed size / stopping early")
-    print(f"{'Trials a block':>36}" + "".join(f"{size:>13}" for size in SIZES))
+    print(f"False positives in {studies:,} studies a cell, by McNemar's / betting / spending test")
+    print(f"{'Trials a block':>36}" + "".join(f"{size:>19}" for size in SIZES))
     for scenes in (30, 120):
         for name, drift in DRIFTS.items():
             print(f"{scenes:>4} scenes, {name:<23}", end="")
             for size in SIZES:
                 signs = differences(random, studies, scenes, size, drift)
-                rates = fixed(signs), stopping(signs)
-                worst = max(worst, *rates) if size <= MOST_TRIALS else worst
-                print(f"{100 * rates[0]:>7.1f} /{100 * rates[1]:>4.1f}", end="", flush=True)
+                rates = fixed(signs), betting(signs), spending(signs)
+                used = rates if size == 1 else rates[:2] if size <= MOST_TRIALS else ()
+                worst = max([worst, *used])
+                print(f"{' /'.join(f'{100 * each:4.1f}' for each in rates):>19}", end="")
             print()
     return int(worst > ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / studies))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -91,9 +91,10 @@ def plan(
 
 def _schedule(plan: Plan, whole: bool, blind: bool) -> Iterator[str]:
     width = max(map(len, plan.tasks))
-    blocks = groupby(plan.trials, lambda trial: (trial.task, trial.scene))
-    for (task, scene), block in islice(blocks, None if whole else _SCENES_SHOWN):
-        names = [trial.policy for trial in block]
+    scenes: dict[tuple[str, int], list[str]] = {}
+    for trial in plan.trials:
+        scenes.setdefault((trial.task, trial.scene), []).append(trial.policy)
+    for (task, scene), names in islice(scenes.items(), None if whole else _SCENES_SHOWN):
         hidden = blind or len(names) > 3 * len(plan.policies)
         order = f"{len(names)} trials in random order" if hidden else ", ".join(names)
         if position := plan.tasks[task].position(scene):

@@ -139,6 +139,7 @@ FEATURES = (
     "robotrial.designs.reruns",
     "robotrial.designs.corrections",
     "robotrial.designs.wordings",
+    "robotrial.designs.blocks",
     "robotrial.designs.overlap",
     "robotrial.measures.progress",
     "robotrial.measures.rate",

@@ -62,9 +62,11 @@ def amended(frozen: Plan, wanted: Plan) -> tuple[Plan, list[str]]:
     old_scenes = {(scene.task, scene.index) for scene in frozen.scenes}
     old_trials = {(t.policy, t.task, t.scene) for t in frozen.trials}
     scenes = (s for s in wanted.scenes if (s.task, s.index) not in old_scenes)
-    trials = (t for t in wanted.trials if (t.policy, t.task, t.scene) not in old_trials)
-    additions = {"scenes": (*frozen.scenes, *scenes), "trials": (*frozen.trials, *trials)}
-    return wanted.model_copy(update={"name": frozen.name, **additions}), changes
+    plan = wanted.model_copy(update={"name": frozen.name, "scenes": (*frozen.scenes, *scenes)})
+    trials = [t for t in wanted.trials if (t.policy, t.task, t.scene) not in old_trials]
+    for design in designs():
+        trials = list(design.ordered(plan, trials))
+    return plan.model_copy(update={"trials": (*frozen.trials, *trials)}), changes
 
 
 def _scenes_a_task(plan: Plan) -> int:

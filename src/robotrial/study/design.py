@@ -111,6 +111,10 @@ class Design:
         """Whether each task's scene of this number is held back until all others have run."""
         return False
 
+    def ordered(self, plan: Plan, trials: Sequence[Trial]) -> Sequence[Trial]:
+        """The trials that an amendment adds to `plan`, in the order in which they are to run."""
+        return trials
+
     def in_ids(self, plan: PlanSettings) -> tuple[object, ...]:
         """JSON data that every trial's id hashes. A new design gives none where it is not in
         use, or the ids of stored runs would change."""
