@@ -117,6 +117,11 @@ class Stopping:
         trials at the plan's end may. What is once not wanted never is again."""
         return bool(self.rule.running[0, self.places[trial.policy]])
 
+    @property
+    def most_waiting(self) -> int:
+        """Of the trials that must wait, how many can come to be wanted."""
+        return 0
+
     def hear(self, trial: Trial, attempt: Attempt) -> bool:
         """Returns whether `wants` may have changed. A trial's voids come before its counted one."""
         if attempt.void:

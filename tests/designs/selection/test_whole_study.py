@@ -20,6 +20,7 @@ from tests.fakes import dial_study, turners
 from tests.forgery import failures
 from tests.invocations import FAILURE, SUCCESS, Scripted, calls, invoke
 from tests.outside import ROOT
+from tests.running.policies import started_studies
 from tests.running.workers.troubled import (
     audited,
     ended,
@@ -96,6 +97,19 @@ def test_four_workers_that_are_killed_midway_give_what_one_does(whole, tmp_path)
     assert part(run).best.race.ran == part(whole).best.race.ran
 
 
+def test_one_server_at_a_time_drops_and_confirms_alike(whole, tmp_path):
+    path = started_studies.study(
+        tmp_path,
+        started_studies.started(**SPEEDS),
+        servers_at_once=1,
+        **{key: value for key, value in KEYS.items() if key != "video"},
+    )
+    run = share(path, tmp_path / "run", workers=2)
+    ours, theirs = (part(each).best for each in (run, whole))
+    assert run.complete and ours.race.ran == theirs.race.ran
+    assert ours.confirmation == theirs.confirmation
+
+
 def test_a_run_that_is_interrupted_at_every_turn_ends_alike(whole, tmp_path):
     for _ in range(20):
         try:
@@ -148,6 +162,7 @@ def test_a_blinded_operator_learns_nothing_of_who_was_dropped(tmp_path):
     run = invoke(study(), tmp_path, operator, console="terminal")
     assert run.plan.blind and run.complete and len(part(run).best.race.dropped) == 2
     assert "net-" not in repr([operator.shown, operator.progresses])
+    assert operator.progresses[0].total == 3 * 24 + 2 * 12
     assert operator.notes == ["The planned rule needs no more trials, so the study stops."]
 
 

@@ -63,6 +63,10 @@ class Selecting(Stopping):
     def most_trials(self) -> int:
         return sum(self._sizes)
 
+    @property
+    def most_waiting(self) -> int:
+        return self._sizes[1]
+
     def outlook(self, worse: float, better: float) -> tuple[float, str]:
         best = self.challenger
         assert best

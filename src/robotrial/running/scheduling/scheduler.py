@@ -82,8 +82,10 @@ class _Scheduler:
         """The trials that have no counted attempt, and that the rule has not spared."""
         self._barrier = math.inf
         """The first of them of which the rule cannot yet say whether it is wanted."""
+        self._surplus = 0
+        """How many of those that wait are sure not to be."""
         self._spacing = 1.0
-        """How far apart they lie, on average."""
+        """How far apart those that are left lie, on average."""
 
         self._ahead: dict[int, Attempt | None] = {}
         self._turn = 0
@@ -175,7 +177,9 @@ class _Scheduler:
         spared = {at for at, answer in wanted.items() if answer is False}
         self._left -= spared
         self._backlog.drop(spared)
-        self._barrier = min((at for at in self._left if wanted[at] is None), default=math.inf)
+        waiting = [at for at in self._left if wanted[at] is None]
+        self._barrier = min(waiting, default=math.inf)
+        self._surplus = max(0, len(waiting) - self._rule.most_waiting)
         self._spacing = (len(self._pending) - min(self._left, default=0)) / max(1, len(self._left))
 
     # What follows from an answer.
@@ -328,7 +332,7 @@ class _Scheduler:
     def _show_progress(self) -> None:
         if self._surveyed and self._done != self._shown:
             self._shown, self._shown_s = self._done, time.monotonic()
-            left = len(self._left)
+            left = len(self._left) - self._surplus
             total = len(self._plan.trials) - len(self._pending) + self._done + left
             left_s = (self._shown_s - self._began_s) / self._done * left if self._done else None
             unscored = len(self._executor.writer.run().awaiting()) if self._plan.attended else 0
