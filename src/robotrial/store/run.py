@@ -35,7 +35,6 @@ SUMS = "SHA256SUMS.json"
 """Only a bundle has this."""
 ATTEMPT_NAME = re.compile(r"[0-9]{1,9}-[A-Z0-9]+")
 
-_CONDUCTED = ("server", "lerobot", "scripted", "python", "program")
 
 Status = Literal["scored", "unscored", "pending"]
 
@@ -162,7 +161,7 @@ class Unfinished(ABC):
 def was_conducted(plan: Plan) -> bool:
     """Whether robotrial's own loop ran it from a frozen plan, unlike an import or a recording."""
     foreign = plan.host.type in (IMPORTED, RECORDED)
-    return not foreign and all(p.kind in _CONDUCTED for p in plan.policies.values())
+    return not foreign and all(p.kind != "imported" for p in plan.policies.values())
 
 
 class _Version(BaseModel):
