@@ -62,12 +62,14 @@ nav:
           - guides/workers.md
       - Designing a study:
           - guides/tasks.md
+          - guides/outcome.md
           - guides/best.md
           - guides/paired-requests.md
           - guides/command-hold.md
           - guides/corrections.md
           - guides/safety-profile.md
       - Results:
+          - guides/gate.md
           - guides/resuming.md
           - guides/importing.md
           - guides/record.md

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from robotrial.analysis.cells import PRIMARY
+from robotrial.analysis.cells import measure_named
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.designs.selection import curve
 from robotrial.designs.selection.analysis import Best, Confirmation, best
+from robotrial.designs.selection.stopping import Selecting
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
@@ -30,9 +31,11 @@ class SelectionReport(ReportPart):
     def _found(self) -> Best | None:
         return best(self.results.trials, self.measure)
 
-    @property
+    @cached_property
     def measure(self) -> TrialMeasure:
-        return PRIMARY
+        """That of the run which looked for the best, whatever is pooled with it."""
+        racing = (r.plan.analysis.outcome for r in self.pool.runs if Selecting.applies(r.plan))
+        return measure_named(self.results.trials, next(racing, self.pool.outcome))
 
     @property
     def present(self) -> bool:

@@ -92,7 +92,9 @@ def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
             return None
         return 1 - scale.share(value) if measure.harm else scale.share(value)
 
-    return Variable(of, variable.graded)
+    # A candidate may match the baseline on every scene that was drawn, and fail outright on a few
+    # that were not. This asks for the interval that leaves room for those.
+    return Variable(of, variable.graded, unbounded=True)
 
 
 def _lacking(policy: str, own: Sequence[Row], other: Sequence[Row], by_scene: bool) -> list[Row]:
