@@ -70,8 +70,7 @@ def test_a_killed_robotrial_still_signals_and_nothing_starts_meanwhile(tmp_path,
         arguments = "run", study, "--out", tmp_path / "run", "--console", "terminal"
         running = start(*arguments, device=terminal.device)
         terminal.expect("There is no camera")
-        terminal.answer("start", "")
-        terminal.answer("quit", "\n")
+        terminal.answer("[Enter] start", "\n")
         until(lambda: notes(tmp_path, "ready"))
         running.process.kill()
         try:

@@ -2,10 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 from robotrial.core.errors import InputError, PolicyFailure
 from robotrial.core.policy import Briefing, ManagedPolicy, Needs, Query
@@ -32,7 +31,6 @@ class Outside(ManagedPolicy):
     def __init__(self, words: Sequence[str] = (), folder: Path = Path()) -> None:
         self.words, self.folder = words, folder
         self.seed = 0
-        self.lock: int | None = None
         self._cameras: tuple[str, ...] = ()
 
     def fit(self, offer: Offer) -> None:
@@ -40,6 +38,23 @@ class Outside(ManagedPolicy):
 
     def needs(self) -> Needs:
         return Needs(actions=None, cameras=self._cameras, rows=1)
+
+    def connect(self) -> Mapping[str, str]:
+        """Refuses a script that could not start now, and starts none."""
+        if self.words:
+            command_words.check_program(self.words, self.folder)
+            self.lock().close()
+        return {}
+
+    def lock(self) -> IO[bytes]:
+        """A script's watcher keeps it, so it outlives a killed robotrial while the script does."""
+        try:
+            return lock_rig(["manual", digest(str(self.folder))])
+        except InputError:
+            raise InputError(
+                "a script that another robotrial started in this folder has not ended yet, and "
+                "the robot may still move; wait until it has gone"
+            ) from None
 
     def reset(self, briefing: Briefing) -> None:
         self.seed = briefing.seed
@@ -86,27 +101,6 @@ class ScriptKind(PolicyKind):
             problem = f"the script of {name} is not the one that the plan froze; start a new study"
             raise machine.document.error((*place, "command"), problem)
         return matched
-
-    def start(
-        self, machine: Machine, policies: Sequence[MatchedPolicy], stack: ExitStack
-    ) -> Callable[[], None]:
-        """No script starts here. The lock outlives a killed robotrial while its script does."""
-        scripts = {each.name: each.policy for each in policies if isinstance(each.policy, Outside)}
-        if not scripts:
-            return lambda: None
-        for name, script in scripts.items():
-            with machine.document.at("policies", name, "command"):
-                command_words.check_program(script.words, script.folder)
-        try:
-            lock = stack.enter_context(lock_rig(["manual", digest(str(machine.document.folder))]))
-        except InputError:
-            raise InputError(
-                "another robotrial is running a study of this folder, or a script that one started "
-                "has not ended yet. The robot may still move. Wait until it has gone"
-            ) from None
-        for script in scripts.values():
-            script.lock = lock.fileno()
-        return lambda: None
 
     def cautions(self, matched: MatchedPolicy) -> Iterator[str]:
         settings = ScriptSettings.of(matched.planned)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from robotrial.core.errors import Finished, PolicyFailure, Stopped
+from robotrial.core.errors import Finished, InputError, PolicyFailure, Stopped
 from robotrial.manual.building import Outside
 from robotrial.manual.keys import PHASE, STARTUP, ScriptSettings
 from robotrial.manual.script import LOG, Script
@@ -133,10 +133,11 @@ class ScriptLoop(LoopPart):
         environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
         environment |= {f"ROBOTRIAL_{name.upper()}": value for name, value in told.items()}
         words, log = command_words.fill(policy.words, told), rollout.recorder.folder / LOG
-        assert policy.lock is not None
+        ending = self._host.ending
         try:
-            return Script(words, policy.folder, environment, log, self._host.ending, policy.lock)
-        except (OSError, ValueError) as error:
+            with policy.lock() as lock:
+                return Script(words, policy.folder, environment, log, ending, lock.fileno())
+        except (OSError, ValueError, InputError) as error:
             self._unready = getattr(error, "strerror", None) or str(error)
             rollout.rig.operator.notify(f"The script could not be started: {self._unready}.")
             raise Finished from None

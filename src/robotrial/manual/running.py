@@ -1,13 +1,15 @@
 """What the operator of the manual host is told, and what a resumed run remembers."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, cast
 
 from robotrial.core.errors import InputError
 from robotrial.manual.keys import MANUAL, STARTUP
-from robotrial.running.part import RunningPart
+from robotrial.running.operator import Operator
+from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.scheduling.worker import Worker
-from robotrial.running.setup import Setup
+from robotrial.running.setup import Setup, StudySetup
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Plan, Trial
@@ -24,6 +26,19 @@ class ManualRunning(RunningPart):
             raise InputError("the manual host sends no actions, so it cannot run a Python policy")
         if level := next((name for trial in plan.trials for name in trial.levels or ()), None):
             raise InputError(f"robotrial does not drive this robot, so it cannot set {level!r}")
+
+    def before_freezing(
+        self,
+        setup: StudySetup,
+        plan: Plan,
+        request: RunRequest,
+        operator: Callable[[], AbstractContextManager[Operator]],
+    ) -> StudySetup:
+        """A mistyped command is refused while it can still be changed."""
+        for name, matched in setup.policies.items() if plan.host.type == MANUAL else ():
+            with setup.machine.document.at("policies", name, "command"):
+                matched.policy.connect()
+        return setup
 
     def follow_up(
         self, setup: Setup, writer: Writer, worker: Worker
