@@ -86,6 +86,8 @@ class SelectionReport(ReportPart):
         )
         scored = self._scored(found.estimates[claim.a])
         yield f"There {claim.a} {scored}, a figure that owes nothing to its being chosen."
+        if claim.separated and claim.lower in race.candidates:
+            yield f"{claim.lower} is a candidate only by the scenes that came before those."
 
     def cautions(self) -> Iterator[str]:
         race = self.best.race
