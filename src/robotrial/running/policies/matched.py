@@ -93,7 +93,7 @@ class MatchedPolicy:
 
     def await_idle(self) -> None:
         """A query that ran beside the loop may outlast its attempt, and must not touch the next."""
-        if not self._asking.acquire(timeout=self.timeout_s):
+        if not self._asking.acquire(timeout=min(self.timeout_s, threading.TIMEOUT_MAX)):
             raise Outage("it is still working on a query of an earlier attempt")
         self._asking.release()
 
