@@ -24,7 +24,7 @@
         scrolled ||= scrolls(around);
         const beside = at.left < edge.left - 1 || at.right > edge.right + 1;
         const beyond = !scrolled && (at.top < edge.top - 6 || at.bottom > edge.bottom + 6);
-        if (display !== "inline" && (beside || beyond)) problems.push(`${word} leaves ${label(around)}`);
+        if (!["inline", "contents"].includes(display) && (beside || beyond)) problems.push(`${word} leaves ${label(around)}`);
         if (position === "fixed") break;
       }
     }

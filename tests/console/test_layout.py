@@ -89,7 +89,9 @@ def films(tmp_path_factory):
 def every_screen(films):
     """By name, each with the keys that open a dialog on it."""
     duties = ("Move the lamp to the mark on the left, and draw the blinds.",)
-    placed = placing(**ABOUT, **SCENE, duties=duties, ghost=films[1]["video"].with_name("start.png"))
+    placed = placing(
+        **ABOUT, **SCENE, duties=duties, ghost=films[1]["video"].with_name("start.png")
+    )
     scored = scoring(**ABOUT, **films[2])
     problem = "A server is not answering: no reply to its greeting within 30 s, after 4 tries."
     asking = {
@@ -108,6 +110,9 @@ def every_screen(films):
         "explain": screens.explain(replace(scored, end=End.UNEXPLAINED_STOP), "The arm stopped."),
         "correct": screens.correct(correcting(calls=30, **ABOUT, **films[2])),
         "skill": screens.skill(SavedSkill(Path("come-down-before-closing.md"), f"{WORDS}\n" * 9)),
+        "place-no-camera": screens.place(replace(placed, camera=None, ghost=None)),
+        "rollout-no-camera": screens.rollout(replace(placed, camera=None)),
+        "danger": Screen("danger", {"warning": "The script has not ended yet.", "word": "kill"}),
         "waiting": WAITING,
         "homing": Screen("waiting", {"action": HOME.action}),
     }
@@ -128,7 +133,7 @@ def show(page):
             page.wait_for_function("() => document.querySelector('.content') !== window.old")
         if screen.view.get("has_video"):
             page.wait_for_function("() => document.querySelector('video').readyState > 1")
-        if screen.kind in ("place", "rollout"):
+        if screen.view.get("has_camera"):
             page.locator(".live:not(.stale)").wait_for()
 
     with (
@@ -179,7 +184,7 @@ def test_stop_is_large_and_lies_where_no_other_screen_can_have_a_control(measure
         (name, control)
         for (name, at), each in measured.items()
         for control in each["reach"]
-        if at == width and name != "rollout"
+        if at == width and not name.startswith("rollout")
     ]
     assert len(others) > 100
     for ours, (name, other) in product((retake, stop), others):

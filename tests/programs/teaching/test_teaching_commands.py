@@ -132,6 +132,9 @@ def test_a_participant_corrects_on_the_page_and_the_run_is_incomplete_until_then
         first = start("run", study, "--out", out, environment=IMPORTABLE)
         page.goto(first.address())
         roll_out(page, "It is P1's turn", "n")
+        sees(page, "saved as failure")
+        assert "turn_wrist" not in page.content()
+        confirm(page, "review")
         sees(page, "This breaks the blind")
         assert "quokka" not in page.content()
         press(page, "Escape", "q", "e")
@@ -143,6 +146,8 @@ def test_a_participant_corrects_on_the_page_and_the_run_is_incomplete_until_then
         sees(page, "turn_wrist(-0.3)")
         page.keyboard.type(f"{HELPFUL}\n")
         roll_out(page, "Corrected round 1 of at most 5", "y")
+        sees(page, "Open the report")
+        press(page, "q")
         assert second.finish() == 0, second.output
     (follow_up,) = read_corrected(read_run(out)).values()
     assert [(r.correction, r.author, r.success) for r in follow_up.rounds] == [

@@ -82,7 +82,7 @@ export function place(state, answer) {
       light,
       columns,
       footer(button("Start", "Enter", start, GUARDED),
-        view.layout && button("Map or large camera", "C", () => columns.classList.toggle("one"), { class: "quiet by-key" }),
+        view.layout && view.has_camera && button("Map or large camera", "C", () => columns.classList.toggle("one"), { class: "quiet by-key" }),
         html("span", { "aria-hidden": "true", class: "unseen" }, stop, retake),
         quitButton(answer)),
     ],
