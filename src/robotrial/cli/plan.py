@@ -145,10 +145,11 @@ def _power(
     assumed = Assumptions(
         baseline, repeats, pairs, analysis.stop_early, analysis.alpha, is_binary(plan)
     )
+    what = analysis.outcome.replace("_", " ")
     if (least := detectable_difference(assumed, len(plan.scenes))) is None:
-        yield "This study is too small to detect any difference in success with a chance of 80%."
+        yield f"This study is too small to detect any difference in {what} with a chance of 80%."
     else:
-        yield f"It detects a difference of {100 * least:.0f} points in success, 80% of the time."
+        yield f"It detects a difference of {100 * least:.0f} points in {what}, 80% of the time."
     for gain in _gains(difference, baseline):
         if (scenes := scenes_needed(assumed, gain)) is None:
             yield f"{100 * gain:g} points need over a million scenes."

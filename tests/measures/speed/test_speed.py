@@ -59,8 +59,8 @@ def test_an_episode_that_runs_on_is_timed_to_its_first_success(tmp_path):
 def test_a_real_arm_is_timed_by_the_clock(tmp_path):
     rig = BARE.model_copy(update={"physical": True, "rate_hz": 10.0})
     run = one_each(tmp_path, [Take(True, End.STOPPED, 2)] * 2, rig)
-    trace(run.attempts[0], wall_s=[0.0, 2.0, 4.0])
-    trace(run.attempts[1], wall_s=[0.0, 9.0, 18.0])
+    trace(run.attempts[0], wall_s=[0.0, 30.0, 33.9])
+    trace(run.attempts[1], wall_s=[0.0, 0.1, 18.0])
     assert speeds(run) == pytest.approx([0.6, 0])
 
 
@@ -80,7 +80,8 @@ def test_the_operator_is_told_to_stop_at_success(tmp_path):
     study = dial_study(host=host, scenes=1, analysis={"outcome": "speed"})
     run = invoke(study, tmp_path, operator, a=Turner())
     assert "the moment it succeeds" in operator.placings[0].duties[0]
-    seconds = run.attempts[0].trace()["wall_s"][3]
+    _, first, _, last = run.attempts[0].trace()["wall_s"]
+    seconds = last - first + 1 / 15
     assert speeds(run) == pytest.approx([max(0, 1 - seconds * 15 / 20)])
 
 

@@ -83,11 +83,12 @@ class Selection(Design):
             from robotrial.statistics import Assumptions, detectable_difference
 
             repeats = len(plan.trials) // len(plan.scenes) // len(plan.policies)
+            what = plan.analysis.outcome.replace("_", " ")
             least = detectable_difference(Assumptions(repeats=repeats, alpha=alpha), _fresh(plan))
             yield (
-                "The fresh scenes are too few to confirm any gain in success with a chance of 80%."
+                f"The fresh scenes are too few to confirm any gain in {what} with a chance of 80%."
                 if least is None
-                else f"The fresh scenes confirm a gain of {100 * least:.0f} points in success, 80% "
+                else f"The fresh scenes confirm a gain of {100 * least:.0f} points in {what}, 80% "
                 "of the time, for rates near 50%."
             )
 

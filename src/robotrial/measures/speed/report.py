@@ -2,6 +2,7 @@
 for a paper have it only where it decides."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from robotrial.measures.speed.columns import SPEED
 from robotrial.measures.speed.figure import success_over_time
@@ -44,7 +45,8 @@ class Speed(ReportPart):
 
     def methods(self) -> Iterator[str]:
         if self.results.outcome is SPEED:
-            yield from (*self._meaning(), *self._left_out())
+            means = islice(measured.measured(self.results, SPEED.name).methods("Speeds"), 1)
+            yield from (*self._meaning(), *means, *self._left_out())
 
     def figures(self) -> Iterator[Picture]:
         speed = self.results.trials.variable(SPEED.name)

@@ -31,7 +31,8 @@ def speed(plan: PlanSettings, host: HostFacts, task: Task, attempt: Attempt) -> 
         wall_s = _column(attempt, "wall_s")
         if step >= len(wall_s) or not host.rate_hz:
             return None
-        taken = float(wall_s[step]) * host.rate_hz
+        # From the first step, which leaves out the loading of a script or a model.
+        taken = 1 + float(wall_s[step] - wall_s[1]) * host.rate_hz
     return 1 - min(taken / task.max_steps, 1.0)
 
 

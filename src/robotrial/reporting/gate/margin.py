@@ -29,7 +29,8 @@ class Bounds:
         counted: The comparison of the trials that have a value, as they stand.
         interval: It holds however the doubtful trials would have gone.
         doubtful: How many of those the candidate has, and the baseline.
-        rivals: How many policies could have been the candidate. They share `alpha`.
+        rivals: How many policies could have been the candidate. They split the alpha.
+        alpha: The share of it that the interval has.
     """
 
     counted: Comparison
@@ -47,8 +48,8 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
     """A trial is doubtful if it has no value, or a void gave it a second chance. The lower end
     takes each as badly for the candidate as it could have gone, and the upper end as well."""
     pool, shares = trials.pool, _shares(trials, measure)
-    alpha, rivals = min(pool.analysis.alpha, ALPHA), len(pool.policies) - 1
-    inference = replace(trials.inference, alpha=alpha / rivals)
+    rivals = len(pool.policies) - 1
+    inference = replace(trials.inference, alpha=min(pool.analysis.alpha, ALPHA) / rivals)
 
     def compared(ours: Sequence[Row], theirs: Sequence[Row], variable: Variable) -> Comparison:
         rows = {candidate: ours, baseline: theirs}
@@ -71,7 +72,7 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
         return compared(sure_a + open_a, sure_b + open_b, variable).interval
 
     interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else counted.interval
-    return Bounds(counted, interval, (len(open_a), len(open_b)), alpha, rivals)
+    return Bounds(counted, interval, (len(open_a), len(open_b)), inference.alpha, rivals)
 
 
 def _shares(trials: Trials, measure: TrialMeasure) -> Variable:

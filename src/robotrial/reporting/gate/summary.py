@@ -50,7 +50,7 @@ def _basis(trials: Trials, measure: TrialMeasure, found: Bounds) -> Iterator[str
     if counted.difference is not None:
         unit = "% of the range" if isinstance(measure, Number) else " points"
         design = f"paired on {count(counted.pairs, counted.unit)}" if counted.paired else "unpaired"
-        interval = phrases.interval(found.interval, found.alpha, phrases.points)
+        interval = phrases.interval(found.interval, float(f"{found.alpha:.2g}"), phrases.points)
         lead = f"{phrases.points(counted.difference)}{unit}"
         yield f"The candidate's lead: {lead} ({interval}; {design})"
     if any(found.doubtful):
