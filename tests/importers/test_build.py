@@ -85,13 +85,13 @@ def test_a_source_given_twice_is_refused(tmp_path):
 
 
 def test_a_full_disk_leaves_no_half_made_run(tmp_path, monkeypatch):
-    def carry(rollout, folder):
+    def copy_videos(rollout, folder):
         assert not (tmp_path / "run").exists()
         if folder.name.startswith("000005"):
             raise OSError(errno.ENOSPC, "No space left on device")
         return []
 
-    monkeypatch.setattr(build, "carry", carry)
+    monkeypatch.setattr(build, "copy_videos", carry)
     with pytest.raises(InputError, match="No space left"):
         imported(tmp_path, TABLE)
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
@@ -103,12 +103,12 @@ from pathlib import Path
 from robotrial.importers import build
 from robotrial.reporting.build import write_report
 
-def carry(rollout, folder):
+def copy_videos(rollout, folder):
     if folder.name.startswith("000005"):
         os.kill(os.getpid(), signal.SIGKILL)
     return []
 
-build.carry = carry
+build.copy_videos = carry
 build.import_run([Path("t.csv")], Path("run"))
 """
 
