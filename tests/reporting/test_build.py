@@ -140,6 +140,7 @@ def test_a_moved_run_gives_the_same_bytes_in_another_process(tmp_path):
             "success",
             "differences",
             "progression",
+            "speed",
             "safety",
             "violations",
             "drift",

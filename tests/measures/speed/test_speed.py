@@ -18,8 +18,8 @@ from tests.synthetic import BARE, Take, make_plan, task, write_run
 
 def speeds(run):
     trials = analyse([run]).trials
-    speed = trials.variable("speed")
-    return speed and list(map(speed.of, trials.pool.rows))
+    found = list(map(trials.variable("speed").of, trials.pool.rows))
+    return None if set(found) == {None} else found
 
 
 def one_each(folder, takes, host=BARE, limit=100, stop_at_success=True, **more):

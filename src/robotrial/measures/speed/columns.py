@@ -8,7 +8,7 @@ from robotrial.analysis.trials import Columns, Trials
 from robotrial.measures.speed.times import speed
 
 
-def _variable(trials: Trials) -> Variable | None:
+def _variable(trials: Trials) -> Variable:
     """A run's task has speeds only if all its successes have times. Its failures would otherwise
     count alone, and a policy would look slower for having succeeded."""
     pool = trials.pool
@@ -27,7 +27,7 @@ def _variable(trials: Trials) -> Variable | None:
         timed = not row.control and (row.run, row.task) not in untimed
         return 0.0 if row.charged and timed else of(row)
 
-    return Variable(of, True, cautious) if values else None
+    return Variable(of, True, cautious)
 
 
 SPEED = TrialMeasure("speed", "speed", _variable, Detail.TASK, apart=True)
