@@ -98,5 +98,9 @@ def estimate_columns(name: str, head: str = "", after: str = "") -> list[Column]
 
 def mean_columns(name: str, after: str = "") -> list[Column]:
     """Those, and how many trials have a value."""
-    trials = Column(f"{name}_trials", int, lambda at: at.about[name].rollouts)
-    return [*estimate_columns(name, after=after), trials]
+
+    def trials(at: Record) -> int:
+        estimate: Estimate | None = at.about.estimates[name]
+        return estimate.rollouts if estimate else 0
+
+    return [*estimate_columns(name, after=after), Column(f"{name}_trials", int, trials)]

@@ -29,7 +29,7 @@ class Rewritten(Case):
 
 class ProgramEnds(TraceChecks):
     def impossible_end(self, traced: TracedAttempt) -> str | None:
-        is_program = self.plan.policies[traced.trial.policy].kind == "program"
+        is_program = self.plan.policies[traced.trial.policy].kind in ("program", "script")
         finished = traced.result.end == End.FINISHED
         return "which only a program can" if finished and not is_program else None
 
