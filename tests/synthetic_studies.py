@@ -89,3 +89,44 @@ def published_shape():
         )
 
     return plan, takes, starts
+
+
+CHECKPOINTS = tuple(
+    f"pi05_droid_finetune_lr{rate}_bs{batch}_step_030000"
+    for rate in ("1e-5", "2.5e-5", "5e-5", "1e-4")
+    for batch in (64, 128, 256)
+)
+LONG_TASKS = tuple(
+    f"kitchen/pick_up_the_black_bowl_{where}_and_place_it_on_the_plate"
+    for where in (
+        *("between_the_plate_and_the_ramekin", "next_to_the_ramekin", "from_table_center"),
+        *("on_the_cookie_box", "in_the_top_drawer_of_the_wooden_cabinet", "on_the_ramekin"),
+        *("next_to_the_cookie_box", "on_the_stove", "next_to_the_plate", "on_the_wooden_cabinet"),
+    )
+)
+
+
+def sweep(policies=12, tasks=10, scenes=20, steps=60):
+    """A plan of long names that differ only in the middle, and its takes, which have no traces."""
+    plan = make_plan(CHECKPOINTS[:policies], LONG_TASKS[:tasks], scenes, name="pi05 sweep")
+    skills = (0.5, 0.56, 0.6, 0.72, 0.8, 0.84, 0.66, 0.7, 0.62, 0.3, 0.38, 0.45)
+    eases = (0.05, 0.1, 0.15, 0, -0.4, -0.1, 0.1, -0.25, 0.05, 0)
+    skill, ease = (
+        dict(zip(CHECKPOINTS, skills, strict=True)),
+        dict(zip(LONG_TASKS, eases, strict=True)),
+    )
+    notes = ("hovered over the rim, then closed on air", 'hit the "tall" mug <twice> & stalled')
+
+    def takes(trial):
+        draw = random.Random(trial.id)
+        success = draw.random() < skill[trial.policy] + ease[trial.task]
+        marks = {"progression": 1.0 if success else draw.randrange(5) / 5}
+        if not success:
+            marks["failure_mode"] = draw.choice((*FAILURE_MODES[:5], None))
+            marks["note"] = draw.choice((*notes, "", "", "", ""))
+        take = Take(success, marks=marks, steps=steps)
+        if draw.random() < 0.015:
+            return [Take(None, draw.choice((End.OUTAGE, End.RETAKE)), steps=steps), take]
+        return take
+
+    return plan, takes

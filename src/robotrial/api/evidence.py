@@ -81,6 +81,7 @@ def report(
     replace: bool = False,
     vouched: Vouched = _NOTHING,
     measures: Sequence[str] = (),
+    with_videos: bool = False,
 ) -> Report:
     from robotrial.measures.safety import load_profile
     from robotrial.reporting.build import write_report
@@ -92,7 +93,8 @@ def report(
     with read_for_report(paths, out, replace) as runs:
         rated_nm = runs[0].manifest.host.torque_limit_nm
         chosen = load_profile(profile, rated_nm=rated_nm) if profile else bundled_profile(runs[0])
-        return write_report(_on_their_word(runs, vouched, measures), out, chosen, replace)
+        runs = _on_their_word(runs, vouched, measures)
+        return write_report(runs, out, chosen, replace, with_videos)
 
 
 def gate(

@@ -52,6 +52,7 @@ def report(
     same: str | Sequence[str] = (),
     distinct: bool = False,
     copies: bool = False,
+    with_videos: bool = False,
 ) -> Path:
     """Rebuilds the report of runs or bundles, and returns the path of its page.
 
@@ -61,6 +62,7 @@ def report(
     `replace` writes over files that were edited, or that belong to another report.
     `same` names policies that are one model in all the runs. Imported results that look alike are
     other rollouts with `distinct`, and the same ones with `copies`.
+    `with_videos` copies the videos into the report, so that its folder can be sent alone.
     """
     from robotrial.analysis.pooling.vouching import Vouched
     from robotrial.api import evidence
@@ -73,6 +75,7 @@ def report(
         None if profile is None else _path(profile),
         replace,
         Vouched((same,) if isinstance(same, str) else tuple(same), distinct, copies),
+        with_videos=with_videos,
     ).path
 
 

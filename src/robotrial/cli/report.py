@@ -54,6 +54,10 @@ def report(
     distinct: Distinct = False,
     copies: Copies = False,
     measure: Measures = None,
+    with_videos: Annotated[
+        bool,
+        typer.Option("--with-videos", help="Copy the videos in, so that it can be sent alone."),
+    ] = False,
     replace: Replace = False,
 ) -> None:
     """Rebuild the report from stored evidence."""
@@ -61,7 +65,7 @@ def report(
     from robotrial.api import evidence
 
     vouched = Vouched(tuple(same or ()), distinct, copies)
-    written = evidence.report(runs, out, profile, replace, vouched, measure or ())
+    written = evidence.report(runs, out, profile, replace, vouched, measure or (), with_videos)
     typer.echo(f"{written.findings}\n\nReport: {written.path}")
     if not written.complete:
         raise typer.Exit(3)

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from robotrial.core.errors import InputError, StoreError
 from robotrial.reporting import blinded
 from robotrial.reporting.figures import charts, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.page.render import page
 from robotrial.reporting.part import in_order, kinds, present_parts
 from robotrial.reporting.prose.cautions import cautions
@@ -54,14 +56,17 @@ def write_report(
     out: Path | None = None,
     profile: "Profile | None" = None,
     replace: bool = False,
+    with_videos: bool = False,
 ) -> Report:
     """Writes the report into `out`, by default the first run's own report folder.
 
     Safety is scored under `profile`, or else the plan's own, or else the host's default.
+    `with_videos` copies into the report every file of the runs that its page leads to.
     """
     if not runs:
         raise InputError("give at least one run to report on")
     out = out or runs[0].folder / REPORT
+    links = Links(out, with_videos)
     # One blinded run hides all: the others would give its policies' names and records away.
     if any(run.blinded for run in runs):
         counts, complete = blinded.progress(runs), all(run.complete for run in runs)
@@ -72,9 +77,9 @@ def write_report(
     else:
         with _records_set_aside():
             results = analyse(list(map(published, runs)), profile)
-            contents = _contents(results, out)
+            contents = _contents(results, links)
         complete, said = results.pool.complete, _said(results)
-    _publish(contents, out, runs, replace)
+    _publish(contents, links.carried, out, runs, replace)
     return Report(out / PAGE, said, complete)
 
 
@@ -95,7 +100,7 @@ def _said(results: Results) -> str:
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 
-def _contents(results: Results, out: Path) -> dict[str, bytes]:
+def _contents(results: Results, links: Links) -> dict[str, bytes]:
     tables, paragraph, drawn = _for_a_paper(results), methods(results), pictures(results)
     texts = spreadsheets(results) | {
         "summary.json": as_json(summary(results)),
@@ -107,7 +112,7 @@ def _contents(results: Results, out: Path) -> dict[str, bytes]:
     }
     for part in present_parts(results):
         texts |= part.files()
-    texts[PAGE] = page(results, drawn, out, texts)
+    texts[PAGE] = page(results, drawn, links, texts)
     figures = {f"figures/{name}.png": picture.png for name, picture in drawn.items()}
     figures |= {f"figures/{name}.pdf": picture.pdf for name, picture in drawn.items()}
     return figures | {name: text.encode() for name, text in texts.items()}
@@ -143,7 +148,13 @@ def _names() -> set[str]:
     return drawn.union(_NAMES, *(part.file_names for part in kinds()))
 
 
-def _publish(contents: Mapping[str, bytes], out: Path, runs: Sequence[Run], replace: bool) -> None:
+def _publish(
+    contents: Mapping[str, bytes],
+    carried: Mapping[str, Path],
+    out: Path,
+    runs: Sequence[Run],
+    replace: bool,
+) -> None:
     ids, place = {run.manifest.id for run in runs}, out.resolve()
     own = place.name == REPORT and (place.parent / MANIFEST).is_file()
     # A large plan is not read a second time.
@@ -160,7 +171,8 @@ def _publish(contents: Mapping[str, bytes], out: Path, runs: Sequence[Run], repl
             # Nothing further up is made, or a run that was moved would grow again in its old place.
             runs[0].folder.stat()
         output = outputs.Output("report", digest(sorted(ids)), replace)
-        outputs.publish(output, out, contents.items(), adopted)
+        copies = ((name, path.read_bytes()) for name, path in carried.items())
+        outputs.publish(output, out, chain(contents.items(), copies), adopted)
     except OSError as error:
         # Not "the same command": an import or a recording refuses a folder that holds a run.
         raise StoreError(

@@ -6,9 +6,10 @@ from dataclasses import replace
 from robotrial.analysis.accounting import Tally
 from robotrial.analysis.measures import Number, TrialMeasure, bounded, ends
 from robotrial.analysis.results import Results
-from robotrial.reporting.figures.intervals import footnote, point
+from robotrial.reporting.figures.intervals import coverage, footnote, overall_point
 from robotrial.reporting.figures.panels import Panel, panels
-from robotrial.reporting.figures.sheet import Picture, shortened
+from robotrial.reporting.figures.sheet import Picture
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.page.blocks import Blocks, short
 from robotrial.reporting.part import beside
 from robotrial.reporting.prose import phrases
@@ -83,7 +84,7 @@ class Measured:
 
     def panel(self, title: str) -> Panel:
         ranked = self.results.ranked
-        return Panel(title, [point(self.results, name, self.overall[name]) for name in ranked])
+        return Panel(title, [overall_point(self.results, n, self.overall[n]) for n in ranked])
 
     def _mean(self, estimate: Estimate, word: str) -> str:
         trials = phrases.count(estimate.rollouts, "trial")
@@ -127,11 +128,11 @@ class MeasuredNumber(Measured):
         return Entry(digits.amount(estimate.value), detail=detail, caveat=caveat)
 
     def panel(self, title: str) -> Panel:
-        estimates = (self.overall[name] for name in self.results.ranked)
-        points = [
-            replace(drawn, note=self._amount(each.value or 0)) if drawn and ends(each) else None
-            for drawn, each in zip(super().panel(title).points, estimates, strict=True)
-        ]
+        points = []
+        for name, drawn in zip(self.results.ranked, super().panel(title).points, strict=True):
+            each = self.overall[name]
+            note = self._amount(each.value or 0) + coverage(self.results, name, each)
+            points.append(replace(drawn, note=note) if drawn and ends(each) else None)
         return Panel(title, points, own_units=True)
 
     def _amount(self, value: float) -> str:
@@ -161,7 +162,7 @@ def figure(
     every = [estimate for each in shown.values() for estimate in each.overall.values()]
     if not any(map(ends, every)):
         return None
-    rows = [shortened(policy, 24) for policy in results.ranked]
+    rows = [short_names(results)[policy] for policy in results.ranked]
     note = footnote(results, phrases.basis(every, results.alpha, "point"))
     drawn = [each.panel(title) for title, each in shown.items()]
     return panels(rows, drawn, axis, note).picture(name, description)

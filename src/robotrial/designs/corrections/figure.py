@@ -8,7 +8,8 @@ from robotrial.designs.corrections.analysis import Corrections
 from robotrial.designs.corrections.tables import amount, charging
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
-from robotrial.reporting.figures.sheet import SMALL_PT, Picture, Sheet, shortened
+from robotrial.reporting.figures.sheet import SMALL_PT, Picture, Sheet, width_in
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
 from robotrial.statistics import Estimate
 
@@ -27,8 +28,10 @@ def corrections(results: Results, found: Corrections) -> Picture | None:
         "A grey line joins one participant's means; a cross marks one with an unsolved trial. "
         f"{charging(found)} {phrases.basis(every, results.alpha)}"
     )
-    tilted = len(efforts) > 3
-    sheet = Sheet(_TOP_IN + _HEIGHT_IN + (0.75 if tilted else 0.3), footnote(results, note))
+    names = [short_names(results)[name] for name in efforts]
+    upright = width_in(names, 7) > 0.85 * _WIDTH_IN / (len(names) + 0.5)
+    below = 0.15 + (width_in(names, 7) if upright else 0.15)
+    sheet = Sheet(_TOP_IN + _HEIGHT_IN + below, footnote(results, note))
     left, right = (sheet.axes(x, _TOP_IN, _WIDTH_IN, _HEIGHT_IN) for x in (0.4, 3.2))
     for axes, title, top in (
         (left, "Corrections a trial", found.budget),
@@ -36,11 +39,8 @@ def corrections(results: Results, found: Corrections) -> Picture | None:
     ):
         axes.set_title(title, weight="bold", pad=8)
         axes.set(xlim=(-0.75, len(efforts) - 0.25), ylim=(-0.04 * top, 1.04 * top))
-        names = [shortened(name, 16 if tilted else 30 // len(efforts)) for name in efforts]
         axes.set_xticks(range(len(names)), names, color=palette.INK)
-        for label in axes.get_xticklabels() if tilted else ():
-            label.set(rotation=40, ha="right")
-        axes.tick_params(axis="x", length=0)
+        axes.tick_params(axis="x", length=0, labelrotation=90 if upright else 0)
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
     _participants(found, left, right)

@@ -20,9 +20,9 @@ from robotrial.reporting.figures.sheet import (
     WIDTH_IN,
     Picture,
     Sheet,
-    shortened,
     width_in,
 )
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
 from robotrial.statistics import Comparison
 
@@ -42,7 +42,7 @@ def contrasts(results: Results, found: Instructions) -> Picture:
         for control, gain in main.gains.items():
             points.append(_contrast(results, name, gain.total, found.claims.get((name, control))))
             points += (_contrast(results, name, part) for part in (gain.coverage, main.choice))
-        shown.append(Panel(name, points))
+        shown.append(Panel(short_names(results)[name], points))
     note = (
         f"By step {found.horizons[-1]}. Filled: separated from 0. Open: not separated. Grey: "
         f"secondary. {tables.basis(results, (each.main for each in found.policies.values()))} "
@@ -63,8 +63,9 @@ def _contrast(
 
 
 def outcomes(results: Results, found: Instructions) -> Picture:
+    label = short_names(results)
     bars = [
-        (f"{shortened(name, 20)}, {tables.condition_name(condition)}", counts, at + 0.5 * place)
+        (f"{label[name]}, {tables.condition_name(condition)}", counts, at + 0.5 * place)
         for place, (name, each) in enumerate(found.policies.items())
         for at, (condition, counts) in enumerate(each.main.counts.items(), len(CONDITIONS) * place)
     ]
@@ -116,7 +117,7 @@ def repeats(results: Results, found: Instructions) -> Picture | None:
         )
         for claim in PRIMARY_TESTS
     ]
-    rows = [f"{shortened(name, 14)}, {title.lower()}" for name, title, _ in readings]
+    rows = [f"{short_names(results)[name]}, {title.lower()}" for name, title, _ in readings]
     basis = tables.basis(results, (reading for _, _, reading in readings), "row")
     note = footnote(
         results, f"A policy's first row is its main one; the rest are secondary. {basis}"

@@ -6,7 +6,8 @@ from matplotlib.ticker import EngFormatter
 from robotrial.analysis.measures import ends
 from robotrial.designs.selection.analysis import Best
 from robotrial.reporting import palette
-from robotrial.reporting.figures.sheet import Picture, Sheet, shortened, width_in
+from robotrial.reporting.figures.sheet import Picture, Sheet, width_in
+from robotrial.reporting.labels import short
 
 NAME = "training_curve"
 
@@ -18,7 +19,7 @@ def curve(best: Best, axis: str, percent: bool, note: str) -> Picture | None:
             series.setdefault(each.series, []).append((each.step, name))
     if not series:
         return None
-    labels = [shortened(label, 20) for label in series if len(series) > 1]
+    labels = [label for label in short(series, 24).values() if len(series) > 1]
     labels += ["may be the best", "dropped"]
     sheet = Sheet(max(2.6, 0.17 * len(labels)), note)
     axes = sheet.axes(0.6, 0.12, 4.3 - width_in(labels, 7), 2.0)

@@ -9,7 +9,7 @@ from robotrial.designs.wordings.analysis import Ablation, Effect, Effects, ablat
 from robotrial.designs.wordings.plan import unplanned_wordings
 from robotrial.reporting.figures.intervals import by_level, point
 from robotrial.reporting.figures.panels import Point
-from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
+from robotrial.reporting.figures.sheet import MOST_ROWS, Picture
 from robotrial.reporting.page.blocks import Blocks, Page, short
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
@@ -152,7 +152,7 @@ def _figure(results: Results, ablation: Ablation, name: str) -> Picture:
         _ONE_SCENE if ablation.one_scene else "",
     ]
     points = [
-        (shortened(label, 24), {policy: _point(results, policy, by[policy]) for policy in by})
+        (label, {policy: _point(results, policy, by[policy]) for policy in by})
         for label, by in effects.items()
     ]
     sheet = by_level(results, points, " ".join(note))

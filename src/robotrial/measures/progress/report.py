@@ -23,7 +23,8 @@ class Progression(ReportPart):
                 }
                 for measure in (PRIMARY, *results.graded)
             }
-            yield by_policy(results, "progression", shown, f"Mean over {self.pool.unit}s (%)")
+            axis = f"Mean over {self.pool.unit}s (%)"
+            yield by_policy(results, "progression", shown, axis, whole=True)
 
     def blocks(self, page: Page) -> Blocks:
         if not self.results.graded:

@@ -10,8 +10,9 @@ from robotrial.analysis.results import Results
 from robotrial.measures.speed.columns import SPEED
 from robotrial.reporting import palette
 from robotrial.reporting.figures.charts import LEGEND_LINE_IN, PERCENT_TICKS
-from robotrial.reporting.figures.intervals import footnote
-from robotrial.reporting.figures.sheet import Picture, Sheet, shortened, width_in
+from robotrial.reporting.figures.intervals import coverage, footnote
+from robotrial.reporting.figures.sheet import Picture, Sheet, width_in
+from robotrial.reporting.labels import short_names
 from robotrial.statistics.sample import Floats
 
 _TIMES = np.linspace(0, 1, 401)
@@ -34,7 +35,11 @@ def success_over_time(results: Results, speed: Variable) -> Picture:
     means = {name: each.overall[SPEED.name].value for name, each in results.policies.items()}
     known = {name: mean for name, mean in means.items() if mean is not None}
     names = sorted(known, key=lambda name: -known[name])
-    labels = [f"{shortened(name, 44)} ({100 * known[name]:.1f})" for name in names]
+    labels = [
+        f"{short_names(results)[name]} ({100 * known[name]:.1f}{coverage(results, name, each)})"
+        for name in names
+        for each in [results.policies[name].overall[SPEED.name]]
+    ]
     columns = max(1, min(3, int(5.3 / (width_in(labels, 7) + 0.5))))
     note = (
         "Descriptive, with no intervals: the share of trials that had succeeded by each time, with "

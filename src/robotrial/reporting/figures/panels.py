@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Sheet, shortened, width_in
+from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Sheet, width_in
+from robotrial.reporting.labels import short
 from robotrial.reporting.palette import INK, MUTED, RULE
 
 _ROW_IN = 0.2
@@ -15,6 +16,7 @@ _AXIS_IN = 0.24
 _GAP_IN = 0.25
 _LEAST_WIDTH_IN = 1.0
 _TITLE_CHARACTERS_AN_INCH = 14.5
+_ROW_CHARACTERS = 56
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def panels(
     rows: Sequence[str], shown: Sequence[Panel], axis: str, footnote: str, signed: bool = False
 ) -> Sheet:
     """Values are fractions, and are drawn in hundredths: from 0, or from -100 if `signed`."""
+    rows = list(map(short(rows, _ROW_CHARACTERS).__getitem__, rows))
     left = width_in(rows) + 0.17
     notes = width_in((p.note for panel in shown for p in panel.points if p), SMALL_PT)
     room = WIDTH_IN - left
@@ -52,15 +55,10 @@ def panels(
     width = pitch - notes - _GAP_IN
     band = _TITLE_IN + height + _AXIS_IN
     sheet = Sheet(bands * band + 0.24, footnote)
+    headings = short((panel.title for panel in shown), int(pitch * _TITLE_CHARACTERS_AN_INCH))
     for at, panel in enumerate(shown):
         x, top = left + pitch * (at % columns), band * (at // columns) + _TITLE_IN
-        sheet.text(
-            x,
-            top - 0.1,
-            shortened(panel.title, int(pitch * _TITLE_CHARACTERS_AN_INCH)),
-            weight="bold",
-            size=7.5,
-        )
+        sheet.text(x, top - 0.1, headings[panel.title], weight="bold", size=7.5)
         _draw(sheet.axes(x, top, width, height), panel, signed, width)
         for row, (label, point) in enumerate(zip(rows, panel.points, strict=True)):
             y = top + _ROW_IN * (row + 0.65)

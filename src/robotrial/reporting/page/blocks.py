@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page.footage import Links
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.tables.model import Table
 
 _MOST_ROWS_OPEN = 12

@@ -1,16 +1,13 @@
 """Every attempt, laid out by scene and policy, with a link to its video."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from urllib.parse import quote
 
 from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.results import Results
+from robotrial.reporting.page.links import Links as Links
 from robotrial.reporting.part import ReportPart, present_parts
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables import model
@@ -20,25 +17,6 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.study.plan import STANDARD
 
 _MOST_VOIDS = 300
-
-
-def _route(folder: Path, out: Path) -> str:
-    return quote(os.fsencode(os.path.relpath(folder.resolve(), out.resolve())))
-
-
-class Links:
-    """Relative to the report, so that a run can move with its report inside."""
-
-    def __init__(self, out: Path) -> None:
-        self._route = cache(lambda folder: _route(folder, out))
-
-    def video(self, attempt: Attempt | None) -> str:
-        if attempt is None or (video := attempt.video) is None:
-            return ""
-        return self.file(attempt, video.name)
-
-    def file(self, attempt: Attempt, name: str) -> str:
-        return f"{self._route(attempt.folder.parent)}/{quote(attempt.folder.name)}/{name}"
 
 
 @dataclass(frozen=True, slots=True)

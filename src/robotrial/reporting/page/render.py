@@ -1,7 +1,6 @@
 """The page, from its templates. It needs no network, and reads well without its script."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from robotrial.analysis.cells import measure_named
 from robotrial.analysis.results import Results
@@ -18,6 +17,7 @@ from robotrial.reporting.page.blocks import (
     short,
     template,
 )
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.cautions import cautions
@@ -31,8 +31,10 @@ Pictures = Mapping[str, Picture]
 _Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
 
-def page(results: Results, pictures: Mapping[str, Picture], out: Path, files: Iterable[str]) -> str:
-    pool, links = results.pool, footage.Links(out)
+def page(
+    results: Results, pictures: Mapping[str, Picture], links: Links, files: Iterable[str]
+) -> str:
+    pool = results.pool
     scenes = {(row.stratum, row.unit) for row in pool.rows if row.unit}
     facts = [
         phrases.count(len(pool.policies), "policy", "policies"),
@@ -127,7 +129,7 @@ def _drift(results: Results, pictures: Pictures) -> Blocks:
         yield conduct.halves(results)
 
 
-def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
+def _flow(results: Results, pictures: Pictures, links: Links) -> Blocks:
     yield pictures.get("flow")
     yield conduct.flow(results)
     if not results.tally.void:
@@ -137,7 +139,7 @@ def _flow(results: Results, pictures: Pictures, links: footage.Links) -> Blocks:
     yield short(footage.void_list(results, links))
 
 
-def _videos(results: Results, links: footage.Links) -> Block:
+def _videos(results: Results, links: Links) -> Block:
     scenes = footage.scenes_by_task(results, links)
     every = (row for rows in scenes.values() for row in rows)
     best = max(every, key=lambda row: row.interest, default=None)

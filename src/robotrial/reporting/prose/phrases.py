@@ -88,7 +88,7 @@ def fraction(estimate: Estimate) -> str:
 
 def rate(estimate: Estimate, alpha: float) -> str:
     """As in "16 of 20 trials (80.0%; 95% interval 58.4% to 91.9%)"."""
-    weighing = f" averaged over {estimate.unit}s" if _reweighted(estimate) else ""
+    weighing = f" averaged over {estimate.unit}s" if reweighted(estimate) else ""
     text = (
         f"{estimate.successes or 0:,} of {count(estimate.rollouts, 'trial')} "
         f"({percent(estimate.value or 0)}{weighing}; {interval(estimate.interval, alpha, percent)}"
@@ -140,7 +140,7 @@ def basis(estimates: Iterable[Estimate], alpha: float, each: str = "policy") -> 
     scenes = span((estimate.scenes for estimate in known), known[0].unit)
     rollouts = span((estimate.rollouts for estimate in known), "rollout")
     text = f"{level(alpha)} intervals: {methods}. {scenes} and {rollouts} a {each}."
-    if any(_reweighted(estimate) for estimate in known):
+    if any(reweighted(estimate) for estimate in known):
         units = f"{known[0].unit.capitalize()}s"
         text += f" {units} count equally, so a rate differs from k/n where their repeats do."
     if any(estimate.selected_among for estimate in known):
@@ -151,7 +151,8 @@ def basis(estimates: Iterable[Estimate], alpha: float, each: str = "policy") -> 
     return text
 
 
-def _reweighted(estimate: Estimate) -> bool:
+def reweighted(estimate: Estimate) -> bool:
+    """Whether the rate is not its k/n, since scenes with unlike repeats count equally."""
     if estimate.successes is None or estimate.value is None:
         return False
     return abs(estimate.value - estimate.successes / estimate.rollouts) > 1e-9

@@ -11,14 +11,16 @@ from robotrial.measures.safety.report import tables
 from robotrial.reporting import palette
 from robotrial.reporting.figures.charts import LEGEND_LINE_IN, PERCENT_TICKS
 from robotrial.reporting.figures.intervals import by_policy, footnote
-from robotrial.reporting.figures.sheet import Picture, Sheet, shortened
+from robotrial.reporting.figures.sheet import Picture, Sheet
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
 
 
 def against_success(results: Results) -> Picture | None:
     pairs = {
         name: (each.overall.success, harms.safety)
-        for name, each in results.policies.items()
+        for name in results.ranked
+        for each in [results.policies[name]]
         if (harms := harms_of(each.overall)) and harms.safety.value is not None
     }
     if not pairs:
@@ -47,7 +49,8 @@ def against_success(results: Results) -> Picture | None:
         axes.plot(x, y, markers[name], ms=size, clip_on=False, **look)
         handles += axes.plot([], [], markers[name], ms=7, **look)
     labels = [
-        f"{shortened(name, 24)}\n{phrases.fraction(success)} success, {phrases.fraction(safe)} safe"
+        f"{short_names(results)[name]}\n"
+        f"{phrases.fraction(success)} success, {phrases.fraction(safe)} safe"
         for name, (success, safe) in pairs.items()
     ]
     axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.02, 1.02), fontsize=7)
