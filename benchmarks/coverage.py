@@ -130,7 +130,7 @@ def falsely_stopped(cell, random):
     """Looks after every scene, and counts any pair that passes its share of alpha."""
     means = [sample.by_scene.means for sample in cell.samples(random)]
     pairs = list(itertools.combinations(range(len(means)), 2))
-    rule = PairRule(pairs, len(means), len(means[0]))
+    rule = PairRule(pairs, len(means), len(means[0]), sparing=False)
     for scene in random.permutation(np.transpose(means)):
         rule.add_scene(scene[None])
     return bool(rule.separated.any())

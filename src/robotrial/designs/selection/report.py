@@ -94,11 +94,7 @@ class SelectionReport(ReportPart):
         if len(self.pool.runs) > 1:
             yield f"The choice of the best policy rests on run {self.best.source.number} alone."
         if race.dropped:
-            yield (
-                "A drop says that a policy is not the best. It needs less evidence than a claim "
-                "about one pair among all, so a dropped policy may be not separated from the "
-                "leader. Its figure is probably too low, since it was stopped when it was behind."
-            )
+            yield "A dropped policy's figure is probably too low, since it stopped while behind."
 
     def methods(self) -> Iterator[str]:
         race, found = self.best.race, self.best.confirmation
@@ -182,7 +178,8 @@ class SelectionReport(ReportPart):
             rows.append([policy, fate, self._entry(estimate)])
         caption = (
             "Those that may be the best come first, and then the others by how long they lasted. "
-            "The figures rest on different scenes, and do not rank them. "
+            "Each figure is of all the scenes that its policy ran, any fresh ones too, so the "
+            "figures do not rank them. "
             f"{phrases.basis(self.best.estimates.values(), self.alpha)}"
         )
         header = words("Policy", "Standing", self.measure.title)

@@ -40,6 +40,16 @@ def futility(results: Results) -> Iterator[str]:
         )
 
 
+def few_scenes(results: Results) -> Iterator[str]:
+    """Why pairs that are plainly apart may be left unseparated by a design's own rule."""
+    own = any(not each.tests_pairs for each in results.of(rules).values())
+    if own and results.tally.spared and not all(c.separated for c in results.comparisons):
+        yield (
+            "Stopping a policy takes less evidence than separating one pair among all, so one that "
+            "fell behind may have run too few scenes to be separated from the leader."
+        )
+
+
 def unlike_scenes(results: Results) -> str:
     """For wherever overall rates stand side by side."""
     if not any(run.plan.spares for run in results.pool.runs):
