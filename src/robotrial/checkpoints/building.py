@@ -27,7 +27,7 @@ from robotrial.running.policies.server_process import PORT
 from robotrial.running.policies.started import Launch
 from robotrial.study.plan import PlannedPolicy
 from robotrial.study.settings import PolicyEntry
-from robotrial_hosts.lerobot_server.files import read_checkpoint, short_name
+from robotrial_hosts.lerobot_server.files import NETWORKS, Checkpoint, read_checkpoint, short_name
 
 _ON_THE_HUB = re.compile(r"(\w[\w.-]*)/\w[\w.-]*")
 _FETCH = "import sys, huggingface_hub as hub; print(hub.snapshot_download(sys.argv[1]))"
@@ -46,6 +46,8 @@ class CheckpointKind(PolicyKind):
         with machine.document.at("policies", name, "lerobot"):
             checkpoint = read_checkpoint(_folder(machine, own), options)
             _refuse_unprocessed(machine, checkpoint.policy)
+            if own.batch:
+                _refuse_unbatchable(checkpoint)
             sha256 = sha256 or checkpoint.sha256()
             endpoint = Endpoint(url, entry.timeout_s, entry.warm_up_s)
             client = CheckpointClient(checkpoint, sha256, options, own, endpoint)
@@ -126,10 +128,28 @@ def _refuse_unprocessed(machine: Machine, policy: str) -> None:
         )
 
 
+def _refuse_unbatchable(checkpoint: Checkpoint) -> None:
+    if checkpoint.policy not in NETWORKS:
+        raise InputError(
+            f"{checkpoint.policy} is not known to keep the queries of a batch apart, as "
+            f"{', '.join(NETWORKS)} are; take 'batch' out"
+        )
+    if checkpoint.config.get("compile_model"):
+        raise InputError(
+            "a compiled model draws its own noise, and is compiled again for each size of batch; "
+            "add 'options: {compile_model: false}', or take 'batch' out"
+        )
+
+
 def _launch(machine: Machine, python: Path, policies: Sequence[MatchedPolicy]) -> Launch:
     clients = list(map(_client, policies))
     checkpoints = [
-        {"source": str(each.checkpoint.folder), "options": each.options, "sha256": each.sha256}
+        {
+            "source": str(each.checkpoint.folder),
+            "options": each.options,
+            "sha256": each.sha256,
+            "batch": each.choices.batch,
+        }
         for each in clients
     ]
 
@@ -145,12 +165,15 @@ def _launch(machine: Machine, python: Path, policies: Sequence[MatchedPolicy]) -
         {"OMP_WAIT_POLICY": "PASSIVE", **environment()},
         sum(client.endpoint.warmup_s for client in clients),
         direct,
-        partial(_holds, clients[0]),
+        partial(_holds, clients),
     )
 
 
-def _holds(client: CheckpointClient) -> int:
-    """How many checkpoints its server has room for."""
+def _holds(clients: Sequence[CheckpointClient]) -> int:
+    """As many as their server has room for. But a batch fills only if all workers ask one."""
+    if any(each.choices.batch for each in clients):
+        return 1
+    client = clients[0]
     with client.call(client.endpoint.warmup_s, "warmup_s") as deadline:
         return int(json.loads(description(client.endpoint, deadline)[1])["holds"])
 

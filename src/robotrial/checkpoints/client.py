@@ -45,13 +45,13 @@ class CheckpointClient(Client):
         self.checkpoint, self.sha256, self.options = checkpoint, sha256, options
         self.most_rows = rows
         self.cautions: list[str] = []
-        self._choices = choices
+        self.choices = choices
         self._fitted: tuple[Offer, ActionMeaning] | None = None
 
     def fit(self, offer: Offer) -> None:
         if self._fitted and self._fitted[0] is offer:
             return
-        given = self._choices
+        given = self.choices
         images, state, action = match(
             self.checkpoint, offer, given.images, given.state, given.action
         )
@@ -129,7 +129,7 @@ class CheckpointClient(Client):
         cautions = []
         for each in self.checkpoint.inputs:
             camera = self.preset.images.get(each.key, "")
-            if camera not in sizes or self._choices.image_size:
+            if camera not in sizes or self.choices.image_size:
                 continue
             if (size := tuple(sizes[camera])) == each.shape:
                 continue

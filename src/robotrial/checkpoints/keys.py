@@ -35,6 +35,9 @@ class CheckpointEntry(EntryKeys):
     """Which of the host's actions a checkpoint gives, if several have its size."""
     image_size: tuple[_Pixels, _Pixels] | None = None
     """The height and width of the images that a checkpoint is sent."""
+    batch: bool = False
+    """Whether the queries of several workers are answered in one batch. That is faster, and moves
+    the last digits of an action, so it is part of the plan."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:
@@ -57,3 +60,4 @@ class CheckpointSettings(PolicySettings):
     state: dict[str, list[str]] = {}
     action: str | None = None
     image_size: list[int] | None = None
+    batch: bool = False

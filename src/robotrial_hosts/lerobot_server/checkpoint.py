@@ -18,18 +18,22 @@ from safetensors import safe_open  # type: ignore[import-not-found]
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.files import Checkpoint, read_checkpoint, short_name
-from robotrial_hosts.lerobot_server.imports import is_plain
+from robotrial_hosts.lerobot_server.imports import is_plain, lerobot_version
 from robotrial_hosts.lerobot_server.model import Model
 
 _ROOM_WITHOUT_CUDA = 4 * 2**30
 _SAMPLED = 256
 
 
-def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> Model:
+def load(
+    source: str, options: Mapping[str, Any], sha256: str | None = None, batch: bool = False
+) -> Model:
     """`options` stand in for settings of the config. With `sha256`, the files must have it, and the
     model goes by that name instead of its path."""
     checkpoint = read_checkpoint(_folder(source), options)
     config = configured(checkpoint, options)
+    if batch and (lerobot_version() < (0, 7) or not str(config.device).startswith(("cpu", "cuda"))):
+        raise InputError("batching needs LeRobot 0.7, on CUDA or the CPU; take 'batch' out")
     # As in lerobot-eval. Its cudnn.benchmark stays off, as that would make reruns differ.
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
     policy = _policy(checkpoint, config)
@@ -52,7 +56,7 @@ def load(source: str, options: Mapping[str, Any], sha256: str | None = None) -> 
         "lerobot": lerobot.__version__,
         "torch": str(torch.__version__),
     }
-    return Model(checkpoint, policy, before, after, facts)
+    return Model(checkpoint, policy, before, after, facts, batch)
 
 
 def configured(checkpoint: Checkpoint, options: Mapping[str, Any]) -> Any:

@@ -27,6 +27,14 @@ _REMEDIES = {
 }
 _MOST_JSON_BYTES = 64 * 2**20
 _FRESH_S = 120
+NETWORKS = {
+    "act": "model.forward",
+    "diffusion": "diffusion.generate_actions",
+    "pi0": "model.sample_actions",
+    "pi05": "model.sample_actions",
+    "smolvla": "model.sample_actions",
+}
+"""For each policy that is known to batch correctly, the method that has its work and no memory."""
 _RESIZING = (
     "image_resize_shape",
     "image_resolution",

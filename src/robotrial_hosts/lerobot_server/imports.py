@@ -28,13 +28,16 @@ def is_plain(checkpoint: Checkpoint) -> bool:
     return checkpoint.policy in _NEEDED and _PLAIN_STEPS.issuperset(checkpoint.steps)
 
 
+def lerobot_version() -> tuple[int, ...]:
+    import lerobot
+
+    return tuple(int(part) for part in lerobot.__version__.split(".")[:2] if part.isdigit())
+
+
 @contextmanager
 def importing_for(checkpoints: Sequence[Checkpoint]) -> Iterator[None]:
     """LeRobot is made to look as it does when installed without the extras that none needs."""
-    import lerobot
-
-    version = tuple(int(part) for part in lerobot.__version__.split(".")[:2] if part.isdigit())
-    if checkpoints and version >= (0, 7) and all(map(is_plain, checkpoints)):
+    if lerobot_version() >= (0, 7) and checkpoints and all(map(is_plain, checkpoints)):
         for name in _EXTRAS.difference(*(_NEEDED[each.policy] for each in checkpoints)):
             sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     # Torch makes millions of objects that live for ever, and need not be searched for cycles.

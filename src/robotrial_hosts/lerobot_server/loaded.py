@@ -38,6 +38,10 @@ class Loaded:
             self.models[number] = self._load(number)
         self.users[user] = self.models[number] = self.models.pop(number)
 
+    def beside(self, user: object) -> list[object]:
+        """All that use its model."""
+        return [each for each, model in self.users.items() if model is self.users[user]]
+
     def release(self, user: object) -> None:
         if user in self.users:
             self.users.pop(user).end(user)

@@ -13,11 +13,14 @@ import numpy as np
 import torch
 
 from robotrial_hosts.errors import InputError
+from robotrial_hosts.lerobot_server.batching import batch_network
+from robotrial_hosts.lerobot_server.files import NETWORKS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from robotrial_hosts.lerobot_server.files import Checkpoint
+    from robotrial_hosts.lerobot_server.gathering import Gathering
     from robotrial_hosts.lerobot_server.real_time import RealTime
 
 _TASK = "task"
@@ -35,7 +38,8 @@ class _Instance(NamedTuple):
 
 class Model:
     """One without memory answers any query with a whole chunk. One with memory is driven as
-    `lerobot-eval` drives it, a step at a time, and each attempt under way has its own instance."""
+    `lerobot-eval` drives it, a step at a time, and each attempt under way has its own instance.
+    So has each attempt of one that batches, as its queries are under way together."""
 
     def __init__(
         self,
@@ -44,6 +48,7 @@ class Model:
         before: Any,
         after: Any,
         facts: Mapping[str, Any],
+        batch: bool = False,
     ) -> None:
         self._inputs, self._config = checkpoint.inputs, policy.config
         self._first = _Instance(policy, before, after)
@@ -53,6 +58,7 @@ class Model:
         rows = None if checkpoint.remembers else _chunk_rows(self._first)
         self.remembers = rows is None
         self.facts = {**facts, "n_action_steps": rows or 1, "remembers": self.remembers}
+        self._batcher = batch_network(policy, NETWORKS[checkpoint.policy]) if batch else None
         # From LeRobot 0.7, which holds the state that a chunk is relative to until it is used up.
         if self.remembers and hasattr(lerobot.processor, "bind_relative_anchor"):
             lerobot.processor.bind_relative_anchor(policy, before)
@@ -100,7 +106,7 @@ class Model:
         return self._real_time
 
     def begin(self, attempt: object) -> None:
-        if self.remembers:
+        if self.remembers or self._batcher:
             self.end(attempt)
             self._taken[attempt] = self._free.pop() if self._free else _copied(self._first)
             self._taken[attempt].reset()
@@ -118,13 +124,17 @@ class Model:
         seed: int,
         query: int,
         rtc: tuple[int, int] | None = None,
+        gathering: Gathering | None = None,
     ) -> NDArray[np.float32]:
         """(rows, action size), in the units of the training data."""
-        if self.remembers:
-            policy, before, after = self._taken[attempt]
-        else:
-            policy, before, after = self._first
-            self._first.reset()
+        if self._batcher:
+            assert gathering
+            self._batcher.asker = gathering, attempt
+            if attempt not in self._taken:
+                self.begin(attempt)
+        policy, before, after = instance = self._taken.get(attempt, self._first)
+        if not self.remembers:
+            instance.reset()
         device = torch.device(self._config.device).type
         _seed(int(np.random.SeedSequence([seed, query]).generate_state(1)[0]), device)
         with torch.no_grad(), torch.autocast(device) if self._config.use_amp else nullcontext():
@@ -139,7 +149,7 @@ class Model:
         return np.asarray(actions.float().cpu().numpy().reshape(-1, actions.shape[-1]))
 
     def unload(self) -> None:
-        del self._first, self._free, self._taken, self._real_time
+        del self._first, self._free, self._taken, self._real_time, self._batcher
         gc.collect()
         torch.cuda.empty_cache()
 

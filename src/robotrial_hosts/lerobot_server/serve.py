@@ -32,6 +32,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, NoReturn, Sequence, Tu
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.files import read_checkpoint
+from robotrial_hosts.lerobot_server.gathering import Gathering
 from robotrial_hosts.lerobot_server.imports import importing_for
 from robotrial_hosts.lerobot_server.loaded import Loaded, how_many_fit
 
@@ -217,23 +218,32 @@ def _explained(source: str) -> Iterator[None]:
 def _work(loaded: Loaded, jobs: queue.SimpleQueue[tuple[_Attempt, str, bytes]]) -> NoReturn:
     # Served in order, so that one whose checkpoint must be loaded is not passed for ever.
     waiting: deque[tuple[_Attempt, str, bytes]] = deque()
-    while True:
+
+    def serve_one(within_s: float) -> bool:
+        """A query that waits for a batch calls this too."""
         try:
-            attempt, page, _ = job = jobs.get(timeout=_WAKE_S)
+            attempt, page, _ = job = jobs.get(timeout=within_s)
         except queue.Empty:
-            continue
+            return False
         if page == "end":
             loaded.release(attempt)
         elif attempt in loaded.users:
-            attempt.replies.put(_answer(loaded, *job))
+            attempt.replies.put(_answer(loaded, gathering, *job))
         else:
             waiting.append(job)
         while waiting and loaded.can_take(waiting[0][0].number):
             job = waiting.popleft()
-            job[0].replies.put(_answer(loaded, *job))
+            job[0].replies.put(_answer(loaded, gathering, *job))
+        return True
+
+    gathering = Gathering(serve_one, loaded.beside)
+    while True:
+        serve_one(_WAKE_S)
 
 
-def _answer(loaded: Loaded, attempt: _Attempt, page: str, body: bytes) -> _Reply:
+def _answer(
+    loaded: Loaded, gathering: Gathering, attempt: _Attempt, page: str, body: bytes
+) -> _Reply:
     try:
         if attempt not in loaded.users:
             loaded.take(attempt.number, attempt)
@@ -242,10 +252,10 @@ def _answer(loaded: Loaded, attempt: _Attempt, page: str, body: bytes) -> _Reply
     except InputError as error:
         return 200, {"mismatch": str(error)}
     model = loaded.users[attempt]
-    return (200, model.facts) if page == "load" else _act(model, attempt, body)
+    return (200, model.facts) if page == "load" else _act(model, gathering, attempt, body)
 
 
-def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
+def _act(model: Model, gathering: Gathering, attempt: _Attempt, body: bytes) -> _Reply:
     try:
         request = json.loads(body, object_hook=_array)
         observation, seed, query = dict(request["observation"]), request["seed"], request["query"]
@@ -266,7 +276,7 @@ def _act(model: Model, attempt: _Attempt, body: bytes) -> _Reply:
         if query == 0:
             model.begin(attempt)
         status = 500
-        actions = model.act(attempt, observation, seed, query, rtc)
+        actions = model.act(attempt, observation, seed, query, rtc, gathering)
     except Exception as error:
         traceback.print_exc()
         status = 503 if _NO_MEMORY.search(repr(error)) else status

@@ -74,7 +74,7 @@ def test_a_study_in_blocks_stays_blind_grows_and_says_what_could_be_known(tmp_pa
     assert [each.scene for each in run.plan.trials[8:]] == [4, 5, 4, 5, 6, 6]
     robotrial("audit", out)
     robotrial("report", out)
-    page = (out / "report/index.html").read_text()
+    page = (out / "report/report.html").read_text()
     assert "rounds of up to 3 scenes" in page and "could see where blocks began" in page
     assert "back to back" not in page
     summary = json.loads((out / "report/summary.json").read_text())

@@ -5,6 +5,7 @@ slow, so it also gets what our loader makes of the checkpoints that no server is
 """
 
 import json
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -141,4 +142,6 @@ query = np.load("query.npz")
 observation = {f"observation.images.{camera}": query[camera] for camera in ("image", "image2")}
 observation |= {"observation.state": query["state"].astype(np.float32), "task": INSTRUCTION}
 found["our act"] = load("act", {}).act(None, observation, 0, 0).tolist()
+compared = runpy.run_path(Path(__file__).with_name("lerobot_batches.py"))["compared"]
+found["batches"] = compared("smolvla")
 Path("found.json").write_text(json.dumps(found))

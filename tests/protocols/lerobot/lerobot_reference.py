@@ -5,6 +5,7 @@ Importing LeRobot is slow, so it also gets what our model makes of the same obse
 """
 
 import json
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -20,6 +21,8 @@ from lerobot.policies.act.configuration_act import ACTConfig
 from lerobot.policies.act.modeling_act import ACTPolicy
 from lerobot.policies.diffusion.configuration_diffusion import DiffusionConfig
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
+from lerobot.policies.pi0 import modeling_pi0
+from lerobot.policies.pi0.configuration_pi0 import PI0Config
 from lerobot.policies.pi05 import modeling_pi05
 from lerobot.policies.pi05.configuration_pi05 import PI05Config
 from lerobot.processor import (
@@ -45,9 +48,10 @@ PI05 = {
     "num_inference_steps": 2,
     "tokenizer_max_length": 16,
 }
+PI05 |= {"image_resolution": (28, 28), "dtype": torch.float32}
+PI0 = dict(PI05)
 PI05 |= {"use_visual_memory": True, "use_proprioceptive_memory": True, "use_relative_actions": True}
 PI05 |= {"memory_frames": 2, "memory_stride": 3, "memory_temporal_attention_every": 1}
-PI05 |= {"image_resolution": (28, 28), "dtype": torch.float32}
 DIFFUSION = {"down_dims": (16, 32), "horizon": 8, "n_action_steps": ROWS, "num_inference_steps": 3}
 PIXELS = {"observation.image": (3, 96, 96), "observation.state": (2,)}
 KEYPOINTS = {"observation.environment_state": (16,), "observation.state": (2,)}
@@ -72,7 +76,7 @@ def save(name, kind, inputs, settings, size=2, scale=(256.0, 256.0), relative=Fa
         input_features={key: feature(key, shape) for key, shape in inputs.items()},
         output_features={"action": PolicyFeature(FeatureType.ACTION, (size,))},
         device="cpu",
-        **({} if kind is PI05Config else {"pretrained_backbone_weights": None}),
+        **({} if kind in (PI0Config, PI05Config) else {"pretrained_backbone_weights": None}),
         **settings,
     )
     known = {key: statistics(shape, *scale) for key, shape in inputs.items()}
@@ -127,17 +131,17 @@ def as_sent(tensor):
     return ((tensor * 255).round().byte().permute(1, 2, 0) if is_image else tensor).numpy()
 
 
-def shrink_pi05():
-    """Its sizes are fixed in LeRobot's code. Returns the folder of a tokenizer for it."""
-    whole = modeling_pi05.PaliGemmaForConditionalGenerationWithPiGemma
+def shrink(modeling):
+    """π0's sizes are fixed in LeRobot's code. Returns the folder of a tokenizer for it."""
+    whole = modeling.PaliGemmaForConditionalGenerationWithPiGemma
 
     def small(config):
         sizes = {"hidden_size": 16, "intermediate_size": 16, "projection_dim": 16}
         config.vision_config.update(sizes | {"num_hidden_layers": 1, "num_attention_heads": 2})
         return whole(config=config)
 
-    modeling_pi05.PaliGemmaForConditionalGenerationWithPiGemma = small
-    modeling_pi05.get_gemma_config = lambda _: modeling_pi05.GemmaConfig(16, 1, 16, 8, 1, 2)
+    modeling.PaliGemmaForConditionalGenerationWithPiGemma = small
+    modeling.get_gemma_config = lambda _: modeling.GemmaConfig(16, 1, 16, 8, 1, 2)
     words = Tokenizer(models.WordLevel({"<pad>": 0, "<unk>": 1}, "<unk>"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
@@ -157,7 +161,8 @@ save("relative", ACTConfig, KEYPOINTS, ACT, relative=True)
 ensembling = ACT | {"temporal_ensemble_coeff": 0.01, "n_action_steps": 1}
 save("ensembling", ACTConfig, KEYPOINTS, ensembling)
 save("relative diffusion", DiffusionConfig, KEYPOINTS, DIFFUSION, relative=True)
-save("pi05", PI05Config, PIXELS, PI05 | {"text_tokenizer_name": shrink_pi05()})
+save("pi05", PI05Config, PIXELS, PI05 | {"text_tokenizer_name": shrink(modeling_pi05)})
+save("pi0", PI0Config, PIXELS, PI0 | {"text_tokenizer_name": shrink(modeling_pi0)})
 
 found = {"diffusion": {"lerobot": [lerobots_own("diffusion", seed, False)[0] for seed in NOISE]}}
 for name in ("act", "relative", "ensembling", "relative diffusion", "pi05"):
@@ -167,6 +172,9 @@ for name in ("act", "relative", "ensembling", "relative diffusion", "pi05"):
     if name == "act":
         with mock.patch.object(ACTPolicy, "predict_action_chunk", with_prediction):
             found["policy output"] = found[name] | ours(name, observations)
+compared = runpy.run_path(Path(__file__).with_name("lerobot_batches.py"))["compared"]
+batched = ("aloha", "relative", "ensembling", "relative diffusion", "pi0", "pi05")
+found["batches"] = {name: compared(name) for name in batched}
 shutil.copytree("pi05", "partial")
 weights = load_file("pi05/model.safetensors")
 del weights["model.action_out_proj.weight"]

@@ -13,6 +13,7 @@ from robotrial.store.run import read_run
 from robotrial.study.plan import derive_seed
 from tests import outside
 from tests.commands import robotrial, write_study
+from tests.protocols.lerobot.test_batching import assert_batches_change_nothing
 
 STEPS, SEEDS = 10, (1000, 1001)
 OFFLINE = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
@@ -65,6 +66,13 @@ def test_attempts_that_take_turns_on_one_model_act_as_in_lerobots_own_loop(found
     assert [each[:STEPS] for each in found[name]["actions"]] == found[name]["lerobot"]
 
 
+@pytest.mark.parametrize(
+    "name", ["aloha", "relative", "ensembling", "relative diffusion", "pi0", "pi05"]
+)
+def test_a_batch_gives_each_attempt_its_own_actions_whatever_its_neighbours(found, name):
+    assert_batches_change_nothing(found["batches"][name])
+
+
 def test_one_missing_tensor_is_refused_though_its_loader_logs_nothing(found):
     assert "untrained weights" in found["partial"]
     assert "model.action_out_proj.weight" in found["partial"]
@@ -78,6 +86,7 @@ def test_diffusion_on_pusht_acts_as_in_lerobots_own_loop_with_any_workers(
     policies = {
         "dp": {"lerobot": str(folder / "diffusion")},
         "short": {"lerobot": str(folder / "diffusion"), "rows": 2, "options": {"horizon": 4}},
+        "batched": {"lerobot": str(folder / "diffusion"), "batch": True},
     }
     keys = {"host": host, "policies": policies, "scenes": 2, "max_steps": STEPS, "video": False}
     here = {"cwd": tmp_path, "env": OFFLINE}
@@ -85,6 +94,7 @@ def test_diffusion_on_pusht_acts_as_in_lerobots_own_loop_with_any_workers(
     ours = actions(tmp_path / "run", "dp")
     np.testing.assert_array_equal(ours, found["diffusion"]["lerobot"])
     assert not np.array_equal(actions(tmp_path / "run", "short"), ours)
+    np.testing.assert_allclose(actions(tmp_path / "run", "batched"), ours, atol=0.01)
     robotrial("bundle", "run", "--out", "run.zip", **here)
     robotrial("audit", "run.zip", **here)
 
@@ -99,8 +109,8 @@ def test_diffusion_on_pusht_acts_as_in_lerobots_own_loop_with_any_workers(
     assert "dp needs its checkpoint here" in rerun(2)
     assert "Give the original's checkpoint" in rerun(2, dp={"lerobot": str(folder / "act")})
     assert "to allow that, give 'options" in rerun(2, dp=moved, short=moved)
-    rerun(0, dp=moved, short=moved | {"options": {"horizon": 4}})
-    for name in policies:
+    rerun(0, dp=moved, short=moved | {"options": {"horizon": 4}}, batched=moved)
+    for name in ("dp", "short"):
         np.testing.assert_array_equal(*(actions(tmp_path / x, name) for x in ("run", "again")))
 
 

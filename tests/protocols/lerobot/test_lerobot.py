@@ -19,6 +19,7 @@ from robotrial.protocols.serving.listening import serve
 from tests import outside
 from tests.protocols import fakes
 from tests.protocols.fakes import client_of
+from tests.protocols.lerobot.test_batching import assert_batches_change_nothing
 from tests.protocols.test_serving import fetch
 
 SCENE, WRIST = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
@@ -72,6 +73,10 @@ def chunks(port, seed, count=1, preset="smolvla_libero", query=QUERY):
 @pytest.mark.parametrize("preset", ["smolvla_libero", "smolvla_libero_numbered"])
 def test_smolvla_gives_the_actions_of_lerobots_own_evaluation(port, found, preset):
     np.testing.assert_allclose(chunks(port, SEED, preset=preset)[0], found["smolvla"], atol=1e-6)
+
+
+def test_smolvla_batches_instructions_of_any_length(found):
+    assert_batches_change_nothing(found["batches"])
 
 
 def test_act_gives_the_actions_of_lerobots_own_evaluation(found):

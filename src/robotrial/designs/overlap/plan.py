@@ -27,6 +27,9 @@ class Overlap(Design):
             if OverlapEntry.of(entry).inference == "rtc" and not CheckpointEntry.of(entry).lerobot:
                 problem = "real-time chunking is for 'lerobot' policies; give 'inference: async'"
                 raise document.error(("policies", name, "inference"), problem)
+            if OverlapEntry.of(entry).inference == "rtc" and CheckpointEntry.of(entry).batch:
+                problem = "real-time chunking steers each query by itself; take 'batch' out"
+                raise document.error(("policies", name, "batch"), problem)
         return file
 
     def freeze(self, study: Study, plan: PlanSettings) -> PlanSettings:
