@@ -48,6 +48,7 @@ nav:
       - Policies:
           - guides/model-servers.md
           - guides/lerobot.md
+          - guides/one-gpu.md
           - guides/programs.md
       - Real robots:
           - guides/droid.md
