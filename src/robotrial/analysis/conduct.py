@@ -200,12 +200,12 @@ def drift(pool: Pool, inference: Inference) -> Drift:
         change, brightness = None, attempt.opening.brightness
         if brightness is not None:
             # One lab has one light. A simulator's scenes may each have their own.
-            place = None if pool.host.physical else (row.task, row.scene)
+            place = row.trial.setting, None if pool.host.physical else (row.task, row.scene)
             change = light.drift(references.setdefault(place, brightness), brightness)
         success = row.success if attempt is row.counted else None
         moments.append(Moment(at, row.policy, success, brightness, change))
     scored = [row for _, row, attempt in timed if row.marks and attempt is row.counted]
-    by_policy = grouped(scored, lambda row: row.policy)
+    by_policy = grouped((row for row in scored if not row.trial.aside), lambda row: row.policy)
     halves = {
         name: _halves(by_policy[name], inference) for name in pool.policies if name in by_policy
     }

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from robotrial.analysis import listings
+from robotrial.analysis.part import analysis_parts
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
@@ -52,22 +53,28 @@ class RunTables:
         trace = self._attempt(attempt).trace(columns).items()
         return pd.DataFrame({k: list(v) if v.ndim > 1 else v for k, v in trace})
 
-    def frames(self, attempt: str | int, *cameras: str) -> dict[str, Image]:
+    def frames(self, attempt: str | int, *cameras: str, seen: bool = False) -> dict[str, Image]:
         """Its video by camera, each as RGB of shape (rows, height, width, 3). Frame k shows row k
         of its trace, after the video's compression.
 
         Args:
             cameras: Those to load, or all. A minute of 640 × 480 at 30 Hz takes 1.7 GB.
+            seen: Whether to add the very noise, blur or blanking that its policy was shown.
         """
         found = self._attempt(attempt)
         sizes = sizes_of(found, self._run.manifest.host.cameras)
         wanted = [pick(camera, sizes, "camera") for camera in cameras] or list(sizes)
         name = (found.folder / VIDEO).relative_to(self._run.folder).as_posix()
         loaded: dict[str, list[Image]] = {camera: [] for camera in wanted}
+        plan, parts = self._run.plan, list(analysis_parts()) if seen else []
+        trial = next(each for each in plan.trials if each.id == found.opening.trial)
         with as_folder(self._source, name.__eq__) as folder:
             for images in frames(found, sizes, folder / name if (folder / name).exists() else None):
                 for camera, each in loaded.items():
-                    each.append(images[camera].copy())
+                    image = images[camera].copy()
+                    for part in parts:
+                        image = part.seen(plan, trial, len(each), camera, image)
+                    each.append(image)
         return {camera: np.stack(loaded.pop(camera)) for camera in list(loaded)}
 
     def _attempt(self, attempt: str | int) -> Attempt:

@@ -10,7 +10,7 @@ from robotrial import statistics
 from robotrial.analysis.conditions import condition_of
 from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.looks import Looks, awaited
-from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.pool import Pool, Row, grouped
 from robotrial.analysis.voids import surviving
 from robotrial.statistics import Budget, Comparison, Estimate, Look, Sample
 
@@ -259,12 +259,16 @@ class Inference:
         within: str,
     ) -> list[Contrast]:
         """A contrast of the trials whose `key` has a value on both sides. A trial that lacks its
-        partner would set one seed against another, so it is counted as missing."""
+        partner would set one seed against another, so it is counted as missing. A side that holds
+        several policies needs a value of each."""
+
+        def known(rows: Sequence[Row], mixed: Variable) -> set[object]:
+            parts = grouped(rows, lambda row: row.policy).values()
+            each = [{key(row) for row in part if mixed.of(row) is not None} for part in parts]
+            return set.intersection(*each) if each else set()
 
         def under(mixed: Variable) -> Comparison:
-            known_a, known_b = (
-                {key(row) for row in rows if mixed.of(row) is not None} for rows in (rows_a, rows_b)
-            )
+            known_a, known_b = known(rows_a, mixed), known(rows_b, mixed)
             both = known_a & known_b
             kept = replace(mixed, of=lambda row: mixed.of(row) if key(row) in both else None)
             ((_, _, found, _),) = self._as_counted({a: rows_a, b: rows_b}, [(a, b)], kept, False)

@@ -9,6 +9,7 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import HostFacts
 from robotrial.store.run import Run
 from robotrial.study.plan import Plan, PlannedPolicy, Trial
+from robotrial_hosts.api import Image
 
 
 class AnalysisPart:
@@ -49,6 +50,10 @@ class AnalysisPart:
         """The pool with what the design knows of it. This may replace the fields that have
         defaults, and give the rows other units and strata."""
         return pool
+
+    def seen(self, plan: Plan, trial: Trial, step: int, camera: str, image: Image) -> Image:
+        """The host's image as the feature changed it for the policy."""
+        return image
 
 
 def analysis_parts() -> Iterator[AnalysisPart]:

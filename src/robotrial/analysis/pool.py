@@ -238,9 +238,15 @@ class Pool:
         }
 
     @cached_property
-    def by_policy(self) -> dict[str, list[Row]]:
+    def all_by_policy(self) -> dict[str, list[Row]]:
         found = grouped(self.rows, lambda row: row.policy)
         return {name: found.get(name, []) for name in self.policies}
+
+    @cached_property
+    def by_policy(self) -> dict[str, list[Row]]:
+        """The rows that each policy's own scores rest on: all but those that a design set aside."""
+        every = self.all_by_policy.items()
+        return {name: [row for row in rows if not row.trial.aside] for name, rows in every}
 
     @cached_property
     def by_task(self) -> dict[str, dict[str, list[Row]]]:
@@ -252,10 +258,13 @@ class Pool:
         suites = {name: task.suite for name, task in self.tasks.items()}
         return self.split(suites.values(), lambda row: suites[row.task])
 
-    def split(self, first: Iterable[K], key: Callable[[Row], K]) -> dict[K, dict[str, list[Row]]]:
-        """Rows by `key` and then policy, with the keys of `first` ahead. No part is empty."""
+    def split(
+        self, first: Iterable[K], key: Callable[[Row], K], aside: bool = False
+    ) -> dict[K, dict[str, list[Row]]]:
+        """Rows by `key` and then policy, with the keys of `first` ahead. No part is empty.
+        With `aside` they include those that a design set aside."""
         parts: dict[K, dict[str, list[Row]]] = {each: {} for each in first}
-        for policy, rows in self.by_policy.items():
+        for policy, rows in (self.all_by_policy if aside else self.by_policy).items():
             for each, part in grouped(rows, key).items():
                 parts.setdefault(each, {})[policy] = part
         return {each: part for each, part in parts.items() if part}

@@ -121,7 +121,7 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
     policies = {
         name: PolicyResults(
             overall=whole[name],
-            voids=accounting.voids(rows, unsafe),
+            voids=accounting.voids(pool.all_by_policy[name], unsafe),
             failure_modes={mode: inference.estimate(rows, each) for mode, each in modes.items()},
             suite_means={key: means[name] for key, means in suite_means.items() if name in means},
             control=conduct.control(rows, inference),
@@ -178,7 +178,7 @@ def _suite_means(trials: Trials) -> dict[str, dict[str, Estimate]]:
 
 def _by_prompt(pool: Pool) -> dict[Prompt, dict[str, list[Row]]]:
     """In the order of the tasks, and of each task's wordings."""
-    found = pool.split((), listings.prompt)
+    found = pool.split((), listings.prompt, aside=True)
     tasks = {name: at for at, name in enumerate(pool.tasks)}
     texts = {
         (name, wording.text): at

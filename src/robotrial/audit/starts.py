@@ -79,9 +79,8 @@ class Starts:
             alike[TRACE] = hash(tuple(np.asarray(first[name]).tobytes() for name in sorted(first)))
         # The host's own wording follows from the scene, so it too must be alike.
         alike[OPENING] = opening.instruction
-        levels = digest(trial.levels) if trial.levels else ""
         for name, value in alike.items():
-            self._seen[trial.task, trial.scene, levels, name].append((attempt, value))
+            self._seen[trial.task, trial.scene, trial.setting, name].append((attempt, value))
 
     def compare(self, rows_too: bool) -> None:
         """Blames the attempts that differ from most, or all of them if no start is the commonest.

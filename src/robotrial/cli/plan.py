@@ -139,6 +139,7 @@ def _power(
         (trial.task, trial.scene)
         for trial in plan.trials
         if not (task := plan.tasks[trial.task]).rivals or task.asked(trial.condition)
+        if not trial.aside
     )
     repeats = min(asked.values()) // len(plan.policies)
     analysis, pairs = plan.analysis, len(plan.pairs())

@@ -43,10 +43,11 @@ def preview(
     from robotrial.store.outputs import Output, file_source
 
     options = {key: n for key, n in (("scenes", scenes), ("seed", seed)) if n is not None}
-    groups = _of_study(Path(source), options) if _is_study(source) else _of_task(source, options)
+    of_study = _is_study(source)
+    groups, more = _of_study(Path(source), options) if of_study else (_of_task(source, options), [])
     out, file = out or Path(f"{Path(source).stem}-preview"), Path(source).expanduser()
     output = Output("preview", file_source(file, out) if file.is_file() else source, replace)
-    for path in write_preview(groups, out, output):
+    for path in write_preview(groups, out, output, more):
         print(f"Wrote {path}")
     texts = [text for g in groups for text in (g.task.name, *(s.wording for s in g.scenes))]
     texts += [text for g in groups for text in (*g.task.objects, *g.task.positions)]
@@ -63,8 +64,12 @@ def _is_study(source: str) -> bool:
     return bool(folded(read_document(Path(source).expanduser()).data).keys() & _STUDY_KEYS)
 
 
-def _of_study(path: Path, options: dict[str, int]) -> list[TaskScenes]:
+def _of_study(
+    path: Path, options: dict[str, int]
+) -> tuple[list[TaskScenes], list[tuple[str, bytes]]]:
+    """Its scenes, and the files that its designs add."""
     from robotrial.preview.scenes import planned_scenes
+    from robotrial.running.part import running_parts
     from robotrial.study.study import read_study
 
     study = read_study(path.expanduser())
@@ -72,13 +77,16 @@ def _of_study(path: Path, options: dict[str, int]) -> list[TaskScenes]:
         raise InputError(
             f"a study shows its own planned scenes; set '{key}' in {path}, not --{key}"
         )
+    more = [file for part in running_parts() for file in part.previews(study)]
     if _has_own_tasks(study):
+        if more:
+            return [], more
         raise study.document.error(
             ("host",),
             f"{study.host.planned.type} arranges the scenes of its own tasks, so there is nothing "
             "to place; `robotrial check` saves what its cameras see",
         )
-    return planned_scenes(study)
+    return planned_scenes(study), more
 
 
 def _has_own_tasks(study: Study) -> bool:

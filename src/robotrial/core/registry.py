@@ -141,6 +141,7 @@ FEATURES = (
     "robotrial.designs.wordings",
     "robotrial.designs.blocks",
     "robotrial.designs.overlap",
+    "robotrial.designs.factors",
     "robotrial.measures.progress",
     "robotrial.measures.rate",
     "robotrial.measures.reward",

@@ -25,7 +25,7 @@ def episodes_of(trials: Trials, policy: str | None, successes: bool) -> tuple[li
     """In the plan's order, and how many were left out for having no verdict or no step."""
     rows = trials.pool.rows
     if policy is not None:
-        rows = tuple(trials.pool.by_policy[pick(policy, trials.pool.policies, "policy")])
+        rows = tuple(trials.pool.all_by_policy[pick(policy, trials.pool.policies, "policy")])
     columns = trials.shared(listings.columns_of)["trials"]
     found, left_out = [], 0
     for row in rows:

@@ -1,8 +1,9 @@
 """The files of a preview."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from robotrial.core.errors import InputError
@@ -16,9 +17,11 @@ from robotrial.store.outputs import Output, publish
 from robotrial.twin.host import Twin
 
 
-def write_preview(groups: Sequence[TaskScenes], out: Path, output: Output) -> list[Path]:
+def write_preview(
+    groups: Sequence[TaskScenes], out: Path, output: Output, more: Iterable[tuple[str, bytes]] = ()
+) -> list[Path]:
     try:
-        return publish(output, out, _files(groups))
+        return publish(output, out, chain(_files(groups), more))
     except OSError as error:
         raise InputError(
             f"cannot write to {out}: {error.strerror}; choose another --out"

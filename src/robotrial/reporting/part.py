@@ -35,6 +35,8 @@ class Description:
     """What it was given beforehand, to stand beside each of its scores."""
     averaged_over: str = ""
     """The levels that its overall figures are a mean of, as in "3 levels"."""
+    within: str = ""
+    """The trials that they are confined to, as in "plain trials"."""
     model: str = ""
     succeeded: str = "succeeded"
     fault: str = CRASH
@@ -174,6 +176,7 @@ def mark(results: Results, policy: str, averaged: bool = True) -> str:
         said.kind,
         said.privilege if pool.policies[policy].privileged else "",
         said.help,
+        said.within if averaged else "",
         f"mean of {said.averaged_over}" if averaged and said.averaged_over else "",
     ]
     return ", ".join(filter(None, marks))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from robotrial.store.writer import Writer
     from robotrial.study.plan import Plan, Trial
     from robotrial.study.privacy.identity import Identity
+    from robotrial.study.study import Study
 
 MAX_WORKERS = 1000
 
@@ -117,6 +118,10 @@ class RunningPart:
 
     def duties(self, plan: Plan, trial: Trial) -> Iterable[str]:
         """Lines that the operator reads before and during the trial."""
+        return ()
+
+    def previews(self, study: Study) -> Iterable[tuple[str, bytes]]:
+        """The names and contents of further files, for `robotrial preview` alone."""
         return ()
 
 

@@ -28,7 +28,7 @@ class Level(NamedTuple):
     for_host: Mapping[str, Any] = {}
     """JSON data that `Host.reset` finds in `Scene.levels`."""
     keys: Mapping[str, Any] = {}
-    """Values for the keys that the design declares in its `TrialKeys`."""
+    """Values for the keys that the design declares in its `TrialKeys`, and for `Trial.aside`."""
 
     def is_of(self, trial: Trial) -> bool:
         """Whether the trial stores these values, and the default of every other design's key."""
@@ -180,4 +180,5 @@ def _both(first: Level, second: Level) -> Level:
 @cache
 def _trial_keys() -> list[tuple[str, Any]]:
     fields = (field for each in parts("keys", TrialKeys) for field in each.model_fields.items())
-    return [(key, field.get_default(call_default_factory=True)) for key, field in fields]
+    own = ((key, field.get_default(call_default_factory=True)) for key, field in fields)
+    return [("aside", False), *own]

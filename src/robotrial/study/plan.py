@@ -115,6 +115,13 @@ class Trial(Frozen):
     """Tells the repeats of a scene apart. Unknown only in imported runs."""
     levels: dict[str, JsonValue] | None = Field(default=None, exclude_if=not_)
     """What those levels have the host set as it resets."""
+    aside: bool = Field(default=False, exclude_if=not_)
+    """Whether it is left out of its policy's own scores, for its design alone to analyse."""
+
+    @property
+    def setting(self) -> str:
+        """Equal for trials whose scenes are set up alike, so that their starts may be compared."""
+        return digest(self.levels) if self.levels else ""
 
 
 @with_keys(AnalysisKeys)

@@ -75,7 +75,7 @@ def _rerun(first: GivenRun, second: GivenRun) -> Rerun:
     policies: dict[str, Match] = {}
     contrasts: list[Contrast] = []
     for name in filter(pools[1].policies.__contains__, pools[0].policies):
-        ours, theirs = ({_place(row): row for row in each.by_policy[name]} for each in pools)
+        ours, theirs = ({_place(row): row for row in each.all_by_policy[name]} for each in pools)
         # Starts may hash otherwise on another machine, so the first run says what a scene is.
         twins = [
             (row, replace(theirs[key], stratum=row.stratum, unit=row.unit))

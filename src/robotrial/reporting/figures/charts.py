@@ -80,7 +80,7 @@ def _brightness(axes: Axes, moments: tuple[Moment, ...]) -> None:
 
 def flow(results: Results) -> Picture:
     tally, count = results.tally, phrases.count
-    successes = sum(each.overall.success.successes or 0 for each in results.policies.values())
+    successes = sum(bool(row.success) for row in results.pool.rows)
     stages = [
         f"Planned\n{count(tally.planned, 'trial')}",
         f"Attempted\n{count(tally.attempts, 'attempt')}",

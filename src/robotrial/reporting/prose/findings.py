@@ -52,6 +52,7 @@ def _success(results: Results) -> Iterator[str]:
         else:
             said = described(results, name)
             lead = f"Over all {said.averaged_over} together, " if said.averaged_over else ""
+            lead = lead or (f"In its {said.within}, " if said.within else "")
             subject = f"{lead}{beside(results, name)}"
             yield f"{subject} {said.succeeded} in {rate(overall.success, results.alpha)}."
     yield from selection(results)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from robotrial.analysis import conduct
+from robotrial.analysis import accounting, conduct
 from robotrial.analysis.accounting import NO_MODE, OTHER_MODES, Tally
 from robotrial.analysis.pool import GivenRun
 from robotrial.analysis.results import Results
@@ -106,8 +106,8 @@ def flow(results: Results) -> Table:
         return [*map(number, numbers), pending, counted]
 
     rows = [
-        [model.plain_policy(results, name), *counts(each.overall.tally)]
-        for name, each in results.policies.items()
+        [model.plain_policy(results, name), *counts(accounting.tally(planned))]
+        for name, planned in results.pool.all_by_policy.items()
     ]
     if len(rows) > 1:
         rows.append([Entry("All", strong=True), *counts(results.tally)])

@@ -33,7 +33,7 @@ class ThisProcess(Executor):
         self._arrived = self._resumed = False
         self._camera = next(iter(writer.manifest.host.cameras), None)
         self._ghosts: dict[tuple[str, int], Path | None] = {}
-        self._brightness: float | None = None
+        self._brightness: dict[str, float] = {}
         self._parts = running_parts()
         self._carry_out: Work[Attempt] = self._served
         for part in self._parts:
@@ -105,7 +105,7 @@ class ThisProcess(Executor):
             policy=None if plan.blind else trial.policy,
             camera=self._camera,
             ghost=self._ghosts.get((plan.tasks[trial.task].scenes_of, trial.scene)),
-            brightness=self._brightness,
+            brightness=self._brightness.get(trial.setting),
             retention=plan.marks_retained,
             duties=tuple(line for part in self._parts for line in part.duties(plan, trial)),
         )
@@ -120,7 +120,7 @@ class ThisProcess(Executor):
         return attempt
 
     def review(self, trial: Trial, attempt: Attempt) -> Attempt:
-        first, now = self._brightness, attempt.opening.brightness
+        first, now = self._brightness.get(trial.setting), attempt.opening.brightness
         seen = self.writer.manifest.host.physical and attempt.end != End.RIG_FAULT
         if seen and first is not None and now is not None and (change := light.drift(first, now)):
             self.notify(f"The light has changed by {change:+.0%} since the start.")
@@ -152,10 +152,11 @@ class ThisProcess(Executor):
             raise Rescored
 
     def _remember(self, trial: Trial, attempt: Attempt) -> None:
-        """The first start of a scene, and of the run, are what later ones are held to."""
+        """The first start of a scene, and of each setting, are what later ones are held to."""
         # A retake may have been for a wrong placement, which must not become the model.
         if self._plan.attended and self._camera and attempt.end != End.RETAKE:
             scene = self._plan.tasks[trial.task].scenes_of, trial.scene
             self._ghosts[scene] = self._ghosts.get(scene) or attempt.start_image(self._camera)
-        if self._brightness is None:
-            self._brightness = attempt.opening.brightness
+        # Nor must a lamp that was left as it was, which is what a retake would be for.
+        if attempt.opening.brightness is not None and not (trial.levels and attempt.void):
+            self._brightness.setdefault(trial.setting, attempt.opening.brightness)

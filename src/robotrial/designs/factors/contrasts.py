@@ -1,0 +1,133 @@
+"""What a change costs a policy, which costs it most, and whether it costs another more."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from robotrial.analysis.inference import Inference, Variable
+from robotrial.analysis.pool import Row
+from robotrial.analysis.voids import surviving
+from robotrial.statistics import LATER_SHARE, Comparison, Look
+from robotrial.statistics.intervals import boundary
+from robotrial.statistics.results import NO_DATA, Interval
+
+_LEAST_P = 1e-9
+
+
+def partner_key(row: Row) -> Hashable:
+    """Equal for trials that differ only in their policy and their change."""
+    return row.stratum, row.unit, row.trial.scene, row.trial.seed, row.trial.condition
+
+
+@dataclass(frozen=True)
+class Sides:
+    """One policy's trials with a change, and the plain ones of the same tasks and wordings."""
+
+    changed: Sequence[Row]
+    plain: Sequence[Row]
+
+    @classmethod
+    def of(cls, changed: Sequence[Row], plain: Sequence[Row]) -> "Sides":
+        met = {(row.stratum, row.trial.condition) for row in changed}
+        return cls(changed, [row for row in plain if (row.stratum, row.trial.condition) in met])
+
+
+def effect(inference: Inference, sides: Sides, variable: Variable) -> Comparison:
+    """Changed less plain. Only a plan is sure to give each trial a partner."""
+    if inference.imported:
+        rows = {"changed": sides.changed, "plain": sides.plain}
+        return inference.contrasts(rows, [("changed", "plain")], variable)[0][2]
+    found = inference.matched(
+        "changed", sides.changed, "plain", sides.plain, partner_key, variable, ""
+    )
+    return found[0][2]
+
+
+def at_once(inference: Inference, every: Sequence[Sides], variable: Variable) -> list[Interval]:
+    """Intervals of the effects that all hold together, and so for whichever is picked out."""
+    stricter = replace(inference, alpha=inference.alpha / len(every))
+    return [effect(stricter, sides, variable).interval for sides in every]
+
+
+def interaction(inference: Inference, a: Sides, b: Sides, variable: Variable) -> Comparison:
+    """a's effect less b's, from -2 to 2. It is below 0 if a loses more."""
+    four = a.changed, b.plain, a.plain, b.changed
+    firsts = [{partner_key(row): row for row in reversed(rows) if row.unit} for rows in four]
+    shared = set.intersection(*map(set, firsts))
+    if not inference.imported or 2 * len(shared) > max(map(len, four)):
+        kept = [[row for key, row in each.items() if key in shared] for each in firsts]
+        found = _paired(inference, kept, variable)
+    else:
+        found = _unpaired(inference, four, variable)
+    if inference.looks.latecomers.isdisjoint(rows[0].policy for rows in four):
+        return found
+    return replace(found, alpha_share=LATER_SHARE, added_later=True)
+
+
+def _paired(inference: Inference, four: Sequence[list[Row]], variable: Variable) -> Comparison:
+    """Twice the difference between two means on each scene: that of a's changed trial and b's
+    plain one, and that of the other two. So voids fall where they least favour the claim."""
+    first, second = four[0] + four[1], four[2] + four[3]
+    graded = replace(variable, graded=True)
+    ((_, _, half, _),) = inference.matched(
+        "first", first, "second", second, partner_key, graded, ""
+    )
+    return replace(
+        half,
+        difference=half.difference and 2 * half.difference,
+        interval=(2 * half.interval[0], 2 * half.interval[1]),
+        cautious_difference=half.cautious_difference and 2 * half.cautious_difference,
+    )
+
+
+def _unpaired(
+    inference: Inference, four: Sequence[Sequence[Row]], variable: Variable
+) -> Comparison:
+    """Squares and adds the arms of four exact intervals, as Newcombe does for two. It takes the
+    tasks that all four have, and those count equally."""
+    scored = [[row for row in rows if variable.of(row) is not None] for rows in four]
+    tasks = set.intersection(*({row.stratum for row in rows} for rows in scored))
+    if not tasks:
+        return Comparison(None, (-2.0, 2.0), 1.0, NO_DATA, NO_DATA, False, 0, (0, 0), (0, 0), 0, 0)
+    four = [[row for row in rows if row.stratum in tasks] for rows in four]
+    counted, failed = replace(variable, cautious=None), Variable(variable.cautious or variable.of)
+    planned = inference.looks.at([row for rows in four for row in rows], False) is Look.PLANNED
+
+    def compared(first: Variable, second: Variable) -> Comparison:
+        def at(alpha: float) -> tuple[float, Interval]:
+            exact = replace(inference, alpha=alpha, exact=True)
+            total, arms = 0.0, []
+            for rows, sign in zip(four, (1, 1, -1, -1), strict=True):
+                each = exact.estimate(
+                    rows, first if sign > 0 else second, [r.stratum for r in rows]
+                )
+                value, (low, high) = each.value or 0.0, each.interval
+                total += sign * value
+                arms.append((value - low, high - value)[::sign])
+            down, up = (math.hypot(*side) for side in zip(*arms, strict=True))
+            return total, (total - down, total + up)
+
+        def excludes_zero(log_alpha: float) -> bool:
+            low, high = at(math.exp(log_alpha))[1]
+            return low > 0 or high < 0
+
+        p_value = math.exp(boundary(excludes_zero, math.log(_LEAST_P), 0.0, 12))
+        sizes = len(four[0]) + len(four[2]), len(four[1]) + len(four[3])
+        found = Comparison(
+            *at(inference.alpha),
+            p_value,
+            "Newcombe",
+            "inverted Newcombe",
+            False,
+            0,
+            sizes,
+            sizes,
+            0,
+            0,
+        )
+        return found if planned else replace(found, alpha_share=LATER_SHARE)
+
+    as_counted = compared(counted, counted)
+    if not any(row.charged for rows in four for row in rows):
+        return as_counted
+    return surviving(as_counted, compared(failed, counted), compared(counted, failed))

@@ -1,0 +1,378 @@
+"""Factors in the report: what costs each policy most, and whether it costs another more."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+from robotrial.analysis.inference import Claim
+from robotrial.analysis.pool import Row
+from robotrial.designs.factors import figures, tables
+from robotrial.designs.factors.analysis import CONDITION, PLAIN_NAMES, variant
+from robotrial.designs.factors.contrasts import partner_key
+from robotrial.designs.factors.effects import PLAIN, Case, Effects, Worst
+from robotrial.designs.factors.images import shown_in
+from robotrial.designs.factors.keys import MAX_LEVELS, Change, label
+from robotrial.designs.factors.starts import start_images
+from robotrial.reporting import palette
+from robotrial.reporting.figures.intervals import footnote
+from robotrial.reporting.figures.panels import Panel, Point, panels
+from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
+from robotrial.reporting.page.blocks import Blocks, Fold, Page, short
+from robotrial.reporting.part import Description, ReportPart
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.phrases import count, listed
+from robotrial.reporting.summary import Json, cell_json, claim_json
+from robotrial.reporting.tables import model
+from robotrial.reporting.tables.model import Entry, Table
+
+_EFFECTS, _SCENE = "factors", "factors_scene"
+_FEWEST_FOR_A_CURVE = 3
+_MOST_TOLD = 6
+"""Policies under each picture of the scene."""
+
+
+class FactorsReport(ReportPart):
+    title, anchor, rank = "Factors", "factors", 40
+    leans_on_seeds = True
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.results.trials)
+
+    @property
+    def present(self) -> bool:
+        return bool(self.effects.sides)
+
+    def _named(self, *kinds: str) -> list[str]:
+        return [name for name, each in self.effects.factors.items() if each.kind in kinds]
+
+    @property
+    def _planned(self) -> bool:
+        return any(row.trial.aside for row in self.pool.rows)
+
+    def described(self, policy: str, usual: Description) -> Description:
+        over = usual.averaged_over
+        if self._named("variant"):
+            over = over or "original and variant tasks"
+        elif self._named("imported") and any(policy == whose for _, whose in self.effects.sides):
+            over = over or "its conditions"
+        within = "plain trials" if self._planned else usual.within
+        return replace(usual, averaged_over=over, within=within)
+
+    # In words.
+
+    def findings(self) -> Iterator[str]:
+        effects = self.effects
+        for change, tasks in effects.idle.items():
+            yield (
+                f"Error: {label(change)} changed nothing in any start of {listed(tasks)}, so the "
+                "figures for it show no robustness, and the run fails its audit."
+            )
+        for policy, worst in effects.worst.items():
+            yield " ".join(self._costs(policy, worst))
+        for name, claims in effects.interactions.items():
+            yield from self._loses_more(tables.NOUNS[name], claims, name == "success")
+
+    def _costs(self, policy: str, worst: Worst) -> Iterator[str]:
+        effects = self.effects
+        claim = effects.claims["success"][worst.change, policy]
+        fall = -(claim.comparison.difference or 0)
+        ends = phrases.interval((-end for end in worst.interval[::-1]), self.alpha, _points)
+        picked = f", widened as the worst of {worst.among}" * (worst.among > 1)
+        evidence = f"{ends}{picked}; {phrases.adjusted_p(claim, self.alpha)}"
+        evidence += "" if claim.comparison.paired else "; unpaired"
+        if (other := claim.comparison.cautious_difference) is not None and fall > 0:
+            evidence += f"; {_points(-other)} with the plain trials' voids as failures"
+        level = label(worst.change)
+        if claim.separated and fall > 0:
+            most = " most" * (worst.among > 1)
+            yield f"{level} costs {policy}{most}: {_points(fall)} points of success ({evidence})."
+            if worst.rivals:
+                yield f"{listed(worst.rivals)} may cost it as much."
+        elif fall > 0:
+            yield (
+                f"The success of {policy} falls most with {level}, by {_points(fall)} points, but "
+                f"that is not separated from plain ({evidence})."
+            )
+        else:
+            yield f"No level lowered the success of {policy}; a cost is not ruled out ({ends})."
+        for name, claims in effects.claims.items():
+            moved = [c for (_, whose), c in claims.items() if whose == policy and c.separated]
+            for word, worse in (("lower", True), ("higher", False)):
+                levels = [c.a for c in moved if (c.lower == c.a) == worse]
+                levels = [each for each in levels if each != level or not worse]
+                also = "also " * (name == "success" and worse and claim.separated and fall > 0)
+                if levels:
+                    yield f"Its {tables.NOUNS[name]} is {also}{word} with {listed(levels, 6)}."
+        reasons = defaultdict(list)
+        for (change, whose), reason in effects.untested.items():
+            if whose == policy:
+                reasons[reason].append(label(change))
+        for reason, levels in reasons.items():
+            yield f"Do not read {listed(levels, 6)} as robust vision: {policy} {reason}."
+
+    def _loses_more(self, noun: str, claims: tuple[Claim, ...], always: bool) -> Iterator[str]:
+        made = [claim for claim in claims if claim.comparison.difference is not None]
+        apart = sorted(
+            (claim for claim in made if claim.separated),
+            key=lambda claim: -abs(claim.comparison.difference or 0),
+        )
+        for claim in apart[: phrases.MOST_SPELT_OUT]:
+            found, sign = claim.comparison, 1 if claim.higher == claim.a else -1
+            ends = phrases.interval(
+                sorted(sign * end for end in found.interval), self.alpha, _points
+            )
+            yield (
+                f"With {claim.within}, {claim.lower} loses {_points(abs(found.difference or 0))} "
+                f"points more {noun} than {claim.higher} does ({ends}; "
+                f"{phrases.adjusted_p(claim, self.alpha)})."
+            )
+        if more := len(apart[phrases.MOST_SPELT_OUT :]):
+            yield f"One policy loses more {noun} than another in {count(more, 'further case')}."
+        if always and made and not apart:
+            yield f"No policy is shown to lose more {noun} than another, at any level."
+
+    def cautions(self) -> Iterator[str]:
+        if self._planned:
+            yield (
+                "Outside the section on factors, a policy's scores are those of its plain trials. "
+                "The lists of trials, voids and violations hold every level."
+            )
+        if names := self._named("operator"):
+            yield f"The operator set {listed(names)}, and so scored each trial knowing its level."
+        if self._named("variant"):
+            yield (
+                "A policy's overall figures are averaged over original and variant tasks. To "
+                "describe it on either, quote a suite's."
+            )
+        tasks = self.pool.tasks
+        alone = [n for n, t in tasks.items() if (said := variant(t)) and said["of"] not in tasks]
+        if alone:
+            yield f"Left out of the factors, since the original was not run: {listed(alone)}."
+        if self._named("imported"):
+            plain = str(self.effects.factors[CONDITION].levels[0])
+            guess = (
+                ", as no other has more trials. To choose another, name it 'plain' in the sheet"
+            ) * (plain.casefold() not in PLAIN_NAMES)
+            yield (
+                f"The condition {plain} is taken as the plain one{guess}. Conditions were not "
+                "assigned at random here, so whatever else came with one is part of its effect."
+            )
+
+    def methods(self) -> Iterator[str]:
+        effects = self.effects
+        said = [
+            f"{name} ({each.meaning}; {each.levels[0]} against "
+            f"{listed(map(str, each.levels[1:]), MAX_LEVELS)})"
+            for name, each in effects.factors.items()
+        ]
+        nouns = listed(tables.NOUNS[name] for name in effects.variables)
+        matched = "" if self.pool.imported else ", matched on scene and seed,"
+        yield (
+            f"The factors were {listed(said, len(said))}. Each level was compared with the same "
+            f"policy's plain trials{matched} in {nouns}, with Holm's correction over "
+            f"{count(len(effects.sides), 'comparison')} for each measure."
+        )
+        if self._planned:
+            yield "A policy's other scores are those of its plain trials."
+        if any(worst.among > 1 for worst in effects.worst.values()):
+            yield "The interval of a policy's worst level is Bonferroni's over its single levels."
+        if pairs := len(effects.interactions["success"]):
+            yield (
+                "Policies' losses were compared as differences of differences, in a further "
+                f"family of {count(pairs, 'comparison')}."
+            )
+
+    # Tables and figures.
+
+    def tables(self) -> Iterator[Table | None]:
+        for measure in self.effects.variables:
+            yield tables.by_level(self.results, self.effects, measure)
+            yield tables.interactions(self.results, self.effects, measure)
+
+    def figures(self) -> Iterator[Picture | None]:
+        yield self._effects_figure()
+        yield from map(self._curve, self._curved)
+        yield self._scene_figure()
+
+    def blocks(self, page: Page) -> Blocks:
+        success, losses, *safety = self.tables()
+        yield page.pictures.get(_EFFECTS)
+        yield success
+        yield from (page.pictures.get(f"factor_{name}") for name in self._curved)
+        yield page.pictures.get(_SCENE)
+        yield self._videos(page)
+        yield losses and short(losses)
+        yield from (Fold(table) for table in safety if table)
+
+    def _effects_figure(self) -> Picture:
+        results, claims = self.results, self.effects.claims["success"]
+        changes, colours = self.effects.changes[:MOST_ROWS], palette.colours(results.policies)
+
+        def point(case: Case) -> Point | None:
+            if case not in claims or (found := claims[case].comparison).difference is None:
+                return None
+            note = phrases.points(found.difference) + "*" * (case in self.effects.untested)
+            filled = claims[case].separated
+            return Point(found.difference, found.interval, colours[case[1]], "o", note, filled)
+
+        shown = [Panel(name, [point((c, name)) for c in changes]) for name in results.policies]
+        note = f"Filled: separated from plain. {phrases.tests(claims.values(), self.alpha)}"
+        note += " *The policy may not have seen the change." * bool(self.effects.untested)
+        rows = [shortened(label(change), 36) for change in changes]
+        axis = "Success, less that of the plain trials (points)"
+        sheet = panels(rows, shown, axis, footnote(results, note, averaged=False), signed=True)
+        return sheet.picture(_EFFECTS, "What each level does to each policy's success")
+
+    @property
+    def _curved(self) -> list[str]:
+        factors = self.effects.factors.items()
+        return [
+            n for n, each in factors if each.is_numeric and len(each.levels) >= _FEWEST_FOR_A_CURVE
+        ]
+
+    def _alone(self, name: str) -> list[Change]:
+        return [each for each in self.effects.changes if len(each) == 1 and each[0][0] == name]
+
+    def _curve(self, name: str) -> Picture:
+        effects, factor, changes = self.effects, self.effects.factors[name], self._alone(name)
+        plain, series = float(factor.levels[0]), {}
+        for policy in self.pool.policies:
+            cells = {float(c[0][1]): effects.cells.get((c, policy)) for c in changes}
+            cells[plain] = effects.plain(policy, *changes)
+            series[policy] = {level: each.success for level, each in cells.items() if each}
+        basis = phrases.basis(
+            (e for by in series.values() for e in by.values()), self.alpha, "point"
+        )
+        note = f"{name}: {factor.meaning}. The dotted line is the plain level. {basis}"
+        sheet = figures.curve(series, name, plain, footnote(self.results, note, averaged=False))
+        return sheet.picture(f"factor_{name}", f"Success over {name}, for each policy")
+
+    @cached_property
+    def _scene(self) -> dict[Change, dict[str, Row]]:
+        """By change and policy, of the scene where most changes altered an outcome."""
+        scenes: dict[object, dict[Change, dict[str, Row]]] = defaultdict(lambda: {(): {}})
+        for (change, policy), sides in self.effects.sides.items():
+            for level, rows in (((), sides.plain), (change, sides.changed)):
+                for row in (row for row in rows if row.counted and row.unit):
+                    scenes[partner_key(row)].setdefault(level, {})[policy] = row
+
+        def interest(scene: dict[Change, dict[str, Row]]) -> tuple[int, int]:
+            rows = [row for by in scene.values() for row in by.values() if row.policy in scene[()]]
+            return len(rows), sum(row.success != scene[()][row.policy].success for row in rows)
+
+        whole = (scene for scene in scenes.values() if scene[()] and len(scene) > 1)
+        return max(whole, key=interest, default={})
+
+    @property
+    def _scene_caption(self) -> str:
+        row = next(iter(self._scene[()].values()))
+        return f"Scene {row.scene_label} of {row.task}, chosen as that where most outcomes changed."
+
+    def _scene_figure(self) -> Picture | None:
+        tiles = []
+        for change, rows in self._scene.items():
+            row = next(iter(rows.values()))
+            assert row.counted
+            images = start_images(row.counted, self.pool.host.cameras).items()
+            seen = [shown_in(row.plan, row.trial, 0, camera, image) for camera, image in images]
+            said = (f"{shortened(name, 24)}: {_fate(each)}" for name, each in rows.items())
+            lines = ["; ".join(islice(said, _MOST_TOLD))]
+            if self._named("variant"):
+                lines.insert(0, f"“{row.instruction}”")
+            tiles.append(figures.Tile(label(change) or PLAIN, seen, lines))
+        if not any(tile.images for tile in tiles):
+            return None
+        note = f"{self._scene_caption} Each start is as the policy was shown it."
+        sheet = figures.side_by_side(tiles, footnote(self.results, note, averaged=False))
+        return sheet.picture(_SCENE, "One scene's start at each level")
+
+    def _videos(self, page: Page) -> Fold | None:
+        rows = [
+            (
+                Entry(label(change) or PLAIN),
+                {p: Entry(_fate(row), link=page.links.video(row.counted)) for p, row in by.items()},
+            )
+            for change, by in self._scene.items()
+        ]
+        if not any(entry.link for _, by in rows for entry in by.values()):
+            return None
+        caption = f"{self._scene_caption} A video has none of the noise, blur or blanking."
+        table = model.by_policy(self.results, "Videos of one scene", caption, "Level", rows)
+        names = (model.plain_policy(self.results, name) for name in self.results.policies)
+        return Fold(replace(table, header=[Entry("Level"), *names]))
+
+    # summary.json.
+
+    def summary(self) -> Json:
+        if not self.present:
+            return {"factors": None, "factor_combinations": None}
+        effects, found = self.effects, {}
+        for name, factor in effects.factors.items():
+            changes = self._alone(name)
+            plain = {p: effects.plain(p, *changes) for p in self.pool.policies}
+            levels = {str(factor.levels[0]): {p: cell_json(c) for p, c in plain.items() if c}}
+            found[name] = {
+                "kind": factor.kind,
+                "meaning": factor.meaning,
+                "plain": factor.levels[0],
+                "levels": levels | {str(each[0][1]): self._cells(each) for each in changes},
+            } | self._comparisons(changes)
+        crossed = [each for each in effects.changes if len(each) > 1]
+        combined = {"levels": {label(c): self._cells(c) for c in crossed}} | self._comparisons(
+            crossed
+        )
+        return {"factors": found, "factor_combinations": combined if crossed else None}
+
+    def _cells(self, change: Change) -> Json:
+        effects = self.effects
+        return {
+            policy: cell_json(effects.cells[change, policy])
+            | {"not_seen": effects.untested.get((change, policy))}
+            for policy in self.pool.policies
+            if (change, policy) in effects.cells
+        }
+
+    def _comparisons(self, changes: list[Change]) -> Json:
+        levels = {label(c): c[0][1] if len(c) == 1 else label(c) for c in changes}
+        return {
+            "comparisons": [
+                {"measure": measure, "policy": claim.within, "level": levels[claim.a]}
+                | claim_json(claim)
+                for measure, claims in self.effects.claims.items()
+                for claim in claims.values()
+                if claim.a in levels
+            ],
+            "interactions": [
+                {"measure": measure, "level": levels[claim.within]} | claim_json(claim)
+                for measure, claims in self.effects.interactions.items()
+                for claim in claims
+                if claim.within in levels
+            ],
+        }
+
+    def policy_summary(self, policy: str) -> Json:
+        if not self.present or (worst := self.effects.worst.get(policy)) is None:
+            return {"worst_factor": None}
+        claim, ((name, level),) = self.effects.claims["success"][worst.change, policy], worst.change
+        return {
+            "worst_factor": {
+                "factor": name,
+                "level": level,
+                "difference": claim.comparison.difference,
+                "ci": worst.interval,
+                "selected_among": worst.among,
+                "separated": claim.separated,
+                "may_cost_as_much": worst.rivals,
+            }
+        }
+
+
+def _points(value: float) -> str:
+    return phrases.points(value).lstrip("+")
+
+
+def _fate(row: Row) -> str:
+    return "unscored" if row.success is None else "success" if row.success else "failure"

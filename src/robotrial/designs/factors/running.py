@@ -1,0 +1,99 @@
+"""Factors against the host: what it offers, whether they change anything, and who sets them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from itertools import pairwise
+
+from robotrial.core.errors import HostError, InputError
+from robotrial.designs.factors import by_hand
+from robotrial.designs.factors.keys import FactorsFile, FactorsPlan, label
+from robotrial.designs.factors.offered import settled
+from robotrial.designs.factors.plan import changes
+from robotrial.designs.factors.starts import Begun
+from robotrial.running.operator import Operator
+from robotrial.running.part import RunningPart, RunRequest
+from robotrial.running.setup import StudySetup
+from robotrial.store.run import MANIFEST
+from robotrial.study.plan import Plan, Trial
+from robotrial.study.study import Study
+
+_SCENES_TRIED = 3
+
+
+class FactorsRunning(RunningPart):
+    def __init__(self) -> None:
+        self._before: dict[str, Trial] = {}
+
+    def complete(self, setup: StudySetup, plan: Plan) -> Plan:
+        if not (own := FactorsPlan.of(plan)).factors:
+            return plan
+        own = settled(own, setup.offer, setup.study.document)
+        _check_names(setup, plan)
+        plan = plan.model_copy(update=vars(own))
+        if own.of_kind("operator"):
+            return plan.model_copy(update={"trials": tuple(by_hand.in_order(plan))})
+        return plan
+
+    def before_freezing(
+        self,
+        setup: StudySetup,
+        plan: Plan,
+        request: RunRequest,
+        operator: Callable[[], AbstractContextManager[Operator]],
+    ) -> StudySetup:
+        if not (setup.offer.physical or (request.out / MANIFEST).exists()):
+            # A host that fails is the scheduler's to deal with, and the audit looks again.
+            with suppress(HostError):
+                _check_effects(setup, plan)
+        return setup
+
+    def duties(self, plan: Plan, trial: Trial) -> Iterable[str]:
+        if not (own := FactorsPlan.of(plan)).of_kind("operator"):
+            return ()
+        self._before = self._before or {b.id: a for a, b in pairwise(plan.trials)}
+        return by_hand.duties(own, trial, self._before.get(trial.id))
+
+    def previews(self, study: Study) -> Iterator[tuple[str, bytes]]:
+        if FactorsFile.of(study.file).factors:
+            from robotrial.designs.factors.preview import sheets
+
+            yield from sheets(study)
+
+
+def _check_names(setup: StudySetup, plan: Plan) -> None:
+    from robotrial.analysis.listings import columns
+    from robotrial.analysis.trials import features
+
+    taken = columns(features(FactorsPlan().into(plan)))["trials"]
+    for name in FactorsPlan.of(plan).factors.keys() & taken.keys():
+        problem = f"trials.csv has a column {name!r} already; give the factor another name"
+        raise setup.study.document.error(("factors", name), problem)
+
+
+def _check_effects(setup: StudySetup, plan: Plan) -> None:
+    """On the first few scenes. Building every task could take a simulator many minutes."""
+    own, document = FactorsPlan.of(plan), setup.study.document
+    alone = (each for each in changes(own) if len(each) == 1)
+    unseen = [each for each in alone if own.change(dict(each), "visual", "physical")]
+    for planned in plan.scenes[:_SCENES_TRIED]:
+        if not unseen:
+            return
+        scene = planned.for_host(plan.tasks[planned.task])
+        plain = Begun.on(setup.host, scene)
+        for change in list(unseen):
+            with document.at("factors", change[0][0]):
+                changed = Begun.on(setup.host, replace(scene, levels=dict(change)))
+                if own.change(dict(change), "visual") and changed.state != plain.state:
+                    raise InputError(
+                        f"the host calls this factor visual, but {label(change)} changes the "
+                        "start's state; mend its `reset`, or its `Factor`"
+                    )
+            if not changed.is_like(plain):
+                unseen.remove(change)
+    for change in unseen:
+        raise document.error(
+            ("factors", change[0][0]),
+            f"{label(change)} changes nothing in the start's images or state, so every policy "
+            "would seem robust to it; choose another level, or mend the host's `reset`",
+        )

@@ -1,0 +1,80 @@
+"""The factors' tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from robotrial.analysis.cells import Cell
+from robotrial.analysis.inference import Claim
+from robotrial.analysis.results import Results
+from robotrial.designs.factors.effects import PLAIN, Effects
+from robotrial.designs.factors.keys import label
+from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.findings import disagreement
+from robotrial.reporting.tables import model
+from robotrial.reporting.tables.differences import claim_row
+from robotrial.reporting.tables.model import Entry, Table
+
+NOUNS = {"success": "success", "safety": "Safety"}
+_MOST_ROWS = 200
+
+
+def by_level(results: Results, effects: Effects, measure: str) -> Table:
+    claims, policies, noun = effects.claims[measure], list(results.policies), NOUNS[measure]
+    plain = {name: each for name in policies if (each := effects.plain(name, *effects.changes))}
+
+    def rate(each: Cell) -> Entry:
+        return replace(model.rate(each[measure], each.tally), shade=each[measure].value)
+
+    rows = [[Entry(PLAIN), *(rate(plain[p]) if p in plain else model.UNPLANNED for p in policies)]]
+    for change in effects.changes:
+        rows.append([Entry(label(change))])
+        for case in ((change, policy) for policy in policies):
+            if case not in claims:
+                rows[-1].append(model.UNPLANNED)
+                continue
+            entry = _with_effect(rate(effects.cells[case]), claims[case], results.alpha)
+            caveats = entry.caveat, "may not have seen it" * (case in effects.untested)
+            rows[-1].append(replace(entry, caveat=", ".join(filter(None, caveats))))
+    estimates = (each[measure] for each in (*plain.values(), *effects.cells.values()))
+    caption = [
+        phrases.basis(estimates, results.alpha, "cell"),
+        "Δ is the difference in points from the policy's plain trials of the same tasks, and p is "
+        "adjusted over the whole table. Those that the test separates say worse or better.",
+        *_methods(list(claims.values()), results.alpha),
+    ]
+    header = [Entry("Level"), *(model.plain_policy(results, name) for name in policies)]
+    return Table(f"{noun.capitalize()} by factor", " ".join(filter(None, caption)), header, rows)
+
+
+def _with_effect(entry: Entry, claim: Claim, alpha: float) -> Entry:
+    if claim.comparison.difference is None:
+        return entry
+    change = model.difference(claim.comparison)
+    verdict = ("worse" if claim.lower == claim.a else "better") * claim.separated
+    p_value = phrases.adjusted_p(claim, alpha).removeprefix("adjusted ")
+    detail = phrases.lines(entry.detail, f"Δ {change.text}", change.detail, p_value, verdict)
+    return replace(entry, detail=detail, strong=claim.separated)
+
+
+def interactions(results: Results, effects: Effects, measure: str) -> Table | None:
+    if not (claims := effects.interactions[measure]):
+        return None
+    caption = [
+        f"Each difference is the first policy's Δ in {NOUNS[measure]} less the second's, in "
+        "points. A policy whose plain trials do worse has less to lose.",
+        *_methods(claims, results.alpha),
+    ]
+    if len(claims) > _MOST_ROWS:
+        claims = tuple(sorted(claims, key=lambda claim: claim.p_adjusted)[:_MOST_ROWS])
+        caption.append(f"These {_MOST_ROWS} have the smallest p; summary.json has them all.")
+    rows = [claim_row(claim, results.alpha, False, phrases.points) for claim in claims]
+    for row, claim in zip(rows, claims, strict=True):
+        if claim.separated:
+            row[1] = replace(row[1], text=f"{claim.lower} loses more")
+    header = model.words("Comparison", "Conclusion", "Difference", "Adjusted p", "Scenes")
+    title = f"Whether one policy loses more {NOUNS[measure]} than another"
+    return Table(title, " ".join(filter(None, caption)), header, rows, labels=2)
+
+
+def _methods(claims: Sequence[Claim], alpha: float) -> list[str]:
+    return [phrases.tests(claims, alpha), disagreement(claims)]

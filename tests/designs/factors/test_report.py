@@ -1,0 +1,151 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+import yaml
+from scipy.stats import binomtest
+
+import robotrial
+from robotrial.cli.importing import import_results
+from robotrial.cli.plan import plan
+from robotrial.cli.preview import preview
+from robotrial.reporting.build import write_report
+from robotrial.statistics.intervals import tango
+from robotrial.store.run import read_run
+from tests.designs.factors.lit import Looker, reported, study
+from tests.fakes import Turner, turners
+from tests.invocations import invoke
+
+FACTORS = {"light": [1, 0.9, 0.25], "blank_camera": ["none", "wrist"]}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    policies = {"looker": Looker(), "wrist": Looker("wrist"), "eyeless": Turner()}
+    return invoke(study(FACTORS, scenes=15), tmp_path_factory.mktemp("factors") / "run", **policies)
+
+
+def test_a_policys_own_scores_are_those_of_its_plain_trials(run):
+    found, said = reported(run)
+    assert [(p["successes"], p["trials"]) for p in found["policies"].values()] == [(15, 15)] * 3
+    assert found["counts"]["scored"] == 180
+    assert found["light_drift_attempts"] == 0
+    assert "scores are those of its plain trials" in said
+
+
+def test_the_worst_level_is_named_with_an_interval_that_allows_for_picking_it(run):
+    found, said = reported(run)
+    light = found["factors"]["light"]
+    assert [each["looker"]["successes"] for each in light["levels"].values()] == [15, 15, 0]
+    (dark,) = (c for c in light["comparisons"] if c["separated"])
+    assert (dark["policy"], dark["level"], dark["difference"]) == ("looker", 0.25, -1)
+    assert dark["p_adjusted"] == pytest.approx(9 * binomtest(0, 15).pvalue)
+    worst = found["policies"]["looker"]["worst_factor"]
+    assert worst["ci"] == pytest.approx(tango(0, 15, 15, 0.05 / 3))
+    assert worst["ci"][1] > dark["ci"][1]
+    assert "light=0.25 costs looker most: 100.0 points" in said
+    assert "blank_camera=wrist costs wrist most" in said
+    assert "With light=0.25, looker loses 100.0 points more success than eyeless does" in said
+    pairs = {(c["a"], c["b"]): c["difference"] for c in light["interactions"] if c["level"] == 0.25}
+    assert pairs == {("looker", "wrist"): -1, ("looker", "eyeless"): -1, ("wrist", "eyeless"): 0}
+
+
+def test_a_change_that_a_policy_cannot_see_is_not_called_robustness(run):
+    factors = reported(run)[0]["factors"]
+    dim, blank = factors["light"]["levels"]["0.9"], factors["blank_camera"]["levels"]["wrist"]
+    assert dim["looker"]["not_seen"] is blank["wrist"]["not_seen"] is None
+    assert dim["eyeless"]["not_seen"] == "uses no camera"
+    assert "in whose first image" in dim["wrist"]["not_seen"]
+    assert blank["looker"]["not_seen"] == "does not use that camera"
+
+
+def test_a_policy_that_ignores_its_camera_is_found_out(tmp_path):
+    run = invoke(study({"light": [1, 0]}), tmp_path / "run", a=Turner(cameras=("scene",)))
+    assert "a acted exactly as in its plain trials" in reported(run)[1]
+
+
+def test_no_cost_or_interaction_rests_on_second_chances(run):
+    """Were each plain success of `looker` a second try, it might have had nothing to lose."""
+    from robotrial.analysis.pooling.runs import pool_runs
+    from robotrial.analysis.trials import Trials
+    from robotrial.designs.factors.effects import Effects
+
+    pool = pool_runs([run])
+    rows = [
+        replace(row, charged=row.attempts)
+        if row.policy == "looker" and not row.trial.aside
+        else row
+        for row in pool.rows
+    ]
+    effects = Effects(Trials(replace(pool, rows=tuple(rows))))
+    cost = effects.claims["success"][(("light", 0.25),), "looker"]
+    more = next(c for c in effects.interactions["success"] if c.within == "light=0.25")
+    for claim in (cost, more):
+        assert (claim.comparison.difference, claim.comparison.cautious_difference) == (-1, 0)
+        assert not claim.separated
+
+
+def test_the_report_has_columns_a_curve_and_the_scene(run, tmp_path):
+    write_report([run], tmp_path / "report")
+    figures = {path.stem for path in (tmp_path / "report/figures").iterdir()}
+    assert {name for name in figures if "factor" in name} == {
+        "factors",
+        "factor_light",
+        "factors_scene",
+    }
+    with (tmp_path / "report/trials.csv").open() as file:
+        levels = {(r["condition"], r["light"], r["blank_camera"]) for r in csv.DictReader(file)}
+    assert levels == {
+        ("standard", "1", "none"),
+        ("light=0.9", "0.9", "none"),
+        ("light=0.25", "0.25", "none"),
+        ("blank_camera=wrist", "1", "wrist"),
+    }
+
+
+def test_a_variant_is_paired_with_its_original_alone(tmp_path):
+    source = study(tasks=["dial", "dark/left"], scenes=7)
+    found, said = reported(invoke(source, tmp_path / "run", a=Looker(), b=Turner()))
+    pro = found["factors"]["pro"]
+    assert pro["levels"]["original"]["a"]["trials"] == 7
+    first = pro["comparisons"][0]
+    assert (first["level"], first["difference"], first["pairs"]) == ("dark", -1, 7)
+    assert pro["interactions"][0]["difference"] == -1
+    assert "averaged over original and variant tasks" in said
+    assert set(robotrial.load_run(tmp_path / "run").trials.pro) == {"original", "dark"}
+
+
+@pytest.mark.parametrize("scenes", [False, True])
+def test_a_sheets_condition_is_a_factor(tmp_path, no_figures, scenes):
+    wins = {("a", "dim"): 4, ("a", "Baseline"): 28, ("b", "dim"): 25, ("b", "Baseline"): 27}
+    lines = [
+        f"{policy},cup,{condition},{int(at < number)}{f',{at}' * scenes}"
+        for (policy, condition), number in wins.items()
+        for at in range(30)
+    ]
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("\n".join([f"policy,task,condition,success{',scene' * scenes}", *lines]))
+    import_results([sheet], tmp_path / "run")
+    found = json.loads((tmp_path / "run/report/summary.json").read_text())["factors"]["condition"]
+    assert found["plain"] == "Baseline"
+    assert [c["difference"] for c in found["comparisons"]] == pytest.approx([-24 / 30, -2 / 30])
+    (more,) = found["interactions"]
+    assert more["difference"] == pytest.approx(-22 / 30)
+    assert (more["separated"], more["paired"]) == (True, scenes)
+    assert "Baseline is taken as the plain one" in reported(read_run(tmp_path / "run"))[1]
+
+
+def test_plan_and_preview_show_the_levels(tmp_path, capsys):
+    path = tmp_path / "study.yaml"
+    path.write_text(yaml.safe_dump(study(FACTORS, scenes=50, policies=turners(a=1, b=1))))
+    plan(path)
+    varied = capsys.readouterr().out
+    assert "adds 300 trials to the 100 plain ones" in varied
+    assert "detects a level that costs a policy" in varied
+    preview(str(path), tmp_path / "preview")
+    assert (tmp_path / "preview/factors.png").stat().st_size
+    path.write_text(yaml.safe_dump(study(scenes=50, policies=turners(a=1, b=1))))
+    plan(path)
+    (power,) = (line for line in capsys.readouterr().out.splitlines() if "a difference of" in line)
+    assert power in varied
