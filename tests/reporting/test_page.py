@@ -53,7 +53,7 @@ def loaded(page, selector):
 
 def test_it_opens_with_the_findings_and_keeps_text_as_text(page):
     assert page.locator("h2").all_inner_texts() == [
-        *("Findings", "Success", "Differences", "Progression", "Safety", "Failure modes"),
+        *("Findings", "Success", "Differences", "Progression", "Speed", "Safety", "Failure modes"),
         *("Latency", "Drift", "Flow of trials", "Videos", "Methods"),
     ]
     assert f"{NAME} succeeded in 2 of 3 trials" in page.inner_text("#findings")
