@@ -66,6 +66,7 @@ nav:
           - guides/outcome.md
           - guides/best.md
           - guides/paired-requests.md
+          - guides/factors.md
           - guides/command-hold.md
           - guides/corrections.md
           - guides/safety-profile.md

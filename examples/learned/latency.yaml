@@ -9,5 +9,5 @@ policies:
   act: {lerobot: ../../runs/learned/training/act/checkpoints/001500/pretrained_model}
 scenes: 20
 factors:
-  latency_ms: [0, 200, 500, 1000]   # in simulated time, during which the arm holds
+  latency_ms: [0, 25, 50, 200]   # in simulated time, during which the arm holds
 video: false
