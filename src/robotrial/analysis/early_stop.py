@@ -82,7 +82,7 @@ class Stopping:
         """Of each pair, if they get the spending test."""
         plan, rollouts = self.plan, max(self._due.values())
         holds = spending.holds(len(self.scenes), rollouts, is_binary(plan))
-        if holds and plan.spares and self.tests_pairs:
+        if holds and plan.stops_one_by_one and self.tests_pairs:
             return Budget(len(self.scenes), plan.analysis.alpha, len(plan.pairs()))
         return None
 
@@ -93,7 +93,7 @@ class Stopping:
             scenes,
             self.plan.analysis.alpha,
             spending=self.budget is not None,
-            sparing=self.plan.spares,
+            sparing=self.plan.stops_one_by_one,
             studies=studies,
         )
 
@@ -132,7 +132,7 @@ class Stopping:
             return False
         where, both = (trial.task, trial.scene), (value, value * (trial.id not in self._charged))
         self._values[where].setdefault(trial.policy, []).append(both)
-        if attempt.opening.scene_hash and self.plan.spares:
+        if attempt.opening.scene_hash and self.plan.stops_one_by_one:
             self._starts[where][trial.policy] = attempt.opening.scene_hash
         before = self.rule.running.sum()
         while not self.ended and self._take(self.scenes[self.finished]):

@@ -96,7 +96,7 @@ class Inference:
                     parts.setdefault(name, {})[units[scene]] = None
             orders = {task: tuple(part) for task, part in parts.items()}
         exact = pool.analysis.interval == "clopper_pearson"
-        sparing = (each for each in pool.sources if each.pooled and each.run.plan.spares)
+        sparing = (each for each in pool.sources if each.pooled and each.run.plan.stops_one_by_one)
         budgets = {each.number: stopping_of(each.run.plan).budget for each in sparing}
         alpha = pool.analysis.alpha
         return cls(alpha, exact, orders, Looks(pool), pool.imported, pool.unit, budgets)

@@ -41,7 +41,7 @@ def conflicts(frozen: Plan, wanted: Plan) -> list[str]:
         found.append(f"scenes: {_scenes_a_task(frozen)} -> {_scenes_a_task(wanted)}")
     if frozen.analysis.stop_early and wanted.policies.keys() - frozen.policies.keys():
         found.append("policies: none can be added, since alpha is already split for early stopping")
-    if frozen.spares and _scenes_a_task(wanted) > _scenes_a_task(frozen):
+    if frozen.stops_one_by_one and _scenes_a_task(wanted) > _scenes_a_task(frozen):
         found.append(
             "scenes: none can be added, since the stopping rule depends on their number; run more "
             "as a study with another seed, and report on both runs together"

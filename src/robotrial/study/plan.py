@@ -197,7 +197,7 @@ class PlanSettings(Frozen):
         return False
 
     @property
-    def spares(self) -> bool:
+    def stops_one_by_one(self) -> bool:
         """Whether a policy may stop before the others, and a pair before it is separated."""
         return self.analysis.stop_early and self.defaults.stopping_version > 1
 

@@ -73,6 +73,7 @@ def test_losers_are_dropped_and_the_winner_is_confirmed_on_scenes_that_did_not_c
     assert leader["basis"]["success"]["selected_among"] == 3
     assert leader["success_ci"][0] < plain["success_ci"][0]
     assert "net-300 is the best" in report.findings and "Confirmed on 12" in report.findings
+    assert "too few scenes to be separated from the leader" in report.findings
     assert (report.path.parent / "figures/training_curve.png").exists()
 
 

@@ -25,7 +25,7 @@ def add_rows(
     """Returns notes on the trials that were already there."""
     scenes, replayed = _known_scenes(run), _replayed(rows, run, names, outcomes)
     stopped, once, again = run.stopped_early, 0, 0
-    rule = early_stop.replayed(run) if run.plan.spares and not stopped else None
+    rule = early_stop.replayed(run) if run.plan.stops_one_by_one and not stopped else None
     for outcome in outcomes:
         trial, home = outcome.trial, number
         key = names[trial.policy], trial.id, 0

@@ -52,7 +52,7 @@ class Selection(Design):
 
     def problems(self, plan: Plan) -> Iterator[str]:
         own = SelectionPlan.of(plan.analysis)
-        if own.selects and not (plan.spares and plan.order == "random"):
+        if own.selects and not (plan.stops_one_by_one and plan.order == "random"):
             yield "it looks for the best policy, but does not stop early on scenes in random order"
         if own.confirm and not (own.selects and own.confirm.against in plan.policies):
             yield "it confirms a winner that it never chooses, or against a policy that it lacks"

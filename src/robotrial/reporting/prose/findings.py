@@ -92,6 +92,7 @@ def _differences(results: Results) -> Iterator[str]:
     if not all(claim.separated for claim in claims):
         yield f"Not separated does not mean equal: more {results.pool.unit}s might tell them apart."
     yield from stopping.futility(results)
+    yield from stopping.few_scenes(results)
     if note := disagreement(claims):
         yield note
     unlike = [claim for claim in results.comparisons if incomparable(claim)]

@@ -52,7 +52,7 @@ def few_scenes(results: Results) -> Iterator[str]:
 
 def unlike_scenes(results: Results) -> str:
     """For wherever overall rates stand side by side."""
-    if not any(run.plan.spares for run in results.pool.runs):
+    if not any(run.plan.stops_one_by_one for run in results.pool.runs):
         return ""
     ran = (filter(lambda row: not row.spared, rows) for rows in results.pool.by_policy.values())
     if len({frozenset((row.task, row.scene) for row in rows) for rows in ran}) == 1:
@@ -77,7 +77,7 @@ def caution(results: Results) -> Iterator[str]:
 
 def methods(results: Results) -> Iterator[str]:
     stopped = [each for each in results.of(rules).values() if each.tests_pairs]
-    if any(each.plan.spares for each in stopped):
+    if any(each.plan.stops_one_by_one for each in stopped):
         test = "an exact sign test that spends alpha evenly over the planned scenes"
         yield (
             f"As the plan declared, each pair was tested after every scene by "
