@@ -10,7 +10,6 @@ from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.scheduling.worker import Worker
 from robotrial.running.setup import Setup, StudySetup
-from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Plan, Trial
 
@@ -40,14 +39,14 @@ class ManualRunning(RunningPart):
                 matched.policy.connect()
         return setup
 
-    def follow_up(
-        self, setup: Setup, writer: Writer, worker: Worker
-    ) -> Callable[[Trial, Attempt], None] | None:
-        def remember(trial: Trial, attempt: Attempt) -> None:
+    def follow_up(self, setup: Setup, writer: Writer, worker: Worker) -> None:
+        """Nothing follows an attempt, but a resumed run recalls how long each start-up took."""
+        if writer.manifest.plan.host.type != MANUAL:
+            return
+        latest = {o.trial.policy: o.counted for o in writer.run().outcomes() if o.counted}
+        for name, attempt in latest.items():
             if (startup_s := float(attempt.trace([STARTUP])[STARTUP][-1])) > 0:
-                cast("Manual", setup.host).startups_s[trial.policy] = startup_s
-
-        return remember if writer.manifest.plan.host.type == MANUAL else None
+                cast("Manual", setup.host).startups_s[name] = startup_s
 
     def duties(self, plan: Plan, trial: Trial) -> Iterator[str]:
         if plan.policies[trial.policy].kind == "by_hand":
