@@ -126,7 +126,7 @@ def tools():
 
 
 def offered():
-    tables = listings.columns(features(Plan.model_construct()))
+    tables = listings.columns(features(Plan.model_construct(tasks={})))
     groups = {
         "python": python(),
         "command": commands(),

@@ -84,7 +84,7 @@ def _conditions(pool: Pool) -> tuple[str, ...]:
 def _has_condition(row: Row) -> bool:
     """Conditions that each have their own words are wordings, which have their own report."""
     task = row.plan.tasks[row.task]
-    return row.plan.imported and not (task.rivals or any(each.label for each in task.wordings))
+    return row.plan.imported and not (task.rivals or any(each.label for each in task.wordings[:1]))
 
 
 def by_change(pool: Pool, factors: Mapping[str, Varied]) -> dict[Change, dict[str, list[Row]]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from robotrial.core.errors import HostError, InputError
+from robotrial.designs.blocks.keys import BlockPlan
 from robotrial.designs.factors import by_hand
 from robotrial.designs.factors.keys import FactorsFile, FactorsPlan, label
 from robotrial.designs.factors.offered import settled
@@ -13,7 +14,7 @@ from robotrial.designs.factors.plan import changes
 from robotrial.designs.factors.starts import Begun
 from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
-from robotrial.running.setup import StudySetup
+from robotrial.running.setup import Setup, StudySetup
 from robotrial.store.run import MANIFEST
 from robotrial.study.plan import Plan, Trial
 from robotrial.study.study import Study
@@ -34,6 +35,19 @@ class FactorsRunning(RunningPart):
         if own.of_kind("operator"):
             return plan.model_copy(update={"trials": tuple(by_hand.in_order(plan))})
         return plan
+
+    def check(self, setup: Setup, plan: Plan) -> None:
+        own, document = FactorsPlan.of(plan), setup.machine.document
+        # A rerun may be on another version of its host.
+        for name, here in settled(own, setup.offer, document).factors.items():
+            if here.kind != own.factors[name].kind:
+                raise InputError(f"this host cannot set {name} as the plan's host did")
+        if own.of_kind("operator") and BlockPlan.of(plan).blocks:
+            raise document.error(
+                ("servers_at_once",),
+                "blocks of policies and a factor that the operator sets each need their own "
+                "order of trials; load all the policies at once, or study fewer",
+            )
 
     def before_freezing(
         self,
