@@ -80,7 +80,10 @@ def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
     ends = measure.bounds if isinstance(measure, Number) else (0.0, 1.0)
     variable = trials.shared(measure.variable)
     if variable is None or (trials.pool.complete and not measure.applies(trials)):
-        raise InputError(f"no trial has a value of {measure.noun}; choose another --outcome")
+        raise InputError(
+            f"no trial has a value of {measure.noun}; choose another --outcome or, if it is a "
+            "measure of your own, give its --measure"
+        )
     if not bounded(ends):
         raise InputError(
             f"a margin is a fraction of the outcome's range, and the study declared none for "
