@@ -100,6 +100,7 @@ nav:
       - Hosts:
           - reference/hosts/twin.md
           - reference/hosts/droid.md
+          - reference/hosts/manual.md
           - reference/hosts/lerobot-robot.md
           - reference/hosts/environments.md
           - reference/hosts/libero.md

@@ -27,7 +27,7 @@ PAGES_OF = {
         "study-file.md",
         "hosts/droid.md",
         "hosts/lerobot-robot.md",
-        "../guides/own-script.md",
+        "hosts/manual.md",
         "hosts/libero.md",
         "hosts/robocasa.md",
         "hosts/environments.md",

@@ -140,6 +140,14 @@ def test_a_start_up_takes_nothing_from_the_limit_and_is_matched(tmp_path):
     assert all(attempt.trace()["time_s"][1] >= 0.99 for attempt in run.attempts)
 
 
+def test_a_resumed_run_recalls_the_start_ups(tmp_path):
+    policies = {"quick": ready("plain"), "slow": ready("slow")}
+    invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
+    policies["quick too"] = ready("plain")
+    run = invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
+    assert run.attempts[2].trace()["time_s"][1] >= 0.99
+
+
 def test_stop_signals_the_whole_group_once(tmp_path):
     study = write_study(tmp_path, {"a": ready("parent")}, {"stop_signal": "term"}, LONG)
     assert ends(invoke(study, tmp_path / "run", Watchful(tmp_path, stop_at=2))) == ["stopped"]

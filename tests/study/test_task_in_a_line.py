@@ -44,6 +44,7 @@ def test_a_line_and_a_file_give_one_task(tmp_path):
     ("keys", "words"),
     [
         ("max_step: 5", "s.yaml:4: unknown key 'max_step'"),
+        ("\n- {instruction: lift it, then stop}", "s.yaml:5: the comma after 'lift it' ends"),
         ("wordings: [b]", "s.yaml:3: give either 'instruction' or 'wordings'"),
         ("positions: [a, A]", "s.yaml:4: a position is listed twice"),
         ("positions: [a, b, c]\nscenes: 2", "s.yaml:3: .* set 'scenes: 3' or more"),

@@ -27,6 +27,7 @@ _CURLY_QUOTED = re.compile(r"[“„”][^“”]*[”“\"]|‘.*’")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.000")
 _NUMBERED = re.compile(r" #[0-9]")
 _DECIMAL_COMMA = re.compile(r",[0-9]+(?![\w.]*:)")
+_WORDS_AFTER_COMMA = re.compile(r", *[^\W\d]\w* \w[^:,{}\n#]*[,}]")
 _BULLET_BELOW = re.compile(r"[\r\n] *- ")
 
 
@@ -227,6 +228,8 @@ def find_typo(node: yaml.ScalarNode, parent: yaml.CollectionNode) -> str | None:
     if isinstance(parent, yaml.SequenceNode):
         if _BULLET_BELOW.search(source, node.start_mark.pointer, end):
             return "the '- ' below is indented further, so it would join this item; line them up"
+    elif parent.flow_style and _WORDS_AFTER_COMMA.match(source, end):
+        return f"the comma after {shown} ends the value; put quotes round the whole text"
     elif parent.flow_style and text[-1:].isdigit() and _DECIMAL_COMMA.match(source, end):
         return f"the comma after {shown} ends the value; write 1.5 or 1500, with no comma"
     return None

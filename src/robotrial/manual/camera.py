@@ -44,7 +44,7 @@ class Camera:
         device = "v4l2" if self._source.startswith("/dev/") else None
         # FFmpeg would otherwise study a stream for seconds, and then lag by as much.
         options = {"analyzeduration": "100000"}
-        size: dict[str, int] = {}
+        size: tuple[int, int] | None = None
         try:
             with av.open(
                 self._source, format=device, options=options, timeout=(OPEN_S, STALE_S)
@@ -52,8 +52,8 @@ class Camera:
                 for frame in container.decode(video=0):
                     if self._closed.is_set():
                         return
-                    size = size or {"width": frame.width, "height": frame.height}
-                    image = np.asarray(frame.to_ndarray(format="rgb24", **size), np.uint8)
+                    size = size or (frame.width, frame.height)
+                    image = np.asarray(frame.reformat(*size, format="rgb24").to_ndarray(), np.uint8)
                     self._latest = image, time.monotonic()
                     self._answered.set()
             self._problem = "its stream ended"
