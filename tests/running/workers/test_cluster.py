@@ -10,9 +10,13 @@ from distributed import LocalCluster
 
 from robotrial import InputError
 from robotrial.analysis.voids import could_flatter
+from robotrial.api.conduct import conduct
+from robotrial.running.part import RunRequest
 from robotrial.running.workers import cluster as dask_side
 from robotrial.store.run import read_run
 from tests import commands
+from tests.invocations import ends
+from tests.running.policies.started_studies import journal, most_at_once, started, study
 from tests.running.workers.troubled import (
     audited,
     ended,
@@ -110,3 +114,11 @@ def test_without_dask_the_extra_is_named(inbox, out, monkeypatch):
     monkeypatch.delitem(sys.modules, dask_side.__name__)
     with pytest.raises(InputError, match=r"pip install 'robotrial\[dask\]'"):
         share(troubled_study(inbox), out, scheduler="tcp://127.0.0.1:1")
+
+
+def test_each_machine_starts_its_own_servers_and_brings_back_one_that_crashes(scheduler, tmp_path):
+    (tmp_path / "a.crash").write_text("3")
+    path = study(tmp_path, started(a=1, b=1), scenes=4, servers_at_once=1)
+    run = conduct(RunRequest(path, tmp_path / "run", scheduler=scheduler))
+    assert run.complete and "outage" in ends(run)
+    assert most_at_once(journal(tmp_path)) <= 2 + ends(run).count("outage")
