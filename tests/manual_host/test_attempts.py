@@ -253,3 +253,13 @@ def test_a_command_splits_as_it_was_copied():
     )
     words = ["--cameras={front: {fps: 30}}", "--x", "a|b", "sh", "-c", 'go "$ROBOTRIAL_TASK"']
     assert command_words.split(text, []) == ["drive", *words]
+
+
+def test_the_operator_may_set_a_factor_and_robotrial_none(tmp_path):
+    study = write_study(tmp_path, {"a": None}, factors={"lamp": ["bright", "dim"]})
+    run = invoke(study, tmp_path / "run", operator := Watchful(tmp_path))
+    assert ends(run) == ["step_limit"] * 2
+    assert any("dim" in line for each in operator.placings for line in each.duties)
+    study = write_study(tmp_path, {"a": None}, factors={"latency_ms": [0, 200]})
+    with pytest.raises(InputError, match="latency_ms"):
+        invoke(study, tmp_path / "other", Watchful(tmp_path))

@@ -23,8 +23,6 @@ class ManualRunning(RunningPart):
             return
         if any(each.entry is None for each in setup.policies.values()):
             raise InputError("the manual host sends no actions, so it cannot run a Python policy")
-        if level := next((name for trial in plan.trials for name in trial.levels or ()), None):
-            raise InputError(f"robotrial does not drive this robot, so it cannot set {level!r}")
 
     def before_freezing(
         self,
