@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_no_half_made_run(tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         return []
 
-    monkeypatch.setattr(build, "copy_videos", carry)
+    monkeypatch.setattr(build, "copy_videos", copy_videos)
     with pytest.raises(InputError, match="No space left"):
         imported(tmp_path, TABLE)
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
@@ -108,7 +108,7 @@ def copy_videos(rollout, folder):
         os.kill(os.getpid(), signal.SIGKILL)
     return []
 
-build.copy_videos = carry
+build.copy_videos = copy_videos
 build.import_run([Path("t.csv")], Path("run"))
 """
 
