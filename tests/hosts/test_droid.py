@@ -10,9 +10,10 @@ import pytest
 
 from robotrial.core.errors import InputError, RigFault, SafetyStop, UnexplainedStop
 from robotrial.running.hosts.opening import open_host
-from robotrial_hosts import franka
+from robotrial_hosts import franka, pacing
 from robotrial_hosts.actions import DROID_JOINT_POSITION, DROID_JOINT_VELOCITY
 from robotrial_hosts.api import Scene
+from robotrial_hosts.droid import arm
 from robotrial_hosts.droid.host import Droid
 from robotrial_hosts.own_thread import Overdue, OwnThread
 from tests.outside import python_of
@@ -102,6 +103,65 @@ def test_no_action_is_cut_short_even_after_a_slow_inference(connect):
     host.hold()
     sent_s = [event["time_s"] for event in rig.events("command")]
     assert len(sent_s) == 17 and np.diff(sent_s).min() >= 1 / 15
+
+
+class Controller:
+    """DROID's remote calls on a clock that a busy machine cannot reach. Each takes 2 ms."""
+
+    def __init__(self, monkeypatch):
+        self.now_s, self.stopped_s, self.readings, self.commands_s = 100.0, np.inf, 0, []
+        for module in (arm, pacing):
+            monkeypatch.setattr(module, "time", self)
+        self.arm = arm.Arm(self, "panda")
+
+    def monotonic(self):
+        return self.now_s
+
+    def sleep(self, duration_s):
+        self.now_s += duration_s
+
+    def get_state(self):
+        self.readings, self.now_s = self.readings + 1, self.now_s + 0.002
+        seconds, milliseconds = divmod(int(1000 * min(self.now_s - 0.001, self.stopped_s)), 1000)
+        stamps = {"robot_timestamp_seconds": seconds + 1_700_000_000}
+        stamps["robot_timestamp_nanos"] = 10**6 * milliseconds
+        state = dict.fromkeys(("joint_torques_computed", "joint_velocities"), (0,) * 7)
+        return state | {"joint_positions": franka.HOME_RAD}, stamps
+
+    def update_robot(self, *_, **__):
+        self.commands_s.append(self.now_s)
+        self.now_s += 0.002
+
+    def steps(self, count):
+        for _ in range(count):
+            self.arm.move(np.zeros(8), "joint_velocity")
+            with self.arm.pacer.looking():
+                self.sleep(0.015)
+                self.arm.measure()
+            self.sleep(0.005)
+
+
+def test_a_step_reads_the_arm_once_and_again_only_after_a_pause(monkeypatch):
+    controller = Controller(monkeypatch)
+    controller.steps(10)
+    controller.readings = 0
+    controller.steps(30)
+    assert controller.readings == 30
+    controller.sleep(0.06)
+    controller.steps(1)
+    assert controller.readings == 32
+
+
+@pytest.mark.parametrize("before_s", [0.008, 0.02, 0.04, 0.06])
+def test_one_reading_shows_a_stop_that_came_since_the_last(monkeypatch, before_s):
+    """Its stamp is new, and a command after it would restart the controller."""
+    controller = Controller(monkeypatch)
+    controller.steps(10)
+    next_reading_s = controller.now_s - 0.005 + 1 / 15
+    controller.stopped_s = next_reading_s - before_s
+    with pytest.raises(UnexplainedStop):
+        controller.steps(2)
+    assert len(controller.commands_s) == 11
 
 
 def test_both_action_spaces_reach_the_arm_with_a_position_for_the_gripper(connect):

@@ -3,11 +3,15 @@
 DROID reports no stop. After a reflex, Polymetis repeats the last state for at least a second and
 then clears the error by itself, and DROID's next command restarts the controller. So the state's
 timestamp is watched without a gap, and no command follows a reading that did not advance it.
+
+A step has two remote calls, as in openpi's loop: the command, and one reading, which serves both
+the observation and the next command. A reading is repeated only if it is old, or lags the clock.
 """
 
 from __future__ import annotations
 
 import time
+from collections import deque
 from typing import Any, Mapping
 
 import numpy as np
@@ -27,6 +31,9 @@ FRESH_S = 0.05
 HOME_TOLERANCE_RAD = 0.1
 IGNORED_STEPS = 15
 
+_REUSED_S = 0.04
+"""A reading this young just before a command is due is still fresh when it goes."""
+_LAG_S = 0.003
 _STILL_RAD = 0.002
 _PULL_RAD = 0.05
 _WEAKEST_NM_PER_RAD = 5.0
@@ -43,6 +50,11 @@ class Arm:
         self.pacer = Pacer(franka.RATE_HZ)
         self._stamp: tuple[int, int] | None = None
         self._read_s = float("-inf")
+        self._offsets_s: deque[float] = deque(maxlen=45)
+        """Our clock less the robot's, at most, by each recent reading."""
+        self._lags = False
+        self._live: Mapping[str, Any] | None = None
+        """The latest reading, if it showed the arm to be live and no command has followed it."""
         self._watched = False
         self._gripper: float | None = None
         """The gripper's last command, from a policy's first action until the arm is held."""
@@ -68,7 +80,7 @@ class Arm:
         measured_rad = np.array(state["joint_positions"])
         self._check_following(measured_rad, np.array(state["joint_torques_computed"]))
         row, space, self._target_rad = limits.command(action, space, measured_rad, self._limits)
-        self._gripper = row[7]
+        self._gripper, self._live = row[7], None
         with self.pacer.sending():
             self._env.update_robot(
                 row, action_space=space, gripper_action_space="position", blocking=False
@@ -80,6 +92,7 @@ class Arm:
         The gripper keeps its command: its measured width would loosen a grasp.
         """
         if self._gripper is not None and self.stop is None:
+            self._live = None
             try:
                 self.move(np.append(np.zeros(7), self._gripper), "joint_velocity")
             finally:
@@ -94,12 +107,15 @@ class Arm:
         # A stamp from long ago would make even a frozen one look new.
         if time.monotonic() - self._read_s > 2 * WATCH_S:
             self._read()
-        previous, since_s = self._stamp, time.monotonic()
+        since_s, repeated = time.monotonic(), False
         while True:
-            waited_s = time.monotonic() - since_s
+            previous, waited_s = self._stamp, time.monotonic() - since_s
             state = self._read()
-            if self._stamp != previous:
+            # An arm that stopped since the last reading has a new stamp too, but a late one.
+            if self._stamp != previous and (repeated or not self._lags):
+                self._live = state
                 return state
+            repeated = True
             if waited_s > FROZEN_S:
                 raise self._stopped("the arm has stopped", state)
             time.sleep(0.002)
@@ -107,7 +123,8 @@ class Arm:
     def _measure_when_due(self) -> Mapping[str, Any]:
         for _ in range(5):
             with self.pacer.measuring():
-                state = self.measure()
+                young = time.monotonic() - self._read_s < _REUSED_S
+                state = self._live if self._live and young else self.measure()
             if self.stop is not None:
                 raise self.stop
             if time.monotonic() - self._read_s < FRESH_S:
@@ -115,10 +132,14 @@ class Arm:
         raise RigFault("this computer is too busy to command the arm on fresh readings")
 
     def _read(self) -> Mapping[str, Any]:
+        self._live, began_s = None, time.monotonic()
         reply: tuple[Mapping[str, Any], Mapping[str, int]] = self._env.get_state()
         state, stamps = reply
         gap_s, self._read_s = time.monotonic() - self._read_s, time.monotonic()
         self._stamp = stamps["robot_timestamp_seconds"], stamps["robot_timestamp_nanos"]
+        stamp_s = self._stamp[0] + self._stamp[1] / 1e9
+        self._offsets_s.append(self._read_s - stamp_s)
+        self._lags = began_s - stamp_s > min(self._offsets_s) + _LAG_S
         if self._watched and gap_s > UNWATCHED_S and self.stop is None:
             self.stop = RigFault(f"the arm went unread for {gap_s:.1f} s, which could hide a stop")
         if not np.isfinite(state["joint_positions"]).all():

@@ -19,6 +19,7 @@ class TimedEnv:
     def __init__(self, env: Any, thread: OwnThread) -> None:
         self._env, self._thread = env, thread
         self.camera_reader = env.camera_reader
+        self._constant: dict[str, Any] = {}
 
     def get_state(self) -> Any:
         with self._within(ANSWER_S):
@@ -32,9 +33,15 @@ class TimedEnv:
         with self._within(HOME_S):
             self._env.reset()
 
-    def get_observation(self) -> Any:
+    def look(self) -> Any:
+        """The cameras' part of an observation. Only the first asks the control computer too."""
         with self._within(LOOK_S, "the control computer or a camera"):
-            return self._env.get_observation()
+            if self._constant:
+                images, stamps = self._env.read_cameras()
+                return {**images, **self._constant, "timestamp": {"cameras": stamps}}
+            whole = self._env.get_observation()
+            self._constant = {key: whole[key] for key in ("camera_type", "camera_intrinsics")}
+            return whole
 
     def _within(self, seconds: float, what: str = "the control computer") -> Any:
         problem = f"{what} did not answer within {seconds:g} s. {_ADVICE} its cable and server"

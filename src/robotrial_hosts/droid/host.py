@@ -126,12 +126,13 @@ class Droid(Host):
         # The arm is read whatever the cameras do: a collision can tear out a cable.
         try:
             reading = self._grab()
+            images = {name: self._cameras.rgb(reading, name) for name in cameras}
         finally:
             state, time_s = arm.measure(), time.monotonic()
         pose = np.array(state["cartesian_position"], dtype=float)
         return Observation(
             time_s=time_s,
-            images={name: self._cameras.rgb(reading, name) for name in cameras},
+            images=images,
             state={
                 "joint_position": np.array(state["joint_positions"], dtype=float),
                 "gripper_position": np.array([state["gripper_position"]], dtype=float),
@@ -153,7 +154,7 @@ class Droid(Host):
     def _grab(self) -> Any:
         for _ in range(_GRABS):
             try:
-                reading = self._env.get_observation()
+                reading = self._env.look()
             except TypeError as error:
                 # A failed grab returns None, which DROID then unpacks.
                 raise RigFault("a camera gave no frame; check every camera's cable") from error

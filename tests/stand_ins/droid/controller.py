@@ -20,17 +20,17 @@ class LostRemote(Exception):
 class Controller:
     def __init__(self):
         bench.log("launch")
-        self.faults = set()
+        self.faults, self.readings = set(), 0
         self._thread = threading.get_ident()
-        self._joints = np.array(bench.SETTINGS["start_rad"] or HOME_RAD + 0.25)
-        self._target, self._speeds = self._joints.copy(), np.zeros(7)
+        self.joints = np.array(bench.SETTINGS["start_rad"] or HOME_RAD + 0.25)
+        self._target, self._speeds = self.joints.copy(), np.zeros(7)
         self._gripper = self._gripper_target = 0.0
         self._updated_s, self._frozen_until_s = time.monotonic(), 0.0
         self._running, self._steps = False, 0
 
     def state(self):
         self._advance()
-        joints, stamp_ns = self._joints, int((self._updated_s + 1.7e9) * 1e9)
+        joints, stamp_ns = self.joints, int((self._updated_s + 1.7e9) * 1e9)
         torques = STIFFNESS_NM_PER_RAD * (self._target - joints)
         reach = 0.35 + 0.2 * np.sin(joints[1] - HOME_RAD[1])
         height = 0.5 + 0.2 * np.sin(joints[3] - HOME_RAD[3])
@@ -55,7 +55,7 @@ class Controller:
         state, _ = self.state()
         target, gripper = np.array(row[:7]), row[7]
         if space == "joint_velocity":
-            target = self._joints + 0.2 * target / max(1.0, np.abs(target).max())
+            target = self.joints + 0.2 * target / max(1.0, np.abs(target).max())
         gripper_space = gripper_space or space.split("_")[1]
         assert gripper_space in ("position", "velocity")
         if gripper_space == "velocity":
@@ -68,6 +68,7 @@ class Controller:
             target_rad=target.tolist(),
             measured_rad=state["joint_positions"],
             gripper=self._gripper_target,
+            readings=self.readings,
         )
         if self._listening():
             if not self._running:
@@ -78,7 +79,7 @@ class Controller:
         return {
             "robot_state": state,
             "joint_position": target.tolist(),
-            "joint_velocity": ((target - self._joints) / 0.2).tolist(),
+            "joint_velocity": ((target - self.joints) / 0.2).tolist(),
             "gripper_position": self._gripper_target,
         }
 
@@ -89,7 +90,7 @@ class Controller:
         self._gripper = self._gripper_target = 0.0
         self._steps = 0
         if self._listening() and "blocked" not in self.faults:
-            self._joints, self._target, self._running = HOME_RAD.copy(), HOME_RAD.copy(), True
+            self.joints, self._target, self._running = HOME_RAD.copy(), HOME_RAD.copy(), True
 
     def _listening(self):
         return time.monotonic() >= self._frozen_until_s and "deaf" not in self.faults
@@ -101,7 +102,7 @@ class Controller:
             self.faults.add(kind)
             if kind in ("reflex", "speed_limit", "stop_button"):
                 self._frozen_until_s = struck_s + (1e9 if kind == "stop_button" else RECOVERY_S)
-                self._running, self._target = False, self._joints.copy()
+                self._running, self._target = False, self.joints.copy()
             if kind == "speed_limit":
                 self._speeds = np.array([0, 0, 2.2, 0, 0, 0, 0.0])
         if "hung" in self.faults:
@@ -116,7 +117,7 @@ class Controller:
             return
         share = 1 - np.exp((self._updated_s - now_s) / LAG_S)
         if "blocked" not in self.faults:
-            self._joints = self._joints + share * (self._target - self._joints)
-            self._speeds = (self._target - self._joints) / LAG_S
+            self.joints = self.joints + share * (self._target - self.joints)
+            self._speeds = (self._target - self.joints) / LAG_S
         self._gripper += float(share) * (self._gripper_target - self._gripper)
         self._updated_s = now_s

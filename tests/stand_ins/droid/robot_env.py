@@ -50,12 +50,16 @@ class RobotEnv:
 
     def get_state(self):
         start_ms = now_ms()
+        self._controller.readings += 1
         state, stamps = self._controller.state()
         return state, {**stamps, "read_start": start_ms, "read_end": now_ms()}
 
+    def read_cameras(self):
+        return self.camera_reader.read_cameras(self._controller.joints)
+
     def get_observation(self):
         state, state_stamps = self.get_state()
-        images, camera_stamps = self.camera_reader.read_cameras(state["joint_positions"])
+        images, camera_stamps = self.read_cameras()
         return {
             "timestamp": {"robot_state": state_stamps, "cameras": camera_stamps},
             "robot_state": state,
