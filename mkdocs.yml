@@ -49,6 +49,7 @@ nav:
           - guides/model-servers.md
           - guides/lerobot.md
           - guides/one-gpu.md
+          - guides/async.md
           - guides/programs.md
       - Real robots:
           - guides/droid.md

@@ -13,14 +13,13 @@ from unittest import mock
 
 import numpy as np
 import torch
-import transformers
 from lerobot.configs.types import FeatureType, PolicyFeature
 from lerobot.envs.utils import preprocess_observation
 from lerobot.policies.act.configuration_act import ACTConfig
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 from lerobot.policies.smolvla.configuration_smolvla import SmolVLAConfig
 from safetensors.torch import load_file, save_file
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tiny_backbone import backbone
 
 from robotrial_hosts.errors import InputError
 from robotrial_hosts.lerobot_server.checkpoint import load
@@ -42,37 +41,6 @@ def features(cameras, state_size):
         "chunk_size": 10,
         "n_action_steps": 10,
     }
-
-
-def backbone(folder):
-    special = {
-        "image_token": "<image>",
-        "fake_image_token": "<fake_token_around_image>",
-        "global_image_token": "<global-img>",
-    }
-    words = dict.fromkeys(["<pad>", "<unk>", *special.values(), *INSTRUCTION.split()])
-    splitter = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<unk>"))
-    splitter.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=splitter, pad_token="<pad>", extra_special_tokens=special
-    )
-    transformers.SmolVLMProcessor(
-        transformers.SmolVLMImageProcessor(), tokenizer, transformers.SmolVLMVideoProcessor()
-    ).save_pretrained(folder)
-    small = {
-        "hidden_size": 64,
-        "intermediate_size": 64,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-        # At the usual scale, random weights barely pass the inputs on.
-        "initializer_range": 0.2,
-    }
-    transformers.SmolVLMConfig(
-        text_config={**small, "num_key_value_heads": 2, "head_dim": 32, "vocab_size": 32},
-        vision_config={**small, "image_size": 64, "patch_size": 16},
-        pad_token_id=0,
-    ).save_pretrained(folder)
-    return folder
 
 
 def save(name, config, renamed):
@@ -110,7 +78,7 @@ torch.manual_seed(0)
 # Like one that was fine-tuned from smolvla_base, it lists that model's cameras and state.
 smolvla = SmolVLAConfig(
     **features([*RENAMED.values(), "observation.images.camera3"], 6),
-    vlm_model_name=backbone(str(Path("backbone").resolve())),
+    vlm_model_name=backbone(str(Path("backbone").resolve()), INSTRUCTION),
     num_vlm_layers=2,
     num_steps=2,
     resize_imgs_with_padding=(64, 64),

@@ -39,7 +39,7 @@ def folder(tmp_path_factory):
     first_seed = np.random.SeedSequence([SEED, 0]).generate_state(1)[0]
     script = Path(__file__).with_name("lerobot_checkpoints.py")
     subprocess.run(
-        [python, "-P", script, QUERY.instruction, str(first_seed)],
+        [python, script, QUERY.instruction, str(first_seed)],
         cwd=folder,
         env={**OFFLINE, "PYTHONPATH": str(outside.ROOT / "src")},
         check=True,

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from robotrial.designs.overlap.clocks import Clock, RealClock, SimulatedClock
-from robotrial.designs.overlap.keys import STARVED, Timing, whole_steps
+from robotrial.designs.overlap.keys import STARVED, Timing
 from robotrial.designs.overlap.rows import Rows
 from robotrial.running.loop.part import LoopPart
 from robotrial.running.loop.rollout import Rollout
@@ -55,8 +55,7 @@ class TimedChunks(ActionSource):
 
     def __init__(self, rollout: Rollout, timing: Timing, clock: Clock) -> None:
         self._rollout, self._clock, self._rtc = rollout, clock, timing.inference == "rtc"
-        self._rate_hz = rollout.guard.meaning.rate_hz
-        self._rows = Rows(rollout.rows, self._rate_hz, overlap=bool(timing.inference))
+        self._rows = Rows(rollout.rows, rollout.guard.meaning.rate_hz, bool(timing.inference))
         self._chunk: Floats
         self._origin: _Sent
         self._unrecorded: deque[tuple[float, bool]] = deque()
@@ -85,8 +84,7 @@ class TimedChunks(ActionSource):
     def _send(self, seen: Sequence[Observation]) -> None:
         rollout, rows = self._rollout, self._rows
         if self._rtc:
-            delay = whole_steps(rows.expected_s, self._rate_hz) if len(rows) else 0
-            cast("CheckpointClient", rollout.matched.policy).continue_from(len(rows), delay)
+            cast("CheckpointClient", rollout.matched.policy).continue_from(len(rows), rows.delay)
         rows.send()
         self._sent = _Sent(rollout.recorder.steps, self._clock.now_s())
         with rollout.errors_counted():

@@ -8,6 +8,8 @@ or changes of pose loses exactly the steps for which the chunk before it stood i
 from collections import deque
 from typing import NamedTuple
 
+from robotrial.designs.overlap.keys import whole_steps
+
 REFILL_S = 0.5
 """A query is sent when the rows that are left last no longer than this."""
 _REMEMBERED = 100
@@ -42,7 +44,12 @@ class Rows:
         return len(self._left)
 
     @property
-    def expected_s(self) -> float:
+    def delay(self) -> int:
+        """How many steps a query that is sent now is expected to overlap."""
+        return whole_steps(self._expected_s, 1 / self._period_s) if self._left else 0
+
+    @property
+    def _expected_s(self) -> float:
         """The longest latency of late."""
         return max(self._latencies_s, default=0.0)
 
@@ -50,7 +57,7 @@ class Rows:
     def due(self) -> bool:
         if self.in_flight or not self._left:
             return not self.in_flight
-        refill_s = max(REFILL_S, self.expected_s + self._period_s)
+        refill_s = max(REFILL_S, self._expected_s + self._period_s)
         low = len(self._left) * self._period_s <= refill_s + 1e-9
         return self._overlap and self._since > 0 and (low or self._since >= self._rows)
 

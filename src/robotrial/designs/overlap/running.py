@@ -27,8 +27,8 @@ class Overlappable(RunningPart):
 def _check(matched: MatchedPolicy, timing: Timing, offer: Offer, plan: Plan) -> None:
     name, policy = matched.name, matched.policy
     key = f"'inference: {timing.inference}'" if timing.inference else "'latency_ms'"
-    if matched.planned.kind == "program":
-        raise InputError(f"{key} does not go with {name}, a program that times its own commands")
+    if matched.planned.kind == "program" or not offer.drives:
+        raise InputError(f"{key} does not go with {name}, which times its own commands")
     if any(hold.steps > 1 for hold in HoldPlan.of(plan).command_hold):
         raise InputError(
             f"{key} takes each row to last one step, and 'command_hold' makes it last several; "
