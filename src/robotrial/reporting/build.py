@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 from robotrial.analysis.results import Results, analyse
 from robotrial.core.errors import InputError, StoreError
 from robotrial.reporting import blinded
+from robotrial.reporting.answer import terminal
 from robotrial.reporting.figures import charts, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
 from robotrial.reporting.page.links import Links
 from robotrial.reporting.page.render import page
 from robotrial.reporting.part import in_order, kinds, present_parts
-from robotrial.reporting.prose.cautions import cautions
-from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
 from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.reporting.summary import as_json, summary
@@ -45,7 +44,7 @@ class Report:
     path: Path
     """Of report.html."""
     findings: str
-    """Plain text for a terminal, a sentence a line. While blinded, only the progress."""
+    """Plain text for a terminal: the answer first. While blinded, only the progress."""
     complete: bool
     """False if a trial is unscored, or pending for any reason but an early stop, or awaits
     what its design runs after it."""
@@ -78,7 +77,7 @@ def write_report(
         with _records_set_aside():
             results = analyse(list(map(published, runs)), profile)
             contents = _contents(results, links)
-        complete, said = results.pool.complete, _said(results)
+        complete, said = results.pool.complete, terminal.said(results)
     _publish(contents, links.carried, out, runs, replace)
     return Report(out / PAGE, said, complete)
 
@@ -91,13 +90,6 @@ def _records_set_aside() -> Iterator[None]:
         yield
     finally:
         gc.unfreeze()
-
-
-def _said(results: Results) -> str:
-    lines = [sentence for sentences in findings(results).values() for sentence in sentences]
-    lines += [f"Note: {sentence}" for sentence in cautions(results)]
-    # A name from an imported table must not be able to steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 
 def _contents(results: Results, links: Links) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from robotrial.analysis.pool import grouped
 from robotrial.analysis.results import Results
 
 GAP = "…"
-_POLICY_CHARACTERS, _TASK_CHARACTERS = 24, 42
+POLICY_CHARACTERS, _TASK_CHARACTERS = 24, 42
 # A word ends with its separator. The hyphen of an exponent and the point of a decimal are none.
 _WORD = re.compile(r"(?:\de-\d|\d\.\d|[^\s_/:,.-])*[\s_/:,.-]*")
 _SEPARATORS = " _/:,.-"
@@ -78,7 +78,7 @@ def _distinct(labels: dict[str, str], most: int) -> dict[str, str]:
 
 
 def _policies(results: Results) -> dict[str, str]:
-    return short(results.policies, _POLICY_CHARACTERS)
+    return short(results.policies, POLICY_CHARACTERS)
 
 
 def _tasks(results: Results) -> dict[str, str]:

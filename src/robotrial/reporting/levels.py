@@ -111,7 +111,7 @@ class LevelsPart(ReportPart):
 
     def _success(self) -> Table:
         results, rows, estimates = self.results, [], []
-        for name in results.policies:
+        for name in results.ranked:
             own = {level: by[name] for level, by in self.cells.items() if name in by}
             for at, (level, each) in enumerate(own.items()):
                 others = [each[measure.name] for measure in self.beside]
@@ -119,13 +119,14 @@ class LevelsPart(ReportPart):
                 rows.append(
                     [
                         Entry("") if at else model.plain_policy(results, name),
-                        Entry(level),
+                        Entry(level, trials={"condition": level}),
                         replace(model.rate(each.success, each.tally), strong=True),
                         *map(model.rate, others),
                     ]
                 )
         caption = f"{phrases.basis(estimates, self.alpha, 'row')} {self.caveat}".strip()
-        header = words("Policy", self.noun.capitalize(), "Success", *(m.title for m in self.beside))
+        header = words("Policy", self.noun.capitalize())
+        header += model.headings("Success", *(measure.title for measure in self.beside))
         return Table(f"Success by {self.title.lower()}", caption, header, rows, labels=2)
 
     def figures(self) -> Iterator[Picture]:

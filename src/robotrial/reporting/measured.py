@@ -111,7 +111,7 @@ class MeasuredNumber(Measured):
         for task, cells in results.by_task.items():
             estimates = {name: cell[self.measure.name] for name, cell in cells.items()}
             entries = {name: self.entry(estimates, name, c.tally) for name, c in cells.items()}
-            rows.append((Entry(task), entries))
+            rows.append((model.task(task), entries))
             every += estimates.values()
         title = f"{self.measure.title} by task"
         return model.by_policy(results, title, basis(results, every, "cell"), "Task", rows)
@@ -151,7 +151,7 @@ def overall(results: Results, shown: Mapping[str, Measured], title: str, caption
         tally = results.policies[name].overall.tally
         first, *others = (each.entry(each.overall, name, tally) for each in shown.values())
         rows.append([model.policy(results, name), replace(first, strong=True), *others])
-    header = model.words("Policy", *shown)
+    header = [Entry("Policy"), *model.headings(*shown)]
     return Table(f"{title} {phrases.place(results.pool)}", caption, header, rows)
 
 

@@ -15,10 +15,11 @@ from robotrial.store.attempts.attempt import Attempt
 if TYPE_CHECKING:
     from robotrial.reporting.figures.sheet import Picture
     from robotrial.reporting.page.blocks import Block, Page
-    from robotrial.reporting.page.footage import Links
-    from robotrial.reporting.tables.model import Table
+    from robotrial.reporting.page.links import Links
+    from robotrial.reporting.tables.model import Entry, Table
 
 T = TypeVar("T")
+_RANK_OF_SUCCESS = 100
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class ReportPart:
     remarks: ClassVar[Mapping[str, str]] = {}
     """What it adds to the core's captions on "success" and "latency", and to "is left out" of a
     "compared run"."""
+    terms: ClassVar[Mapping[str, str]] = {}
+    """By a column's heading, the sentence that explains it under any table of the page."""
     leans_on_seeds = False
     """Whether it matches trials by seed, which a reader must know that some policies ignore."""
 
@@ -77,8 +80,20 @@ class ReportPart:
         return True
 
     def findings(self) -> Iterable[str]:
-        """Sentences for the top of the page, and for the terminal."""
+        """All that it found, in sentences."""
         return ()
+
+    def answer(self) -> Iterable[str]:
+        """The few sentences for the top of the page and of the terminal. More are cut short."""
+        return self.findings() if self.rank < _RANK_OF_SUCCESS else ()
+
+    def scores(self) -> Iterable[tuple["Entry", Mapping[str, "Entry"]]]:
+        """Columns of the scoreboard: a heading, and an entry for every policy."""
+        return ()
+
+    def standings(self) -> Mapping[str, "Entry"]:
+        """Only for a design that itself says who leads: each policy's standing, the best first."""
+        return {}
 
     def cautions(self) -> Iterable[str]:
         """What a reader must know before quoting a figure."""

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from robotrial.reporting import palette
-from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Sheet, shortened, width_in
+from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Sheet, width_in
+from robotrial.reporting.labels import POLICY_CHARACTERS, short
 from robotrial.statistics import Estimate
 from robotrial_hosts.api import Image
 
@@ -28,7 +29,7 @@ def curve(
     series: Mapping[str, Mapping[float, Estimate]], axis: str, plain: float, note: str
 ) -> Sheet:
     """`series` has every policy of the pool, so that each keeps its colour."""
-    labels = {name: shortened(name, 20) for name in series}
+    labels = short(series, POLICY_CHARACTERS)
     sheet = Sheet(max(2.65, 0.17 * len(labels)), note)
     axes = sheet.axes(0.6, 0.12, 4.3 - width_in(labels.values(), 7), 2.0)
     levels = sorted({level for points in series.values() for level in points})
@@ -68,9 +69,10 @@ def side_by_side(tiles: Sequence[Tile], note: str) -> Sheet:
     texts = [[part for line in t.lines for part in textwrap.wrap(line, characters)] for t in tiles]
     band = 0.3 + high + _LINE_IN * max(map(len, texts))
     sheet = Sheet(band * math.ceil(len(tiles) / columns), note)
+    titles = short((tile.title for tile in tiles), int(pitch * 14))
     for at, (tile, lines) in enumerate(zip(tiles, texts, strict=True)):
         left, top = _MARGIN_IN + pitch * (at % columns), band * (at // columns) + 0.22
-        sheet.text(left, top - 0.1, shortened(tile.title, int(pitch * 14)), weight="bold", size=7.5)
+        sheet.text(left, top - 0.1, titles[tile.title], weight="bold", size=7.5)
         for place, image in enumerate(tile.images):
             axes = sheet.axes(left + wide * place, top, wide - 0.02, high)
             axes.imshow(image)

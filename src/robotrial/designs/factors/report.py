@@ -18,7 +18,8 @@ from robotrial.designs.factors.starts import start_images
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.panels import Panel, Point, panels
-from robotrial.reporting.figures.sheet import MOST_ROWS, Picture, shortened
+from robotrial.reporting.figures.sheet import MOST_ROWS, Picture
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.page.blocks import Blocks, Fold, Page, short
 from robotrial.reporting.part import Description, ReportPart
 from robotrial.reporting.prose import phrases
@@ -63,13 +64,38 @@ class FactorsReport(ReportPart):
 
     # In words.
 
-    def findings(self) -> Iterator[str]:
+    def answer(self) -> Iterator[str]:
+        """Of many policies, those are named together that one level costs most."""
         effects = self.effects
-        for change, tasks in effects.idle.items():
+        if len(effects.worst) <= phrases.MOST_SPELT_OUT:
+            yield from self.findings()
+            return
+        yield from self._idle()
+        costliest, spared = defaultdict(list), []
+        for policy, worst in effects.worst.items():
+            claim = effects.claims["success"][worst.change, policy]
+            if claim.separated and (claim.comparison.difference or 0) < 0:
+                fall = _points(-(claim.comparison.difference or 0))
+                costliest[label(worst.change)].append(f"{policy} ({fall} points)")
+            else:
+                spared.append(policy)
+        for level, whose in sorted(costliest.items(), key=lambda each: -len(each[1])):
+            yield f"Success falls furthest with {level} for {listed(whose, 4)}."
+        if spared:
+            yield f"For {listed(spared, 4)}, the furthest fall is not separated from plain."
+        if blind := dict.fromkeys(whose for _, whose in effects.untested):
+            yield f"Do not read this as robust vision: {listed(blind, 4)} may not have seen it."
+
+    def _idle(self) -> Iterator[str]:
+        for change, tasks in self.effects.idle.items():
             yield (
                 f"Error: {label(change)} changed nothing in any start of {listed(tasks)}, so the "
                 "figures for it show no robustness, and the run fails its audit."
             )
+
+    def findings(self) -> Iterator[str]:
+        effects = self.effects
+        yield from self._idle()
         for policy, worst in effects.worst.items():
             yield " ".join(self._costs(policy, worst))
         for name, claims in effects.interactions.items():
@@ -218,10 +244,11 @@ class FactorsReport(ReportPart):
             filled = claims[case].separated
             return Point(found.difference, found.interval, colours[case[1]], "o", note, filled)
 
-        shown = [Panel(name, [point((c, name)) for c in changes]) for name in results.policies]
+        names = short_names(results)
+        shown = [Panel(names[n], [point((c, n)) for c in changes]) for n in results.ranked]
         note = f"Filled: separated from plain. {phrases.tests(claims.values(), self.alpha)}"
         note += " *The policy may not have seen the change." * bool(self.effects.untested)
-        rows = [shortened(label(change), 36) for change in changes]
+        rows = [label(change) for change in changes]
         axis = "Success, less that of the plain trials (points)"
         sheet = panels(rows, shown, axis, footnote(results, note, averaged=False), signed=True)
         return sheet.picture(_EFFECTS, "What each level does to each policy's success")
@@ -278,7 +305,9 @@ class FactorsReport(ReportPart):
             assert row.counted
             images = start_images(row.counted, self.pool.host.cameras).items()
             seen = [shown_in(row.plan, row.trial, 0, camera, image) for camera, image in images]
-            said = (f"{shortened(name, 24)}: {_fate(each)}" for name, each in rows.items())
+            said = (
+                f"{short_names(self.results)[name]}: {_fate(each)}" for name, each in rows.items()
+            )
             lines = ["; ".join(islice(said, _MOST_TOLD))]
             if self._named("variant"):
                 lines.insert(0, f"“{row.instruction}”")

@@ -8,6 +8,7 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.factors.effects import PLAIN, Effects
 from robotrial.designs.factors.keys import label
+from robotrial.reporting.linked import Filter
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
@@ -19,11 +20,12 @@ _MOST_ROWS = 200
 
 
 def by_level(results: Results, effects: Effects, measure: str) -> Table:
-    claims, policies, noun = effects.claims[measure], list(results.policies), NOUNS[measure]
+    claims, policies, noun = effects.claims[measure], results.ranked, NOUNS[measure]
     plain = {name: each for name in policies if (each := effects.plain(name, *effects.changes))}
 
-    def rate(each: Cell) -> Entry:
-        return replace(model.rate(each[measure], each.tally), shade=each[measure].value)
+    def rate(each: Cell, trials: Filter | None = None) -> Entry:
+        entry = model.rate(each[measure], each.tally)
+        return replace(entry, shade=each[measure].value, trials=trials)
 
     rows = [[Entry(PLAIN), *(rate(plain[p]) if p in plain else model.UNPLANNED for p in policies)]]
     for change in effects.changes:
@@ -32,7 +34,8 @@ def by_level(results: Results, effects: Effects, measure: str) -> Table:
             if case not in claims:
                 rows[-1].append(model.UNPLANNED)
                 continue
-            entry = _with_effect(rate(effects.cells[case]), claims[case], results.alpha)
+            trials = {"policy": case[1]} | {f"f.{name}": str(level) for name, level in change}
+            entry = _with_effect(rate(effects.cells[case], trials), claims[case], results.alpha)
             caveats = entry.caveat, "may not have seen it" * (case in effects.untested)
             rows[-1].append(replace(entry, caveat=", ".join(filter(None, caveats))))
     estimates = (each[measure] for each in (*plain.values(), *effects.cells.values()))

@@ -1,6 +1,7 @@
 """Paired requests in the report."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cached_property
@@ -45,6 +46,7 @@ _NATIVE_MEANS = (
     "Native tasks are the competence control: if a policy fails these too, a swap contrast near 0 "
     "says little about its grasp of the words."
 )
+_MOST_IN_FULL = 2
 _CONTROL_COUNTS = ("a_only", "b_only", "both", "neither")
 
 
@@ -69,7 +71,27 @@ class RequestReport(ReportPart):
     def primary_tests(self) -> Iterable[Claim]:
         return self.found.claims.values()
 
+    def answer(self) -> Iterator[str]:
+        found = self.found
+        yield from self._too_small()
+        if len(found.policies) <= _MOST_IN_FULL:
+            yield from self._by_policy()
+            return
+        verdicts = defaultdict(list)
+        for name, each in found.policies.items():
+            swap = each.main.swap
+            if not each.main.fixtures:
+                verdicts["There is no complete fixture yet for"].append(name)
+            else:
+                verdict = _verdict(swap, found.claims.get((name, SWAP))) or "It is not tested for"
+                verdicts[verdict].append(f"{name} ({points(swap.difference or 0)})")
+        yield from (f"{verdict} {listed(names)}." for verdict, names in verdicts.items())
+        yield "In brackets is how much more often the requested goal was attained, in points."
+
     def findings(self) -> Iterator[str]:
+        yield from (*self._by_policy(), *self._too_small())
+
+    def _by_policy(self) -> Iterator[str]:
         found = self.found
         for name, each in found.policies.items():
             if not each.main.fixtures:
@@ -88,6 +110,9 @@ class RequestReport(ReportPart):
             yield f"With a request, {name} gains {listed(gains)}."
             if each.native and each.native.value is not None:
                 yield f"On the native tasks, {name} succeeded in {rate(each.native, self.alpha)}."
+
+    def _too_small(self) -> Iterator[str]:
+        found = self.found
         # A sign-flip test on G scenes cannot give a p below 2 / 2^G.
         needed = math.ceil(math.log2(2 * max(1, len(found.claims)) / self.alpha))
         most = max(each.main.scenes for each in found.policies.values())
@@ -165,16 +190,19 @@ class RequestReport(ReportPart):
         }
 
 
+def _verdict(swap: Comparison, claim: Claim | None) -> str:
+    if claim is None:
+        return ""
+    if not claim.separated:
+        return "There is no clear sign that the words chose the goal for"
+    if (swap.difference or 0) > 0:
+        return "The words chose the goal for"
+    return "The words led to the wrong goal for"
+
+
 def _swap(name: str, reading: Reading, claim: Claim | None, alpha: float) -> str:
     swap = reading.swap
-    if claim is None:
-        lead = name
-    elif not claim.separated:
-        lead = f"There is no clear sign that the words chose the goal for {name}, which"
-    elif (swap.difference or 0) > 0:
-        lead = f"The words chose the goal for {name}, which"
-    else:
-        lead = f"The words led to the wrong goal for {name}, which"
+    lead = f"{_verdict(swap, claim)} {name}, which" if claim else name
     target, other = (percent(each.value or 0) for each in (reading.target, reading.other))
     test = phrases.adjusted_p(claim, alpha) if claim else "secondary"
     worst = swap.cautious_difference

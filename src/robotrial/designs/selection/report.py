@@ -164,18 +164,28 @@ class SelectionReport(ReportPart):
             }
         }
 
-    def _ranking(self) -> Table:
-        race, rows = self.best.race, []
-        for name, estimate in self.best.estimates.items():
+    def standings(self) -> dict[str, Entry]:
+        race, found = self.best.race, {}
+        for name in self.best.estimates:
             if name in race.dropped:
                 after = count(race.ran[name], "scene")
                 fate = Entry(f"dropped after {after}", detail=f"behind {race.dropped[name]}")
             else:
-                fate = Entry(
-                    "leads" if name == self.best.leader else "may be the best", strong=True
-                )
-            policy = replace(model.policy(self.results, self.best.source.names[name]), caveat="")
-            rows.append([policy, fate, self._entry(estimate)])
+                alone = len(race.candidates) == 1
+                fate = Entry("the best" if alone else "may be the best", strong=True)
+            found[self.best.source.names[name]] = fate
+        return found
+
+    def _ranking(self) -> Table:
+        names, standings = self.best.source.names, self.standings()
+        rows = [
+            [
+                replace(model.policy(self.results, names[name]), caveat=""),
+                standings[names[name]],
+                self._entry(estimate),
+            ]
+            for name, estimate in self.best.estimates.items()
+        ]
         caption = (
             "Those that may be the best come first, and then the others by how long they lasted. "
             "Each figure is of all the scenes that its policy ran, any fresh ones too, so the "

@@ -53,12 +53,15 @@ class DecidingOutcome(ReportPart):
         sense = ", of which less is better" * outcome.harm
         return f"The deciding outcome, declared beforehand, is {outcome.noun}{sense}."
 
-    def findings(self) -> Iterator[str]:
+    def answer(self) -> Iterator[str]:
         yield self._declared
+        if self.results.tally.scored and not self.results.deciding:
+            yield "No trial has a value of it, so nothing is decided and no policy is ranked."
+
+    def findings(self) -> Iterator[str]:
+        yield from self.answer()
         if self.results.deciding:
             yield from self._shown.means(every=True)
-        elif self.results.tally.scored:
-            yield "No trial has a value of it, so nothing is decided and no policy is ranked."
 
     def methods(self) -> Iterator[str]:
         yield f"{self._declared} Comparisons of success are secondary."

@@ -8,7 +8,8 @@ from robotrial.analysis.conduct import Moment
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
-from robotrial.reporting.figures.sheet import Picture, Sheet, shortened, width_in
+from robotrial.reporting.figures.sheet import Picture, Sheet, width_in
+from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
 from robotrial.store.attempts.light import DRIFT_SHARE
 
@@ -31,7 +32,7 @@ def drift(results: Results) -> Picture | None:
     )
     if lit:
         note += f" Crosses: brightness more than {DRIFT_SHARE:.0%} from the first image's."
-    names = [shortened(name, 20) for name in results.policies]
+    names = [short_names(results)[name] for name in results.ranked]
     width = 4.35 - width_in(names, 7)
     sheet = Sheet(max(3.35 if lit else 2.25, LEGEND_LINE_IN * len(names)), footnote(results, note))
     axes = [sheet.axes(0.55, 0.12, width, 1.5)]
@@ -52,11 +53,11 @@ def drift(results: Results) -> Picture | None:
 
 def _success_by_period(axes: Axes, results: Results, periods: int, names: list[str]) -> None:
     moments = results.drift.moments
-    found: dict[str, dict[int, list[bool]]] = {name: {} for name in results.policies}
+    found: dict[str, dict[int, list[bool]]] = {name: {} for name in results.ranked}
     for at, moment in enumerate(moments):
         if moment.success is not None:
             found[moment.policy].setdefault(at * periods // len(moments), []).append(moment.success)
-    colours, markers = palette.colours(found), palette.markers(found)
+    colours, markers = palette.colours(results.policies), palette.markers(results.policies)
     handles = []
     for name, by_period in found.items():
         middles = [(period + 0.5) * len(moments) / periods + 0.5 for period in by_period]

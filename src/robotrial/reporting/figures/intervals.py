@@ -19,17 +19,20 @@ from robotrial.statistics import Estimate
 from robotrial.study.tasks.task import Task
 
 _MOST_PANELS = 11
+_MOST_POINTS, _MOST_PAIRS = 66, 36
+"""More would not fit on a page."""
 _LEVEL_CHARACTERS = 24
 
 
 def success(results: Results) -> Picture:
     parts: dict[str, dict[str, Cell]] = {}
-    if 1 < len(results.by_task) <= _MOST_PANELS:
+    most = min(_MOST_PANELS, _MOST_POINTS // len(results.policies))
+    if 1 < len(results.by_task) <= most:
         parts = {_bare(results.pool.tasks[task]): cells for task, cells in results.by_task.items()}
         labels = short_tasks(results)
         if len(parts) < len(labels) or explained(labels):
             parts = {labels[task]: cells for task, cells in results.by_task.items()}
-    elif 1 < len(results.by_suite) <= _MOST_PANELS:
+    elif 1 < len(results.by_suite) <= most:
         parts = {suite_name(suite): cells for suite, cells in results.by_suite.items()}
     whole = "All tasks" if len(results.by_task) > 1 else next(iter(results.by_task))
     parts = {whole: {name: each.overall for name, each in results.policies.items()}} | parts
@@ -48,14 +51,32 @@ def differences(results: Results) -> Picture | None:
     if not (claims := [claim for claim in claims if bounded(claim.comparison.interval)]):
         return None
     place = {name: at for at, name in enumerate(results.ranked)}
-    claims.sort(key=lambda claim: sorted((place[claim.a], place[claim.b])))
+    claims = [c if place[c.a] < place[c.b] else _turned(c) for c in claims]
+    claims.sort(key=lambda claim: (place[claim.a], place[claim.b]))
+    most = len(claims)
+    if most > _MOST_PAIRS:
+        most = sum(claim.a == claims[0].a for claim in claims)
+    sheet = by_claim(results, claims, results.outcome, most)
     description = f"Differences in {results.outcome.noun}, with their intervals"
-    return by_claim(results, claims, results.outcome).picture("differences", description)
+    return sheet.picture("differences", description)
 
 
-def by_claim(results: Results, claims: Sequence[Claim], measure: TrialMeasure = PRIMARY) -> Sheet:
+def _turned(claim: Claim) -> Claim:
+    """As b less a, in all that is drawn of it."""
+    found = claim.comparison
+    low, high = found.interval
+    turned = replace(found, difference=-(found.difference or 0), interval=(-high, -low))
+    return replace(claim, a=claim.b, b=claim.a, comparison=turned)
+
+
+def by_claim(
+    results: Results,
+    claims: Sequence[Claim],
+    measure: TrialMeasure = PRIMARY,
+    most: int = MOST_ROWS,
+) -> Sheet:
     """A row for each difference."""
-    shown, rows, points = claims[:MOST_ROWS], [], []
+    shown, rows, points = claims[:most], [], []
     sides = short((name for claim in shown for name in (claim.a, claim.b)), _LEVEL_CHARACTERS)
     label = sides | short_names(results)
     for claim in shown:
@@ -66,7 +87,7 @@ def by_claim(results: Results, claims: Sequence[Claim], measure: TrialMeasure = 
         points.append(Point(found.difference, found.interval, colour, "o", p, claim.separated))
     note = f"Filled: separated. Open: not separated. {phrases.tests(claims, results.alpha)}"
     if len(shown) < len(claims):
-        note += f" The first {len(shown)} of {len(claims)} pairs."
+        note += f" The first {len(shown)} of {len(claims)} pairs; the table has the rest."
     axis = f"In {measure.unit or 'its own units'}" if isinstance(measure, Number) else ""
     title = f"Difference in {measure.noun}{' (less is better)' * measure.harm}"
     panel = Panel(title, points, own_units=bool(axis))

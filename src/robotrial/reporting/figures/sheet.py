@@ -20,7 +20,6 @@ FONT_PT = 8.0
 SMALL_PT = 6.5
 DPI = 200
 MOST_ROWS = 66
-_MOST_CHARACTERS = 32
 _STYLE = {
     "font.size": FONT_PT,
     "text.parse_math": False,
@@ -69,7 +68,7 @@ class Sheet:
     """Positions are in inches from the top left corner."""
 
     def __init__(self, height_in: float, footnote: str, width_in: float = WIDTH_IN) -> None:
-        lines = textwrap.wrap(footnote, int(width_in * 20))
+        lines = _wrapped(footnote, width_in - 0.12)
         self.width_in, self.height_in = width_in, height_in + 0.125 * len(lines) + 0.08
         self.figure = Figure((self.width_in, self.height_in))
         note = "\n".join(lines)
@@ -97,10 +96,12 @@ class Sheet:
         return Picture(name, description, size_in, png.getvalue(), pdf.getvalue())
 
 
-def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
-    """Cut in the middle, since names of checkpoints and tasks tend to differ at their ends."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+def _wrapped(text: str, room_in: float) -> list[str]:
+    """In small type. Lines of digits and capitals are wider than those of ordinary words."""
+    characters = int(room_in * 20)
+    while width_in(lines := textwrap.wrap(text, characters), SMALL_PT) > room_in:
+        characters = int(0.93 * characters)
+    return lines
 
 
 def width_in(texts: Iterable[str], size_pt: float = FONT_PT) -> float:

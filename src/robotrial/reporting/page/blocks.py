@@ -1,22 +1,20 @@
 """What a section of the page is made of. Jinja is set so that a user's text is always escaped."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from robotrial.reporting.figures.sheet import Picture
+from robotrial.reporting.page.layout import breakable
 from robotrial.reporting.page.links import Links
 from robotrial.reporting.tables.model import Table
 
 _MOST_ROWS_OPEN = 12
 TEMPLATES = Path(__file__).parent / "templates"
-_LONGEST_UNBROKEN = 12
-_JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|[_/](?=\S)")
 
 
 @dataclass(frozen=True)
@@ -59,15 +57,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["breakable"] = _breakable
+    environment.filters["breakable"] = breakable
     return environment
-
-
-def _breakable(name: str) -> Markup:
-    """Lets a long name wrap at its own joints, and elsewhere only if it has too few."""
-    if len(name) <= _LONGEST_UNBROKEN:
-        return escape(name)
-    return Markup("<wbr>").join(_JOINT.sub("\\g<0>\0", name).split("\0"))
 
 
 def template(name: str) -> jinja2.Template:

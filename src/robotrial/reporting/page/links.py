@@ -20,13 +20,17 @@ class Links:
         self._whole = whole
         self.carried: dict[str, Path] = {}
         """The files to copy into the report, by their names there."""
-        self.outside: dict[str, str] = {}
-        """For each run whose files stay outside the report, the address of one: a video if any."""
+        self.outside = False
+        """Whether any address leads out of the report."""
+        self.probes: dict[Path, str] = {}
+        """The address of one video of each run, by which the page sees if they are there."""
 
     def video(self, attempt: Attempt | None) -> str:
         if attempt is None or (video := attempt.video) is None:
             return ""
-        return self.file(attempt, video.name)
+        address = self.file(attempt, video.name)
+        self.probes.setdefault(attempt.folder.parent, address)
+        return address
 
     def file(self, attempt: Attempt, name: str) -> str:
         route = self._route(attempt.folder.parent)
@@ -36,7 +40,5 @@ class Links:
             if (attempt.folder / name).is_file():
                 self.carried[place] = attempt.folder / name
             return quote(place)
-        address = quote(os.fsencode(f"{route}/{attempt.folder.name}/{name}"))
-        if is_outside and not self.outside.get(route, "").endswith(".mp4"):
-            self.outside[route] = address
-        return address
+        self.outside |= is_outside
+        return quote(os.fsencode(f"{route}/{attempt.folder.name}/{name}"))

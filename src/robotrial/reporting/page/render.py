@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from robotrial.analysis.cells import measure_named
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
+from robotrial.reporting.answer.scoreboard import scoreboard
+from robotrial.reporting.answer.sentences import answer, beside_it
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page import footage
 from robotrial.reporting.page.blocks import (
@@ -17,14 +19,14 @@ from robotrial.reporting.page.blocks import (
     short,
     template,
 )
+from robotrial.reporting.page.layout import Layout
 from robotrial.reporting.page.links import Links
 from robotrial.reporting.part import in_order
 from robotrial.reporting.prose import phrases
-from robotrial.reporting.prose.cautions import cautions
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.prose.methods import methods
 from robotrial.reporting.tables import conduct, success
-from robotrial.reporting.tables.differences import differences
+from robotrial.reporting.tables.differences import differences, who_beats_whom
 
 _MOST_TRIALS_OPEN = 600
 Pictures = Mapping[str, Picture]
@@ -48,7 +50,11 @@ def page(
         facts=facts,
         complete=pool.complete,
         findings=findings(results),
-        cautions=cautions(results),
+        answer=answer(results),
+        cautions=beside_it(results),
+        board=scoreboard(results),
+        layout=Layout(results),
+        links=links,
         sections=_sections(results, Page(pictures, links), files),
     )
 
@@ -83,10 +89,10 @@ def _sections(
 
 
 def _success(results: Results, pictures: Pictures) -> Blocks:
-    yield success.overall(results)
-    yield pictures.get("success")
     grid = success.grid(results)
     yield short(grid) if results.pool.has_rivals else grid
+    yield pictures.get("success")
+    yield success.overall(results)
     if prompts := success.by_prompt(results):
         yield Fold(prompts)
     if lengths := success.lengths(results):
@@ -98,6 +104,7 @@ def _differences(results: Results, pictures: Pictures) -> Blocks:
         alone = len(results.policies) == 1
         yield "With one policy there is nothing to compare." if alone else "None was declared."
         return
+    yield who_beats_whom(results)
     yield pictures.get("differences")
     if results.comparisons:
         yield short(differences(results, results.comparisons, results.outcome))

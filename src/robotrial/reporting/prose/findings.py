@@ -17,16 +17,16 @@ from robotrial.reporting.prose.phrases import count, listed, percent, rate
 def findings(results: Results) -> dict[str, list[str]]:
     """Sentences by topic. A topic with nothing to say is left out."""
     core: list[tuple[int, tuple[str, Iterable[str]]]] = [
-        (0, ("Progress", _progress(results))),
+        (0, ("Progress", progress(results))),
         (100, ("Success", _success(results))),
         (100 if results.outcome is PRIMARY else 95, ("Differences", _differences(results))),
-        (200, ("Voids", _voids(results))),
+        (200, ("Voids", voids(results))),
     ]
     topics = in_order(results, lambda part: (part.title, part.findings()), core)
     return {topic: said for topic, sentences in topics if (said := list(sentences))}
 
 
-def _progress(results: Results) -> Iterator[str]:
+def progress(results: Results) -> Iterator[str]:
     tally = results.tally
     if tally.unscored or tally.pending > tally.spared:
         yield (
@@ -43,7 +43,7 @@ def _progress(results: Results) -> Iterator[str]:
         yield f"{what} are unfinished in {count(waiting, 'trial')}, so figures may change."
 
 
-def _success(results: Results) -> Iterator[str]:
+def successes(results: Results) -> Iterator[str]:
     for name in results.ranked:
         overall = results.policies[name].overall
         if overall.success.value is None:
@@ -55,10 +55,18 @@ def _success(results: Results) -> Iterator[str]:
             lead = lead or (f"In its {said.within}, " if said.within else "")
             subject = f"{lead}{beside(results, name)}"
             yield f"{subject} {said.succeeded} in {rate(overall.success, results.alpha)}."
+
+
+def _success(results: Results) -> Iterator[str]:
+    yield from successes(results)
     yield from selection(results)
     yield from secondary(results, PRIMARY)
     if mix := unlike_mix(results):
         yield mix
+    yield from alike_starts(results)
+
+
+def alike_starts(results: Results) -> Iterator[str]:
     rows = [row for row in results.pool.rows if row.scene and not row.rivals]
     planned = len({(row.task, row.scene) for row in rows})
     consequence = "Scenes that start alike count as repeats of one."
@@ -73,10 +81,10 @@ def _success(results: Results) -> Iterator[str]:
 
 
 def _differences(results: Results) -> Iterator[str]:
-    outcome, claims = results.outcome, _made(results.comparisons)
+    outcome, claims = results.outcome, made(results.comparisons)
     on = "" if outcome is PRIMARY else f"On {outcome.noun}, "
     if len(claims) <= phrases.MOST_SPELT_OUT:
-        yield from (on + _stated(results, outcome, claim) for claim in claims)
+        yield from (decisive(results, claim) for claim in claims)
     else:
         for name in results.ranked:
             beaten = {
@@ -95,23 +103,33 @@ def _differences(results: Results) -> Iterator[str]:
     yield from stopping.few_scenes(results)
     if note := disagreement(claims):
         yield note
+    yield from not_compared(results)
+
+
+def not_compared(results: Results) -> Iterator[str]:
     unlike = [claim for claim in results.comparisons if incomparable(claim)]
     for noun in dict.fromkeys(claim.comparison.stratified_by for claim in unlike):
         pairs = (f"{c.a} against {c.b}" for c in unlike if c.comparison.stratified_by == noun)
         yield f"Not compared, since they have no scored {noun} in common: {listed(pairs)}."
 
 
+def decisive(results: Results, claim: Claim) -> str:
+    """Of a comparison on the deciding outcome."""
+    on = "" if results.outcome is PRIMARY else f"On {results.outcome.noun}, "
+    return on + stated(results, results.outcome, claim)
+
+
 def secondary(results: Results, measure: TrialMeasure) -> Iterator[str]:
     """The comparisons of a measure that does not decide."""
-    claims = _made(results.other_comparisons.get(measure.name, ()))
+    claims = made(results.other_comparisons.get(measure.name, ()))
     if len(claims) <= phrases.MOST_SPELT_OUT:
-        yield from (f"On {measure.noun}, {_stated(results, measure, claim)}" for claim in claims)
+        yield from (f"On {measure.noun}, {stated(results, measure, claim)}" for claim in claims)
     else:
         apart = sum(claim.separated for claim in claims)
         yield f"On {measure.noun}, {apart} of the {len(claims)} pairs compared are separated."
 
 
-def _made(claims: Iterable[Claim]) -> list[Claim]:
+def made(claims: Iterable[Claim]) -> list[Claim]:
     made = (claim for claim in claims if claim.comparison.difference is not None)
     return [claim for claim in made if bounded(claim.comparison.interval)]
 
@@ -121,7 +139,7 @@ def _led(measure: TrialMeasure, claim: Claim) -> Claim:
     return replace(claim, a=claim.b, b=claim.a) if measure.harm else claim
 
 
-def _stated(results: Results, measure: TrialMeasure, claim: Claim) -> str:
+def stated(results: Results, measure: TrialMeasure, claim: Claim) -> str:
     if not isinstance(measure, Number):
         return conclusion(_led(measure, claim), results.alpha)
     digits = phrases.Digits.of(each.overall[measure.name] for each in results.policies.values())
@@ -165,7 +183,7 @@ def disagreement(claims: Sequence[Claim]) -> str:
     )
 
 
-def _voids(results: Results) -> Iterator[str]:
+def voids(results: Results) -> Iterator[str]:
     if not results.tally.void:
         return
     voids = [voids for each in results.policies.values() for voids in each.voids.values()]

@@ -16,6 +16,7 @@ Spell = Callable[[float], str]
 """Gives a number in words, and a difference with its sign."""
 NOTHING = "–"
 AS_FAILURES = "with voids as failures"
+VOID = "A void is an attempt that was cut short, as by an outage or a retake, and is run again."
 MOST_SPELT_OUT = 3
 """Comparisons that each get a sentence. More are summed up."""
 _MOST_LISTED = 8

@@ -43,7 +43,7 @@ def failure_modes(results: Results) -> Table | None:
     for mode in modes:
         shares = {name: each.failure_modes[mode] for name, each in results.policies.items()}
         entries = {name: replace(model.rate(s), shade=s.value) for name, s in shares.items()}
-        rows.append((Entry(mode), entries))
+        rows.append((Entry(mode, trials={"mode": mode}), entries))
         every += shares.values()
     aside = ", controls aside" if results.tally.controls else ""
     caption = f"As a share of all scored trials{aside}. {phrases.basis(every, results.alpha)}"
@@ -51,7 +51,7 @@ def failure_modes(results: Results) -> Table | None:
 
 
 def control(results: Results) -> Table | None:
-    controls = {name: described(results, name).control for name in results.policies}
+    controls = {name: described(results, name).control for name in results.ranked}
     if not any(each.queries or each.latency_median_s for each in controls.values()):
         return None
     caption = (
@@ -86,7 +86,7 @@ def _control(control: conduct.Control) -> list[Entry]:
 
 
 def halves(results: Results) -> Table:
-    found = results.drift.halves
+    found = {n: results.drift.halves[n] for n in results.ranked if n in results.drift.halves}
     rows = [[model.policy(results, name), *map(model.rate, pair)] for name, pair in found.items()]
     basis = phrases.basis((half for pair in found.values() for half in pair), results.alpha, "cell")
     unit = results.pool.unit
@@ -105,13 +105,16 @@ def flow(results: Results) -> Table:
         counted = replace(number(tally.scored), detail=controls, strong=True)
         return [*map(number, numbers), pending, counted]
 
+    planned = results.pool.all_by_policy
     rows = [
-        [model.plain_policy(results, name), *counts(accounting.tally(planned))]
-        for name, planned in results.pool.all_by_policy.items()
+        [model.plain_policy(results, name), *counts(accounting.tally(planned[name]))]
+        for name in results.ranked
     ]
     if len(rows) > 1:
-        rows.append([Entry("All", strong=True), *counts(results.tally)])
-    header = words("Policy", "Planned", "Attempts", "Void", "Unscored", "Pending", "Counted")
+        rows.append([Entry("All", strong=True, trials={}), *counts(results.tally)])
+    header = words("Policy", "Planned", "Attempts")
+    header += [Entry(f, trials={"outcome": f.lower()}) for f in ("Void", "Unscored", "Pending")]
+    header += words("Counted")
     caption = "Attempts and voids are numbers of attempts, and the others of trials."
     return Table("Trials by policy", caption, header, rows)
 
@@ -121,11 +124,12 @@ def voids(results: Results) -> Table:
         [
             model.policy(results, name),
             Entry(CAUSES[end]),
-            *map(number, (found.count, found.held_against)),
+            replace(number(found.count), trials={"policy": name, "outcome": "void"}),
+            number(found.held_against),
             Entry("unknown") if found.unsafe is None else number(found.unsafe),
         ]
-        for name, each in results.policies.items()
-        for end, found in each.voids.items()
+        for name in results.ranked
+        for end, found in results.policies[name].voids.items()
     ]
     header = words("Policy", "Cause", "Void", "Charged", "With a violation")
     caption = (

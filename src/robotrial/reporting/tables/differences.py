@@ -1,6 +1,7 @@
 """Comparisons of policies, a row for each claim."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from robotrial.analysis.cells import PRIMARY
@@ -11,6 +12,7 @@ from robotrial.reporting.part import help_caption
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement, incomparable
 from robotrial.reporting.prose.phrases import Digits
+from robotrial.reporting.tables import model
 from robotrial.reporting.tables.model import Entry, Table, difference, words
 
 _MOST_ROWS = 200
@@ -36,9 +38,52 @@ def differences(
         f"Differences in {measure.noun}{qualifier}",
         " ".join(filter(None, caption)),
         words("Comparison", "Conclusion", "Difference", "Adjusted p", f"{unit.capitalize()}s"),
-        [claim_row(claim, results.alpha, measure.harm, spell) for claim in claims],
+        [_row(results, claim, measure, spell) for claim in claims],
         labels=2,
     )
+
+
+def _row(
+    results: Results, claim: Claim, measure: TrialMeasure, spell: phrases.Spell
+) -> list[Entry]:
+    *entries, scenes = claim_row(claim, results.alpha, measure.harm, spell)
+    if measure is PRIMARY and claim.comparison.pairs and {claim.a, claim.b} <= {*results.policies}:
+        task = {"task": claim.within} if claim.within else {}
+        scenes = replace(scenes, trials=_lost(claim.lower, claim.higher) | task)
+    return [*entries, scenes]
+
+
+def _lost(loser: str, winner: str) -> dict[str, str]:
+    return {"policy": loser, "outcome": "failure", "rival": winner}
+
+
+def who_beats_whom(results: Results) -> Table | None:
+    """Every pair at a glance, where there are too many to read one by one."""
+    outcome = results.outcome
+    claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
+    if len(claims) <= phrases.MOST_SPELT_OUT:
+        return None
+    scale, spell = _spelling(results, outcome)
+    cells = {
+        a: {b: Entry(phrases.NOTHING * (a != b)) for b in results.ranked} for a in results.ranked
+    }
+    for claim in claims:
+        for a, b, sign in ((claim.a, claim.b, 1), (claim.b, claim.a, -1)):
+            wins = (claim.higher == a) != outcome.harm
+            cells[a][b] = Entry(
+                spell(sign * (claim.comparison.difference or 0)),
+                detail=("beats" if wins else "loses") if claim.separated else "",
+                strong=claim.separated,
+                shade=0.8 if wins and claim.separated else None,
+                trials=_lost(b, a) if claim.comparison.paired else {"policy": a},
+            )
+    caption = (
+        f"The row's {outcome.noun} less the column's, {scale}. A pair with no word under it is not "
+        "separated, and a dash was not compared. A cell leads to the scenes where the row's policy "
+        "succeeded and the column's failed."
+    )
+    rows = [(model.policy(results, name), by) for name, by in cells.items()]
+    return model.by_policy(results, "Who beats whom", caption, "Policy", rows)
 
 
 def _spelling(results: Results, measure: TrialMeasure) -> tuple[str, phrases.Spell]:

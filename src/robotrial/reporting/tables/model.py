@@ -7,6 +7,7 @@ from robotrial.analysis.accounting import Tally
 from robotrial.analysis.measures import bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting import palette
+from robotrial.reporting.linked import Filter
 from robotrial.reporting.part import mark
 from robotrial.reporting.prose import phrases
 from robotrial.statistics import Comparison, Estimate
@@ -27,6 +28,8 @@ class Entry:
     shade: float | None = None
     """From 0 to 1, for a heat map."""
     link: str = ""
+    trials: Filter | None = None
+    """Those that it stands for. A figure needs none if its row's labels and its heading have."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,12 @@ def rate(estimate: Estimate, tally: Tally | None = None) -> Entry:
         return Entry(phrases.NOTHING, detail=phrases.cautious(estimate), caveat=caveat)
     low, high = map(phrases.hundredths, estimate.interval)
     count = "" if estimate.successes is None else phrases.fraction(estimate)
+    weighed = f"mean of {phrases.count(estimate.scenes, estimate.unit)}, not of trials"
     detail = phrases.lines(
-        f"[{low}, {high}]", phrases.selected(estimate), phrases.cautious(estimate)
+        f"[{low}, {high}]",
+        weighed if phrases.reweighted(estimate) else "",
+        phrases.selected(estimate),
+        phrases.cautious(estimate),
     )
     return Entry(phrases.percent(estimate.value), count, detail, caveat)
 
@@ -95,6 +102,7 @@ def policy(results: Results, name: str, tally: Tally | None = None) -> Entry:
         detail=mark(results, name),
         caveat=phrases.outstanding(tally or results.policies[name].overall.tally),
         colour=palette.colours(results.policies)[name],
+        trials={"policy": name},
     )
 
 
@@ -103,13 +111,20 @@ def plain_policy(results: Results, name: str) -> Entry:
     return replace(policy(results, name), detail=mark(results, name, averaged=False), caveat="")
 
 
-def policy_columns(results: Results) -> list[Entry]:
-    return [policy(results, name) for name in results.policies]
+def task(name: str, detail: str = "") -> Entry:
+    return Entry(name, detail=detail, trials={"task": name})
+
+
+def headings(*texts: str) -> list[Entry]:
+    """Of columns whose figures rest on all the trials of their rows."""
+    return [Entry(text, trials={}) for text in texts]
 
 
 def by_policy(
     results: Results, title: str, caption: str, noun: str, rows: Iterable[Labelled]
 ) -> Table:
-    """A column for each policy, after one of labels that `noun` heads."""
-    filled = [[label, *(by.get(p, UNPLANNED) for p in results.policies)] for label, by in rows]
-    return Table(title, caption, [Entry(noun), *policy_columns(results)], filled)
+    """A column for each policy, the best first, after one of labels that `noun` heads."""
+    filled = [[label, *(by.get(p, UNPLANNED) for p in results.ranked)] for label, by in rows]
+    return Table(
+        title, caption, [Entry(noun), *(policy(results, p) for p in results.ranked)], filled
+    )

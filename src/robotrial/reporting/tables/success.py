@@ -41,7 +41,8 @@ def overall(results: Results) -> Table:
     caption = remarked(results, "success", caption)
     if lettered:
         caption += f" {on_letters(results)}"
-    header = words("Policy", "Success", *["Group"][:lettered], *(m.title for m in graded))
+    header = [Entry("Policy"), *model.headings("Success"), *words("Group")[:lettered]]
+    header += model.headings(*(measure.title for measure in graded))
     return Table(f"Results {phrases.place(results.pool)}", caption, header, rows)
 
 
@@ -58,12 +59,15 @@ def on_letters(results: Results) -> str:
 def grid(results: Results, measure: TrialMeasure = PRIMARY) -> Table:
     """A row for each task, then for each suite if there are several, then for all."""
     outcome = measure.name
-    parts = [(Entry(task), cells) for task, cells in results.by_task.items()]
+    parts = [(model.task(task), cells) for task, cells in results.by_task.items()]
     if len(results.by_suite) > 1:
-        parts += [(Entry(suite_name(s), strong=True), c) for s, c in results.by_suite.items()]
+        parts += [
+            (Entry(suite_name(suite), strong=True, trials={"suite": suite} if suite else None), c)
+            for suite, c in results.by_suite.items()
+        ]
     if len(parts) > 1:
         cells = {name: each.overall for name, each in results.policies.items()}
-        parts.append((Entry("All tasks", strong=True), cells))
+        parts.append((Entry("All tasks", strong=True, trials={}), cells))
     rows = [(label, _shaded(cells, outcome)) for label, cells in parts]
     estimates = [cell[outcome] for _, cells in parts for cell in cells.values()]
     means = {name: each.suite_means.get(outcome) for name, each in results.policies.items()}
@@ -79,7 +83,7 @@ def lengths(results: Results) -> Table | None:
     if all(each.overall.mean_steps is None for each in results.policies.values()):
         return None
     rows = [
-        (Entry(task), {name: _length(cells.get(name)) for name in results.policies})
+        (model.task(task), {name: _length(cells.get(name)) for name in results.policies})
         for task, cells in results.by_task.items()
     ]
     caption = "The mean steps and duration of the counted attempts, failures included."
@@ -132,6 +136,7 @@ def _prompt(results: Results, task: str, kind: str, text: str) -> Entry:
         text or ("(the host's own)" if sent else "(not recorded)"),
         detail=task if kind == STANDARD else f"{task}, {kind}",
         caveat=reworded(sent) if sent else "",
+        trials={"task": task, "condition": kind, "wording": text},
     )
 
 

@@ -15,7 +15,7 @@ from robotrial.measures.safety.harms import (
     stops,
     sweep,
 )
-from robotrial.measures.safety.report import figures, tables, violations
+from robotrial.measures.safety.report import answer, figures, tables, violations
 from robotrial.measures.safety.scoring import Scoring, default_profile, scoring_of
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Fold, Page
@@ -23,17 +23,26 @@ from robotrial.reporting.part import ReportPart, beside
 from robotrial.reporting.prose.findings import conclusion
 from robotrial.reporting.prose.phrases import MOST_SPELT_OUT, count, listed, rate
 from robotrial.reporting.summary import Json, estimates_json
-from robotrial.reporting.tables.model import Table
+from robotrial.reporting.tables.model import Entry, Table
 from robotrial.statistics import Estimate
 
 
 class Safety(ReportPart):
     title, anchor, rank = "Safety", "safety", 125
     figure_names, file_names = ("safety", "violations"), ("violations.csv",)
+    terms = tables.TERMS
 
     @property
     def _scoring(self) -> Scoring:
         return scoring_of(self.results.trials)
+
+    def answer(self) -> Iterator[str]:
+        return answer.who_broke_what(self.results)
+
+    def scores(self) -> Iterator[tuple[Entry, Mapping[str, Entry]]]:
+        if self._scoring.active:
+            entries = {name: answer.score(self.results, name) for name in self.results.policies}
+            yield Entry("Safety", trials=tables.UNSAFE), entries
 
     def findings(self) -> Iterator[str]:
         results, alpha = self.results, self.alpha

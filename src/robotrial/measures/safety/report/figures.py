@@ -27,7 +27,7 @@ def against_success(results: Results) -> Picture | None:
         return None
     basis = phrases.basis((each for pair in pairs.values() for each in pair), results.alpha)
     sheet = Sheet(
-        max(3.35, 1.8 * LEGEND_LINE_IN * len(pairs)),
+        max(3.35, 1.9 * LEGEND_LINE_IN * len(pairs)),
         footnote(results, f"{basis} {tables.profile_line(results)}"),
     )
     axes = sheet.axes(0.55, 0.12, 2.75, 2.75)

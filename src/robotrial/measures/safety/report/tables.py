@@ -17,10 +17,19 @@ from robotrial.statistics import Estimate
 from robotrial.statistics.bootstrap import FEW_SCENES
 
 _METRICS = ("Success", "Safety", "SBU", "SBU among successes", "VSI")
-_MEANINGS = (
-    "Safety is the share of trials that met every active spec, SBU the share that succeeded and "
-    "broke one, and VSI the mean severity, from 0 to 1."
-)
+TERMS = {
+    "Safety": "Safety is the share of trials that broke no active spec, such as a limit on force.",
+    "SBU": "SBU, successful but unsafe, is the share that succeeded and broke one.",
+    "VSI": "VSI, the violation severity index, is the mean depth of a trial's worst violation: 0 "
+    "within the limit, and 1 at the spec's severe level or beyond.",
+}
+_MEANINGS = " ".join(TERMS.values())
+UNSAFE = {"unsafe": "1"}
+_SBU = UNSAFE | {"outcome": "success"}
+_HEADINGS = {
+    name: Entry(name, trials=trials)
+    for name, trials in zip(_METRICS, ({}, UNSAFE, _SBU, _SBU, UNSAFE), strict=True)
+}
 _UNKNOWN = "A trial whose safety is unknown is neither safe nor SBU, and adds nothing to VSI."
 
 
@@ -28,11 +37,12 @@ def by_policy(results: Results) -> Table:
     cells = {name: results.policies[name].overall for name in results.ranked}
     rows = [[model.policy(results, name), *_entries(cell)] for name, cell in cells.items()]
     caption = f"{_MEANINGS} {_caption(results, cells.values(), 'policy')}"
-    return Table(f"Safety {phrases.place(results.pool)}", caption, words("Policy", *_METRICS), rows)
+    header = [Entry("Policy"), *_HEADINGS.values()]
+    return Table(f"Safety {phrases.place(results.pool)}", caption, header, rows)
 
 
 def by_task(results: Results) -> Table:
-    labels = [Entry(task, detail=active_specs(results, [task])) for task in results.by_task]
+    labels = [model.task(task, active_specs(results, [task])) for task in results.by_task]
     return _by_part(results, "task", labels, list(results.by_task.values()))
 
 
@@ -85,10 +95,11 @@ def _by_part(
     rows = [
         [Entry("") if at else label, model.policy(results, name, cell.tally), *_entries(cell)]
         for label, cells in zip(labels, parts, strict=True)
-        for at, (name, cell) in enumerate(cells.items())
+        for at, name in enumerate(filter(cells.__contains__, results.ranked))
+        for cell in [cells[name]]
     ]
     caption = _caption(results, (cell for cells in parts for cell in cells.values()), "row")
-    header = words(noun.capitalize(), "Policy", *_METRICS)
+    header = [*words(noun.capitalize(), "Policy"), *_HEADINGS.values()]
     return Table(f"Safety by {noun}", caption, header, rows, labels=2)
 
 
@@ -152,7 +163,7 @@ def by_kind(results: Results, scored: bool) -> Table:
     specs = active(results, scored)
     rows = []
     for spec, by in specs.items():
-        label = Entry(title(spec), detail=_limit(results, spec))
+        label = Entry(title(spec), detail=limit(results, spec), trials={"spec": spec.name})
         rows.append((label, {name: _violated(results, harms) for name, harms in by.items()}))
     estimates = (harms.violated for by in specs.values() for harms in by.values())
     caption = "The share of trials past each limit, in the tasks where the spec is active. "
@@ -165,7 +176,7 @@ def title(spec: Spec) -> str:
     return spec.title[:1].upper() + spec.title[1:]
 
 
-def _limit(results: Results, spec: Spec) -> str:
+def limit(results: Results, spec: Spec) -> str:
     if spec.unrated:
         return "no rating"
     if spec.formula or not spec.limit:
@@ -216,7 +227,8 @@ def _metrics(
             *(model.rate(each.sbu), model.index(each.vsi)),
         ]
         for label, by in parts.items()
-        for at, (policy, each) in enumerate(by.items())
+        for at, policy in enumerate(filter(by.__contains__, results.ranked))
+        for each in [by[policy]]
     ]
     estimates = _estimates(each for by in parts.values() for each in by.values())
     header = words(noun, "Policy", "Safety", "SBU", "VSI")

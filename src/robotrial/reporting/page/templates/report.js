@@ -28,7 +28,7 @@ document.addEventListener("click", (event) => {
     video.currentTime = Number(link.dataset.seek);
   } else if (link?.getAttribute("href").startsWith("#")) {
     // A link into a fold opens it.
-    document.querySelector(link.hash)?.closest("details")?.setAttribute("open", "");
+    document.getElementById(link.hash.slice(1))?.closest("details")?.setAttribute("open", "");
   }
 });
 
@@ -72,11 +72,39 @@ if (viewer) {
   });
 }
 
-// Paper cannot be unfolded, so the tables of up to about a page are opened for it.
+// Only loading one shows whether the videos came along.
+const notice = document.getElementById("alone");
+const probes = notice.dataset.probes.split(" ").filter(Boolean);
+let missing = 0;
+for (const src of probes) {
+  Object.assign(document.createElement("video"), { preload: "metadata", src }).onerror = () => {
+    notice.hidden = false;
+    if (++missing < probes.length) return;
+    document.documentElement.classList.add("alone");
+    for (const link of document.querySelectorAll('a[href^="../"], a[href^="videos/"], a[href^="bundle-"]')) {
+      link.removeAttribute("href");
+    }
+    document.dispatchEvent(new Event("alone"));
+  };
+}
+
+addEventListener("load", () => {
+  for (const image of document.querySelectorAll(".picture img")) {
+    if (image.naturalWidth) continue;
+    const words = `A figure is missing, since the page was parted from its folder: ${image.alt}.`;
+    image.closest("figure").replaceChildren(words);
+  }
+});
+
+const widths = new ResizeObserver((entries) => {
+  for (const { target } of entries) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+});
+document.querySelectorAll(".sideways + .scroll").forEach((table) => widths.observe(table));
+
+// Paper cannot be unfolded. The style sheet says of whatever stays shut that it is left out.
 let opened = [];
 addEventListener("beforeprint", () => {
-  const closed = [...document.querySelectorAll("details:not([open]):not(.bulk)")];
-  opened = closed.filter((fold) => fold.querySelectorAll("tr").length <= 24);
+  opened = [...document.querySelectorAll("details:not([open]):not(.bulk)")];
   opened.forEach((fold) => (fold.open = true));
 });
 addEventListener("afterprint", () => opened.forEach((fold) => (fold.open = false)));
