@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from robotrial.measures.rate.achieved import Rate
 from robotrial.running.loop.attempt import Runner
 from robotrial.running.operator import Placing
 from robotrial.running.policies.connections import make_ready
@@ -13,6 +12,7 @@ from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.running.setup import StudySetup
 from robotrial.store import files
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.rate import Rate
 from robotrial.store.attempts.recorder import Recorder
 from robotrial.store.records import End
 from robotrial.study.plan import PlannedScene, Trial, derive_seed

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cached_property
 
-from robotrial.measures.rate.achieved import Rate
 from robotrial.reporting.page.blocks import Blocks, Page
 from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose.phrases import listed
 from robotrial.reporting.summary import Json
 from robotrial.reporting.tables import model
+from robotrial.store.attempts.rate import Rate
 
 
 class RateReport(ReportPart):
