@@ -164,7 +164,8 @@ def test_a_policy_that_lacks_a_suite_has_no_mean_of_suites(run):
     found = analyse([run("1", make_plan(tasks=["easy/t", "fair/t", "hard/t"]), takes)])
     assert found.policies["a"].suite_means["success"].value == pytest.approx(2 / 3)
     assert found.policies["b"].suite_means == {}
-    assert grid(found).rows[-1][2].detail == "lacks a suite"
+    table = grid(found)
+    assert (table.header[1].text, table.rows[-1][1].detail) == ("b", "lacks a suite")
 
 
 def test_a_finding_says_when_it_rests_on_some_of_the_scenes(run):

@@ -76,7 +76,9 @@ def test_the_files_and_keys_that_scripts_depend_on(tmp_path, no_figures):
     for name in ("table.md", "table.tex"):
         assert "1 pending, 1 unscored" in (out / name).read_text()
         assert "Violations by kind" in (out / name).read_text()
-    assert re.search(r"violated, over all policies: arm[^,.]* in 2 trials\.", written.findings)
+    assert re.search(
+        r"Arm force \(limit 200 N\) was broken by \w+ \(\d trials?\)", written.findings
+    )
 
 
 def imported(folder):

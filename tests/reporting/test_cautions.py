@@ -72,6 +72,7 @@ def test_a_recording_is_called_a_simulation_and_names_its_simulator(tmp_path, no
 
 def test_no_policy_among_equals_has_the_highest_safety(tmp_path, no_figures):
     plan = make_plan(policies=tuple("abcdef"), scenes=2)
-    said = write_report([write_run(tmp_path, plan, lambda _: Take(peaks={}), PROBED)]).findings
+    report = write_report([write_run(tmp_path, plan, lambda _: Take(peaks={}), PROBED)])
+    said = report.path.read_text()
     assert "with the same Safety as all the others, was safe in 2 of 2" in said
     assert "highest Safety" not in said

@@ -103,7 +103,7 @@ def test_tables_fit_a_two_column_paper_and_can_be_cited(tmp_path, no_figures):
 def test_figures_take_names_as_text_and_embed_no_type_3_font(awkward):
     # With mathtext, the third name would have raised an error.
     figures = list((awkward / "figures").glob("*.pdf"))
-    assert len(figures) == 8
+    assert len(figures) == 9
     assert not any(b"/Type3" in figure.read_bytes() for figure in figures)
 
 

@@ -50,4 +50,4 @@ def test_it_has_its_figures_and_no_others(tmp_path):
     found = analyse(held(tmp_path))
     with house_style():
         drawn = [each for part in present_parts(found) for each in part.figures() if each]
-    assert {each.name for each in drawn} == {"command_hold", "rerun"}
+    assert {each.name for each in drawn} == {"command_hold", "rerun", "speed"}

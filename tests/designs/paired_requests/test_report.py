@@ -102,6 +102,7 @@ def test_it_has_its_figures_and_no_others(tmp_path):
     with house_style():
         drawn = [each for part in present_parts(found) for each in part.figures() if each]
     assert {each.name for each in drawn} == {
+        "speed",
         "instructions",
         "outcomes",
         "repeats",

@@ -1,6 +1,7 @@
 """`analysis.outcome`: what it accepts, and that the report and the stopping rule follow it."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -84,7 +85,8 @@ def test_the_report_follows_it(tmp_path, analysis, noun):
     said, summary = reported(run)
     assert said.startswith(f"The deciding outcome, declared beforehand, is {noun}")
     assert said.count(f"On {noun}, quick beats slow") == 1
-    assert "slow succeeded in 20 of 20" in said and "On success, slow and quick are not" in said
+    assert re.search(r"2 +slow .* 100\.0% \(20/20\)", said)
+    assert "On success, slow and quick are not" in said
     assert (summary["outcome"], summary["ranking"]) == (analysis["outcome"], ["quick", "slow"])
     assert summary["comparisons"] == summary["comparisons_by_outcome"][analysis["outcome"]]
     assert not summary["comparisons_by_outcome"]["success"][0]["separated"]

@@ -46,25 +46,34 @@ class SelectionReport(ReportPart):
         assert self._found
         return self._found
 
+    def answer(self) -> Iterator[str]:
+        """The scoreboard has the rest."""
+        yield self._verdict()
+        yield from self._confirmed() if self.best.leader else ()
+
     def findings(self) -> Iterator[str]:
         race, leader = self.best.race, self.best.leader
+        yield self._verdict()
         if leader is None:
-            yield "No scene is finished yet, so any policy may be the best."
             return
-        field = f"{count(len(race.places), 'policy', 'policies')} by {self.measure.noun}"
-        if rivals := race.candidates[1:]:
-            yield (
-                f"{leader} leads the {field}{'' if race.ended else ' so far'}, but "
-                f"{listed(rivals)} may still be the best: {count(race.finished, 'scene')} did not "
-                "tell them apart."
-            )
-        else:
-            yield f"{leader} is the best of the {field}: every other one fell behind."
         if dropped := [name for name in self.best.estimates if name in race.dropped]:
             when = (f"{name} after {count(race.ran[name], 'scene')}" for name in dropped)
             yield f"Dropped: {listed(when)}."
         yield f"{leader} {self._scored(self.best.estimates[leader])}. A leader is probably lucky."
         yield from self._confirmed()
+
+    def _verdict(self) -> str:
+        race, leader = self.best.race, self.best.leader
+        if leader is None:
+            return "No scene is finished yet, so any policy may be the best."
+        field = f"{count(len(race.places), 'policy', 'policies')} by {self.measure.noun}"
+        if rivals := race.candidates[1:]:
+            return (
+                f"{leader} is first of the {field}{'' if race.ended else ' so far'}, but "
+                f"{listed(rivals)} may still be the best: {count(race.finished, 'scene')} did not "
+                "tell them apart."
+            )
+        return f"{leader} is the best of the {field}: every other one fell behind."
 
     def _confirmed(self) -> Iterator[str]:
         race, found = self.best.race, self.best.confirmation

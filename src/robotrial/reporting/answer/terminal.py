@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.results import Results
 from robotrial.reporting.answer.scoreboard import scoreboard
 from robotrial.reporting.answer.sentences import answer, beside_it, few
 from robotrial.reporting.part import present_parts
 from robotrial.reporting.prose import phrases
+from robotrial.reporting.prose.findings import secondary
 from robotrial.reporting.tables.model import Entry, Table
 
 
@@ -17,7 +19,8 @@ def said(results: Results) -> str:
     paragraphs = [
         [sentence for sentences in top.values() for sentence in sentences],
         list(_lines(board.table, results.alpha)) if board else [],
-        [sentence for part in others for sentence in few(part.findings())],
+        list(secondary(results, PRIMARY))
+        + [sentence for part in others for sentence in few(part.findings())],
         [f"Note: {sentence}" for sentence in beside_it(results)],
     ]
     # A name from an imported table must not be able to steer the terminal.
@@ -31,7 +34,8 @@ def said(results: Results) -> str:
 def _lines(table: Table, alpha: float) -> Iterator[str]:
     """Of the rank, the policy and its figures. What qualifies the first figure follows them."""
     kept = [at for at, head in enumerate(table.header) if at < 3 or head.text != "Lowest task"]
-    header = [table.header[at].text for at in kept]
+    heads = (table.header[at] for at in kept)
+    header = [f"{each.text} ({each.detail})" if each.detail else each.text for each in heads]
     header[2] += f" [{phrases.level(alpha)} interval]"
     rows = [[*header, ""]]
     for rank, policy, first, *others in ([row[at] for at in kept] for row in table.rows):

@@ -12,14 +12,14 @@ from robotrial.study.plan import digest
 class Links:
     """Relative to the report, so that a run can move with its report inside.
 
-    With `whole`, each file that is asked for is given a place inside the report instead.
+    With `whole`, each video that is asked for is given a place inside the report instead.
     """
 
     def __init__(self, out: Path, whole: bool = False) -> None:
         self._route = cache(lambda folder: os.path.relpath(folder.resolve(), out.resolve()))
         self._whole = whole
         self.carried: dict[str, Path] = {}
-        """The files to copy into the report, by their names there."""
+        """The videos to copy into the report, by their names there."""
         self.outside = False
         """Whether any address leads out of the report."""
         self.probes: dict[Path, str] = {}
@@ -28,17 +28,18 @@ class Links:
     def video(self, attempt: Attempt | None) -> str:
         if attempt is None or (video := attempt.video) is None:
             return ""
-        address = self.file(attempt, video.name)
+        if not (address := self.file(attempt, video.name)):
+            run = digest(os.fsencode(self._route(attempt.folder.parent)).hex())[:6]
+            place = f"videos/{run}-{attempt.folder.name}{video.suffix}"
+            self.carried[place], address = video, quote(place)
         self.probes.setdefault(attempt.folder.parent, address)
         return address
 
     def file(self, attempt: Attempt, name: str) -> str:
+        """Empty if it is outside a whole report. A run's records are private, and stay behind."""
         route = self._route(attempt.folder.parent)
-        is_outside = route.split("/")[0] == os.pardir
-        if is_outside and self._whole:
-            place = f"videos/{digest(os.fsencode(route).hex())[:6]}-{attempt.folder.name}-{name}"
-            if (attempt.folder / name).is_file():
-                self.carried[place] = attempt.folder / name
-            return quote(place)
-        self.outside |= is_outside
+        if route.split("/")[0] == os.pardir:
+            if self._whole:
+                return ""
+            self.outside = True
         return quote(os.fsencode(f"{route}/{attempt.folder.name}/{name}"))
