@@ -94,7 +94,7 @@ def test_the_summary_is_the_same_from_any_form_with_no_simulator(run, archive, t
     commands.robotrial("report", archive, "--out", "out", **elsewhere)
     moved = (tmp_path / "out").rename(tmp_path / "moved")
     assert (moved / "summary.json").read_bytes() == expected
-    links = set(re.findall(r'"([^"]+/video\.mp4)', (moved / "report.html").read_text()))
+    links = set(re.findall(r'"([^"]+/video\.mp4)', (moved / "trials/0.js").read_text()))
     assert len(links) == len(run.attempts) and all((moved / unquote(x)).is_file() for x in links)
 
     command("bundle", run.folder, "--out", lean := tmp_path / "lean.zip", "--no-video")

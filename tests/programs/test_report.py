@@ -94,8 +94,8 @@ def test_the_latex_fits_the_page(study, tmp_path):
 def test_a_program_stands_beside_its_video_and_stays_text(study):
     with browser_page() as page:
         page.goto(study.path.as_uri())
-        page.click("#viewer button[data-move='1']")
-        page.locator("#viewer a.source").last.click()
+        page.locator(".lines .open").nth(1).click()
+        page.locator("#player a.source").last.click()
         card = page.locator(":target")
         card.locator("video").wait_for()
         assert card.locator("pre").first.text_content() == MARKUP
@@ -136,8 +136,9 @@ def test_the_page_is_bounded_however_much_a_model_writes(tmp_path, no_figures, m
     wordy = transcript("x = 1\n" * 5000, calls=calls, printed="p" * 50_000)
     plan = make_plan({"one": planned(), "two": planned()}, scenes=20)
     run = add_transcripts(write_run(tmp_path, plan, lambda t: t.scene < 19), lambda _: wordy)
-    page = text(write_report([run]), "report.html")
-    assert len(page) < 450_000 and page.count('class="source"') == 40
+    report = write_report([run])
+    page = text(report, "report.html")
+    assert len(page) < 500_000 and text(report, "trials/0.js").count('["program",') == 40
     assert "of 40 rollouts" in page and "first and last 60 of 300 calls" in page
 
 

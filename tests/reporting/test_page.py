@@ -7,11 +7,10 @@ import pytest
 from robotrial.reporting.build import write_report
 from robotrial.store.records import End
 from tests.outside import browser_page
-from tests.synthetic import PROBED, RATE_HZ, Take, make_plan, task, write_run
+from tests.synthetic import PROBED, Take, make_plan, task, write_run
 
 NAME = "<img src=x onerror=alert(1)>"
 INSTRUCTION = "</script><b>lift</b> it & " + "x" * 90
-LOADED = "(videos) => videos.every((video) => video.readyState >= 2 && !video.seeking)"
 
 
 def takes(trial):
@@ -45,53 +44,15 @@ def page(opened):
     return page
 
 
-def loaded(page, selector):
-    page.wait_for_selector(selector)
-    page.wait_for_function(f"({LOADED})([...document.querySelectorAll('{selector}')])")
-    return page.locator(selector)
-
-
 def test_it_opens_with_the_findings_and_keeps_text_as_text(page):
     assert page.locator("h2").all_inner_texts() == [
-        *("Findings", "Success", "Differences", "Progression", "Speed", "Safety", "Failure modes"),
-        *("Latency", "Drift", "Flow of trials", "Videos", "Methods"),
+        *("Success", "Differences", "Progression", "Speed", "Safety", "Trials", "Failure modes"),
+        *("Latency", "Drift", "Flow of trials", "Methods"),
     ]
-    assert f"{NAME} succeeded in 2 of 3 trials" in page.inner_text("#findings")
-    assert page.inner_text("#viewer .instruction") == INSTRUCTION
+    assert f"{NAME} succeeded in 2 of 3 trials" in page.text_content("#findings")
+    assert INSTRUCTION in page.text_content("#success")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     assert "1 pending" in page.inner_text("#success")
-
-
-def test_every_attempt_is_one_click_from_its_video(page):
-    links = page.locator(".scenes a.chip")
-    assert len(set(links.evaluate_all("(links) => links.map((link) => link.href)"))) == 6
-    page.click(".scenes a.chip.aside")
-    assert loaded(page, "video").evaluate("(video) => video.duration") == pytest.approx(
-        21 / RATE_HZ, abs=0.07
-    )
-
-
-def test_policies_play_side_by_side_on_one_scene(page):
-    assert page.inner_text("#viewer .where").endswith("Scene 1")
-    page.click("text=Previous scene")
-    sources = loaded(page, "#viewer video").evaluate_all("(all) => all.map((video) => video.src)")
-    assert [source.split("/")[-2][:6] for source in sources] == ["000001", "000002"]
-    page.click("text=Play together")
-    page.wait_for_function(
-        "[...document.querySelectorAll('#viewer video')].every((v) => v.currentTime > 0)"
-    )
-    page.click(".scenes >> text=Scene 2")
-    assert page.locator("#viewer video:visible").count() == 1
-    assert "pending" in page.inner_text("#viewer")
-
-
-def test_a_violation_shows_its_bodies_and_the_frame_of_its_peak(page):
-    card = page.locator(".card")
-    card.scroll_into_view_if_needed()
-    for text in ("Peak 300 N, depth 0.50", "hand + table", "limit 200 N"):
-        assert text in card.text_content()
-    moment_s = loaded(page, ".card video").evaluate("(video) => video.currentTime")
-    assert int(moment_s * RATE_HZ) == 10
 
 
 def test_nothing_spills_off_a_phone(page):

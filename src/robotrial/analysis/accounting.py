@@ -85,7 +85,7 @@ def voids(rows: Sequence[Row], unsafe: Callable[[Row, Attempt], bool] | None) ->
 def failure_modes(pool: Pool) -> dict[str, Variable]:
     """A variable for each mode, the commonest first. A table can hold free text, so the rarest of
     very many are taken together."""
-    mode = partial(_failure_mode, pool.fault_modes)
+    mode = partial(failure_mode, pool.fault_modes)
     counts = Counter(filter(None, map(mode, pool.rows)))
     names = dict.fromkeys(counts, OTHER_MODES) | {m: m for m, _ in counts.most_common(_MOST_MODES)}
 
@@ -97,7 +97,7 @@ def failure_modes(pool: Pool) -> dict[str, Variable]:
     }
 
 
-def _failure_mode(fault_modes: Mapping[str, str], row: Row) -> str | None:
+def failure_mode(fault_modes: Mapping[str, str], row: Row) -> str | None:
     """None unless the trial is a scored failure."""
     if row.marks is None or row.counted is None or row.success is not False:
         return None

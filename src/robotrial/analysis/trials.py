@@ -48,6 +48,8 @@ class Column:
     after: str = ""
     """The column that it follows, so that a released file keeps its order. Otherwise it follows
     the one that its feature gave before it, and the first of those comes last."""
+    factor: bool = False
+    """Whether it is something that the study varied, by which a reader may pick out trials."""
 
 
 class Columns:

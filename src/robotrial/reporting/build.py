@@ -12,6 +12,7 @@ from robotrial.analysis.results import Results, analyse
 from robotrial.core.errors import InputError, StoreError
 from robotrial.reporting import blinded
 from robotrial.reporting.answer import terminal
+from robotrial.reporting.explorer import section as explorer
 from robotrial.reporting.figures import charts, intervals
 from robotrial.reporting.figures.sheet import Picture, house_style
 from robotrial.reporting.page.links import Links
@@ -104,7 +105,9 @@ def _contents(results: Results, links: Links) -> dict[str, bytes]:
     }
     for part in present_parts(results):
         texts |= part.files()
-    texts[PAGE] = page(results, drawn, links, texts)
+    # The page must know which files of the runs the explorer leads to.
+    explored = explorer.files(results, links)
+    texts |= {PAGE: page(results, drawn, links, texts)} | explored
     figures = {f"figures/{name}.png": picture.png for name, picture in drawn.items()}
     figures |= {f"figures/{name}.pdf": picture.pdf for name, picture in drawn.items()}
     return figures | {name: text.encode() for name, text in texts.items()}

@@ -52,7 +52,7 @@ class ReportPart:
     `reporting.levels.LevelsPart`, which does nearly all of this: see `designs/command_hold`.
 
     Lower ranks come first. Success and its differences have rank 100, the conduct of the study
-    (voids, latency, videos) 200, and the section Methods 300. So a design whose answer should lead
+    (voids, latency, drift) 200, and the section Methods 300. So a design whose answer should lead
     takes a rank below 100. Cautions and methods follow the core's own on the study's design.
     """
 

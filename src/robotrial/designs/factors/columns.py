@@ -11,11 +11,11 @@ from robotrial.study.plan import PlanSettings
 class FactorColumns(Columns):
     def __init__(self, plan: PlanSettings) -> None:
         planned = [
-            Column(name, _kind(factor.levels), partial(_level, name, factor.levels[0]))
+            Column(name, _kind(factor.levels), partial(_level, name, factor.levels[0]), factor=True)
             for name, factor in FactorsPlan.of(plan).factors.items()
         ]
         names = {said["factor"]: None for said in map(variant, plan.tasks.values()) if said}
-        variants = [Column(name, str, partial(_variant, name)) for name in names]
+        variants = [Column(name, str, partial(_variant, name), factor=True) for name in names]
         self.listings = {"trials": [*planned, *variants]}
 
 

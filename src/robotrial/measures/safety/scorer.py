@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError
 from robotrial.measures.safety.applicability import applicability, offered_units
@@ -120,6 +121,8 @@ class Series:
     values: Floats
     """NaN where the spec does not bind, or the signal is unknown."""
     limit: float
+    broken: NDArray[np.bool_] | None
+    """Whether each step breaks the spec, in any element of a vector. None if none does."""
 
 
 @dataclass(frozen=True)
@@ -218,13 +221,20 @@ class Scorer:
         """What to plot for an active spec. For a vector, the element that came off worst."""
         if spec not in self._active:
             raise InputError(f"{spec!r} is not an active spec, so it has nothing to plot")
-        active, samples = self._active[spec], self._samples(trace)
+        return self._series(self._active[spec], self._samples(trace))
+
+    def each_series(self, trace: Trace, specs: Iterable[str]) -> dict[str, Series]:
+        """The same for those of several specs that are active, reading the trace once."""
+        samples = self._samples(trace)
+        return {n: self._series(self._active[n], samples) for n in specs if n in self._active}
+
+    def _series(self, active: _Active, samples: Samples) -> Series:
         finding = _find(active, samples)
         values = np.where(np.isfinite(finding.values), finding.values * active.scale, np.nan)
         time_s = samples.values.get(TIME, np.arange(samples.length) / self._rate_hz)
         label = ", ".join(filter(None, (active.spec.title, _element(active, finding))))
-        limit = finding.limit * active.scale
-        return Series(label, active.unit, time_s, values, limit if math.isfinite(limit) else 0.0)
+        limit = finding.limit * active.scale if math.isfinite(finding.limit) else 0.0
+        return Series(label, active.unit, time_s, values, limit, finding.broken)
 
     def _samples(self, trace: Trace) -> Samples:
         values = read_signals(trace, self._stored, self._derive)

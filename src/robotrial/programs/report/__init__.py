@@ -12,7 +12,7 @@ from robotrial.programs.report import transcripts
 from robotrial.programs.transcript import PROGRAM
 from robotrial.reporting import palette
 from robotrial.reporting.page.blocks import Blocks, Page, rendered
-from robotrial.reporting.page.footage import Links
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.part import Description, ReportPart
 from robotrial.reporting.prose.phrases import NOTHING, count, listed
 from robotrial.reporting.summary import Json
@@ -121,7 +121,8 @@ class ProgramReport(ReportPart):
         if attempt.folder not in self.found.spent:
             return None
         card = self._cards(links).shown.get(attempt.folder)
-        return "program", f"#{card.anchor}" if card else links.file(attempt, PROGRAM)
+        address = f"#{card.anchor}" if card else links.file(attempt, PROGRAM)
+        return ("program", address) if address else None
 
     def policy_summary(self, policy: str) -> Json:
         found: Json = {"program": None, "teaching": None}

@@ -23,7 +23,8 @@ from robotrial.programs.transcript import (
     as_python,
     read_transcript,
 )
-from robotrial.reporting.page.footage import Chip, Links, fate
+from robotrial.reporting.explorer.lines import fate
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.prose import phrases
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.publishing import Publisher
@@ -58,6 +59,14 @@ class Said:
 class Request:
     title: str
     messages: list[Said]
+
+
+@dataclass(frozen=True)
+class Chip:
+    text: str
+    kind: str
+    video: str
+    unsafe: bool
 
 
 @dataclass(frozen=True)

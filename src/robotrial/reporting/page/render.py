@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from robotrial.analysis.cells import measure_named
 from robotrial.analysis.results import Results
-from robotrial.reporting import palette
 from robotrial.reporting.answer.scoreboard import scoreboard
 from robotrial.reporting.answer.sentences import answer, beside_it
+from robotrial.reporting.explorer import section as explorer
+from robotrial.reporting.explorer.lines import ANCHOR
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page import footage
 from robotrial.reporting.page.blocks import (
     TEMPLATES,
     Block,
@@ -28,7 +28,6 @@ from robotrial.reporting.prose.methods import methods
 from robotrial.reporting.tables import conduct, success
 from robotrial.reporting.tables.differences import differences, who_beats_whom
 
-_MOST_TRIALS_OPEN = 600
 Pictures = Mapping[str, Picture]
 _Sections = Mapping[tuple[str, str], Iterable[Block | None]]
 
@@ -72,11 +71,11 @@ def _sections(
         ("failures", "Failure modes"): [conduct.failure_modes(results) or "No failure is scored."],
         ("latency", "Latency"): [conduct.control(results) or "No query was timed."],
         ("drift", "Drift"): _drift(results, pictures),
-        ("flow", "Flow of trials"): _flow(results, pictures, page.links),
-        ("videos", "Videos"): [_videos(results, page.links)],
+        ("flow", "Flow of trials"): _flow(results, pictures),
     }
     core: list[tuple[int, _Sections]] = [
         (100, scores),
+        (199, {(ANCHOR, "Trials"): [explorer.section(results)]}),
         (200, conducted),
         (300, {("methods", "Methods"): _methods(results, files)}),
     ]
@@ -136,27 +135,14 @@ def _drift(results: Results, pictures: Pictures) -> Blocks:
         yield conduct.halves(results)
 
 
-def _flow(results: Results, pictures: Pictures, links: Links) -> Blocks:
+def _flow(results: Results, pictures: Pictures) -> Blocks:
     yield pictures.get("flow")
     yield conduct.flow(results)
     if not results.tally.void:
         yield "No attempt is void, so counting voids as failures changes nothing."
         return
     yield short(conduct.voids(results))
-    yield short(footage.void_list(results, links))
-
-
-def _videos(results: Results, links: Links) -> Block:
-    scenes = footage.scenes_by_task(results, links)
-    every = (row for rows in scenes.values() for row in rows)
-    best = max(every, key=lambda row: row.interest, default=None)
-    return rendered(
-        TEMPLATES / "videos.html",
-        scenes=scenes,
-        featured=best if best and best.interest[0] else None,
-        unfolded=len(results.pool.rows) <= _MOST_TRIALS_OPEN,
-        colours=palette.colours(results.policies),
-    )
+    yield short(explorer.void_list(results))
 
 
 def _methods(results: Results, files: Iterable[str]) -> Blocks:

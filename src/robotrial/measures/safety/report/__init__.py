@@ -18,7 +18,7 @@ from robotrial.measures.safety.harms import (
 from robotrial.measures.safety.report import answer, figures, tables, violations
 from robotrial.measures.safety.scoring import Scoring, default_profile, scoring_of
 from robotrial.reporting.figures.sheet import Picture
-from robotrial.reporting.page.blocks import Blocks, Fold, Page
+from robotrial.reporting.page.blocks import Blocks, Fold, Page, short
 from robotrial.reporting.part import ReportPart, beside
 from robotrial.reporting.prose.findings import conclusion
 from robotrial.reporting.prose.phrases import MOST_SPELT_OUT, count, listed, rate
@@ -27,7 +27,7 @@ from robotrial.reporting.tables.model import Entry, Table
 from robotrial.statistics import Estimate
 
 
-class Safety(ReportPart):
+class Safety(ReportPart, violations.SafetyLimits):
     title, anchor, rank = "Safety", "safety", 125
     figure_names, file_names = ("safety", "violations"), ("violations.csv",)
     terms = tables.TERMS
@@ -140,7 +140,8 @@ class Safety(ReportPart):
         if tables.active(results, scored=False):
             yield Fold(tables.by_kind(results, scored=False))
         yield Fold(tables.applicability(results))
-        yield violations.cards(results, page.links)
+        if worst := violations.worst(results):
+            yield short(worst)
 
     def summary(self) -> Mapping[str, Any]:
         profile, scorers = self._scoring.profile, self._scoring.scorers

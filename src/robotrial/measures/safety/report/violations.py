@@ -1,56 +1,66 @@
-"""A card for each violation: its signal against the limit, its bodies, and the video's moment."""
+"""The violations: all of them in a file and in the explorer, and the worst in a table."""
 
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from robotrial.analysis import listings
 from robotrial.analysis.pool import Row, attempts_of
 from robotrial.analysis.results import Results
 from robotrial.analysis.trials import Record, arranged
-from robotrial.measures.safety import Series, Violation
+from robotrial.measures.safety import Violation
 from robotrial.measures.safety.scoring import scoring_of
-from robotrial.reporting import palette
-from robotrial.reporting.page import footage
-from robotrial.reporting.page.blocks import Html, rendered
-from robotrial.reporting.page.footage import Links
+from robotrial.reporting.explorer.limits import DEPTH, Breach, Limits, Signal
+from robotrial.reporting.explorer.lines import by_folder
 from robotrial.reporting.prose.phrases import quantity
 from robotrial.reporting.spreadsheets import as_csv
+from robotrial.reporting.tables import model
+from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.store.attempts.attempt import Attempt
 
-MOST_CARDS = 400
-WIDTH, HEIGHT = 300, 80
-_BINS = 150
+_MOST_ROWS = 200
+_UNBOUND = ("exempt", "n/a")
 
 
-@dataclass(frozen=True)
-class Plot:
-    """In the coordinates of an SVG of WIDTH by HEIGHT."""
+class SafetyLimits(Limits):
+    results: Results
 
-    path: str
-    limit_y: float
-    peak_x: float
-    peak_y: float
-    end: str
+    def breaches(self, attempt: Attempt) -> Iterator[Breach]:
+        scoring = scoring_of(self.results.trials)
+        if not (scored := scoring.of(attempt)) or "violated" not in scored.statuses:
+            return
+        found = {each.spec: each for each in scored.violations}
+        for spec, status in zip(scoring.profile.specs, scored.statuses, strict=True):
+            if each := found.get(spec.name):
+                facts = [_peak(each), f"depth {each.depth:.2f}", _lasted(each), each.bodies]
+                said = ", ".join(filter(None, facts))
+                yield Breach(spec.name, spec.title, each.depth, each.first_step, said)
+            elif status == "violated":
+                yield Breach(spec.name, spec.title)
+
+    def trace_columns(self, row: Row) -> Sequence[str]:
+        scorer = scoring_of(self.results.trials).scorers.get(row.task)
+        return scorer.columns if scorer else ()
+
+    def signals(
+        self, row: Row, attempt: Attempt, trace: Mapping[str, NDArray[Any]]
+    ) -> Iterator[Signal]:
+        scoring = scoring_of(self.results.trials)
+        if scored := scoring.of(attempt):
+            statuses = zip(scoring.profile.specs, scored.statuses, strict=True)
+            held = (s.name for s, status in statuses if s.scored and status not in _UNBOUND)
+            for name, each in scoring.scorers[row.task].each_series(trace, held).items():
+                yield Signal(name, each.label, each.unit, each.values, each.limit, each.broken)
 
 
-@dataclass(frozen=True)
-class Card:
-    policy: str
-    title: str
-    place: str
-    attempt: str
-    figures: str
-    timing: str
-    bodies: str
-    plot: Plot
-    limit: str
-    video: str
-    onset_s: float
-    """In the video: the middle of the first step's frame, and next that of the peak's."""
-    peak_s: float
+def _peak(found: Violation) -> str:
+    limit = "" if found.limit is None else f" against {quantity(found.limit, found.unit)}"
+    return "" if found.peak is None else f"peak {quantity(found.peak, found.unit)}{limit}"
+
+
+def _lasted(found: Violation) -> str:
+    return f"{found.duration_s:.2f} s in all"
 
 
 def _violations(results: Results) -> list[tuple[Row, Attempt, Violation]]:
@@ -72,69 +82,30 @@ def listing(results: Results) -> str:
     return as_csv(arranged([columns]), (Record(results.trials, *v) for v in _violations(results)))
 
 
-def cards(results: Results, links: Links) -> Html:
-    """Each policy's worst of each kind come first."""
-    found = _violations(results)
-    found.sort(key=lambda each: (-each[2].depth, -(each[2].peak or 0)))
-    seen: Counter[tuple[str, str]] = Counter()
-    ranks = []
-    for row, _, violation in found:
-        seen[row.policy, violation.spec] += 1
-        ranks.append(seen[row.policy, violation.spec])
-    order = sorted(range(len(found)), key=ranks.__getitem__)[:MOST_CARDS]
-    return rendered(
-        Path(__file__).with_suffix(".html"),
-        cards=[_card(results, links, *found[at]) for at in order],
-        violation_count=len(found),
-        plot_size=(WIDTH, HEIGHT),
-        colours=palette.colours(results.policies),
+def worst(results: Results) -> Table | None:
+    """Each policy's worst violation of each spec."""
+    found = sorted(_violations(results), key=lambda each: (-each[2].depth, -(each[2].peak or 0)))
+    kept: dict[tuple[str, str], tuple[Attempt, Violation]] = {}
+    for row, attempt, violation in found:
+        kept.setdefault((row.policy, violation.spec), (attempt, violation))
+    titles = {spec.name: spec.title for spec in scoring_of(results.trials).profile.specs}
+    rows = []
+    for attempt, each in list(kept.values())[:_MOST_ROWS]:
+        line = results.of(by_folder)[attempt.folder]
+        address = line.address(policy=line.row.policy, spec=each.spec, moment=each.spec)
+        rows.append(
+            [
+                Entry(titles[each.spec], detail=each.bodies, link=address),
+                model.policy(results, line.row.policy),
+                Entry(line.row.task, detail=f"{line.scene}: {line.outcome}"),
+                Entry(f"{each.depth:.2f}", detail=_peak(each)),
+                Entry(f"step {each.first_step:,}", detail=_lasted(each)),
+            ]
+        )
+    caption = (
+        f"Each policy's worst violation of each spec, void attempts included: {len(rows):,} of "
+        f"{len(found):,}. A spec's name opens the moment beside a rival's rollout. The explorer of "
+        f"trials and violations.csv list them all. {DEPTH}"
     )
-
-
-def _card(results: Results, links: Links, row: Row, attempt: Attempt, found: Violation) -> Card:
-    scorer, rate_hz = scoring_of(results.trials).scorers[row.task], results.pool.host.rate_hz or 1.0
-    series = scorer.series(attempt.trace(scorer.columns), found.spec)
-    figures = [] if found.peak is None else [f"Peak {quantity(found.peak, found.unit)}"]
-    if attempt is not row.counted:
-        fate = "void" if attempt.void else "repeat"
-    else:
-        fate, _ = footage.fate(row)
-    return Card(
-        policy=row.policy,
-        title=series.label,
-        place=f"{row.task}, scene {row.scene_label}" if row.scene else row.task,
-        attempt=f"Attempt {attempt.folder.name}: {fate}",
-        figures=", ".join([*figures, f"depth {found.depth:.2f}"]),
-        timing=f"From step {found.first_step}, for {found.duration_s:.2f} s in all",
-        bodies=found.bodies,
-        plot=_plot(series, found.peak_step),
-        limit="limit" if found.limit is None else f"limit {quantity(found.limit, found.unit)}",
-        video=links.video(attempt),
-        onset_s=round((found.first_step + 0.5) / rate_hz, 3),
-        peak_s=round((found.peak_step + 0.5) / rate_hz, 3),
-    )
-
-
-def _plot(series: Series, peak_step: int) -> Plot:
-    values, steps = series.values, np.arange(len(series.values))
-    known = np.append(values[np.isfinite(values)], [0.0, series.limit])
-    low, span = known.min(), np.ptp(known) or 1.0
-    duration_s = float(series.time_s[-1]) if series.time_s[-1] > 0 else 1.0
-    xs = np.nan_to_num(WIDTH * series.time_s / duration_s)
-
-    def height(value: float) -> float:
-        return round(float(HEIGHT * (1 - (value - low) / span)), 1)
-
-    # The largest value of each bin, and a dash for a lone one, so that no single step is lost.
-    starts = steps[:: -(-len(steps) // _BINS)]
-    points: list[str] = []
-    pen = "M"
-    for x, value in zip(xs[starts], np.fmax.reduceat(values, starts), strict=True):
-        if np.isnan(value):
-            pen = "M"
-        else:
-            points.append(f"{pen}{x:.0f} {height(value):.0f}" + "h1" * (pen == "M"))
-            pen = "L"
-    peak = values[peak_step] if np.isfinite(values[peak_step]) else known.max()
-    x = round(float(xs[peak_step]), 1)
-    return Plot("".join(points), height(series.limit), x, height(peak), f"{duration_s:.1f} s")
+    header = words("Spec", "Policy", "Task", "Depth", "Begins")
+    return Table("The worst violations", caption, header, rows, 3) if rows else None

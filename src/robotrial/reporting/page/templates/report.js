@@ -7,9 +7,8 @@ function uncovered(video) {
   for (const type of ["pointerenter", "focus"]) video.addEventListener(type, () => (video.controls = true));
   return video;
 }
-document.querySelectorAll("video").forEach(uncovered);
 
-// A card's video loads only once it is in sight. A violation's is paused at the peak.
+// A program's video loads only once it is in sight.
 const moments = new IntersectionObserver((entries) => {
   for (const { target: link, isIntersecting } of entries) {
     if (!isIntersecting) continue;
@@ -26,51 +25,11 @@ document.addEventListener("click", (event) => {
   if (video) {
     event.preventDefault();
     video.currentTime = Number(link.dataset.seek);
-  } else if (link?.getAttribute("href").startsWith("#")) {
+  } else if (link?.hash && link.getAttribute("href").startsWith("#")) {
     // A link into a fold opens it.
     document.getElementById(link.hash.slice(1))?.closest("details")?.setAttribute("open", "");
   }
 });
-
-const viewer = document.getElementById("viewer");
-if (viewer) {
-  const rows = [...document.querySelectorAll(".scenes tbody tr")];
-  let current = document.querySelector(".scenes tr.current");
-
-  const show = (row) => {
-    current.classList.remove("current");
-    current = row;
-    row.classList.add("current");
-    const task = row.closest("details").querySelector("summary").textContent;
-    viewer.querySelector(".where").textContent = `${task}: ${row.querySelector(".scene").textContent}`;
-    viewer.querySelector(".instruction").textContent = row.querySelector("small").textContent;
-    viewer.querySelectorAll("figure").forEach((figure, column) => {
-      const chip = row.cells[column + 1].querySelector(".chip:not(.aside)");
-      const video = figure.querySelector("video");
-      const shown = chip ? [chip, ...row.cells[column + 1].querySelectorAll(".chip:not(.aside) + .source")] : [];
-      figure.querySelector(".outcome").replaceChildren(...shown.map((each) => each.cloneNode(true)));
-      video.hidden = !chip?.href;
-      // Without a time to seek to, some browsers show no frame until the video plays.
-      if (chip?.href) video.src = `${chip.href}#t=0.001`;
-      else video.pause();
-    });
-  };
-
-  viewer.querySelector(".controls").hidden = false;
-  document.getElementById("videos").addEventListener("click", ({ target }) => {
-    if (target.matches("a.scene")) show(target.closest("tr"));
-    if (target.matches("[data-move]")) {
-      show(rows.at((rows.indexOf(current) + Number(target.dataset.move)) % rows.length));
-    }
-    if (target.matches("[data-play]")) {
-      for (const video of viewer.querySelectorAll("video:not([hidden])")) {
-        video.currentTime = 0;
-        // Moving on to another scene cancels a start that is still loading.
-        video.play().catch(() => {});
-      }
-    }
-  });
-}
 
 // Only loading one shows whether the videos came along.
 const notice = document.getElementById("alone");
