@@ -91,7 +91,7 @@ def worst(random, rates, scenes, kind):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200, help="in each cell")
+    parser.add_argument("--studies", type=int, default=500, help="in each cell")
     studies, random, passed = parser.parse_args().studies, np.random.default_rng(0), True
 
     def shares(study, cell, number):

@@ -45,6 +45,11 @@ class Lit(Dial):
         return replace(super().observe(cameras), images=images)
 
 
+class Bare(Lit):
+    def native_tasks(self):
+        return []
+
+
 class Looker(Turner):
     """Turns while its camera's image is bright, and the faster the brighter."""
 

@@ -65,6 +65,25 @@ def test_a_policy_that_ignores_its_camera_is_found_out(tmp_path):
     assert "a acted exactly as in its plain trials" in reported(run)[1]
 
 
+def test_a_policy_that_never_succeeds_is_not_called_robust(tmp_path):
+    run = invoke(study({"weight_kg": [0, 1]}), tmp_path / "run", a=Turner(0))
+    assert "a succeeded in no plain trial, and so had no success to lose" in reported(run)[1]
+
+
+def test_crossed_levels_are_compared_under_each_wording(tmp_path):
+    wordings = [{"text": "lift it", "label": "plain"}, {"text": "raise it", "label": "other"}]
+    source = study({"image_blur_px": [0, 1], "lamp": ["on", "off"]}, physical=True) | {
+        "host": {"type": "tests.designs.factors.lit:Bare", "physical": True},
+        "tasks": [{"name": "cup", "wordings": wordings, "max_steps": 2}],
+        "cross": ["image_blur_px", "lamp", "wordings"],
+    }
+    found = reported(invoke(source, tmp_path / "run", a=Looker()))[0]
+    for part in (found["factors"]["lamp"], found["factor_combinations"]):
+        assert [each["rollouts"] for each in part["comparisons"]] == [[4, 4]]
+    assert list(found["factor_combinations"]["levels"]) == ["image_blur_px=1 + lamp=off"]
+    assert found["wordings"]["cup"]["by_wording"]["other"]["a"]["trials"] == 2
+
+
 def test_no_cost_or_interaction_rests_on_second_chances(run):
     """Were each plain success of `looker` a second try, it might have had nothing to lose."""
     from robotrial.analysis.pooling.runs import pool_runs

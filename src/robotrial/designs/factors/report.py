@@ -122,8 +122,10 @@ class FactorsReport(ReportPart):
                 f"The success of {policy} falls most with {level}, by {_points(fall)} points, but "
                 f"that is not separated from plain ({evidence})."
             )
+        elif (plain := effects.plain(policy, *effects.changes)) and not plain.success.value:
+            yield f"{policy} succeeded in no plain trial, and so had no success to lose."
         else:
-            yield f"No level lowered the success of {policy}; a cost is not ruled out ({ends})."
+            yield f"No single factor was seen to cost {policy} any success ({ends})."
         for name, claims in effects.claims.items():
             moved = [c for (_, whose), c in claims.items() if whose == policy and c.separated]
             for word, worse in (("lower", True), ("higher", False)):
@@ -141,10 +143,8 @@ class FactorsReport(ReportPart):
 
     def _loses_more(self, noun: str, claims: tuple[Claim, ...], always: bool) -> Iterator[str]:
         made = [claim for claim in claims if claim.comparison.difference is not None]
-        apart = sorted(
-            (claim for claim in made if claim.separated),
-            key=lambda claim: -abs(claim.comparison.difference or 0),
-        )
+        made.sort(key=lambda claim: -abs(claim.comparison.difference or 0))
+        apart = [claim for claim in made if claim.separated]
         for claim in apart[: phrases.MOST_SPELT_OUT]:
             found, sign = claim.comparison, 1 if claim.higher == claim.a else -1
             ends = phrases.interval(
@@ -158,7 +158,14 @@ class FactorsReport(ReportPart):
         if more := len(apart[phrases.MOST_SPELT_OUT :]):
             yield f"One policy loses more {noun} than another in {count(more, 'further case')}."
         if always and made and not apart:
-            yield f"No policy is shown to lose more {noun} than another, at any level."
+            widest, said = made[0], f"No policy is shown to lose more {noun} than another."
+            if gap := abs(widest.comparison.difference or 0):
+                said += (
+                    f" With {widest.within}, {widest.lower} lost {_points(gap)} points more than "
+                    f"{widest.higher}, which more scenes might confirm "
+                    f"({phrases.adjusted_p(widest, self.alpha)})."
+                )
+            yield said
 
     def cautions(self) -> Iterator[str]:
         if self._planned:
