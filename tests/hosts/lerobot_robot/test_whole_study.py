@@ -50,8 +50,9 @@ def rig(tmp_path):
 
 def write_study(folder, host, policies=None, steps=3000):
     scripted = {name: {"builtin": "tests.hosts.lerobot_robot.reach:Reach"} for name in NAMES}
-    keys = {"host": host, "policies": policies or scripted, "scenes": 1, "max_steps": steps}
-    return commands.write_study(folder, keys | {"tasks": ["tabletop/banana_on_plate"]})
+    keys = {"host": host, "policies": policies or scripted, "scenes": 1}
+    task = {"name": "cup", "instruction": "put the cup on the saucer", "max_steps": steps}
+    return commands.write_study(folder, keys | {"tasks": [task]})
 
 
 def answered(answers, *arguments):
