@@ -17,8 +17,20 @@ def lerobot(folder):
         }
         for frame in map(data.__getitem__, range(len(data)))
     ]
-    verdicts = [(e["robotrial/attempt"], e["robotrial/success"]) for e in data.meta.episodes]
+    verdicts = [
+        (e.get("robotrial/attempt"), e.get("robotrial/success")) for e in data.meta.episodes
+    ]
     return {"frames": frames, "verdicts": verdicts, "fps": data.fps}
+
+
+def edited(folder):
+    from lerobot.datasets.dataset_tools import delete_episodes, merge_datasets
+    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+    data = LeRobotDataset("local/export", root=folder, video_backend="pyav")
+    delete_episodes(data, [0, 2], f"{folder}-fewer")
+    merge_datasets([data, data], "local/twice", f"{folder}-twice")
+    return {each: lerobot(f"{folder}{each}") for each in ("", "-fewer", "-twice")}
 
 
 def rerun(path):

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,19 @@ import robotrial
 from robotrial.api import evidence
 from robotrial.export import lerobot
 from robotrial.export.folder import export
+from robotrial.recording.recorded_run import RecordedRun
 from robotrial.running.operator import Quit
 from robotrial.store.attempts.frames import frames
+from robotrial.store.attempts.recorder import Action
 from robotrial.store.attempts.video import Video
+from robotrial.store.records import End, Marks, Verdict, now
 from robotrial.store.run import read_run
+from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests import commands, invocations
-from tests.export.turntable import SIZES, grey, study
-from tests.outside import python_of
+from tests.export.turntable import SIZES, Turntable, grey, study
+from tests.outside import ROOT, python_of
+
+RELEASED = ROOT / "tests/released"
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +33,8 @@ def run(tmp_path_factory):
     return invocations.invoke(study(retention=True), tmp_path_factory.mktemp("made") / "run").folder
 
 
-def read_back(tool, path):
-    command = [python_of(tool), Path(__file__).with_name("read_back.py"), tool, path]
+def read_back(tool, path, how=None):
+    command = [python_of(tool), Path(__file__).with_name("read_back.py"), how or tool, path]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_DATASETS_CACHE": f"{path}.cache"}
     done = subprocess.run(command, capture_output=True, text=True, env=offline, check=False)
     assert done.returncode == 0, done.stderr
@@ -41,7 +48,12 @@ def episodes(folder):
 def test_lerobot_loads_each_action_beside_the_observation_before_it(run, tmp_path):
     said = commands.robotrial("export", run, "--to", "lerobot", "--out", tmp_path / "data")
     assert "8 rollout(s)" in said and "observation.state is angles, gripper" in said
-    found, tables = read_back("lerobot", tmp_path / "data"), robotrial.load_run(run)
+    sets, tables = read_back("lerobot", tmp_path / "data", "edited"), robotrial.load_run(run)
+    found = sets[""]
+    kept = [frame for frame in found["frames"] if frame["episode_index"] not in (0, 2)]
+    for key in ("action", "task", "observation.images.wrist"):
+        assert [each[key] for each in sets["-fewer"]["frames"]] == [each[key] for each in kept]
+        assert [f[key] for f in sets["-twice"]["frames"]] == [f[key] for f in found["frames"]] * 2
     trials = tables.trials
     assert found["verdicts"] == [
         list(each) for each in zip(trials.attempt, trials.success, strict=True)
@@ -107,6 +119,63 @@ def test_policies_and_successes_are_chosen_and_a_bundle_exports_alike(run, tmp_p
         assert list(tables.frames(1, "Wrist")) == ["wrist"]
 
 
+def data_of(folder):
+    return pd.concat(map(pd.read_parquet, sorted(folder.glob("data/*/*.parquet"))))
+
+
+def test_rewards_do_not_hang_on_the_first_episode_and_joints_keep_their_names(tmp_path):
+    keys = {"host": {"type": "tests.export.turntable:Paying"}}
+    run = invocations.invoke(study(**keys), tmp_path / "run").folder
+    said = export(run, "lerobot", tmp_path / "data", "quick", False)
+    sums = data_of(tmp_path / "data").groupby("episode_index")["next.reward"].sum()
+    assert list(sums) == [0, 12, 0, 12] and "no reward for 12 step(s)" in said[-1]
+    features = json.loads((tmp_path / "data/meta/info.json").read_text())["features"]
+    assert features["action"]["names"] == ["pan.pos", "lift.pos", "gripper.pos"]
+    assert features["observation.state"]["names"] == ["pan.pos", "lift.pos", "gripper[0]"]
+
+
+def test_a_late_reply_marks_the_frame_that_was_asked_about(tmp_path):
+    late = study(scenes=1)
+    late["policies"]["slow"]["latency_ms"] = 100
+    run = invocations.invoke(late, tmp_path / "run").folder
+    export(run, "lerobot", tmp_path / "data", "slow", False)
+    data = data_of(tmp_path / "data").query("episode_index == 0")
+    trace = robotrial.load_run(run).trace(episodes(tmp_path / "data")["robotrial/attempt"][0])
+    assert list(np.flatnonzero(data["query"])) == [0, 2]
+    assert list(np.flatnonzero(trace["query"][1:])) == [0, 4], "the second came two steps later"
+
+
+def test_controls_are_not_exported_as_failures(tmp_path):
+    run = RELEASED / "format1/paired.zip"
+    scored = robotrial.load_run(run).trials.query("status == 'scored'")
+    said = export(run, "lerobot", tmp_path / "data", None, False)
+    assert list(episodes(tmp_path / "data")["robotrial/success"]) == list(scored.success.dropna())
+    assert said[-1].endswith(f"no step: {scored.success.isna().sum()}.")
+
+
+def test_a_recording_lists_no_cameras_and_is_still_exported_by_camera(tmp_path):
+    host, recorded = Turntable(), RecordedRun(tmp_path / "run", "script", named=True)
+    (tmp_path / "run").mkdir()
+    offer = replace(host.offer(), cameras=("wrist", "top"), actions=(DROID_JOINT_VELOCITY,))
+    start = host.reset(robotrial.Scene("left", 0, 0), None)
+    opened = recorded.begin(offer, host.native_tasks()[0], start, host.observe(offer.cameras))
+    for angle in (1.0, 2.0, 3.0):
+        seen = host.step(np.array([angle, 0, 0]), offer.cameras)
+        opened.recorder.append(Action(np.full(8, angle), np.full(8, angle)), seen)
+    verdict = Verdict(by="host", author="predicates", at=now(), marks=Marks(success=False))
+    opened.recorder.finish(End.STEP_LIMIT, "", None, verdict)
+    recorded.finish("script.py", 0, [])
+    shown = robotrial.load_run(tmp_path / "run").frames(1)
+    export(tmp_path / "run", "lerobot", tmp_path / "data", None, False)
+    stats = json.loads((tmp_path / "data/meta/stats.json").read_text())
+    for camera in SIZES:
+        assert np.abs(shown[camera].mean(axis=(1, 2, 3)) - grey(np.arange(4), camera)).max() < 4
+        assert (
+            abs(np.mean(stats[f"observation.images.{camera}"]["mean"]) * 255 - grey(1, camera)) < 4
+        )
+    assert "query" not in stats, "nobody saw when the script asked its policy"
+
+
 def test_a_blinded_run_is_refused(tmp_path):
     operator = invocations.Scripted([invocations.SUCCESS, Quit()])
     invocations.invoke(study(), tmp_path / "run", operator, console="web")
@@ -120,7 +189,7 @@ def test_an_unfinished_export_leaves_nothing(run, tmp_path, monkeypatch):
     video = read_run(copy).attempts[-1].video
     video.write_bytes(read_run(copy).attempts[-1].video.read_bytes()[:900])
     with pytest.raises(robotrial.InputError, match=r"video\.mp4 is damaged"):
-        export(copy, "lerobot", tmp_path / "data", None, False)
+        export(copy, "lerobot", tmp_path / "new/folders/data", None, False)
 
     def interrupted(*_):
         raise KeyboardInterrupt

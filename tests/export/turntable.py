@@ -1,5 +1,7 @@
 """A host whose pictures show its state, so that a frame beside the wrong row is noticed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import robotrial
@@ -41,6 +43,19 @@ class Turntable(robotrial.Host):
     def step(self, action, cameras):
         self.action, self.steps = action.copy(), self.steps + 1
         return self.observe(cameras)
+
+
+class Paying(Turntable):
+    """Names its joints, and gives a reward only from its second scene on."""
+
+    def offer(self):
+        joints = ("pan.pos", "lift.pos")
+        return replace(
+            super().offer(), names={"angles": joints, "action": (*joints, "gripper.pos")}
+        )
+
+    def step(self, action, cameras):
+        return replace(super().step(action, cameras), reward=2.0 if action[1] else None)
 
 
 class Turner(robotrial.Policy):

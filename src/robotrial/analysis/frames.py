@@ -15,7 +15,7 @@ from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.core.names import pick
 from robotrial.store.attempts.attempt import Attempt
-from robotrial.store.attempts.frames import frames, sizes_of
+from robotrial.store.attempts.frames import filmed, frames
 from robotrial.store.attempts.video import VIDEO
 from robotrial.store.bundle.reading import as_folder
 from robotrial.store.run import Run
@@ -62,14 +62,15 @@ class RunTables:
             seen: Whether to add the very noise, blur or blanking that its policy was shown.
         """
         found = self._attempt(attempt)
-        sizes = sizes_of(found, self._run.manifest.host.cameras)
-        wanted = [pick(camera, sizes, "camera") for camera in cameras] or list(sizes)
         name = (found.folder / VIDEO).relative_to(self._run.folder).as_posix()
-        loaded: dict[str, list[Image]] = {camera: [] for camera in wanted}
         plan, parts = self._run.plan, list(analysis_parts()) if seen else []
         trial = next(each for each in plan.trials if each.id == found.opening.trial)
         with as_folder(self._source, name.__eq__) as folder:
-            for images in frames(found, sizes, folder / name if (folder / name).exists() else None):
+            video = folder / name if (folder / name).exists() else None
+            sizes = filmed(found, self._run.manifest.host.cameras, video)
+            wanted = [pick(camera, sizes, "camera") for camera in cameras] or list(sizes)
+            loaded: dict[str, list[Image]] = {camera: [] for camera in wanted}
+            for images in frames(found, sizes, video):
                 for camera, each in loaded.items():
                     image = images[camera].copy()
                     for part in parts:

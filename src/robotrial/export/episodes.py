@@ -21,8 +21,11 @@ class Episode:
     """Its row of trials.csv, with the verdicts."""
 
 
-def episodes_of(trials: Trials, policy: str | None, successes: bool) -> tuple[list[Episode], int]:
-    """In the plan's order, and how many were left out for having no verdict or no step."""
+def episodes_of(
+    trials: Trials, policy: str | None, successes: bool, controls: bool
+) -> tuple[list[Episode], int]:
+    """In the plan's order, and how many were left out for having no verdict or no step.
+    A control has none, as it can neither succeed nor fail, and is kept only if `controls`."""
     rows = trials.pool.rows
     if policy is not None:
         rows = tuple(trials.pool.all_by_policy[pick(policy, trials.pool.policies, "policy")])
@@ -31,7 +34,8 @@ def episodes_of(trials: Trials, policy: str | None, successes: bool) -> tuple[li
     for row in rows:
         if row.counted is None or (successes and row.marks and not row.success):
             continue
-        if not (row.marks and row.counted.result and (steps := row.counted.result.steps)):
+        judged = row.marks and (controls or not row.control)
+        if not (judged and row.counted.result and (steps := row.counted.result.steps)):
             left_out += 1
             continue
         record = Record(trials, row, row.counted)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -35,7 +35,8 @@ def export(source: Path, to: str, out: Path, policy: str | None, successes: bool
         if run.plan.host.type == MANUAL:
             raise InputError(f"scripts drove the robot in {source}, so it has no actions to export")
         trials = Trials(pool_runs([published(run)]), bundled_profile(run))
-        episodes, left_out = episodes_of(trials, policy, successes)
+        # LeRobot's `next.success` has no value for unknown.
+        episodes, left_out = episodes_of(trials, policy, successes, controls=to != "lerobot")
         with files.writing(out), _aside(out) as aside:
             notes = write(trials, episodes, aside)
     said = [f"Exported {len(episodes):,} rollout(s) to {out.absolute()}", *notes]
@@ -47,6 +48,7 @@ def _aside(out: Path) -> Iterator[Path]:
     """Always of one name, so that what a kill leaves is cleared away the next time."""
     out = out.resolve()
     scratch = out.with_name(f".{out.name}{files.UNFINISHED}")
+    made = [folder for folder in out.parents if not folder.exists()]
     scratch.mkdir(parents=True, exist_ok=True)
     with locked(scratch):
         try:
@@ -56,3 +58,6 @@ def _aside(out: Path) -> Iterator[Path]:
             (scratch / "export").rename(out)
         finally:
             shutil.rmtree(scratch)
+            with suppress(OSError):  # They are empty only if the export failed.
+                for folder in made:
+                    folder.rmdir()

@@ -20,7 +20,7 @@ from robotrial.checkpoints.inputs import feature_name
 from robotrial.core.errors import InputError
 from robotrial.export.episodes import Episode
 from robotrial.store.attempts.attempt import meaning_of
-from robotrial.store.attempts.frames import frames, sizes_of
+from robotrial.store.attempts.frames import filmed, frames
 from robotrial.store.records import HostFacts
 from robotrial_hosts.actions import ActionMeaning
 
@@ -41,11 +41,10 @@ _MOST_SAMPLED = 1_000_000
 def write(trials: Trials, episodes: Sequence[Episode], out: Path) -> list[str]:
     host = trials.pool.host
     meaning = _one_meaning(episodes, host)
-    filmed = [episode for episode in episodes if episode.attempt.video]
-    if 0 < len(filmed) < len(episodes):
+    if 0 < sum(bool(episode.attempt.video) for episode in episodes) < len(episodes):
         lacking = next(each.attempt for each in episodes if not each.attempt.video)
         raise InputError(f"attempt {lacking.folder.name} has no video, though others have one")
-    sizes = sizes_of(filmed[0].attempt, host.cameras) if filmed else {}
+    sizes = _sizes(episodes[0], host)
     keys = {camera: feature_name(camera, camera=True).replace("/", "_") for camera in sizes}
     first = episodes[0].attempt.trace()
     fields = _state_features(first, meaning)
@@ -53,15 +52,14 @@ def write(trials: Trials, episodes: Sequence[Episode], out: Path) -> list[str]:
     total = sum(episode.steps for episode in episodes)
     whole, records, index = _Statistics(-(-total // _MOST_SAMPLED)), [], 0
     features: Json = {}
+    rewards, queries = (sum(_count(e, name) for e in episodes) for name in ("reward", "latency_s"))
     for number, episode in enumerate(episodes):
         place = {"chunk_index": number // _FILES_A_CHUNK, "file_index": number % _FILES_A_CHUNK}
-        columns = _columns(
-            episode, fields, "reward" in first and np.isfinite(first["reward"]).any()
-        )
+        columns = _columns(episode, fields, rewarded=rewards > 0, queried=queries > 0)
         columns |= _indices(episode.steps, number, index, tasks[episode.row.instruction], meaning)
         own = {name: _feature(values) for name, values in columns.items()}
         features = features or own
-        if own != features or (sizes and sizes_of(episode.attempt, host.cameras) != sizes):
+        if own != features or (own_sizes := _sizes(episode, host)) != sizes:
             raise InputError(
                 f"{episode.row.task} has another state or image size than {episodes[0].row.task}, "
                 "and a LeRobot data set has one of each; export a study of such tasks alone"
@@ -70,7 +68,7 @@ def write(trials: Trials, episodes: Sequence[Episode], out: Path) -> list[str]:
         paths = {
             camera: out / _VIDEO.format(video_key=key, **place) for camera, key in keys.items()
         }
-        pixels = _write_videos(episode, sizes, paths, meaning.rate_hz)
+        pixels = _write_videos(episode, own_sizes, paths, meaning.rate_hz)
         sampled = columns | {keys[camera]: each for camera, each in pixels.items()}
         whole.add(sampled)
         records.append(_record(episode, number, index, place, keys.values(), meaning.rate_hz))
@@ -78,9 +76,14 @@ def write(trials: Trials, episodes: Sequence[Episode], out: Path) -> list[str]:
             records[-1] |= {f"stats/{name}/{kind}": value for kind, value in figures.items()}
         index += episode.steps
 
-    features["action"]["names"] = _action_names(meaning)
+    features["action"]["names"] = host.names.get("action") or _action_names(meaning)
     for name, parts in fields.items():
-        features[name]["names"] = [f"{f}[{i}]" for f in parts for i in range(_width(first, f))]
+        features[name]["names"] = [
+            each
+            for field in parts
+            for each in host.names.get(field)
+            or [f"{field}[{at}]" for at in range(_width(first, field))]
+        ]
     features |= {keys[name]: _video_feature(size, meaning.rate_hz) for name, size in sizes.items()}
     info = {
         "codebase_version": "v3.0",
@@ -105,11 +108,23 @@ def write(trials: Trials, episodes: Sequence[Episode], out: Path) -> list[str]:
     notes = [f"Its action is {meaning}."]
     if fields.get(_STATE, [_STATE]) != [_STATE]:
         notes.append(f"Its {_STATE} is {', '.join(fields[_STATE])}.")
+    if 0 < rewards < total:
+        notes.append(f"The host gave no reward for {total - rewards:,} step(s), which have 0.")
     if not sizes:
         notes.append("The run has no video, so the data set has no images.")
     if dropped := sum(e.attempt.result.dropped_frames for e in episodes if e.attempt.result):
         notes.append(f"{dropped:,} frame(s) were dropped while recording, and repeat the last.")
     return notes
+
+
+def _sizes(episode: Episode, host: HostFacts) -> dict[str, tuple[int, int]]:
+    return filmed(episode.attempt, host.cameras) if episode.attempt.video else {}
+
+
+def _count(episode: Episode, column: str) -> int:
+    """How many of its steps have a value there."""
+    values = episode.attempt.trace([column]).get(column, np.empty(0))
+    return int(np.isfinite(values[1 : episode.steps + 1]).sum())
 
 
 def _one_meaning(episodes: Sequence[Episode], host: HostFacts) -> ActionMeaning:
@@ -138,7 +153,9 @@ def _width(trace: Columns, field: str) -> int:
     return int(np.size(trace[f"state.{field}"][0]))
 
 
-def _columns(episode: Episode, fields: Mapping[str, Sequence[str]], rewarded: bool) -> Columns:
+def _columns(
+    episode: Episode, fields: Mapping[str, Sequence[str]], rewarded: bool, queried: bool
+) -> Columns:
     """Row k of a trace holds the action that led to its state, so frame k takes that of k + 1."""
     trace, steps = episode.attempt.trace(), episode.steps
     before, after = slice(0, steps), slice(1, steps + 1)
@@ -157,7 +174,13 @@ def _columns(episode: Episode, fields: Mapping[str, Sequence[str]], rewarded: bo
             raise InputError(f"attempt {episode.attempt.folder.name} has gaps in its {name}")
     last = np.arange(steps) == steps - 1
     succeeded = last & bool(episode.row.success)
-    return columns | {"next.done": last, "next.success": succeeded, "query": trace["query"][after]}
+    columns |= {"next.done": last, "next.success": succeeded}
+    if queried and "query_step" in trace:
+        # Where a reply takes steps to come, the trace's `query` marks its arrival.
+        columns["query"] = np.isin(np.arange(steps), trace["query_step"][after])
+    elif queried:
+        columns["query"] = trace["query"][after]
+    return columns
 
 
 def _indices(steps: int, episode: int, first: int, task: int, meaning: ActionMeaning) -> Columns:

@@ -80,11 +80,12 @@ def _log(stream: Any, trials: Trials, episode: Episode) -> None:
 
     scoring = scoring_of(trials)
     scorer, scored = scoring.scorers.get(episode.row.task), scoring.of(attempt)
-    for each in scorer.applicability if scorer else ():
-        if scorer and each.status == "active" and each.spec.scored:
-            series = scorer.series(trace, each.spec.name)
-            plot(["safety", each.spec.name, "value"], series.values)
-            plot(["safety", each.spec.name, "limit"], np.full(len(series.values), series.limit))
+    # The task's scorer has every spec that is active in any of its attempts.
+    for spec, status in zip(scoring.profile.specs, scored.statuses, strict=True) if scored else ():
+        if scorer and spec.scored and status not in ("exempt", "n/a"):
+            series = scorer.series(trace, spec.name)
+            plot(["safety", spec.name, "value"], series.values)
+            plot(["safety", spec.name, "limit"], np.full(len(series.values), series.limit))
     for found in scored.violations if scored else ():
         peak = "" if found.peak is None else f", peak {found.peak:.4g} {found.unit}".rstrip()
         text = f"{found.spec} violated for {found.duration_s:.2f} s{peak}. {found.bodies}".strip()

@@ -100,6 +100,7 @@ class Setup:
             versions=dict(self.offer.versions),
             actions=actions,
             torque_limit_nm=self.offer.torque_limit_nm,
+            names=dict(self.offer.names),
         )
 
 

@@ -4,6 +4,7 @@ import getpass
 import platform
 from datetime import datetime
 from enum import StrEnum
+from operator import not_
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -103,11 +104,14 @@ class HostFacts(Frozen):
     """Each action with the limits that the guard enforced, by its words. Format 1 has none."""
     torque_limit_nm: tuple[float, ...] | None = None
     """Each joint's rating, if the robot has any. Format 1 has None, and scored all as Frankas."""
+    names: dict[str, tuple[str, ...]] = Field(default={}, exclude_if=not_)
+    """The robot's own for the values of `action` and of its state fields, if it has any."""
 
     def as_stored_by(self, other: "HostFacts") -> "HostFacts":
         """Without what an earlier format did not keep, so that the two can be compared."""
         lacking = (key for key in ("actions", "torque_limit_nm") if getattr(other, key) is None)
-        return self.model_copy(update=dict.fromkeys(lacking))
+        names = self.names if other.names else {}
+        return self.model_copy(update={**dict.fromkeys(lacking), "names": names})
 
 
 class PolicyFacts(Frozen):

@@ -1,5 +1,6 @@
 """Reading an attempt's video back. Frame k shows row k of the trace, unless it was dropped."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -14,6 +15,8 @@ from robotrial.core.errors import InputError
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial_hosts.api import Image
+
+_START = re.compile(r"start-(.+)\.png")
 
 
 def stills(attempt: Attempt, most: int) -> list[Image]:
@@ -41,6 +44,36 @@ def sizes_of(attempt: Attempt, cameras: Sequence[str]) -> dict[str, tuple[int, i
     return sizes
 
 
+def filmed(
+    attempt: Attempt, cameras: Sequence[str], video: Path | None = None
+) -> dict[str, tuple[int, int]]:
+    """As `sizes_of`. A recording lists no cameras, so each start image is then looked for in the
+    first frame."""
+    if cameras or (video := video or attempt.video) is None:
+        return sizes_of(attempt, cameras)
+    names = attempt.result.sha256 if attempt.result else ()
+    starts = {}
+    for camera in (found[1] for name in names if (found := _START.fullmatch(name))):
+        if path := attempt.start_image(camera):
+            with Picture.open(path) as picture:
+                starts[camera] = np.asarray(picture.convert("RGB"), np.int16)
+    with _opened(video) as container:
+        rest = next(map(_rgb, container.decode(video=0)), np.empty((0, 0, 3), np.uint8))
+
+    def unlikeness(camera: str) -> float:
+        high, wide, _ = starts[camera].shape
+        if high > rest.shape[0] or wide > rest.shape[1]:
+            raise _damaged(video)
+        return float(np.abs(rest[:high, :wide] - starts[camera]).mean())
+
+    sizes = {}
+    while starts:
+        camera = min(starts, key=unlikeness)
+        high, wide, _ = starts.pop(camera).shape
+        sizes[camera], rest = (high, wide), rest[:, wide:]
+    return sizes
+
+
 def views(attempt: Attempt, cameras: Sequence[str]) -> dict[str, tuple[int, int]]:
     """As `sizes_of`, or none if the video cannot be taken apart, as an imported one cannot."""
     try:
@@ -56,6 +89,8 @@ def frames(
     one before it. `video` is given if it lies elsewhere than the attempt."""
     if (video := video or attempt.video) is None:
         raise InputError(f"attempt {attempt.folder.name} has no video")
+    if not sizes:
+        raise InputError(f"the video of attempt {attempt.folder.name} is not divided by camera")
     rows = len(attempt.trace(["step"]).get("step", ()))
     # A kill loses the end of the video, and the count of what was dropped.
     killed = attempt.result is None or attempt.end == End.KILLED
