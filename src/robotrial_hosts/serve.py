@@ -17,7 +17,7 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-from robotrial_hosts import errors, wire
+from robotrial_hosts import caller, errors, wire
 from robotrial_hosts.api import Host, Offer
 from robotrial_hosts.errors import RigFault
 from robotrial_hosts.loading import build_host, missing_package
@@ -44,6 +44,7 @@ class Service:
 
     def answer(self, method: str, arguments: list[Any], sent_s: float) -> list[Any]:
         """An encoded reply: the name of an error's class and its message, or None and a result."""
+        caller.called(sent_s)
         try:
             return wire.encode([None, self._call(method, arguments, sent_s)])
         except errors.RobotrialError as error:
@@ -133,15 +134,20 @@ def _listen(pulse: socket.socket, inbox: queue.SimpleQueue[Any], gone: threading
     # A fork of the parent can keep the socket open after the parent itself has died.
     while os.getppid() == parent:
         try:
-            if not pulse.recv(4096):
+            beats = pulse.recv(4096)
+            if not beats:
                 break
+            if caller.LEFT in beats:
+                caller.leave()
             silent = False
         except socket.timeout:
             if not silent:
+                caller.leave()
                 inbox.put(_SILENT)
             silent = True
         except OSError:
             break
+    caller.leave()
     gone.set()
     inbox.put(_GONE)
     time.sleep(GRACE_S)

@@ -101,3 +101,42 @@ def test_a_stale_command_moves_a_simulator_but_never_a_real_rig(tmp_path, monkey
             host.step(np.ones(8), [])
         expected = ["reset", "hold", "hold"] if physical else ["reset", "step"]
         assert (tmp_path / "log").read_text().split() == expected
+
+
+HOMING = """
+import pathlib, time, toy_host
+from robotrial_hosts import caller
+
+class Homing(toy_host.Toy):
+    def reset(self, scene, meaning):
+        log = pathlib.Path(scene.task)
+        log.write_text("moving")
+        while not caller.has_left():
+            time.sleep(0.01)
+        log.write_text("stopped")
+"""
+WAITING = """
+import pathlib, signal, sys, time
+from robotrial.running.hosts.opening import open_host
+from robotrial_hosts.api import Scene
+signal.signal(signal.SIGINT, signal.default_int_handler)
+host = open_host("homing:Homing", sys.argv[1], {"physical": True}, pathlib.Path(sys.argv[2]).parent)
+try:
+    host.reset(Scene(sys.argv[2], 0, 1), host.offer().actions[0])
+except KeyboardInterrupt:
+    time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGSTOP", "SIGKILL"])
+def test_a_long_motion_learns_that_nobody_waits_for_it(tmp_path, monkeypatch, name):
+    (tmp_path / "homing.py").write_text(HOMING)
+    monkeypatch.setenv("PYTHONPATH", str(STAND_INS))
+    (log := tmp_path / "log").touch()
+    with subprocess.Popen([sys.executable, "-c", WAITING, python_of("py37"), log]) as parent:
+        try:
+            wait_until(lambda: log.read_text() == "moving")
+            parent.send_signal(getattr(signal, name))
+            wait_until(lambda: log.read_text() == "stopped")
+        finally:
+            parent.kill()

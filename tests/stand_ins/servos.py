@@ -21,7 +21,7 @@ COUNTS_A_DEGREE = 4095 / 360
 VOLTAGE, OVERHEAT, OVERCURRENT, OVERLOAD = 1, 4, 8, 32
 
 _PING, _READ, _WRITE, _SYNC_READ, _SYNC_WRITE = 1, 2, 3, 0x82, 0x83
-_TORQUE, _GOAL, _PRESENT, _LOAD, _TEMPERATURE, _STATUS, _CURRENT = 40, 42, 56, 60, 63, 65, 69
+_TORQUE, GOAL, _PRESENT, _LOAD, _TEMPERATURE, _STATUS, _CURRENT = 40, 42, 56, 60, 63, 65, 69
 _SPEED, _SINKING = 3000.0, 2000.0
 """In counts a second."""
 
@@ -40,6 +40,8 @@ class Servo:
         self.stops = (float("-inf"), float("inf"))
         """Whatever is in its way."""
         self.silent, self.alarm = False, 0
+        self.forgets = False
+        """Whether a new goal clears its alarm of load."""
         self.writes = []
         """Each as its time, its address and its value."""
         self.jumps = []
@@ -50,11 +52,11 @@ class Servo:
 
     @property
     def goal(self):
-        return int.from_bytes(self.memory[_GOAL : _GOAL + 2], "little")
+        return int.from_bytes(self.memory[GOAL : GOAL + 2], "little")
 
     @property
     def goals(self):
-        return [(at, value) for at, address, value in self.writes if address == _GOAL]
+        return [(at, value) for at, address, value in self.writes if address == GOAL]
 
     @property
     def powered(self):
@@ -71,6 +73,8 @@ class Servo:
         was = self.powered
         self.writes.append((time.monotonic(), address, int.from_bytes(data, "little")))
         self.memory[address : address + len(data)] = data
+        if self.forgets and address == GOAL:
+            self.alarm &= ~OVERLOAD
         if self.powered and not was:
             self.jumps.append(abs(self.goal - self.position))
 
@@ -179,7 +183,7 @@ class Camera:
         self._socket = zmq.Context.instance().socket(zmq.PUB)
         port = self._socket.bind_to_random_port("tcp://127.0.0.1")
         self.config = {"type": "zmq", "server_address": "127.0.0.1", "port": port}
-        self.config.update(height=size[0], width=size[1], fps=30, warmup_s=1, timeout_ms=1000)
+        self.config.update(height=size[0], width=size[1], fps=30, warmup_s=1)
         self.stalled, self._closed = False, threading.Event()
         self._thread = threading.Thread(target=self._send, args=(picture,), daemon=True)
         self._thread.start()

@@ -24,11 +24,13 @@ def pose(study: StudyFile) -> None:
     An arm of serial servos is not powered for this, so you can place it by hand.
     """
     with closing(_open(study, homeless=True)) as host:
-        names, state = dict(host.offer().names), host.observe(()).state
-    moved = [key for key in names.pop("action", ()) if not key.endswith(".vel")]
+        names = dict(host.offer().names)
+        moved = [key for key in names.pop("action", ()) if not key.endswith(".vel")]
+        # Before the look, which on another rig may restart its controllers.
+        if not moved:
+            raise InputError("this host takes no 'home', so there is no pose to print")
+        state = host.observe(()).state
     now = {k: v for field, keys in names.items() for k, v in zip(keys, state[field], strict=True)}
-    if not moved:
-        raise InputError("this host takes no 'home', so there is no pose to print")
     home = {key.removesuffix(".pos"): round(float(now[key]), 3) for key in moved}
     print(f"home: {json.dumps(home)}")
 
@@ -44,6 +46,8 @@ def release(
         if not host.offer().names:
             raise InputError("robotrial does not power this host, so it has nothing to release")
         if home:
+            for caution in host.offer().cautions:
+                print(caution)
             typer.confirm("The arm moves slowly to its home pose. Is its way clear?", abort=True)
             host.reset(Scene("", 0, 0), host.offer().actions[0])
             host.hold()

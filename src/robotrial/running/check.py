@@ -117,7 +117,8 @@ def _made_up(offer: Offer) -> Observation:
     state = {name: np.zeros(size) for name, size in offer.state.items()}
     if offer.state.get("joint_position") == len(franka.HOME_RAD):
         state["joint_position"] = np.array(franka.HOME_RAD)
-    images = {camera: np.full((720, 1280, 3), 128, np.uint8) for camera in offer.cameras}
+    sizes = {camera: offer.image_sizes.get(camera, (720, 1280)) for camera in offer.cameras}
+    images = {camera: np.full((*size, 3), 128, np.uint8) for camera, size in sizes.items()}
     return Observation(0.0, images, state)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _HOME_STEPS_A_SECOND = 2.0
 _SETTLE_S = 1.5
 _COAST_S = 0.25
 """The longest that a velocity stays in force with no new command."""
+_CALLED_OFF = "robotrial was interrupted, so the arm was held on its way home"
 
 
 class Arm:
@@ -56,12 +57,16 @@ class Arm:
     def move(self, row: Floats) -> None:
         """Within the limits once more, for a caller that has no guard."""
         with self.pacer.measuring():
+            # A new goal clears an alarm of load, so none may be raised since the last look.
+            self._poll(alarms_only=True)
             target = self._near(row.clip(self._low, self._high))
         with self.pacer.sending():
             self._send(target)
 
-    def go_home(self, home: Floats) -> None:
+    def go_home(self, home: Floats, is_called_off: Callable[[], bool]) -> None:
         """Along a straight line in the joints, slowly. It stops at whatever is in its way."""
+        if is_called_off():
+            raise RigFault(_CALLED_OFF)
         for servos in self._driver.servos:
             servos.power()
         self.powered = True
@@ -73,6 +78,8 @@ class Arm:
             target = start + (home - start) * min(step / steps, 1.0)
             with self.pacer.measuring():
                 self.read()
+            if is_called_off():
+                raise RigFault(_CALLED_OFF)
             off = self._furthest(target, _BLOCKED)
             if off:
                 raise SafetyStop(f"{off} is blocked on the way home; clear its way")
@@ -102,11 +109,14 @@ class Arm:
 
     def watch(self) -> None:
         """Between commands, as while a policy thinks."""
-        if self._sent is None:
-            return
-        if self._sent[~self._is_position].any() and time.monotonic() - self._sent_s > _COAST_S:
-            self._send(self._sent * self._is_position)
-        self._poll()
+        if self._sent is not None:
+            self._poll()
+            self.end_coasting()
+
+    def end_coasting(self) -> None:
+        sent, overdue = self._sent, time.monotonic() - self._sent_s > _COAST_S
+        if overdue and sent is not None and sent[~self._is_position].any():
+            self._send(sent * self._is_position)
 
     def _send(self, target: Floats) -> None:
         self._sent, self._sent_s = target, time.monotonic()
@@ -121,12 +131,12 @@ class Arm:
         off = np.abs(target - self._measured) / self._span * (self._is_position & ~self._is_gripper)
         return self._joints[int(off.argmax())].name if off.max() > share else None
 
-    def _poll(self) -> dict[str, Signal]:
+    def _poll(self, alarms_only: bool = False) -> dict[str, Signal]:
         buses = self._driver.servos
         read, faults = [], []
         for servos in buses:
             try:
-                read.append(servos.poll(self.powered))
+                read.append(servos.poll(self.powered, alarms_only))
             except Exception as fault:
                 faults.append(fault)
         if faults:

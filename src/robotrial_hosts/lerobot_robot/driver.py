@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import pkgutil
 from contextlib import suppress
 from typing import Any, Iterator, Mapping
@@ -32,6 +33,9 @@ class Driver:
         # A two-armed robot's own `cameras` loses those that share a name.
         found = (c for _, part in self.parts for c in getattr(part, "cameras", {}).values())
         self._cameras = list({id(camera): camera for camera in found}.values())
+        for camera in self._cameras:
+            if type(camera).__name__ == "ZMQCamera":
+                _close_after_its_reader(camera)
         told = [part.config for _, part in self.parts if hasattr(_config(part), _LETS_GO)]
         for config in told:
             setattr(config, _LETS_GO, False)
@@ -42,7 +46,8 @@ class Driver:
             part.disconnect = lambda: None
         self.connected = False
         self._left_connected = False
-        """A driver that might let its arm fall is never disconnected, but its cameras are."""
+        """Without a serial bus, connecting anew may take the torque off a raised arm, as OpenArm's
+        and ReBot's drivers do. So after a fault only the cameras are opened again."""
 
     def connect(self) -> None:
         """Servos on a serial bus stay as they are. Any other driver may power its motors."""
@@ -55,8 +60,10 @@ class Driver:
                 for camera in self._cameras:
                     camera.connect()
             else:
-                self.robot.connect(calibrate=False)
-                self._left_connected = not self.keeps_torque
+                # LeKiwi's client has no such argument.
+                asks = inspect.signature(self.robot.connect).parameters
+                self.robot.connect(**{"calibrate": False} if asks else {})
+                self._left_connected = not self.servos
             if not self.robot.is_calibrated:
                 raise _uncalibrated()
         except BaseException:
@@ -64,11 +71,12 @@ class Driver:
             raise
         self.connected = True
 
-    def disconnect(self) -> None:
+    def disconnect(self, for_good: bool = False) -> None:
         """Leaves the motors as they are."""
         self.connected = False
-        with suppress(Exception):
-            self.robot.disconnect()
+        if for_good or not self._left_connected:
+            with suppress(Exception):
+                self.robot.disconnect()
         # With a camera that failed to open, LeRobot refuses to disconnect the rest.
         for servos in self.servos:
             servos.close()
@@ -116,6 +124,18 @@ def _parts(robot: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, part in vars(robot).items():
         if isinstance(part, Robot) and not prefix:
             yield from _parts(part, name.partition("_")[0] + "_")
+
+
+def _close_after_its_reader(camera: Any) -> None:
+    """LeRobot closes a stalled camera's socket while its thread still waits on it, which can abort
+    the process or hang it. It gives the thread 2 s to end, so no read may take as long."""
+    close = camera._cleanup
+
+    def in_order() -> None:
+        camera._stop_read_thread()
+        close()
+
+    camera._cleanup, camera.timeout_ms = in_order, min(camera.timeout_ms, 500)
 
 
 def _config(part: Any) -> Any:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
+import threading
 import time
 from contextlib import suppress
 from typing import IO, Any, Callable, Mapping, Sequence, TypeVar
 
 import numpy as np
 
-from robotrial_hosts import signals
+from robotrial_hosts import caller, signals
 from robotrial_hosts.actions import ActionMeaning
 from robotrial_hosts.api import Floats, Host, Observation, Offer, Scene, Start
 from robotrial_hosts.errors import HostError, InputError, RigFault, RobotrialError
@@ -57,7 +58,7 @@ class LerobotRobot(Host):
         self._sizes = {
             k: s[:2] for k, s in features.items() if isinstance(s, tuple) and s[2:] == (3,)
         }
-        self._joints = joints_of(self._driver, self._state, units, limits, max_step)
+        self._joints = joints_of(self._driver, self._state, units, limits, max_step, home != {})
         if home is None:
             raise InputError(_NO_HOME)
         self._home = None if home == {} else np.array(pose_of(home, self._joints))
@@ -94,11 +95,15 @@ class LerobotRobot(Host):
             raise InputError(_NO_HOME)
         if meaning != self._meaning:
             raise InputError(f"this robot takes {self._meaning}, not {meaning}")
-        self._run(self._reset)
+        left = threading.Event()
+        try:
+            self._run(lambda: self._reset(lambda: left.is_set() or caller.has_left()))
+        finally:
+            left.set()  # Ctrl-C ends only the wait, and the arm would go on.
         return Start()
 
     def observe(self, cameras: Sequence[str]) -> Observation:
-        return self._run(lambda: self._look(cameras))
+        return self._run(lambda: self._observe(cameras))
 
     def step(self, action: Floats, cameras: Sequence[str]) -> Observation:
         return self._run(lambda: self._step(np.asarray(action, dtype=float), cameras))
@@ -116,20 +121,20 @@ class LerobotRobot(Host):
         with suppress(HostError):
             self.hold()
         with suppress(HostError):
-            self._run(self._disconnect)
+            self._run(lambda: self._disconnect(for_good=True))
         self._closed = True
         self._thread.end()
         for each in self._locks:
             each.close()
 
-    def _reset(self) -> None:
+    def _reset(self, is_called_off: Callable[[], bool]) -> None:
         self._stepping = False
         if self._faulted:
             self._disconnect()
         self._connect()
         self._faulted = False
         assert self._home is not None
-        self._arm.go_home(self._home)
+        self._arm.go_home(self._home, is_called_off)
         self._stepping = True
 
     def _step(self, row: Floats, cameras: Sequence[str]) -> Observation:
@@ -141,6 +146,12 @@ class LerobotRobot(Host):
         self._arm.move(row)
         with self._arm.pacer.looking():
             return self._look(cameras)
+
+    def _observe(self, cameras: Sequence[str]) -> Observation:
+        """A loop that waits for a reply looks so often that `_watch` never has its turn."""
+        seen = self._look(cameras)
+        self._arm.end_coasting()
+        return seen
 
     def _look(self, cameras: Sequence[str]) -> Observation:
         self._connect()
@@ -172,9 +183,9 @@ class LerobotRobot(Host):
             self._lock()
             self._driver.connect()
 
-    def _disconnect(self) -> None:
+    def _disconnect(self, for_good: bool = False) -> None:
         self._arm.powered = False
-        self._driver.disconnect()
+        self._driver.disconnect(for_good)
 
     def _watch(self) -> None:
         try:
@@ -218,8 +229,8 @@ class LerobotRobot(Host):
         ]
         if not self._driver.servos:
             said.append(
-                "This robot's driver alone decides what happens as it connects, and robotrial "
-                "cannot see an overload. Keep clear, with the emergency stop in reach."
+                "This robot's driver may let a raised arm fall as it connects, so start with the "
+                "arm at rest. robotrial cannot see an overload. Keep the emergency stop in reach."
             )
         if not self._driver.keeps_torque:
             said[0] = (

@@ -41,9 +41,15 @@ def short(key: str) -> str:
 
 
 def joints_of(
-    driver: Driver, state: Sequence[str], units: object, limits: object, max_step: object
+    driver: Driver,
+    state: Sequence[str],
+    units: object,
+    limits: object,
+    max_step: object,
+    moves: bool,
 ) -> list[Joint]:
-    """`state` are the keys that the robot measures. The rest are the host's settings."""
+    """`state` are the keys that the robot measures. `moves` is false if it is only to be read or
+    released. The rest are the host's settings."""
     keys = list(driver.robot.action_features)
     positions = [key for key in keys if not key.endswith(".vel")]
     for key in positions:
@@ -54,6 +60,16 @@ def joints_of(
             )
     ranges = {k: r for servos in driver.servos for k, r in servos.ranges().items() if k in keys}
     bounds = {k: _pair(k, v) for k, v in by_key("limits", limits or {}, keys).items()}
+    for key, (low, high) in _lerobots_limits(driver, ranges).items():
+        own = bounds.get(key, (low, high))
+        bounds[key] = max(low, own[0]), min(high, own[1])
+    unmeasured = [short(k) for k, each in ranges.items() if not (each.measured or k in bounds)]
+    if unmeasured and moves:
+        raise InputError(
+            "this arm's calibration gives every joint a whole turn, so a policy could drive it "
+            f"into its stops. Give 'limits' for {', '.join(unmeasured)}, as in "
+            f"limits: {{{unmeasured[0]}: [-50, 50]}}. `robotrial pose` reads a joint"
+        )
     if max_step is not None and not isinstance(max_step, Mapping):
         max_step = dict.fromkeys(positions, max_step)
     steps = {**_lerobots_steps(driver, ranges), **by_key("max_step", max_step or {}, positions)}
@@ -178,6 +194,19 @@ def _lerobots_steps(driver: Driver, ranges: Mapping[str, Range]) -> dict[str, An
                 steps[prefix + key] = step
             part.config.max_relative_target = None
     return steps
+
+
+def _lerobots_limits(driver: Driver, ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:
+    """Takes over `joint_limits`, to which the driver would snap a joint that starts outside."""
+    bounds = {}
+    for prefix, part in driver.parts:
+        given = getattr(getattr(part, "config", None), "joint_limits", None)
+        keys = [key for key in part.action_features if prefix + key in ranges]
+        if given and keys:
+            for key, pair in by_key("joint_limits", given, keys).items():
+                bounds[prefix + key] = _pair(key, pair)
+            part.config.joint_limits = None
+    return bounds
 
 
 def _pair(key: str, value: Any) -> tuple[float, float]:

@@ -46,6 +46,9 @@ class Range:
     high: float
     units: str
     per_degree: float
+    measured: bool
+    """False of an arm that was never moved to its stops, as an OMX is not: its ranges are all a
+    whole turn, and its servos would push on past them."""
 
 
 class Servos:
@@ -133,17 +136,19 @@ class Servos:
                     goal = min(max(last, now - most), now + most)
                 self._write(_GOAL, motor, goal, normalize=False, num_retry=_RETRIES)
 
-    def poll(self, powered: bool) -> dict[str, list[float]]:
+    def poll(self, powered: bool, alarms_only: bool = False) -> dict[str, list[float]]:
         """Each signal's value for each servo. Raises what a servo that should be `powered` flags.
 
         LeRobot reads positions as usual from a servo in alarm, and commands a silent one.
         """
         signalled = [register for register, _ in SIGNALS.values()] if self.reports else []
-        if time.monotonic() - self._slow_s > _SLOW_S:
+        if not alarms_only and time.monotonic() - self._slow_s > _SLOW_S:
             self._slow = {each: self._read(each) for each in (_TORQUE, *signalled[2:])}
             self._slow_s = time.monotonic()
         if powered:
             self._raise_alarm()
+        if alarms_only:
+            return {}
         read = {**self._slow, **{register: self._read(register) for register in signalled[:2]}}
         return {
             name: [count * scale for count in read[register].values()]
@@ -221,7 +226,11 @@ class Servos:
             "range_m100_100": (-100.0, 100.0, "±100 of its range"),
             "range_0_100": (0.0, 100.0, "% of its range"),
         }[self.bus.motors[motor].norm_mode.value]
-        return Range(low, high, units, (high - low) / degrees)
+        turns = (
+            (each.range_max - each.range_min + 1) / self._models[name].resolution
+            for name, each in self.bus.calibration.items()
+        )
+        return Range(low, high, units, (high - low) / degrees, min(turns) < 1)
 
 
 def is_gripper(name: str) -> bool:

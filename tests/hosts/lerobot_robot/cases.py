@@ -1,11 +1,14 @@
 """What the host does with LeRobot's own drivers. It runs in LeRobot's Python, which has no pytest
 and takes seconds to start, so one process runs every case and prints how each went."""
 
+import _thread
 import gc
 import json
 import re
+import signal
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from contextlib import ExitStack, contextmanager
@@ -15,6 +18,7 @@ import numpy as np
 import servos
 from servos import COUNTS_A_DEGREE, HOME, JOINTS
 
+from robotrial_hosts import caller, wire
 from robotrial_hosts.api import Scene
 from robotrial_hosts.errors import InputError, RigFault, SafetyStop
 from robotrial_hosts.lerobot_robot.host import LerobotRobot
@@ -196,6 +200,40 @@ def case_an_arm_that_is_blocked_on_its_way_home_stops_pushing(rig):
     assert at_rest(rig.arm["shoulder_pan"])
 
 
+def case_the_way_home_ends_when_robotrial_is_interrupted_or_gone(rig):
+    def once_it_moves(leave):
+        eventually(lambda: rig.arm["shoulder_pan"].degrees < start - 2)
+        leave()
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    host, pan = rig.host(), rig.arm["shoulder_pan"]
+    pan.position += 110 * COUNTS_A_DEGREE
+    for leave, kind in ((_thread.interrupt_main, KeyboardInterrupt), (caller.leave, RigFault)):
+        start = rig.arm["shoulder_pan"].degrees
+        with raises(kind, ""):
+            threading.Thread(target=once_it_moves, args=(leave,)).start()
+            go_home(host)
+        host.hold()
+        caller.called(wire.now_s())
+        assert rig.arm["shoulder_pan"].degrees > 20 and at_rest(pan) and pan.powered
+    go_home(host).step(row(), ())
+
+
+def case_an_arm_whose_stops_were_never_measured_needs_limits(rig):
+    whole = {"drive_mode": 0, "homing_offset": 0, "range_min": 0, "range_max": 4095}
+    factory = {joint: {"id": 11 + n, **whole} for n, joint in enumerate(JOINTS)}
+    Path(rig.folder, "omx.json").write_text(json.dumps(factory))
+    omx = servos.one_arm(rig.arm, type="omx_follower", id="omx")
+    omx["joint_limits"] = {"shoulder_lift": [-64, 43]}
+    with raises(InputError, "whole turn.*'limits' for shoulder_pan, elbow_flex"):
+        rig.host(omx)
+    host = rig.host(omx, limits={joint: [-50, 50] for joint in JOINTS})
+    arm = host.offer().actions[0].groups[0]
+    assert (arm.low[:2], arm.high[:2]) == ((-50, -50), (50, 43))
+    assert host._driver.robot.config.joint_limits is None
+    rig.host(omx, home={})
+
+
 def case_wild_targets_are_limited_and_nan_is_refused(rig):
     host = rig.at_home(limits={"Shoulder Pan": [-20, 25]})
     before = host.observe(()).state[STATE]
@@ -249,6 +287,17 @@ def case_alarms_are_stops_or_faults_and_the_arm_is_held(rig):
             host.step(row(elbow_flex=60), ())
         assert at_rest(elbow) and elbow.powered
         elbow.alarm, elbow.stops = 0, (0, 4095)
+
+
+def case_an_overload_is_seen_before_the_next_goal_clears_it(rig):
+    host, elbow = rig.at_home(), rig.arm["elbow_flex"]
+    elbow.forgets = True
+    host.step(row(), ())
+    elbow.alarm = servos.OVERLOAD
+    with raises(SafetyStop, "too much load"):
+        host.step(row(), ())
+    host.hold()
+    go_home(host).step(row(), ())
 
 
 def case_a_firm_grasp_is_no_safety_stop(rig):
@@ -385,6 +434,26 @@ def case_a_robot_of_unknown_units_moves_only_once_they_are_given(rig):
     assert "let go" not in LOG
     rig.host(DUMMY, **DUMMY_LIMITS).release()
     assert LOG[-1] == "let go"
+
+
+def case_a_wheel_stops_while_the_loop_keeps_looking(rig):
+    from dummy_robot import LOG
+
+    host = rig.at_home(DUMMY, **DUMMY_LIMITS)
+    host._thread._idle = lambda: None
+    host.step(np.array([0.05, 0.0, 0.2]), ())
+    eventually(lambda: host.observe(()) and LOG[-1]["wheel.vel"] == 0)
+
+
+def case_a_robot_without_a_serial_bus_is_not_connected_anew_after_a_fault(rig):
+    from dummy_robot import LOG
+
+    LOG.clear()
+    host = rig.at_home({**DUMMY, "type": "limp"}, **DUMMY_LIMITS)
+    with raises(RigFault, "finite"):
+        host.step(np.full(3, np.nan), ())
+    go_home(host).close()
+    assert [each for each in LOG if isinstance(each, str)] == ["sag", "disconnect"]
 
 
 def case_mistyped_settings_are_named(rig):

@@ -44,3 +44,23 @@ class Dummy(Robot):
 
     def configure(self):
         pass
+
+
+@RobotConfig.register_subclass("limp")
+@dataclass
+class LimpConfig(DummyConfig):
+    disable_torque_on_disconnect: bool = True
+
+
+class Limp(Dummy):
+    """Connects with no argument, as LeKiwi's client does, and drops its arm as OpenArm's does."""
+
+    config_class, name = LimpConfig, "limp"
+
+    def connect(self):
+        LOG.append("sag")
+        self.is_connected = True
+
+    def disconnect(self):
+        LOG.append("let go" if self.config.disable_torque_on_disconnect else "disconnect")
+        self.is_connected = False

@@ -6,9 +6,21 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from robotrial.cli.arm import pose
+from robotrial.core.errors import InputError
+from tests import commands
+from tests.export.turntable import Turntable, study
 from tests.outside import ROOT, python_of
 
 CASES = Path(__file__).with_name("cases.py")
+
+
+def test_pose_does_not_connect_to_a_rig_that_has_no_home(tmp_path, monkeypatch):
+    monkeypatch.setattr(Turntable, "observe", lambda *_: pytest.fail("it connected"))
+    with pytest.raises(InputError, match="no pose to print"):
+        pose(commands.write_study(tmp_path, study()))
 
 
 def test_every_case_of_the_safety_table(tmp_path):

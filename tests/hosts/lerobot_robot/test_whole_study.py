@@ -143,6 +143,7 @@ def test_two_arms_through_a_blinded_study_and_a_kill(rig, start, tmp_path):  # n
     elbow = buses[0]["elbow_flex"]
     elbow.stops = (0, 2050 + 20 * servos.COUNTS_A_DEGREE)
     elbow.position = elbow.stops[1]
+    elbow.put(servos.GOAL, elbow.position)
     trying = start("try", study, "--policy", NAMES[0], "--yes", environment=FROM_ROOT)
     until(lambda: elbow.goal - elbow.position > 150 and elbow.position == elbow.stops[1])
     children = psutil.Process(trying.process.pid).children()

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import robotrial_hosts
 from robotrial.core.errors import InputError, RigFault
-from robotrial_hosts import wire
+from robotrial_hosts import caller, wire
 from robotrial_hosts.serve import PULSE_S
 
 _TICK_S = 0.1
@@ -67,6 +67,7 @@ class ChildProcess:
         pulse, their_pulse = socket.socketpair()
         with their_link, their_pulse:
             self._process = _spawn(python, their_link, their_pulse, self._output)
+        self._pulse = pulse
         self._calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=_talk, args=(link, self._calls), daemon=True).start()
         threading.Thread(target=_beat, args=(pulse,), daemon=True).start()
@@ -83,7 +84,16 @@ class ChildProcess:
         if os.fstat(self._output.fileno()).st_size > _KEPT_BYTES:
             self._output.truncate(0)
         replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._calls.put((wire.encode([method, list(arguments), wire.now_s()]), replies))
+        try:
+            self._calls.put((wire.encode([method, list(arguments), wire.now_s()]), replies))
+            return self._await(replies, method, deadline_s)
+        except KeyboardInterrupt:
+            # The next request waits its turn behind this one, which may be a long motion.
+            with suppress(OSError):
+                self._pulse.send(caller.LEFT, socket.MSG_DONTWAIT)
+            raise
+
+    def _await(self, replies: queue.SimpleQueue[Any], method: str, deadline_s: float) -> Any:
         # Counting ticks, not reading the clock, keeps time that we spent frozen off its account.
         for _ in range(max(1, round(deadline_s / _TICK_S))):
             try:
