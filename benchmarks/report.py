@@ -1,8 +1,9 @@
 """The cost of a report on 1,000 and on 10,000 trials, and how soon the larger page opens.
 
-    python benchmarks/report.py [--trials 10000]
+    python benchmarks/report.py [--trials 10000] [--videos]
 
 The runs are synthetic: 4 policies, 10 tasks, and a trace of 300 steps with every safety signal.
+With --videos each attempt has one, so that every trace is plotted, and not only the unsafe ones.
 Each report is built by a fresh process, imports included. Exits with 1 if a target is missed.
 """
 
@@ -29,12 +30,15 @@ BUILD = (
 )
 
 
-def build(folder: Path, trials: int) -> tuple[float, float]:
+def build(folder: Path, trials: int, videos: bool = False) -> tuple[float, float]:
     """Seconds on the clock and of CPU."""
     tasks = [f"suite/task_{index}" for index in range(TASKS)]
     plan = make_plan(list("abcd")[:POLICIES], tasks, trials // POLICIES // TASKS)
     run = write_run(folder, plan, lifelike(plan, traces=False, steps=STEPS), PROBED)
     stock_traces(run, STEPS)
+    for attempt in run.attempts if videos else ():
+        # A report only links to a video.
+        (attempt.folder / "video.mp4").write_bytes(b"\0")
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run([sys.executable, "-c", BUILD, folder], check=True)
     wall_s, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -62,10 +66,12 @@ def open_page(page: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000)
-    trials = parser.parse_args().trials
+    parser.add_argument("--videos", action="store_true")
+    given = parser.parse_args()
+    trials = given.trials
     with tempfile.TemporaryDirectory() as scratch:
-        _, small_cpu_s = build(Path(scratch) / "small", trials // 10)
-        wall_s, cpu_s = build(Path(scratch) / "large", trials)
+        _, small_cpu_s = build(Path(scratch) / "small", trials // 10, given.videos)
+        wall_s, cpu_s = build(Path(scratch) / "large", trials, given.videos)
         print(f"Ten times the trials cost {cpu_s / small_cpu_s:.1f} times the CPU.")
         open_page(Path(scratch) / "large/report/report.html")
     return int(wall_s > MOST_S * trials / 10_000 or cpu_s > MOST_GROWTH * small_cpu_s)

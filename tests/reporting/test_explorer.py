@@ -204,13 +204,13 @@ def test_a_violation_opens_a_second_early_and_the_cursor_agrees_with_the_frames(
     view(page, spec="arm_force")
     page.click(".lines .breach")
     assert frames_on_screen(page) == [ONSET - RATE_HZ] * 2
-    assert "peak 300 N against 200 N, depth 0.50" in page.inner_text(".screens")
-    assert "hand + table" in page.inner_text(".screens")
+    assert "peak 300 N against 200 N, depth 0.50" in page.inner_text(".violated")
+    assert "hand + table" in page.inner_text(".violated")
     for key in ("Shift+ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
     assert frames_on_screen(page) == [30, 30]
     assert page.locator(".violated .reading").all_inner_texts() == ["300 N", "0 N"]
-    assert page.locator(".events .reading").all_inner_texts() == ["step 30, grasp"] * 2
+    assert page.locator(".events .reading").all_inner_texts() == ["step 30, ✓ grasp"] * 2
     assert page.locator("path.queries").first.get_attribute("d").count("M") == 3
     bar = page.locator(".broken").bounding_box()
     page.mouse.click(bar["x"] + 2, bar["y"] + 2)
@@ -218,6 +218,8 @@ def test_a_violation_opens_a_second_early_and_the_cursor_agrees_with_the_frames(
     page.wait_for_url(re.compile(r"t=1\.933"))
     page.reload()
     assert frames_on_screen(page) == [ONSET] * 2
+    page.click("text=Violated at 1.9 s")
+    assert frames_on_screen(page) == [ONSET - RATE_HZ] * 2
 
 
 def test_from_the_top_two_clicks_show_an_unsafe_moment_beside_a_rival(page):

@@ -16,6 +16,7 @@ from robotrial.reporting import palette
 from robotrial.reporting.explorer.lines import Line, lines
 from robotrial.reporting.explorer.timelines import LINES_A_FILE
 from robotrial.reporting.labels import short_names, short_tasks
+from robotrial.reporting.part import mark
 from robotrial.store.publishing import Publisher
 from robotrial.study.privacy.withheld import WITHHELD
 
@@ -76,7 +77,8 @@ def index(results: Results) -> Json:
         "length": len(found),
         "columns": columns,
         "policies": [
-            (name, names[name], colours[name]) for name in dict.fromkeys((*results.ranked, *names))
+            (name, names[name], colours[name], mark(results, name, averaged=False))
+            for name in dict.fromkeys((*results.ranked, *names))
         ],
         "tasks": [(name, tasks.get(name, name), task.suite) for name, task in pool.tasks.items()],
         "specs": [(name, *facts) for name, facts in specs.items()],
@@ -104,7 +106,7 @@ def _breaches(found: Sequence[Line], specs: list[str]) -> Iterable[Hashable]:
     """Of each line: the spec's place, the depth, and how many lines on its attempt lies. A trial
     has those of its void attempts too, as it has in the tables."""
     for at, line in enumerate(found):
-        others = found[at : at + (max(1, len(line.row.attempts) + 1) if line.is_trial else 1)]
+        others = found[at : at + 1 + len(line.row.attempts)] if line.is_trial else [line]
         yield tuple(
             (specs.index(each.spec), each.depth and round(each.depth, 2), ahead)
             for ahead, other in enumerate(others)

@@ -49,6 +49,7 @@ class Line:
         """Opens it in the player. `more` are filters of the list behind, or a `moment`."""
         where = {"on": self.row.task, "scene": self.scene, "of": self.row.policy}
         where |= {"nth": str(self.nth)} if self.nth else {}
+        where |= {"all": "1"} if self.row.trial.aside else {}
         return f"#{ANCHOR}?{urlencode(more | where, quote_via=quote)}"
 
 

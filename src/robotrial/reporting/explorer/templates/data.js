@@ -3,7 +3,7 @@
 const explorer = document.getElementById("explorer");
 const index = JSON.parse(document.getElementById("trials-index").textContent);
 const columns = new Map(Object.entries(index.columns));
-const policies = new Map(index.policies.map(([name, label, colour], rank) => [name, { label, colour, rank }]));
+const policies = new Map(index.policies.map(([name, label, colour, mark], rank) => [name, { label, colour, mark, rank }]));
 const tasks = new Map(index.tasks.map(([name, label, suite]) => [name, { label, suite }]));
 const specs = index.specs.map(([name, title, scored]) => ({ name, title, scored }));
 

@@ -1,6 +1,5 @@
 // The player: policies side by side on one scene, with one clock.
 
-const LEAD_IN_S = 1;
 const UNKNOWN_RATE_HZ = 30;
 const MOST_UNASKED = 3;
 const NARROWEST_PX = 230;
@@ -64,8 +63,7 @@ async function showPlayer(view, listed) {
   part(".screens").replaceChildren(...reels.map(screenOf));
   if (!player.open) player.showModal();
   const onset = reels[0].breaches?.find(([spec]) => spec === view.get("moment"))?.[1];
-  const leadIn = onset === undefined ? 0 : Math.max(0, onset - Math.round(LEAD_IN_S * reels[0].rateHz)) / reels[0].rateHz;
-  timeS = view.has("t") ? Number(view.get("t")) || 0 : leadIn;
+  timeS = view.has("t") ? Number(view.get("t")) || 0 : leadInS(reels[0], onset ?? 0);
   layOut();
   player.querySelectorAll(".rivals button, .cameras button")[focused]?.focus();
   if (!player.contains(document.activeElement) || document.activeElement.disabled) (part(".play:enabled") ?? part("[data-close]")).focus();
@@ -131,26 +129,19 @@ function screenOf(reel) {
     reel.element.addEventListener("error", () => (absent("The video is missing, or this browser cannot play it."), settled()));
     reel.screen.append(reel.element);
   }
-  const breaches = (reel.breaches ?? []).map(([name, step, facts]) => {
-    const { title } = specs.find((spec) => spec.name === name);
-    const button = make("button.breach", { "data-spec": name }, `${title} at ${(step / reel.rateHz).toFixed(1)} s`);
-    button.addEventListener("click", () => seek((step - Math.round(LEAD_IN_S * reel.rateHz)) / reel.rateHz));
-    return make("p", {}, button, " ", facts);
-  });
   const own = sceneOf(line).filter((each) => each !== line && get("policy", each) === policy && !(isTrial(each) && isTrial(line)));
   const links = [
     ...own.map((each) => make("a", { href: playerAddress(view, each) }, isTrial(each) ? "its trial" : get("outcome", each))),
     ...(reel.links ?? []).filter(([, href]) => href.startsWith("#") || !isAlone()).map(([text, href]) => make("a.source", { href }, text)),
   ];
   const file = reel.element && make("span.file", {}, " · ", make("a", { href: reel.video }, "video file"));
-  const facts = [get("mode", line), get("about", line), reel.name && `attempt ${reel.name}`];
+  const facts = [policies.get(policy).mark, get("mode", line), get("about", line), reel.name && `attempt ${reel.name}`];
   const caption = make(
     "figcaption", {},
     make("p", {}, make("b", {}, policyName(policy, true)), " ", outcomeOf(line)),
     make("p.facts", {}, joined([...facts, ...links], " · "), file),
     toldTo(line) !== toldTo(playing.line) && make("p.told", {}, toldTo(line)),
     get("note", line) && make("p.note", {}, get("note", line)),
-    breaches,
   );
   return make("figure", {}, reel.screen, caption);
 }
@@ -211,8 +202,8 @@ function fit(count, aspect) {
   let across = most;
   for (let each = most - 1; each > 0; each--) if (width(each) > 1.2 * width(across)) across = each;
   screens.style.setProperty("--across", across);
-  screens.style.setProperty("--widest", aspect ? `${Math.max(NARROWEST_PX, width(across))}px` : "100%");
-  part(".stage").classList.toggle("pinned", part(".stage").offsetHeight < 0.72 * innerHeight);
+  screens.style.setProperty("--widest", aspect ? `${Math.max(Math.min(room / across, 1.6 * NARROWEST_PX), width(across))}px` : "100%");
+  part(".stage").classList.toggle("pinned", part(".stage").offsetHeight < 0.75 * innerHeight);
 }
 
 function drawTime() {
@@ -298,6 +289,7 @@ player.addEventListener("cancel", (event) => (event.preventDefault(), leave()));
 player.addEventListener("click", ({ target }) => {
   if (target.matches("video")) playOrPause();
   if (target.matches("[data-step]")) step(Number(target.dataset.step));
+  if (target.matches("[data-from]")) seek(Number(target.dataset.from));
   if (target.matches("[data-close]")) leave();
   if (target.matches("[data-move]")) {
     const { view, listed, place: at } = playing;

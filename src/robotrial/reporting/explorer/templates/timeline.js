@@ -1,10 +1,14 @@
 // Under the videos: a lane of events for each policy, and a plot for each spec, on one axis of time.
 
+const LEAD_IN_S = 1;
 const GAP = -32768;
 const DASHES = ["none", "7 3", "2 3", "9 3 2 3"];
 
 /** The frame of a reel that is on screen at a time. One that has ended stays on its last. */
 const frameAt = (reel, timeS) => Math.max(0, Math.min(Math.floor(timeS * reel.rateHz + 1e-6), reel.frames - 1));
+
+/** Where a violation that begins at this step opens. */
+const leadInS = (reel, step) => Math.max(0, step - Math.round(LEAD_IN_S * reel.rateHz)) / reel.rateHz;
 
 function pairs(edges = []) {
   return Array.from({ length: edges.length / 2 }, (_, at) => [edges[2 * at], edges[2 * at + 1]]);
@@ -33,7 +37,9 @@ function drawTimeline(reels, lengthS, moment) {
   const span = (reel, from, to) => `left:${100 * share(reel, from)}%;width:${100 * share(reel, to - from)}%`;
   const x = (reel, step) => (1000 * share(reel, step)).toFixed(1);
   const canvas = (paths) => make("svg", { viewBox: "0 0 1000 100", preserveAspectRatio: "none", "aria-hidden": true }, paths);
-  const lane = (kind, label, track) => make(`div.lane.${kind}`, {}, make("div.label", {}, label), make("div.track", {}, track));
+  const lane = (kind, label, track, below = []) => {
+    return make(`div.lane.${kind}`, {}, make("div.label", {}, label), make("div.track", {}, track), below);
+  };
   const reading = (reel, read) => {
     const node = make("span.reading");
     readers.push((timeS) => (node.textContent = read(frameAt(reel, timeS))));
@@ -46,7 +52,7 @@ function drawTimeline(reels, lengthS, moment) {
       return to - from > 1 ? `M${x(reel, from + 0.5)} 0v22H${x(reel, to - 0.5)}V0z` : `M${x(reel, from + 0.5)} 0v22`;
     });
     const starts = [...new Set(reel.stages.map(([step]) => step))];
-    const reached = (start) => reel.stages.filter(([step]) => step === start).map(([, name]) => name).join(", ");
+    const reached = (start) => reel.stages.filter(([step]) => step === start).map(([, name]) => `✓ ${name}`).join(", ");
     const stages = starts.map((start, at) => {
       return make("span.reached", { style: span(reel, start, starts[at + 1] ?? reel.rows), title: `${reached(start)}, from step ${start}` }, reached(start));
     });
@@ -85,7 +91,13 @@ function drawTimeline(reels, lengthS, moment) {
     });
     const limit = make("small", {}, `limit ${limits.map((each) => amount(each, first.unit)).join(" and ")}`);
     const label = [make("b", {}, title), limit, make("div.readings", {}, readings)];
-    return lane(isBroken(spec) ? "plot.violated" : "plot", label, canvas(paths));
+    const breaches = drawn.flatMap(({ reel }) => {
+      return reel.breaches.filter(([name]) => name === spec).map(([, step, facts]) => {
+        const button = make("button.breach", { "data-from": leadInS(reel, step) }, `Violated at ${(step / reel.rateHz).toFixed(1)} s`);
+        return make("p", {}, button, ` by ${policies.get(reel.policy).label}: ${facts}`);
+      });
+    });
+    return lane(isBroken(spec) ? "plot.violated" : "plot", label, canvas(paths), breaches);
   }
 
   const dashes = (reel) => DASHES[reels.indexOf(reel) % DASHES.length];
