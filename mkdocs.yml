@@ -72,6 +72,7 @@ nav:
           - guides/corrections.md
           - guides/safety-profile.md
       - Results:
+          - guides/explore.md
           - guides/gate.md
           - guides/resuming.md
           - guides/importing.md

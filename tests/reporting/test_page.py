@@ -49,7 +49,8 @@ def test_it_opens_with_the_findings_and_keeps_text_as_text(page):
         *("Success", "Differences", "Progression", "Speed", "Safety", "Trials", "Failure modes"),
         *("Latency", "Drift", "Flow of trials", "Methods"),
     ]
-    assert f"{NAME} succeeded in 2 of 3 trials" in page.text_content("#findings")
+    found = page.text_content("#findings")
+    assert NAME in found and "onerror=alert(1)> succeeded in 2 of 3 trials" in found
     assert INSTRUCTION in page.text_content("#success")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     assert "1 pending" in page.inner_text("#success")
