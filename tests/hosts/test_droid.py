@@ -152,6 +152,32 @@ def test_a_step_reads_the_arm_once_and_again_only_after_a_pause(monkeypatch):
     assert controller.readings == 32
 
 
+def test_a_fast_arm_is_not_commanded_from_a_reading_that_it_has_left_behind(monkeypatch):
+    """A target would lie further from the arm than the largest jump, or beyond a joint's stop."""
+    controller, jumps_rad = Controller(monkeypatch), []
+    controller.steps(10)
+    still, began_s = controller.get_state, controller.now_s
+
+    def joints_rad():
+        return np.add(franka.HOME_RAD, np.eye(7)[0] * 2 * (controller.now_s - began_s))
+
+    def moving():
+        state, stamps = still()
+        return state | {
+            "joint_positions": joints_rad(),
+            "joint_velocities": 2 * np.eye(7)[0],
+        }, stamps
+
+    controller.get_state = moving
+    controller.update_robot = lambda row, **_: jumps_rad.append(joints_rad()[0] - row[0])
+    for _ in range(10):
+        with controller.arm.pacer.looking():
+            controller.arm.measure()
+        controller.sleep(0.012)
+        controller.arm.move(np.append(franka.HOME_RAD, 0), "joint_position")
+    assert 0.2 <= max(jumps_rad) < 0.235
+
+
 @pytest.mark.parametrize("before_s", [0.008, 0.02, 0.04, 0.06])
 def test_one_reading_shows_a_stop_that_came_since_the_last(monkeypatch, before_s):
     """Its stamp is new, and a command after it would restart the controller."""

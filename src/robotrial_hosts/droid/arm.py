@@ -5,7 +5,8 @@ then clears the error by itself, and DROID's next command restarts the controlle
 timestamp is watched without a gap, and no command follows a reading that did not advance it.
 
 A step has two remote calls, as in openpi's loop: the command, and one reading, which serves both
-the observation and the next command. A reading is repeated only if it is old, or lags the clock.
+the observation and the next command. A reading is repeated only if it is old, if it lags the clock,
+or if the arm is fast enough to have left it behind.
 """
 
 from __future__ import annotations
@@ -33,6 +34,8 @@ IGNORED_STEPS = 15
 
 _REUSED_S = 0.04
 """A reading this young just before a command is due is still fresh when it goes."""
+_REUSED_RAD = 0.03
+"""How far a joint may have moved since. The limits of a command are measured from the reading."""
 _LAG_S = 0.003
 _STILL_RAD = 0.002
 _PULL_RAD = 0.05
@@ -123,13 +126,19 @@ class Arm:
     def _measure_when_due(self) -> Mapping[str, Any]:
         for _ in range(5):
             with self.pacer.measuring():
-                young = time.monotonic() - self._read_s < _REUSED_S
-                state = self._live if self._live and young else self.measure()
+                state = self._reusable() or self.measure()
             if self.stop is not None:
                 raise self.stop
             if time.monotonic() - self._read_s < FRESH_S:
                 return state
         raise RigFault("this computer is too busy to command the arm on fresh readings")
+
+    def _reusable(self) -> Mapping[str, Any] | None:
+        age_s = time.monotonic() - self._read_s
+        if self._live is None or age_s >= _REUSED_S:
+            return None
+        moved_rad = age_s * np.abs(self._live["joint_velocities"]).max()
+        return self._live if moved_rad < _REUSED_RAD else None
 
     def _read(self) -> Mapping[str, Any]:
         self._live, began_s = None, time.monotonic()
