@@ -83,3 +83,25 @@ def test_no_shell_reads_the_words(start):
     with pytest.raises(InputError) as raised:
         server.wait(120)
     assert str(raised.value).endswith(f"\n$HOME; `id` * --port={server.port}")
+
+
+def test_a_server_that_has_taken_the_port_is_not_taken_for_ours(start):
+    server = start("sleep", "600")
+    with socket.create_server(("127.0.0.1", server.port)):
+        server.start()
+        with pytest.raises(InputError, match="another program listens"):
+            server.wait(120)
+        assert not server.running
+    server.start()
+    assert server.running
+
+
+def test_no_other_run_gets_the_port_of_a_server_that_is_loading(start, monkeypatch):
+    loading, reserve = start("sleep", "600"), ServerProcess._reserve
+    offered = [loading.port]
+    monkeypatch.setattr(
+        ServerProcess,
+        "_reserve",
+        lambda self, port: reserve(self, offered.pop() if offered else port),
+    )
+    assert start("sleep", "600").port != loading.port and not offered

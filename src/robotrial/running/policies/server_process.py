@@ -1,5 +1,6 @@
 """A server that robotrial starts, from any command. It never outlives the process that did."""
 
+import errno
 import os
 import signal
 import socket
@@ -75,15 +76,13 @@ class ServerProcess:
     def __init__(self, command: Sequence[str], folder: Path, environment: Mapping[str, str]):
         """Starts nothing. `{port}` in the command stands for the port to listen on."""
         check_program(command, folder.absolute())
-        self._reserved = socket.socket()
-        self._reserve(0)
-        self.port: int = self._reserved.getsockname()[1]
+        self.port = self._choose_port()
         self.log = Log()
         self._command = [word.replace(PORT, str(self.port)) for word in command]
         self._folder, self._environment = folder, {"PYTHONUNBUFFERED": "1", **environment}
         self._started: tuple[subprocess.Popen[bytes], threading.Thread] | None = None
         self._lock = threading.RLock()
-        self._closed = False
+        self._closed = self._taken = False
 
     @property
     def running(self) -> bool:
@@ -94,6 +93,13 @@ class ServerProcess:
         with self._lock:
             self.stop()
             if self._closed:
+                return
+            # A child that was killed may be slow to go.
+            deadline_s = time.monotonic() + _EXIT_S
+            while (taken := self._is_answered()) and time.monotonic() < deadline_s:
+                time.sleep(_TICK_S)
+            self._taken = taken
+            if taken:
                 return
             self._reserved.close()
             process = subprocess.Popen(
@@ -111,10 +117,15 @@ class ServerProcess:
 
     def wait(self, within_s: float) -> None:
         """Until it listens. If it ends first or takes too long, raises with the end of its log."""
+        if self._taken:
+            raise InputError(
+                f"its server was not started, since another program listens on {LOOPBACK}:"
+                f"{self.port}. If that is left over from its last start, end it"
+            )
         if (started := self._started) is None:
             raise InputError("its server was ended")
         deadline_s = time.monotonic() + within_s
-        while not self._listens():
+        while not (self._is_answered() and self.running):
             if (code := started[0].poll()) is not None:
                 problem = f"ended as it started ({how_ended(code)})"
             elif time.monotonic() > deadline_s:
@@ -146,7 +157,6 @@ class ServerProcess:
                 process.stdin.close()
                 process.wait()
             reader.join(_EXIT_S)
-            self._reserved = socket.socket()
             with suppress(OSError):
                 self._reserve(self.port)
 
@@ -157,13 +167,31 @@ class ServerProcess:
                 self.stop()
             finally:
                 self._reserved.close()
+                self._marker.close()
+
+    def _choose_port(self) -> int:
+        """The port is free while the server loads, and another run's model there would be scored
+        in its place. So every run also holds the UDP port of that number, which no server needs."""
+        while True:
+            self._reserve(0)
+            port: int = self._reserved.getsockname()[1]
+            self._marker = socket.socket(type=socket.SOCK_DGRAM)
+            try:
+                self._marker.bind((LOOPBACK, port))
+                return port
+            except OSError as error:
+                self._marker.close()
+                self._reserved.close()
+                if error.errno != errno.EADDRINUSE:
+                    raise
 
     def _reserve(self, port: int) -> None:
         """So that no other server is given its port while it is stopped."""
+        self._reserved = socket.socket()
         self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._reserved.bind((LOOPBACK, port))
 
-    def _listens(self) -> bool:
+    def _is_answered(self) -> bool:
         with suppress(OSError), socket.create_connection((LOOPBACK, self.port), 1):
-            return self.running
+            return True
         return False
