@@ -72,7 +72,9 @@ class _Changes:
             self._change_to(block, job)
         reply, attempt = self._unless_away(job)
         if job.survey:
-            self._pause_s = _SPARE * reply.ready_s * self._order.blocks.at_once
+            # It has changed what is loaded, so a block that was under way must begin again.
+            needed_s = _SPARE * reply.ready_s * self._order.blocks.at_once
+            self._block, self._pause_s = None, max(self._pause_s, needed_s)
         return reply, attempt
 
     def _change_to(self, block: Block, job: Job) -> None:
