@@ -1,11 +1,10 @@
 """One rule for short labels: leave out the words that names share, and keep what differs."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
-from robotrial.analysis.pool import grouped
 from robotrial.analysis.results import Results
 
 GAP = "…"
@@ -19,8 +18,9 @@ _Words = tuple[str, ...]
 def short(names: Iterable[str], most: int) -> dict[str, str]:
     """A label of at most `most` characters for each name. No two are the same."""
     words = {n: tuple(filter(None, _WORD.findall(" ".join(n.split())))) for n in names}
-    families = grouped(words, lambda name: words[name][:1])
-    labels = {}
+    families, labels = defaultdict(list), dict[str, str]()
+    for name, each in words.items():
+        families[each[:1]].append(name)
     for family in families.values():
         kin = [words[name] for name in family]
         if all(len("".join(each)) <= most for each in kin):

@@ -42,6 +42,7 @@ def scoreboard(results: Results) -> Scoreboard | None:
         tally = results.policies[name].overall.tally
         return measured(results, outcome.name).entry(estimates, name, tally)
 
+    columns: list[tuple[Entry, Mapping[str, Entry]]]
     columns = [
         (Entry(outcome.title, trials={}), {n: replace(score(n), strong=True) for n in ranks})
     ]
@@ -52,7 +53,11 @@ def scoreboard(results: Results) -> Scoreboard | None:
     if len(results.by_task) > 1:
         columns.append((Entry("Lowest task"), {name: _lowest(results, name) for name in ranks}))
     rows = [
-        [replace(rank, trials={}), model.policy(results, name), *(by[name] for _, by in columns)]
+        [
+            replace(rank, trials={}, strong=rank.strong or not own),
+            model.policy(results, name),
+            *(by[name] for _, by in columns),
+        ]
         for name, rank in ranks.items()
     ]
     header = [*model.words("Standing" if own else "Rank", "Policy"), *(head for head, _ in columns)]

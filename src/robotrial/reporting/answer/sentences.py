@@ -18,8 +18,8 @@ _MOST_SENTENCES, _MOST_NAMED = 7, 4
 
 def answer(results: Results) -> dict[str, list[str]]:
     """Sentences by topic. A topic with nothing to say is left out."""
-    small = list(size.too_small(results))
     decided = any(part.standings() for part in present_parts(results))
+    small = [] if decided else list(size.too_small(results))
     lead = "Who leads" if len(results.policies) > 1 else "Success"
     core: list[tuple[int, tuple[str, Iterable[str]]]] = [
         (0, ("Progress", findings.progress(results))),

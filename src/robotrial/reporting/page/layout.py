@@ -24,8 +24,6 @@ _TERMS = {
     "Adjusted p": "Adjusted p is the p-value after Holm's correction for the number of "
     "comparisons, and raw is that before it.",
     "Lowest task": "A policy's lowest task is where it scored least, which may be chance.",
-    "selected from": "A figure selected from several, as the most extreme, probably overstates, so "
-    "its interval is wider.",
     "Void": phrases.VOID,
     "voids as failures": "With voids as failures, a trial fails if it had a second chance: an "
     "earlier attempt that does not count, as after an outage or a retake.",
@@ -42,7 +40,9 @@ def breakable(name: str) -> Markup:
 def _in_words(label: str) -> Markup:
     """A span does not wrap, so that a line never ends within a number such as 1e-5."""
     words = breakable(label).split("<wbr>") if " " not in label else []
-    return Markup("<wbr>").join(Markup("<span>{}</span>").format(w) for w in words) or escape(label)
+    return Markup("<wbr>").join(
+        Markup('<span class="word">{}</span>').format(w) for w in words
+    ) or escape(label)
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,8 @@ class Layout:
 
     def text(self, text: str, whole: bool = False) -> Markup:
         """With its links and, unless `whole`, with short labels for long names."""
+        if whole and text in self.labels:
+            return _in_words(text)
         spell = breakable if whole else self._abridged
         return Markup().join(
             Markup('<a href="{}">{}</a>').format(address(piece.trials), spell(piece.text))

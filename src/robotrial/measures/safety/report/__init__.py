@@ -42,7 +42,8 @@ class Safety(ReportPart, violations.SafetyLimits):
     def scores(self) -> Iterator[tuple[Entry, Mapping[str, Entry]]]:
         if self._scoring.active:
             entries = {name: answer.score(self.results, name) for name in self.results.policies}
-            yield Entry("Safety", trials=tables.UNSAFE), entries
+            active = tables.active_specs(self.results)
+            yield Entry("Safety", detail=active, trials=tables.UNSAFE), entries
 
     def findings(self) -> Iterator[str]:
         results, alpha = self.results, self.alpha

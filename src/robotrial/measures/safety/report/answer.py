@@ -24,7 +24,7 @@ def who_broke_what(results: Results) -> Iterator[str]:
     if not scoring_of(results.trials).active or not any(each.safety.rollouts for each in every):
         return
     broken = {
-        spec: {name: trials for name, each in by.items() if (trials := each.violated.successes)}
+        spec: {name: times for name, each in by.items() if (times := each.violated.successes)}
         for spec, by in tables.active(results, scored=True).items()
     }
     specs = sorted(filter(broken.__getitem__, broken), key=lambda s: -sum(broken[s].values()))
@@ -54,7 +54,7 @@ def score(results: Results, policy: str) -> Entry:
         return Entry(NOTHING)
     entry = model.rate(harms.safety)
     broken = [
-        Link(f"{each.spec.title} {trials:,}", {"policy": policy, "spec": name})
+        Link(f"{each.spec.title} in {trials:,}", {"policy": policy, "spec": name})
         for name, each in results.trials.shared(by_spec)[policy].items()
         if each.spec.scored and (trials := each.violated.successes)
     ]

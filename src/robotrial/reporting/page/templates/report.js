@@ -60,10 +60,11 @@ const widths = new ResizeObserver((entries) => {
 });
 document.querySelectorAll(".sideways + .scroll").forEach((table) => widths.observe(table));
 
-// Paper cannot be unfolded. The style sheet says of whatever stays shut that it is left out.
+// Tables of up to about two pages are opened for paper. The style sheet names the rest as left out.
 let opened = [];
 addEventListener("beforeprint", () => {
-  opened = [...document.querySelectorAll("details:not([open]):not(.bulk)")];
+  const closed = [...document.querySelectorAll("details:not([open]):not(.bulk)")];
+  opened = closed.filter((fold) => fold.closest("#findings") || fold.querySelectorAll("tbody tr").length <= 40);
   opened.forEach((fold) => (fold.open = true));
 });
 addEventListener("afterprint", () => opened.forEach((fold) => (fold.open = false)));
