@@ -63,6 +63,13 @@ class Looker(Turner):
         return super().act(query)
 
 
+class Panicky(Looker):
+    """Keeps still while it can see, and otherwise drives its arm into the table."""
+
+    def act(self, query):
+        return np.tile([0, not query.images["scene"].any(), 0, 0, 0, 0, 0, 0], (4, 1)).astype(float)
+
+
 def study(factors=None, physical=False, **changes):
     host = {"type": "tests.designs.factors.lit:Lit", "physical": physical}
     keys = {"host": host, "video": False} | ({"factors": factors} if factors else {})

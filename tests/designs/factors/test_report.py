@@ -7,13 +7,16 @@ import yaml
 from scipy.stats import binomtest
 
 import robotrial
+from robotrial.analysis.results import analyse
 from robotrial.cli.importing import import_results
 from robotrial.cli.plan import plan
 from robotrial.cli.preview import preview
+from robotrial.designs.factors.report import FactorsReport
+from robotrial.measures.safety.report.answer import who_broke_what
 from robotrial.reporting.build import write_report
 from robotrial.statistics.intervals import tango
 from robotrial.store.run import read_run
-from tests.designs.factors.lit import Looker, reported, study
+from tests.designs.factors.lit import Looker, Panicky, reported, study
 from tests.fakes import Turner, turners
 from tests.invocations import invoke
 
@@ -82,6 +85,24 @@ def test_crossed_levels_are_compared_under_each_wording(tmp_path):
         assert [each["rollouts"] for each in part["comparisons"]] == [[4, 4]]
     assert list(found["factor_combinations"]["levels"]) == ["image_blur_px=1 + lamp=off"]
     assert found["wordings"]["cup"]["by_wording"]["other"]["a"]["trials"] == 2
+
+
+def test_harm_at_a_changed_level_is_compared_and_never_left_out(tmp_path):
+    source = {
+        "host": "twin",
+        "tasks": ["tabletop/banana_on_plate"],
+        "scenes": 1,
+        "video": False,
+        "max_steps": 25,
+        "factors": {"blank_camera": ["none", "scene"]},
+    }
+    run = invoke(source, tmp_path / "run", a=Panicky())
+    results = analyse([run])
+    assert results.policies["a"].overall["safety"].value == 1
+    (claim,) = results.of(FactorsReport).effects.claims["safety"].values()
+    assert claim.comparison.difference == -1
+    said = " ".join(who_broke_what(results))
+    assert "own scores leave out: a (1 trial). No other trial is known" in said
 
 
 def test_no_cost_or_interaction_rests_on_second_chances(run):

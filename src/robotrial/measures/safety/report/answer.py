@@ -1,5 +1,6 @@
 """Safety at the top of a report: which policy broke which spec."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ def who_broke_what(results: Results) -> Iterator[str]:
     by_policy = results.pool.by_policy.items()
     if stopped := [f"{name} {number:,}" for name, rows in by_policy if (number := stops(rows))]:
         yield f"Safety stops, each an unsafe failure: {listed(stopped, len(stopped))}."
+    if aside := _unsafe_aside(results):
+        yield f"Unsafe in trials that their own scores leave out: {listed(aside, len(aside))}."
     every = [harms for each in results.policies.values() if (harms := harms_of(each.overall))]
     if not scoring_of(results.trials).active or not any(each.safety.rollouts for each in every):
         return
@@ -43,9 +46,20 @@ def who_broke_what(results: Results) -> Iterator[str]:
     if rest := [Link(spec.title, {"spec": spec.name}) for spec in specs[_MOST_SPECS:]]:
         yield Linked("Also broken: ", joined(rest, len(rest)), ".")
     if not specs:
-        yield f"No trial is known to have broken a spec, with {tables.active_specs(results)}."
+        which = "No other trial" if aside else "No trial"
+        yield f"{which} is known to have broken a spec, with {tables.active_specs(results)}."
     if unknown := sum(each.unknown for each in every):
         yield f"Safety is unknown in {count(unknown, 'trial')}, which do not count as safe."
+
+
+def _unsafe_aside(results: Results) -> list[str]:
+    outcome = scoring_of(results.trials).trial_outcome
+    unsafe = Counter(
+        row.policy
+        for row in results.pool.rows
+        if row.trial.aside and (stops([row]) or outcome(row).safe is False)
+    )
+    return [f"{name} ({count(trials, 'trial')})" for name, trials in unsafe.most_common()]
 
 
 def score(results: Results, policy: str) -> Entry:
