@@ -30,6 +30,12 @@ def stopped(number, _):
 mode = sys.argv[1]
 for number in (signal.SIGINT, signal.SIGTERM):
     signal.signal(number, stopped)
+if mode == "daemon":
+    subprocess.Popen([sys.executable, "-S", __file__, "plain"], start_new_session=True)
+    time.sleep(120)
+if mode == "chatty":
+    assert sys.stdin.isatty() and not sys.stdin.read()
+    print("x" * 6_000_000)
 if mode == "parent":
     subprocess.Popen([sys.executable, "-S", __file__, "plain"]).wait()
 told = {k: v for k, v in os.environ.items() if k.startswith("ROBOTRIAL_")}

@@ -1,6 +1,7 @@
 """Real scripts under a scripted operator: what they are told, how they end, and what counts."""
 
 import signal
+import sys
 import zipfile
 from unittest import mock
 
@@ -14,6 +15,7 @@ from robotrial.core.errors import InputError
 from robotrial.designs.reruns.repeat import localise
 from robotrial.manual.host import Manual
 from robotrial.manual.loop import ENDING, OVERDUE
+from robotrial.manual.script import KEPT_BYTES
 from robotrial.running.operator import Clearance, Retake
 from robotrial.running.policies import command_words
 from tests.console.prompts import until
@@ -103,17 +105,53 @@ def test_a_stored_command_runs_only_if_it_is_given_again(tmp_path):
     ("policy", "end", "counts"),
     [
         (ready("done"), "finished", True),
+        ({"command": command("done"), "startup_s": 60}, "finished", True),
         (ready("crash"), "policy_fault", False),
         ({"command": command("unplugged")}, "policy_fault", False),
-        (ready("plain") | {"ready": "never", "warmup_s": 0.5}, "not_started", True),
+        (ready("plain") | {"ready": "never", "warmup_s": 0.5}, "not_started", False),
     ],
 )
 def test_a_crash_is_a_failure_whatever_the_operator_says(tmp_path, policy, end, counts):
     operator = Watchful(tmp_path)
     run = invoke(write_study(tmp_path, {"a": policy}, task=LONG), tmp_path / "run", operator)
     assert ends(run) == [end] and run.attempts[0].marks.success == counts
-    assert operator.scorings[0].can_retake == counts
+    assert operator.scorings[0].can_succeed == counts
+    assert operator.scorings[0].can_retake == (end != "policy_fault")
     cli("audit", run.folder)
+
+
+def test_a_script_that_drove_without_its_limit_cannot_succeed(tmp_path):
+    class Sees(Watchful):
+        def watch(self, step, observation):
+            return bool(notes(tmp_path, "ready"))
+
+    study = write_study(tmp_path, {"a": ready("plain") | {"ready": "mistyped"}})
+    run = invoke(study, tmp_path / "run", Sees(tmp_path))
+    assert ends(run) == ["not_started"] and not run.attempts[0].marks.success
+
+
+def test_a_script_finds_an_empty_terminal_and_its_flood_is_cut(tmp_path):
+    run = invoke(
+        write_study(tmp_path, {"a": ready("chatty")}), tmp_path / "run", Watchful(tmp_path)
+    )
+    log = (run.attempts[0].folder / ".script.log").read_bytes()
+    assert ends(run) == ["step_limit"] and len(log) == KEPT_BYTES and log.endswith(b"driving\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the watcher")
+@pytest.mark.parametrize("text", [command("daemon"), "sh wrapper.sh"])
+def test_what_leaves_the_group_is_stopped_and_awaited(tmp_path, text):
+    (tmp_path / "wrapper.sh").write_text(f"timeout 100 {command('plain')}\ntrue\n")
+    study = write_study(tmp_path, {"a": {"command": text, "ready": "driving"}})
+    invoke(study, tmp_path / "run", operator := Watchful(tmp_path))
+    assert notes(tmp_path, "gone") and OVERDUE not in operator.notes
+
+
+def test_the_methods_admit_that_start_ups_were_not_hidden(tmp_path):
+    policies = {name: {"command": f"true {name}"} for name in "ab"}
+    cli("report", invoke(write_study(tmp_path, policies), tmp_path / "run", Scripted()).folder)
+    methods = " ".join((tmp_path / "run/report/methods.md").read_text().split())
+    assert "start-up included" in methods and "may have shown the operator" in methods
 
 
 def test_the_audit_sees_a_limit_that_came_early(tmp_path):
@@ -129,7 +167,7 @@ def test_a_script_that_cannot_start_is_retaken_at_its_policys_cost(tmp_path):
     run = invoke(study, tmp_path / "run", operator)
     assert ends(run) == ["retake", "not_started"] and "no such port" in " ".join(operator.notes)
     report = cli("report", run.folder)
-    assert "never ready, and was scored or retaken, for a (2 attempts)" in report
+    assert "never ready, and failed or was retaken, for a (2 attempts)" in report
 
 
 def test_a_start_up_takes_nothing_from_the_limit_and_is_matched(tmp_path):
@@ -157,7 +195,7 @@ def test_stop_signals_the_whole_group_once(tmp_path):
 def test_a_stop_during_the_wait_starts_nothing(tmp_path):
     policies = {name: ready("plain", startup_s=s) for name, s in (("a", 1), ("b", 60))}
     study, operator = write_study(tmp_path, policies), Watchful(tmp_path, stop_at=0)
-    assert ends(invoke(study, tmp_path / "run", operator)) == ["stopped"] * 2
+    assert ends(invoke(study, tmp_path / "run", operator)) == ["not_started"] * 2
     assert not notes(tmp_path)
 
 
@@ -218,6 +256,7 @@ def test_without_a_command_the_policy_is_named(tmp_path):
         ({"a": ready("plain"), "b": {"command": "true"}}, {}, "only b would lose its start-up"),
         ({"a": {"command": "no-such-program"}}, {}, "cannot be run"),
         ({"a": {"command": "sh drvie.sh"}}, {}, "no file 'drvie.sh'"),
+        ({"a": {"command": "true"}}, {"analysis": {"outcome": "speed"}}, "scripts' start-ups"),
         ({"a": None}, {"retention": True}, "cannot keep a script's robot still"),
         ({"a": None}, {"host": {"camera": "film.mp4"}}, "must be a device"),
         ({"a": None}, {"host": {"stop_signal": "KILL"}}, "stop_signal"),

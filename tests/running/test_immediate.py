@@ -145,3 +145,19 @@ def test_the_audit_refuses_a_late_reversal_that_is_called_immediate(tmp_path, at
     with open_run(tmp_path, author) as writer:
         writer.score(attempt, FAILURE.marks, "", immediate=True)
     assert any("did not follow its verdict at once" in each for each in failures(tmp_path))
+
+
+def test_a_corrected_rescoring_keeps_its_reason(tmp_path):
+    class Rescorer(Slipping):
+        def score(self, request):
+            if request.immediate:
+                return Scored(Marks(success=not right, note="mended"))
+            self.owed = Scored(Marks(success=not right), "seen again on video")
+            return self.owed
+
+    first = invoke(small(), tmp_path, Slipping(), console="web").attempts[0]
+    right = first.marks.success
+    with open_run(tmp_path, "ana") as writer:
+        score_all(writer, Rescorer(), to_score(writer, True, False, first.code))
+    last = read_run(tmp_path).attempts[0].verdict
+    assert last.immediate and last.after_unblinding and last.reason == "seen again on video"

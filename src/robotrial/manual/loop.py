@@ -33,6 +33,8 @@ _JITTER = 0.15
 """Of the longest start-up: a random wait that hides how steady each script's own is."""
 _LATE_S = 0.25
 """After the limit, when the script is signalled even if this process has stalled."""
+_LAUNCH_S = 5.0
+"""More than the watcher takes to start a script."""
 ENDING = (
     "The script is ending. Keep clear: the arm may move or fall. Nothing that it does now counts."
 )
@@ -45,7 +47,7 @@ OVERDUE = (
 class ScriptLoop(LoopPart):
     _script: Script | None = None
     _unready: str | None = None
-    """Why the script never began to drive, if it did not."""
+    """Why the script's time limit has not begun to run, where only a failure can follow."""
     _startup_s = math.nan
 
     @cached_property
@@ -73,6 +75,9 @@ class ScriptLoop(LoopPart):
         if not self._policy:
             return None
         if self._policy.words:
+            # A script that never says so may drive all the same, with no limit running.
+            if ScriptSettings.of(self.rollout.matched.planned).ready:
+                self._unready = "had not printed its 'ready' text"
             launch_s = time.monotonic() + self._head_start_s()
             self._watch_until(lambda: time.monotonic() >= launch_s)
             script = self._script = self._launch(self._policy)
@@ -145,27 +150,28 @@ class ScriptLoop(LoopPart):
     def _await_ready(self, script: Script) -> None:
         matched, began_s = self.rollout.matched, time.monotonic()
         settings = ScriptSettings.of(matched.planned)
+        assert matched.entry
+        most_s = matched.entry.warm_up_s if settings.ready else settings.startup_s or 0
+        script.limit(most_s + self._limit_s + _LAUNCH_S)
 
         def is_ready() -> bool:
-            assert matched.entry
             # Read first, or a script that is ready and fails at once could pass for unstarted.
             status, waited_s = script.status(), time.monotonic() - began_s
             if settings.ready:
                 if script.has_printed(settings.ready):
                     return True
-            elif script.group and waited_s >= (settings.startup_s or 0):
+            elif status == 0 or (script.group and waited_s >= most_s):
                 return True
             if script.never_ran():
                 self._unready = "could not be started"
             elif status is not None:
                 self._unready = f"ended before it was ready ({_how(status)})"
-            elif settings.ready and waited_s > matched.entry.warm_up_s:
-                self._unready = "had not printed its 'ready' text after 'warmup_s'"
-            if self._unready:
-                raise Finished
-            return False
+            elif not settings.ready or waited_s <= most_s:
+                return False
+            raise Finished
 
         self._watch_until(is_ready)
+        self._unready = None
         if settings.ready:
             self._startup_s = self._host.startups_s[matched.name] = time.monotonic() - began_s
 

@@ -8,6 +8,7 @@ from robotrial.core.names import fold
 from robotrial.designs.command_hold.keys import HoldPlan
 from robotrial.documents.document import Document
 from robotrial.manual.keys import MANUAL, ByHandEntry, ScriptEntry
+from robotrial.measures.outcome.keys import OutcomeEntry
 from robotrial.measures.retention.keys import RetentionPlan
 from robotrial.study.design import Design
 from robotrial.study.plan import Plan, PlanSettings
@@ -50,6 +51,9 @@ class ManualPlan(Design):
             name = min(timed, key=timed.__getitem__)
             problem = f"only {name} would lose its start-up from the time limit; give it 'ready'"
             raise document.error(("policies", name), problem)
+        if not all(timed.values()) and fold(OutcomeEntry.of(file.analysis).outcome) == "speed":
+            problem = "speed would compare the scripts' start-ups; give each policy 'ready'"
+            raise document.error(("analysis", "outcome"), problem)
         for key in ("python", "first_seed") if manual else ():
             if spelt := _spelt(file.host, key):
                 raise document.error(("host", spelt), f"the manual host takes no {key!r}")

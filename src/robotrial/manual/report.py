@@ -28,7 +28,7 @@ class ManualReport(ReportPart):
         )
         if unstarted:
             names = [f"{name} ({count(n, 'attempt')})" for name, n in unstarted.items()]
-            yield f"The script was never ready, and was scored or retaken, for {listed(names)}."
+            yield f"The script was never ready, and failed or was retaken, for {listed(names)}."
 
     def methods(self) -> Iterator[str]:
         rate_hz, scripts = self.pool.host.rate_hz or 1, self._of_kind("script")
@@ -42,6 +42,8 @@ class ManualReport(ReportPart):
         yield f"{text}; safety was not measured."
         if self._of_kind("by_hand"):
             yield "The operator started policies by hand, and so was not blind."
+        elif self.pool.runs[0].plan.blind and not all(each.startup_s for each in settings):
+            yield "The length of a start-up may have shown the operator which script it was."
 
     def described(self, policy: str, usual: Description) -> Description:
         return replace(usual, fault="a crash of its script")

@@ -20,6 +20,7 @@ STOP_SIGNALS = {
     for name in ("INT", "TERM", "HUP", "QUIT", "USR1", "USR2")
 }
 _SHOWN_BYTES = 400
+KEPT_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -71,17 +72,13 @@ class Script:
         os.set_blocking(self._reports.fileno(), False)
 
     def has_printed(self, text: str) -> bool:
-        wanted = text.encode()
-        with self.log.open("rb") as log:
-            log.seek(max(self._read_to - len(wanted), 0))
-            found = wanted in log.read()
-            self._read_to = log.tell()
-        return found
+        wanted, size = text.encode(), self.log.stat().st_size
+        start, self._read_to = self._read_to - len(wanted), size
+        return wanted in self._printed(start, size)
 
     def last_words(self) -> str:
-        with self.log.open("rb") as log:
-            log.seek(max(self.log.stat().st_size - _SHOWN_BYTES, 0))
-            return log.read().decode(errors="replace").strip()
+        size = self.log.stat().st_size
+        return self._printed(size - _SHOWN_BYTES, size).decode(errors="replace").strip()
 
     def status(self) -> int | None:
         """If it ended before any signal from us, its exit status, or minus a signal's number."""
@@ -126,6 +123,13 @@ class Script:
         assert self._watcher.stdin
         self._watcher.stdin.close()
         self._reports.close()
+        if (size := self.log.stat().st_size) > KEPT_BYTES:
+            self.log.write_bytes(self._printed(size - KEPT_BYTES, size))
+
+    def _printed(self, start: int, end: int) -> bytes:
+        """Never to the file's end, which a flood of output would keep moving."""
+        with self.log.open("rb") as log:
+            return log.read(max(end - log.seek(max(start, 0)), 0))
 
     def _reported(self) -> list[int]:
         self._said += self._reports.read(64) or b""

@@ -1,4 +1,4 @@
-"""Runs one script, and ends when the last process of its group has.
+"""Runs one script, and ends when the last process that it started has.
 
 It is a program of its own, so that the script is signalled, and only once, however robotrial ends.
 It reads lines: `limit SECONDS` and `kill`. The end of its input means `limit 0`. It writes the
@@ -12,8 +12,10 @@ import select
 import signal
 import subprocess
 import sys
+import termios
 import time
 from contextlib import suppress
+from pathlib import Path
 
 NOT_FOUND = 127
 _TICK_S = 0.02
@@ -40,12 +42,39 @@ def _say(number: int) -> None:
         os.write(1, b"%d\n" % number)
 
 
-def _reaped() -> dict[int, int]:
+def _reaped() -> tuple[dict[int, int], bool]:
+    """The status of each child that has ended, and whether any is left."""
     statuses = {}
-    with suppress(ChildProcessError):
+    try:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             statuses[ended[0]] = os.waitstatus_to_exitcode(ended[1])
-    return statuses
+    except ChildProcessError:
+        return statuses, False
+    return statuses, True
+
+
+def _groups(script: int) -> set[int]:
+    """Those of its session, as `timeout` makes one, and those of its orphans. A child that has a
+    session of its own is left to its parent, which may have to end things in order."""
+    groups = {script}
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            fields = (path / "stat").read_bytes().rpartition(b")")[2].split()
+            parent, group, session = map(int, fields[1:4])
+            if session == script or parent == os.getpid():
+                groups.add(group)
+    return groups
+
+
+def _keyboard() -> int:
+    """A terminal that is always at the end of its input. Without one, `uv run` passes on a SIGINT
+    that its child has had already, and a second cuts short the putting down of the arm."""
+    terminal = os.openpty()[1]
+    mode = termios.tcgetattr(terminal)
+    mode[3] &= ~termios.ICANON
+    mode[6][termios.VMIN] = mode[6][termios.VTIME] = 0
+    termios.tcsetattr(terminal, termios.TCSANOW, mode)
+    return terminal
 
 
 def main(stop: int, kill_after_s: float, words: list[str]) -> None:
@@ -59,26 +88,30 @@ def main(stop: int, kill_after_s: float, words: list[str]) -> None:
     for number in {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, stop}:
         signal.signal(number, stop_now)
     if sys.platform == "linux":
-        # A container may have nothing else to reap orphans, which would stay in the group for ever.
+        # Its orphans become our children, so that none drives on unseen.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
-        script = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True)
+        script = subprocess.Popen(words, stdin=_keyboard(), stdout=2, start_new_session=True)
     except OSError as error:
         print(f"robotrial could not start the command: {error}", file=sys.stderr)
         sys.exit(NOT_FOUND)
-    group, inputs, signalled = script.pid, [0], False
+    group, inputs, signalled = script.pid, [0], set[int]()
     _say(group)
     while True:
-        if (status := _reaped().get(group)) is not None and not signalled:
-            _say(status)
+        statuses, any_left = _reaped()
+        if group in statuses and not signalled:
+            _say(statuses[group])
             stop_now()
-        if not is_alive(group):
+        if not (any_left or is_alive(group)):
             return
-        if not signalled and time.monotonic() >= stop_at_s:
-            send(group, stop)
-            signalled, kill_at_s = True, min(kill_at_s, time.monotonic() + kill_after_s)
-        if time.monotonic() >= kill_at_s:
-            send(group, signal.SIGKILL)
+        if (now_s := time.monotonic()) >= min(stop_at_s, kill_at_s):
+            kill_at_s = min(kill_at_s, now_s + kill_after_s)
+            for each in _groups(group):
+                if now_s >= kill_at_s:
+                    send(each, signal.SIGKILL)
+                elif each not in signalled:
+                    send(each, stop)
+                signalled.add(each)
         if select.select(inputs, [], [], _TICK_S)[0]:
             if not (lines := os.read(0, 4096).splitlines()):
                 inputs.clear()

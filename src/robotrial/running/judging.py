@@ -9,9 +9,9 @@ from pathlib import Path
 from robotrial.core.errors import InputError
 from robotrial.core.names import pick
 from robotrial.running.operator import Operator, Progress, Retake, Saved, Scored, ScoreRequest
-from robotrial.store.attempts.attempt import Attempt, person
+from robotrial.store.attempts.attempt import CANNOT_SUCCEED, Attempt, person
 from robotrial.store.attempts.frames import views
-from robotrial.store.records import FAILURES, End, Marks, alias, rival_marks
+from robotrial.store.records import End, Marks, alias, rival_marks
 from robotrial.store.run import DRAFTS, Outcome
 from robotrial.store.writer import Writer
 from robotrial.study.plan import Trial
@@ -34,7 +34,7 @@ def judge(
 
         def correct(again: Scored) -> None:
             if _marks(trial, request, again) != marks:
-                save(attempt, again, immediate=True)
+                save(attempt, replace(again, reason=again.reason or verdict.reason), immediate=True)
                 corrected()
 
         asked = replace(request, earlier=marks, immediate=True, can_retake=False, draft=None)
@@ -97,7 +97,7 @@ def to_score(writer: Writer, again: bool, second_rater: bool, code: str | None) 
             wanted = outcome.trial.id in awaiting and not writer.manifest.plan.imported
         else:
             wanted = again or outcome.trial.id in awaiting
-        if wanted and not (second_rater and attempt.end in (*FAILURES, End.UNEXPLAINED_STOP)):
+        if wanted and not (second_rater and attempt.end in (*CANNOT_SUCCEED, End.UNEXPLAINED_STOP)):
             chosen.append(outcome)
     if code and not chosen:
         pick(code, (o.counted.code for o in counted.values() if o.counted), "counted attempt")
@@ -168,7 +168,7 @@ def _request(writer: Writer, trial: Trial, attempt: Attempt, second_rater: bool)
         # How it ended would tell what the host or the operator thought, or whose it is.
         end=None if second_rater and attempt.end != End.IMPORTED else attempt.end,
         video=attempt.video,
-        can_succeed=attempt.end not in FAILURES,
+        can_succeed=attempt.end not in CANNOT_SUCCEED,
         can_retake=attempt.marks is None and not (second_rater or plan.imported),
         earlier=attempt.marks if judged and not second_rater else None,
         retention=plan.marks_retained,

@@ -27,8 +27,7 @@ def speed(plan: PlanSettings, host: HostFacts, task: Task, attempt: Attempt) -> 
     if (step := _step_of_success(plan, task, attempt)) is None:
         return None
     taken = float(step)
-    # The manual host's steps are ticks of the clock already, and leave a script's start-up out.
-    if host.physical and plan.host.type != "manual":
+    if host.physical:
         wall_s = _column(attempt, "wall_s")
         if step >= len(wall_s) or not host.rate_hz:
             return None

@@ -36,6 +36,8 @@ START_ARRAYS = "start.npz"
 RESULT = "result.json"
 VERDICTS = "verdicts.jsonl"
 RULINGS = "rulings.jsonl"
+CANNOT_SUCCEED = FAILURES | {End.NOT_STARTED}
+"""A script that was never ready had no time limit. Unlike the rest, it may be retaken."""
 IMAGES = "images"
 """Where a bundle keeps each start image once, under its checksum."""
 _ONE_ARM = re.compile(
@@ -117,9 +119,9 @@ class Attempt:
         if self.void or self.end == End.UNEXPLAINED_STOP:
             return None
         marks = self.verdict.marks if self.verdict else None
-        if self.end in FAILURES:
-            return marks.model_copy(update={"success": False}) if marks else Marks(success=False)
-        return marks
+        if marks and self.end in CANNOT_SUCCEED:
+            return marks.model_copy(update={"success": False})
+        return Marks(success=False) if self.end in FAILURES else marks
 
     @property
     def video(self) -> Path | None:
