@@ -280,7 +280,7 @@ def test_a_form_outlives_the_command_and_the_last_page_leads_to_the_report(
         until(lambda: report.locator("img").first.evaluate("image => image.naturalWidth"))
         report.locator(".lines .filmed").first.click()
         assert page.request.get(report.locator("#player .file a").first.evaluate("a => a.href")).ok
-        for hidden in ("manifest.json", "report/%2e%2e%2f%2e%2e%2fstudy.yaml"):
+        for hidden in ("manifest.json", "%2fmanifest.json", "report/%2e%2e%2f%2e%2e%2fstudy.yaml"):
             assert page.request.get(f"{address}run/{hidden}").status == 404
         page.get_by_role("button", name="Close the console").click()
         assert scoring.finish() == 0, scoring.output

@@ -1,5 +1,6 @@
 """The operator's side of a study, asked through the board that the page draws."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,8 +28,10 @@ from robotrial_hosts.api import Observation
 
 T = TypeVar("T")
 _LOOK_PERIOD_S = 0.15
-_OFFER_S, _PAGE_GONE_S = 120, 10
-"""A report that nobody has opened is offered so long, or until no page has looked for so long."""
+_OFFER_S, _SCRIPTED_OFFER_S = 120, 10
+"""A report that nobody has opened is offered so long, with a terminal and without."""
+_PAGE_GONE_S, _READER_GONE_S = 10, 600
+"""Since the page last looked, before the report is opened and after, when its tab may doze."""
 
 
 class WebOperator(Corrector):
@@ -139,12 +142,13 @@ class WebOperator(Corrector):
         if ending.report is None or board.unseen_s() > _PAGE_GONE_S:
             return
         print("The console shows the report until you close it there, or press Ctrl-C.", flush=True)
-        board.report, board.progress, until_s = ending.report, None, time.monotonic() + _OFFER_S
+        board.report, board.progress = ending.report, None
+        until_s = time.monotonic() + (_OFFER_S if sys.stdout.isatty() else _SCRIPTED_OFFER_S)
         offer = screens.over(ending, served=True)
         with suppress(KeyboardInterrupt), board.asking(offer, _confirmed) as prompt:
             while not prompt.answered.wait(_LOOK_PERIOD_S):
                 unwanted = time.monotonic() > until_s or board.unseen_s() > _PAGE_GONE_S
-                if unwanted and not board.report_opened:
+                if board.unseen_s() > _READER_GONE_S if board.report_opened else unwanted:
                     break
 
     def _ask(

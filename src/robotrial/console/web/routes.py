@@ -9,7 +9,10 @@ from fastapi.staticfiles import StaticFiles
 from robotrial.console.web.answers import Answer, Doubtful, Draft, Stale, Stop
 from robotrial.console.web.board import Board
 from robotrial.core.errors import InputError, StoreError
+from robotrial.store.attempts.attempt import IMAGES
+from robotrial.store.run import ATTEMPTS, PRACTICE, REPORT
 
+_LINKED = (REPORT, ATTEMPTS, PRACTICE, IMAGES)
 # The report is one page that holds its own style and script.
 _OF_THE_REPORT = {
     "Content-Security-Policy": (
@@ -69,7 +72,8 @@ def routes(board: Board) -> FastAPI:
             return Response(status_code=404)
         run, parts = page.parents[1], name.split("/")
         path = run.joinpath(*parts)
-        if len(parts) < 2 or any(part.startswith(".") for part in parts) or not path.is_file():
+        hidden = any(part.startswith(".") for part in parts)
+        if parts[0] not in _LINKED or hidden or not path.is_file():
             return Response(status_code=404)
         board.report_opened = True
         return FileResponse(path, headers=_OF_THE_REPORT)

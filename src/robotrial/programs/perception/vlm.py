@@ -81,16 +81,16 @@ class Vlm(Perception):
         if table_m is None:
             raise InputError(
                 "'perception: vlm' needs the height of the table's top above the robot's base; "
-                "give it in metres, as in 'options: {table_m: 0}', which suits the twin"
+                "give it in metres, as in 'options: {table_m: 0}' if the base stands on it"
             )
         self.table_m = table_m
 
     def check(self, offer: Offer) -> None:
         if "scene_calibration" not in offer.state:
             raise InputError(
-                "'perception: vlm' needs the scene camera's calibration, and the host has none. "
-                "On DROID, calibrate that camera in DROID's own interface, which stores it in "
-                "droid/calibration/calibration_info.json"
+                "'perception: vlm' needs the scene camera's calibration, and the host gives no "
+                "'scene_calibration'; calibrate that camera as the host's page in the manual says, "
+                "or give a perception class of your own"
             )
 
     def detect(self, query: Query, name: str | None) -> list[Detection]:
