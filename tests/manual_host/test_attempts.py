@@ -257,6 +257,11 @@ def test_without_a_command_the_policy_is_named(tmp_path):
         ({"a": {"command": "no-such-program"}}, {}, "cannot be run"),
         ({"a": {"command": "sh drvie.sh"}}, {}, "no file 'drvie.sh'"),
         ({"a": {"command": "true"}}, {"analysis": {"outcome": "speed"}}, "scripts' start-ups"),
+        (
+            {"a": {"command": "true {instruction}"}},
+            {"task": {"instruction": "--fast"}},
+            "an option",
+        ),
         ({"a": None}, {"retention": True}, "cannot keep a script's robot still"),
         ({"a": None}, {"host": {"camera": "film.mp4"}}, "must be a device"),
         ({"a": None}, {"host": {"stop_signal": "KILL"}}, "stop_signal"),

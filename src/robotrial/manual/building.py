@@ -14,15 +14,21 @@ from robotrial.running.policies import command_words
 from robotrial.running.policies.kinds import PolicyKind
 from robotrial.running.policies.local import LocalPolicy
 from robotrial.running.policies.matched import MatchedPolicy
-from robotrial.study.plan import PlannedPolicy, digest
+from robotrial.study.plan import PlannedPolicy, Trial, digest
 from robotrial.study.privacy.withheld import is_withheld
 from robotrial.study.settings import PolicyEntry
+from robotrial.study.tasks.task import Task
 from robotrial_hosts.api import Offer
 from robotrial_hosts.lock import lock_rig
 
 TOLD = ("instruction", "task", "scene", "position", "seed", "seconds", "attempt")
 """What a script is told, each as `{name}` in its command and as ROBOTRIAL_NAME."""
 _FREE_TEXT = ("instruction", "task", "position")
+
+
+def free_text(task: Task, trial: Trial) -> dict[str, str]:
+    texts = trial.instruction, trial.task, task.position(trial.scene) or ""
+    return dict(zip(_FREE_TEXT, texts, strict=True))
 
 
 class Outside(ManagedPolicy):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from robotrial.core.errors import Finished, InputError, PolicyFailure, Stopped
-from robotrial.manual.building import Outside
+from robotrial.manual.building import Outside, free_text
 from robotrial.manual.keys import PHASE, STARTUP, ScriptSettings
 from robotrial.manual.script import LOG, Script
 from robotrial.running.loop.part import LoopPart
@@ -125,11 +125,8 @@ class ScriptLoop(LoopPart):
 
     def _launch(self, policy: Outside) -> Script:
         rollout, trial = self.rollout, self.rollout.trial
-        told = {
-            "instruction": rollout.instruction,
-            "task": trial.task,
+        told = free_text(rollout.task, trial) | {
             "scene": str(trial.scene),
-            "position": rollout.task.position(trial.scene) or "",
             "seed": str(policy.seed),
             "seconds": str(math.ceil(self._limit_s)),
             "attempt": rollout.recorder.folder.name,

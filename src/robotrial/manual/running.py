@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
 from robotrial.core.errors import InputError
+from robotrial.manual.building import Outside, free_text
 from robotrial.manual.keys import MANUAL, STARTUP
 from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
@@ -23,6 +25,16 @@ class ManualRunning(RunningPart):
             return
         if any(each.entry is None for each in setup.policies.values()):
             raise InputError("the manual host sends no actions, so it cannot run a Python policy")
+        for trial in plan.trials:
+            words = cast("Outside", setup.policies[trial.policy].policy).words
+            # A plan that is repeated is a stranger's, and must not choose the script's options.
+            for name, text in free_text(plan.tasks[trial.task], trial).items():
+                starts = (word.startswith(f"{{{name}}}") for word in takewhile("--".__ne__, words))
+                if text.startswith("-") and any(starts):
+                    raise InputError(
+                        f"a script would take the {name} {text!r:.80} for an option; join it to "
+                        f"its own in the command, as in --task={{{name}}}"
+                    )
 
     def before_freezing(
         self,
