@@ -104,14 +104,15 @@ def test_no_block_is_passed_over_while_a_server_is_away(tmp_path):
 
 def test_every_pause_is_as_long_whichever_server_starts_or_stays(tmp_path, monkeypatch):
     plan, now, up, waits = planned(tmp_path, TWO, scenes=30), [0.0], [None], []
-    start_s, surveys = {"alpha": 10, "bravo": 80}, [80]
+    # The slow one is loaded at first, and after a corrected verdict both are warm.
+    start_s, surveys = {"alpha": 10, "bravo": 80}, [10, 80, 1, 1]
 
     def sleep(seconds):
         now[0] += seconds
 
     def work(job):
         if job.survey:
-            return Reply(ready_s=surveys[0]), None
+            return Reply(ready_s=surveys.pop(0)), None
         sleep(start_s[job.trial.policy] * (up[0] != job.trial.policy))
         up[0] = job.trial.policy
         return Reply(), None
@@ -128,8 +129,7 @@ def test_every_pause_is_as_long_whichever_server_starts_or_stays(tmp_path, monke
     assert waits == [100, 0, 0] * 20
     assert len(set(map(Order(plan, plan.blocks).block, plan.trials))) == 20
 
-    # A corrected verdict has the servers met again. Those that are warm by then seem quick.
-    surveys[0], last = 1, Job(trial=plan.trials[-1], scene=plan.scenes[0])
+    last = Job(trial=plan.trials[-1], scene=plan.scenes[0])
     carry_out(last.model_copy(update={"survey": tuple(TWO)}))
     began_s = now[0]
     carry_out(last)

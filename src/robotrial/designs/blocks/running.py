@@ -68,14 +68,22 @@ class _Changes:
         self._pause_s = 0.0
 
     def work(self, job: Job) -> tuple[Reply, Attempt | None]:
-        if not job.survey and (block := self._order.block(job.trial)) != self._block:
-            self._change_to(block, job)
-        reply, attempt = self._unless_away(job)
         if job.survey:
-            # It has changed what is loaded, so a block that was under way must begin again.
-            needed_s = _SPARE * reply.ready_s * self._order.blocks.at_once
-            self._block, self._pause_s = None, max(self._pause_s, needed_s)
-        return reply, attempt
+            return self._survey(job), None
+        if (block := self._order.block(job.trial)) != self._block:
+            self._change_to(block, job)
+        return self._unless_away(job)
+
+    def _survey(self, job: Job) -> Reply:
+        """It changes what is loaded, so a block that was under way must begin again. What was
+        loaded beforehand shows only in a second pass how long it takes."""
+        self._block = None
+        for _pass in range(2 if self._blind else 1):
+            reply, _ = self._unless_away(job)
+            self._pause_s = max(self._pause_s, _SPARE * reply.ready_s * self._order.blocks.at_once)
+            if reply.refusal or reply.rig_fault:
+                break
+        return reply
 
     def _change_to(self, block: Block, job: Job) -> None:
         self._block, began_s = block, time.monotonic()
