@@ -191,7 +191,7 @@ def _start(
     """Servers come first, as their imports take as long as a host's."""
     servers = start_servers(machine, policies.values() if serving else (), stack)
     for matched in policies.values():
-        stack.callback(matched.policy.close)
+        stack.callback(matched.close)
     return servers
 
 

@@ -132,7 +132,7 @@ def addresses_of(
                 recipe = Recipe.of(matched)
                 for url in further:
                     each.append(recipe.build(machine, matched.name, url))
-                    stack.callback(each[-1].policy.close)
+                    stack.callback(each[-1].close)
             unmet = Greeting(policy=matched.name, may_change=machine.may_change)
             everyone[matched.name] = Addresses(each, met.get(matched.name, unmet))
         yield everyone

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from robotrial.core.errors import Finished, InputError, Outage, PolicyFailure, Stopped
@@ -96,6 +96,14 @@ class MatchedPolicy:
         if not self._asking.acquire(timeout=min(self.timeout_s, threading.TIMEOUT_MAX)):
             raise Outage("it is still working on a query of an earlier attempt")
         self._asking.release()
+
+    def close(self) -> None:
+        """Not under a query that is still running, unless that hangs."""
+        try:
+            with suppress(Outage):
+                self.await_idle()
+        finally:
+            self.policy.close()
 
     def rest(self) -> None:
         """After an attempt."""
