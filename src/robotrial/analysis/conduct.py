@@ -38,6 +38,7 @@ class Control:
     latency_p95_s: float | None
     latency_max_s: float | None
     steps: int
+    """In which the policy acted."""
     clipped_steps: int
     clipped: Estimate
     """The mean share of an attempt's steps that the guard clipped."""
@@ -77,7 +78,7 @@ def control(rows: Sequence[Row], inference: Inference) -> Control:
         latency_median_s=float(np.median(medians)) if medians else None,
         latency_p95_s=float(np.percentile(medians, 95)) if medians else None,
         latency_max_s=max(longest, default=None),
-        steps=sum(result.steps or 0 for result in guarded),
+        steps=sum(map(_guarded_steps, rows)),
         clipped_steps=sum(result.clipped_steps for result in guarded),
         clipped=inference.estimate(rows, Variable(_clipped_share, graded=True)),
         dropped_frames=sum(result.dropped_frames for result in results),
@@ -87,11 +88,16 @@ def control(rows: Sequence[Row], inference: Inference) -> Control:
     )
 
 
+def _guarded_steps(row: Row) -> int:
+    result = row.counted.result if row.counted else None
+    return (result.steps or 0) - row.idle_steps if result and result.queries else 0
+
+
 def _clipped_share(row: Row) -> float | None:
     result = row.counted.result if row.counted else None
-    if result is None or not result.steps or not result.queries:
+    if result is None or not (steps := _guarded_steps(row)):
         return None
-    return min(1.0, result.clipped_steps / result.steps)
+    return min(1.0, result.clipped_steps / steps)
 
 
 def agreements(pool: Pool, inference: Inference) -> tuple[Agreement, ...]:

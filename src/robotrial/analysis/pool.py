@@ -88,6 +88,8 @@ class Row:
     further: tuple[Further, ...] = ()
     charged: tuple[Attempt, ...] = ()
     """The voids before its counted attempt that could flatter it, each a second chance."""
+    idle_steps: int = 0
+    """Those of its counted attempt's steps in which the policy gave no action."""
 
     @property
     def host_wording(self) -> str | None:

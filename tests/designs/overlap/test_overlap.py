@@ -9,11 +9,13 @@ import time
 import numpy as np
 import pytest
 
+from robotrial.analysis.results import analyse
 from robotrial.core.errors import InputError, Outage
 from robotrial.designs.overlap.clocks import RealClock
 from robotrial.designs.overlap.keys import Timing
 from robotrial.protocols.transport.connection import Connection
 from robotrial.reporting.build import write_report
+from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.store.run import read_run
 from tests import forgery
 from tests.commands import robotrial, write_study
@@ -146,6 +148,13 @@ def test_the_report_says_how_it_was_asked_and_what_the_waits_cost(tmp_path, no_f
     assert "reached the step limit, in 1 attempt of a" in (folder / "report.html").read_text()
 
 
+def test_starved_steps_do_not_dilute_the_clipped_share(tmp_path, monkeypatch):
+    monkeypatch.setattr(Numbered, "act", lambda *_: np.tile([0, 9.0] + [0] * 6, (4, 1)))
+    control = analyse([invoke(study(latency_ms=330), tmp_path)]).policies["a"].control
+    assert (control.clipped_steps, control.steps) == (12, 12)
+    assert control.clipped.value == 1
+
+
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
@@ -245,6 +254,20 @@ def test_a_stop_acts_during_a_query_whose_reply_reaches_no_attempt(tmp_path, hel
     assert ends(run) == ["stopped", "step_limit"] and not Numbered.overlapped_a_reset
     assert origins(run.attempts[0]) == span(0, 0, 11)
     assert origins(run.attempts[1]).startswith(span(0, 0, 4))
+
+
+def test_a_policy_is_not_closed_under_its_last_query(tmp_path, held_up, monkeypatch):
+    busy_at_close, await_idle = [], MatchedPolicy.await_idle
+
+    def answered_once_awaited(matched):
+        if matched.policy.busy:
+            held_up.set()
+        await_idle(matched)
+
+    monkeypatch.setattr(MatchedPolicy, "await_idle", answered_once_awaited)
+    monkeypatch.setattr(Numbered, "close", lambda policy: busy_at_close.append(policy.busy))
+    run = invoke(study(8, RIG, inference="async"), tmp_path)
+    assert ends(run) == ["step_limit"] and held_up.is_set() and busy_at_close == [False]
 
 
 def test_a_reply_that_misses_its_deadline_voids_the_attempt(tmp_path, held_up):
