@@ -92,7 +92,8 @@ def record_responses(page):
     received = []
 
     def keep(route):
-        reply = route.fetch()
+        # The server may close an idle connection just as it is reused. A browser retries too.
+        reply = route.fetch(max_retries=3)
         received.append(f"{reply.url} {reply.headers} {reply.body().decode(errors='replace')}")
         route.fulfill(response=reply)
 
