@@ -152,7 +152,8 @@ def test_its_counts_are_the_reports(page, out):
         assert view(page, policy=name, unsafe=1) == sum(row["safe"] == "false" for row in own)
     assert view(page, mode="dropped") == sum(row["failure_mode"] == "dropped" for row in trials) > 0
     assert view(page, policy="nobody") == 0
-    assert view(page) == len(trials)
+    assert view(page, on=HARD, scene="Scene 99", of="calm") == len(trials)
+    assert "not in this report" in page.inner_text("#explorer")
     assert "1 unscored, 1 pending. Not listed: 1 void attempt." in page.inner_text(".tally")
     assert view(page, outcome="void") == 1 and column(page, "outcome") == ["void: retake, unsafe"]
     # A violation inside a void attempt is its trial's.

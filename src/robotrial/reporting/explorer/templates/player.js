@@ -45,6 +45,7 @@ async function showPlayer(view, listed) {
   const request = ++requests, line = view?.has("of") ? lineIn(view) : undefined;
   pause();
   clearTimeout(remembering);
+  explorer.querySelector(".notice").hidden = line !== undefined || !view?.has("of");
   if (line === undefined) {
     playing = null;
     part(".screens").replaceChildren();
