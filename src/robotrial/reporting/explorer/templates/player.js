@@ -184,7 +184,7 @@ function layOut() {
   playing.rateHz = reels[0].rateHz;
   playing.timeline = drawTimeline(reels, playing.lengthS, view.get("moment"));
   const untraced = reels.filter((reel) => reel.name && !reel.rows).map((reel) => policies.get(reel.policy).label);
-  const why = `No timeline for ${untraced.join(", ")}: one is drawn from the trace of an attempt that has a video or a violation.`;
+  const why = `No timeline for ${untraced.join(", ")}: that takes a readable trace, and either a video or a violation.`;
   part(".timeline").replaceChildren(...playing.timeline.lanes, ...(untraced.length ? [make("p.caption", {}, why)] : []));
   part(".seek").max = Math.max(0, Math.ceil(playing.lengthS * playing.rateHz - 1e-6) - 1);
   player.style.setProperty("--frames", playing.lengthS * playing.rateHz || 1);
