@@ -133,6 +133,16 @@ def test_one_click_leads_to_the_failures_on_a_lowest_task(browser, reports, resu
     assert asked == {"policy": [worst], "task": [min(rates, key=rates.get)], "outcome": ["failure"]}
 
 
+def test_the_answer_and_the_tables_read_with_scripts_off(browser, reports):
+    page = browser.context.browser.new_page(java_script_enabled=False)
+    page.goto(reports["own"].as_uri())
+    assert "too small" in page.inner_text(".answer") and "--with-videos" in page.inner_text(
+        "header"
+    )
+    assert page.locator(".board td.bar a:visible").count() == 12
+    assert page.locator("[aria-label='Success by task']").is_visible()
+
+
 def test_print_says_what_it_leaves_out(browser, reports):
     page = opened(browser, reports["own"], media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")

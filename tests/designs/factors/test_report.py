@@ -189,3 +189,13 @@ def test_plan_and_preview_show_the_levels(tmp_path, capsys):
     plan(path)
     (power,) = (line for line in capsys.readouterr().out.splitlines() if "a difference of" in line)
     assert power in varied
+
+
+def test_many_policies_are_answered_for_together(tmp_path, no_figures):
+    policies = {"a": Looker(), "b": Looker(), "c": Turner(), "d": Turner()}
+    run = invoke(study({"light": [1, 0.25]}, scenes=8), tmp_path, **policies)
+    assert write_report([run]).findings.splitlines()[:3] == [
+        "Success falls furthest with light=0.25 for a (100.0 points) and b (100.0 points).",
+        "For c and d, the furthest fall is not separated from plain.",
+        "Do not read this as robust vision: c and d may not have seen it.",
+    ]

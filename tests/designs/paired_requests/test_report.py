@@ -109,3 +109,17 @@ def test_it_has_its_figures_and_no_others(tmp_path):
         "competence",
         "retention",
     }
+
+
+def test_many_policies_are_answered_for_together(tmp_path, no_figures):
+    plan = make_plan(["obeys", "heeds", "blind"], [fixture("f")], scenes=10)
+
+    def takes(trial):
+        goals = "A" if trial.policy == "blind" else ASKED.get(trial.condition, "")
+        return attains(plan, trial, goals)
+
+    said = write_report([write_run(tmp_path, plan, takes)]).findings.splitlines()
+    assert said[:2] == [
+        "The words chose the goal for obeys (+100.0) and heeds (+100.0).",
+        "There is no clear sign that the words chose the goal for blind (0.0).",
+    ]

@@ -45,10 +45,11 @@ def enough(results: Results) -> Iterator[str]:
         return
     assumed = Assumptions(comparisons=len(results.comparisons), alpha=results.alpha)
     has = max(min(each.scenes) for each in made)
+    # Of all scores from 0 to 1, a single yes or no varies the most.
+    is_binary = results.outcome is PRIMARY and all(each.rollouts == each.scenes for each in made)
     for gap in _GAPS:
         if (needed := scenes_needed(assumed, gap) or 0) > has:
-            # Of all scores from 0 to 1, a yes or no varies the most.
-            size = f"{'about' if results.outcome is PRIMARY else 'up to'} {count(needed, unit)}"
+            size = f"{'about' if is_binary else 'up to'} {count(needed, unit)}"
             if tasks > 1 and results.pool.units.within_tasks:
                 size += f" ({math.ceil(needed / tasks):,} a task)"
             yield (
