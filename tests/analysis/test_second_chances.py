@@ -101,7 +101,9 @@ def test_graded_scores_retention_and_single_tasks_are_held_to_the_same(results):
         return [DROPPED, take(True)] if t.scene % 2 and of_a(t) else take(t.scene % 2 == 0)
 
     found = results(make_plan(tasks=("x/1", "y/1"), scenes=20, retention=True), takes)
-    claims = [*found.task_comparisons, *(c for (c,) in found.other_comparisons.values())]
+    others = {name: claim for name, (claim,) in found.other_comparisons.items()}
+    assert not others.pop("speed").separated
+    claims = [*found.task_comparisons, *others.values()]
     assert [(c.comparison.difference, c.separated) for c in claims] == [(0.5, False)] * 5
     assert found.policies["a"].suite_means["success"].cautious.value == 0.5
 
