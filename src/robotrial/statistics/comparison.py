@@ -24,6 +24,7 @@ from robotrial.statistics.strata import moments, skewness
 
 _LEAST_INVERTED_P = 1e-12
 _ROUNDING = 1e-12
+_ANY_DIFFERENCE = (-1.0, 1.0)
 _TOLERATED_BIAS = 0.25
 """In standard errors. A bias of this size turns 95% coverage into 94.3%."""
 _NOTHING_IN_COMMON = "The policies have no scored {} in common, and so are not compared."
@@ -186,13 +187,19 @@ def _paired(
         skew = skewness(a, differences)
         interval = intervals.skewed_t(summary, skew, alpha)
         p_value = max(p_value, intervals.skewed_p_value(summary, skew))
+        if graded and not leave_room:
+            # A small and steady lead may be paid for by failures too rare to have been drawn.
+            limits = intervals.lone_lapses(a.average(a.means), b.average(b.means))
+            interval = hull(interval, intervals.unseen_scenes(a, differences, limits, alpha))
+            p_value = max(p_value, intervals.unseen_p_value(summary, limits))
     # A side that is all or nothing on each scene fails in rare lumps, which may all be unseen.
     lumpy = (a.unanimous != b.unanimous and not leave_room) or bool((a.repeats != b.repeats).any())
     # So may any score whose shape nothing limits.
     if lumpy := lumpy or unbounded:
-        test, p_value = "guarded sign-flip", max(p_value, intervals.unseen_p_value(summary))
+        test = "guarded sign-flip"
+        p_value = max(p_value, intervals.unseen_p_value(summary, _ANY_DIFFERENCE))
     if leave_room or lumpy or not a.evenly_weighted:
-        unseen = intervals.unseen_scenes(a, differences, (-1.0, 1.0), alpha)
+        unseen = intervals.unseen_scenes(a, differences, _ANY_DIFFERENCE, alpha)
         method, interval = "guarded padded t", hull(interval, unseen)
     return replace(
         counts,

@@ -70,9 +70,18 @@ def skewed_p_value(difference: Moments, skew: float) -> float:
     return 2 * float(special.stdtr(difference.freedom, -distance))
 
 
-def unseen_p_value(difference: Moments) -> float:
+def unseen_p_value(difference: Moments, limits: Interval) -> float:
     """The alpha at which the room for unseen scenes leaves zero."""
-    return min(1.0, 2 * math.pow(1 + abs(difference.mean), -difference.scenes))
+    if not (lead := abs(difference.mean)):
+        return 1.0
+    reach = abs(limits[difference.mean < 0])
+    return min(1.0, 2 * math.pow(reach / (reach + lead), difference.scenes))
+
+
+def lone_lapses(a: float, b: float) -> Interval:
+    """The differences in scenes where one of two scores goes to an end of [0, 1], and the other
+    stays at its mean."""
+    return -max(b, 1 - a), max(a, 1 - b)
 
 
 def padded_t_of_score(score: Moments, alpha: float) -> Interval:
