@@ -1,4 +1,4 @@
-"""Paired graded scores where one policy fails seldom: how often the interval misses, how often equal
+"""Paired graded scores where one policy fails seldom: how often the interval misses or equal
 means are separated, and what the room for unseen failures costs in power.
 
     python -m benchmarks.coverage_lapses

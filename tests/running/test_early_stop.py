@@ -1,19 +1,30 @@
+import shutil
 from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+import robotrial
 from robotrial import InputError
 from robotrial.analysis.early_stop import replayed
 from robotrial.analysis.results import analyse
+from robotrial.audit.audit import audit_run
+from robotrial.cli.main import app
+from robotrial.reporting.blinded import notice, progress
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.summary import summary
 from robotrial.statistics.spending import TEST
+from robotrial.store.access import open_run
+from robotrial.store.events import StoppedEarly
+from robotrial.store.records import Marks
 from robotrial.store.run import read_run
+from robotrial.study.plan import Analysis, Defaults
 from tests.fakes import Dial, dial_study, turners
 from tests.forgery import failures
 from tests.invocations import FAILURE, SUCCESS, Scripted, calls, invoke
+from tests.synthetic import event, make_plan, write_run
 
 
 def study(scenes=20, **speeds):
@@ -125,3 +136,86 @@ def test_a_run_that_nobody_scores_cannot_stop_early(tmp_path):
     with pytest.raises(InputError, match="could never stop early"):
         invoke(keys, tmp_path)
     assert invoke(keys, tmp_path, Scripted(), console="terminal").complete
+
+
+def status(folder):
+    return [
+        line.split()
+        for line in CliRunner().invoke(app, ["status", str(folder)]).stdout.splitlines()
+    ]
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_spared_trials_are_not_pending_unless_their_number_would_unblind(tmp_path, blind):
+    keys = study(one=1, other=1, idle=0) | {"blind": blind}
+    with pytest.raises(KeyboardInterrupt):
+        invoke(keys, tmp_path, faults={(34, 1): KeyboardInterrupt()})
+    run = read_run(tmp_path)
+    left = run.counts()["pending"]
+    assert len(audit_run(tmp_path).unfinished) == left - 30 * (not blind)
+    if blind:
+        assert status(tmp_path)[2][-1] == str(left) and "spared" not in progress([run])
+    else:
+        assert status(tmp_path)[1][-2:] == ["pending", "spared"]
+        assert ["idle", "40", "10", "0", "0", "30"] in status(tmp_path)
+    run = invoke(keys, tmp_path)
+    assert ["one", "40", "19", "0", "0", "21"] in status(tmp_path)
+    assert "0 pending, 72 spared by the early stop." in notice(progress([run]))
+
+
+def sequential(names, **keys):
+    analysis = Analysis(stop_early=True, **keys)
+    defaults = Defaults(stopping_version=2)
+    plan = make_plan(names, scenes=60, order="random", analysis=analysis, defaults=defaults)
+    return plan, {scene.index: at for at, scene in enumerate(plan.scenes)}
+
+
+def test_a_policy_is_never_ranked_above_one_that_beat_it(tmp_path):
+    plan, places = sequential(["early", "a", "b"])
+
+    def takes(trial):
+        at = places[trial.scene]
+        if trial.policy == "early":
+            return at % 2 == 0 if at < 24 else None
+        return at < 24 or at % 12 == "ab".index(trial.policy)
+
+    results = analyse([write_run(tmp_path, plan, takes, events=[event("stopped_early", plan)])])
+    assert results.deciding["early"].value > results.deciding["a"].value
+    assert summary(results)["ranking"] == ["a", "b", "early"]
+    assert [results.policies[name].letters for name in results.ranking] == ["a", "a", "b"]
+
+
+def test_the_ranking_has_the_leader_first_however_its_fresh_scenes_went(tmp_path):
+    confirm = {"against": "base", "first_scene": 30}
+    plan, _ = sequential(["base", "second", "leader"], goal="best", confirm=confirm)
+
+    def takes(trial):
+        if trial.scene >= 30:
+            return None if trial.policy == "second" else trial.scene % 2 == 0
+        return trial.scene >= {"leader": 3, "second": 4, "base": 5}[trial.policy]
+
+    found = summary(analyse([write_run(tmp_path, plan, takes)]))
+    assert found["policies"]["second"]["success_rate"] > found["policies"]["leader"]["success_rate"]
+    assert found["ranking"] == [each["policy"] for each in found["best"]["ranking"]]
+    assert found["ranking"] == ["leader", "second", "base"]
+
+
+def test_rescoring_midway_does_not_hide_a_stop_that_the_rule_never_made(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        invoke(study(a=1, b=0), tmp_path, faults={(5, 1): KeyboardInterrupt()})
+    first = read_run(tmp_path).attempts[0]
+    with open_run(tmp_path) as writer:
+        writer.score(first, Marks(success=not first.marks.success), reason="seen again")
+    with pytest.raises(KeyboardInterrupt):
+        invoke(study(a=1, b=0), tmp_path, faults={(3, 1): KeyboardInterrupt()})
+    forged = shutil.copytree(tmp_path, tmp_path.with_name("forged"))
+    with open_run(forged) as writer:
+        writer.log(StoppedEarly())
+    assert any("had not reached its answer" in each for each in failures(forged))
+    assert invoke(study(a=1, b=0), tmp_path).stopped_early and failures(tmp_path) == []
+
+
+def test_a_gate_that_cannot_tell_after_a_stop_says_what_to_run(tmp_path):
+    invoke(study(one=1, other=1), tmp_path)
+    found = robotrial.gate(tmp_path, candidate="one", baseline="other", margin=0.1)
+    assert found.verdict == "undecided" and "a new study of fixed size" in found.markdown

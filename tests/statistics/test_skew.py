@@ -59,3 +59,17 @@ def test_two_sampling_policies_are_not_charged_the_guard():
     found = compare(repeated(better), repeated(worse))
     assert (found.test, found.difference) == ("sign-flip", pytest.approx(0.06))
     assert found.p_value < 0.01
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("lead", "separated"), [(0.05, False), (0.1, True)])
+def test_a_steady_lead_must_outweigh_the_failures_that_may_not_have_been_drawn(
+    lead, separated, sign
+):
+    usual = np.linspace(0.6, 0.8, 30)
+    sides = [Sample(each, None, range(30), graded=True) for each in (usual + lead, usual)]
+    found = compare(*sides[::sign])
+    # The chance of a failure that would make the means equal, and of drawing none.
+    chance = lead / (0.7 + lead)
+    assert found.p_value == pytest.approx(2 * (1 - chance) ** 30)
+    assert (found.p_value <= 0.05) == separated == (found.interval[0] * found.interval[1] > 0)

@@ -193,3 +193,17 @@ def replayed(run: Run, charging: bool = True) -> Stopping:
             if attempt.void or attempt is outcome.counted:
                 stopping.hear(outcome.trial, attempt)
     return stopping
+
+
+def spared(run: Run) -> set[str]:
+    """The ids of the trials that were not run, and that the rule does without.
+
+    While a blinded run goes on there are none, since their number tells how it is going.
+    """
+    pending = (each.trial for each in run.outcomes() if not each.counted)
+    if run.stopped_early:
+        return {trial.id for trial in pending}
+    if run.blinded or not run.plan.stops_one_by_one:
+        return set()
+    stopping = replayed(run)
+    return {trial.id for trial in pending if stopping.wants(trial) is False}

@@ -51,6 +51,10 @@ class AnalysisPart:
         defaults, and give the rows other units and strata."""
         return pool
 
+    def ranking(self, pool: Pool) -> Sequence[str]:
+        """Only for a design that itself says who leads: its policies, the best first."""
+        return ()
+
     def seen(self, plan: Plan, trial: Trial, step: int, camera: str, image: Image) -> Image:
         """The host's image as the feature changed it for the policy."""
         return image

@@ -12,6 +12,7 @@ from robotrial.analysis.inference import SUCCESS, Claim, Inference, Variable
 from robotrial.analysis.listings import Prompt
 from robotrial.analysis.looks import Looks
 from robotrial.analysis.measures import Detail, TrialMeasure
+from robotrial.analysis.part import analysis_parts
 from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
@@ -99,13 +100,25 @@ class Results:
     @property
     def ranking(self) -> list[str]:
         """The policies that have a value of the outcome, the best first."""
-        deciding, sense = self.deciding, 1 if self.outcome.harm else -1
-        return sorted(deciding, key=lambda name: sense * (deciding[name].value or 0))
+        return self.of(_ranking).copy()
 
     @property
     def ranked(self) -> list[str]:
         """The ranking, and then the rest."""
         return list(dict.fromkeys([*self.ranking, *self.policies]))
+
+
+def _ranking(results: Results) -> list[str]:
+    """By their means, but none before one that beats it: means may rest on different scenes."""
+    deciding, sense = results.deciding, -1 if results.outcome.harm else 1
+    own = (name for part in analysis_parts() for name in part.ranking(results.pool))
+    found = [name for name in own if name in deciding]
+    left = sorted(deciding, key=lambda name: -sense * (deciding[name].value or 0))
+    wins = [(c.higher, c.lower)[::sense] for c in results.comparisons if c.separated]
+    while left := [name for name in left if name not in found]:
+        beaten = {loser for winner, loser in wins if winner in left}
+        found.append(next((name for name in left if name not in beaten), left[0]))
+    return found
 
 
 def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:

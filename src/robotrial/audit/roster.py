@@ -108,10 +108,14 @@ def _ruling_problems(attempt: Attempt) -> Iterator[str]:
 
 
 def unfinished(run: Run) -> Iterator[str]:
-    stopped, blinded = run.stopped_early, run.blinded
+    unwanted, blinded = set[str](), run.blinded
+    if run.plan.analysis.stop_early or run.stopped_early:
+        from robotrial.analysis.early_stop import spared
+
+        unwanted = spared(run)
     for outcome in run.outcomes():
         trial = outcome.trial
-        if outcome.status == "unscored" or (outcome.status == "pending" and not stopped):
+        if outcome.status != "scored" and trial.id not in unwanted:
             whose = "" if blinded else f", {trial.policy}, {trial.condition} (trial {trial.id})"
             yield f"{outcome.status}: {trial.task}, scene {trial.scene}{whose}"
 

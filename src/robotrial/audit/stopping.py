@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from itertools import product
 
 from robotrial.audit.evidence import where
@@ -28,16 +29,30 @@ def check_early_stop(run: Run, findings: Findings) -> None:
     written: dict[str, list[int]] = defaultdict(list)
     for at, name in enumerate(checksums.history(run.folder)):
         written[name].append(at)
-    if (then := _before_rescoring(run, written)) is None:
-        findings.notes.append("Rescoring changed outcomes, so the early stop was not replayed.")
-        return
-    # A run that began in format 1 may have been stopped by the release that charged no voids.
-    readings = product((then, run), (True, False) if run.manifest.format == 1 else (True,))
-    if stop and not any(_spared(*each) for each in readings):
-        problem = "declares an early stop, but the planned test had not reached its answer"
-        findings.fail(Check.PROTOCOL, EVENTS, problem)
-    if unwanted := _first_unwanted(then, written):
+    then = _before_rescoring(run, written)
+    if stop:
+        # A run that began in format 1 may have been stopped by the release that charged no voids.
+        charging = (True, False) if run.manifest.format == 1 else (True,)
+        readings = product(filter(None, (then, _as_scored_at(run, stop.at), run)), charging)
+        if not any(_spared(*each) for each in readings):
+            problem = "declares an early stop, but the planned test had not reached its answer"
+            findings.fail(Check.PROTOCOL, EVENTS, problem)
+    if then is None:
+        findings.notes.append(
+            "Rescoring changed outcomes while trials went on, so whether any ran past the stopping "
+            "rule was not replayed."
+        )
+    elif unwanted := _first_unwanted(then, written):
         findings.fail(Check.PROTOCOL, where(unwanted[0], OPENING), unwanted[1])
+
+
+def _as_scored_at(run: Run, moment: datetime) -> Run:
+    """A scheduler starts its rule anew after any rescoring, so these verdicts made its stop."""
+    attempts = (
+        replace(attempt, verdicts=tuple(each for each in attempt.verdicts if each.at <= moment))
+        for attempt in run.attempts
+    )
+    return replace(run, attempts=tuple(attempts))
 
 
 def _spared(run: Run, charging: bool) -> bool:

@@ -52,11 +52,15 @@ def _line(run: Run, command: str, resume: Sequence[str]) -> str:
 
 
 def _left_of_study(run: Run, status: RunStatus) -> Iterator[_Left]:
-    if status.pending:
-        yield f"{status.pending} pending.", "run", "resumes the study"
+    from robotrial.analysis.early_stop import spared
+
+    if pending := status.pending - len(spared(run)):
+        yield f"{pending} pending.", "run", "resumes the study"
     if status.unscored:
         yield f"{status.unscored} unscored.", "score", "scores them from video"
-    if not (status.pending or status.unscored):
+    if not (pending or status.unscored):
+        if status.pending and not run.stopped_early:
+            yield "its stop is not yet on record.", "run", "ends the study"
         for work, _ in run.unfinished():
             yield f"{work.reason}.", "run", "resumes the study"
 

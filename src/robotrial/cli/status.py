@@ -23,14 +23,18 @@ def status(run: RunFolder) -> None:
     groups = {"all": outcomes}
     if not stored.blinded:
         groups = {p: [o for o in outcomes if o.trial.policy == p] for p in stored.plan.policies}
+    unwanted: set[str] = set()
+    if stored.plan.analysis.stop_early:
+        from robotrial.analysis.early_stop import spared
+
+        unwanted = spared(stored)
+    columns = ["scored", "unscored", "pending", *["spared"] * bool(unwanted)]
     width = max(6, *map(len, groups))
-    print(f"{'policy':<{width}}  planned  scored  unscored  pending")
+    print(f"{'policy':<{width}}", "planned", *columns, sep="  ")
     for name, group in groups.items():
-        n = Counter(outcome.status for outcome in group)
-        print(
-            f"{name:<{width}}  {len(group):>7}  {n['scored']:>6}  {n['unscored']:>8}  "
-            f"{n['pending']:>7}"
-        )
+        n = Counter("spared" if each.trial.id in unwanted else each.status for each in group)
+        cells = (f"{n[column]:>{len(column)}}" for column in columns)
+        print(f"{name:<{width}}", f"{len(group):>7}", *cells, sep="  ")
 
     ended = [attempt for attempt in stored.attempts if attempt.result or not running]
     if voids := Counter(attempt.end.replace("_", " ") for attempt in ended if attempt.void):

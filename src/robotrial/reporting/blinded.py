@@ -19,9 +19,13 @@ _COMMAND = "robotrial unblind RUN --reason TEXT"
 def progress(runs: Sequence[Run]) -> dict[str, int]:
     distinct = {run.manifest.id: run for run in runs}.values()
     statuses = sum((run.counts() for run in distinct), Counter[str]())
+    # Before a run has stopped, the number that it spares would tell how it is going.
+    spared = sum(run.counts()["pending"] for run in distinct if run.stopped_early)
     return {
         "planned": statuses.total(),
-        **{status: statuses[status] for status in ("scored", "unscored", "pending")},
+        **{status: statuses[status] for status in ("scored", "unscored")},
+        "pending": statuses["pending"] - spared,
+        **({"spared": spared} if spared else {}),
         "attempts": sum(len(run.attempts) for run in distinct),
         "void": sum(attempt.void for run in distinct for attempt in run.attempts),
     }
@@ -30,8 +34,9 @@ def progress(runs: Sequence[Run]) -> dict[str, int]:
 def notice(counts: dict[str, int]) -> str:
     return (
         "Of {planned:,} planned trials: {scored:,} scored, {unscored:,} unscored, "
-        "{pending:,} pending.".format(**counts)
-        + f"\n{_EXPLANATION}\n{_REMEDY} {_COMMAND}"
+        "{pending:,} pending".format(**counts)
+        + (f", {counts['spared']:,} spared by the early stop" if "spared" in counts else "")
+        + f".\n{_EXPLANATION}\n{_REMEDY} {_COMMAND}"
     )
 
 

@@ -24,7 +24,6 @@ from robotrial.statistics.strata import moments, skewness
 
 _LEAST_INVERTED_P = 1e-12
 _ROUNDING = 1e-12
-_ANY_DIFFERENCE = (-1.0, 1.0)
 _TOLERATED_BIAS = 0.25
 """In standard errors. A bias of this size turns 95% coverage into 94.3%."""
 _NOTHING_IN_COMMON = "The policies have no scored {} in common, and so are not compared."
@@ -196,10 +195,9 @@ def _paired(
     lumpy = (a.unanimous != b.unanimous and not leave_room) or bool((a.repeats != b.repeats).any())
     # So may any score whose shape nothing limits.
     if lumpy := lumpy or unbounded:
-        test = "guarded sign-flip"
-        p_value = max(p_value, intervals.unseen_p_value(summary, _ANY_DIFFERENCE))
+        test, p_value = "guarded sign-flip", max(p_value, intervals.unseen_p_value(summary))
     if leave_room or lumpy or not a.evenly_weighted:
-        unseen = intervals.unseen_scenes(a, differences, _ANY_DIFFERENCE, alpha)
+        unseen = intervals.unseen_scenes(a, differences, intervals.ANY_DIFFERENCE, alpha)
         method, interval = "guarded padded t", hull(interval, unseen)
     return replace(
         counts,

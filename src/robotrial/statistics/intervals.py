@@ -11,6 +11,7 @@ from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.sample import Floats, Scenes
 from robotrial.statistics.strata import Moments
 
+ANY_DIFFERENCE = (-1.0, 1.0)
 PADDING_SCENES = 0.5
 """A quarter of a scene at each end of the range."""
 
@@ -70,7 +71,7 @@ def skewed_p_value(difference: Moments, skew: float) -> float:
     return 2 * float(special.stdtr(difference.freedom, -distance))
 
 
-def unseen_p_value(difference: Moments, limits: Interval) -> float:
+def unseen_p_value(difference: Moments, limits: Interval = ANY_DIFFERENCE) -> float:
     """The alpha at which the room for unseen scenes leaves zero."""
     if not (lead := abs(difference.mean)):
         return 1.0

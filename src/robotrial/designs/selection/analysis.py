@@ -51,6 +51,18 @@ class SelectionAnalysis(AnalysisPart):
         rows = tuple(row for row in pool.rows if not (row.spared and _is_fresh(row)))
         return pool if len(rows) == len(pool.rows) else replace(pool, rows=rows)
 
+    def ranking(self, pool: Pool) -> list[str]:
+        """The leader's mean takes in the fresh scenes, and a dropped policy's only the first."""
+        if (source := _racing(pool)) is None or source.run.plan.analysis.outcome != pool.outcome:
+            return []
+        race = replayed(source.run)
+        assert isinstance(race, Selecting)
+        return [source.names[name] for name in race.standings] if race.finished else []
+
+
+def _racing(pool: Pool) -> GivenRun | None:
+    return next((s for s in pool.sources if s.pooled and Selecting.applies(s.run.plan)), None)
+
 
 def _is_fresh(row: Row) -> bool:
     return SelectionPlan.of(row.plan.analysis).is_fresh(row.trial.scene)
@@ -58,8 +70,7 @@ def _is_fresh(row: Row) -> bool:
 
 def best(trials: Trials, measure: TrialMeasure) -> Best | None:
     """Of the first run that looked for it. Other runs had no part in its drops."""
-    sources = (each for each in trials.pool.sources if each.pooled)
-    if (source := next((s for s in sources if Selecting.applies(s.run.plan)), None)) is None:
+    if (source := _racing(trials.pool)) is None:
         return None
     if len(trials.pool.runs) > 1:
         trials = Trials(pool_runs([source.run]))
@@ -70,8 +81,7 @@ def best(trials: Trials, measure: TrialMeasure) -> Best | None:
     estimates = dict.fromkeys(rows, nothing) | measure.estimates(trials, rows)
     if estimates[leader := race.candidates[0]].value is not None:
         estimates[leader] = _selected(trials, measure, leader, estimates[leader])
-    dropped = sorted(race.dropped, key=lambda n: (-race.ran[n], -(estimates[n].value or 0)))
-    ranked = {name: estimates[name] for name in (*race.candidates, *dropped)}
+    ranked = {name: estimates[name] for name in race.standings}
     return Best(source, race, ranked, _confirmation(trials, measure, race))
 
 

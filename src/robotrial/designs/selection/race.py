@@ -43,6 +43,10 @@ class Race(Rule):
         kept = np.flatnonzero(self.kept[study]).tolist()
         return sorted(kept, key=lambda at: (-cautious[at], -counted[at]))
 
+    def totals(self, study: int = 0) -> Floats:
+        """Each policy's sum over the scenes that it ran."""
+        return np.asarray(self._totals[1, study].round(9))
+
 
 def _gains(differences: Floats) -> Floats:
     return log_gains(differences, sides=1)

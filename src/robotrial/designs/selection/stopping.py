@@ -45,6 +45,12 @@ class Selecting(Stopping):
         return {name: names[rival] for name, rival in by if rival >= 0}
 
     @property
+    def standings(self) -> list[str]:
+        """The candidates, and then the others by how long they lasted and how well they did."""
+        totals = dict(zip(self.places, self.rule.totals().tolist(), strict=True))
+        return [*self.candidates, *sorted(self.dropped, key=lambda n: (-self.ran[n], -totals[n]))]
+
+    @property
     def challenger(self) -> str | None:
         """The leading candidate but for the baseline. If there is none, nothing is confirmed."""
         against = self.own.confirm and self.own.confirm.against

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from robotrial.analysis.measures import Number, TrialMeasure
+from robotrial.analysis.pool import Pool
 from robotrial.analysis.trials import Trials
 from robotrial.reporting.gate.margin import Bounds
 from robotrial.reporting.prose import phrases
@@ -33,8 +34,28 @@ def summary(
             ", scripted" * (name in pool.scripted) + ", privileged" * pool.policies[name].privileged
         )
         lines.append(f"- {role} {_code(name)}{kind}: {_mean(trials, measure, name)}")
+    ran = ({(r.task, r.scene) for r in pool.by_policy[name] if not r.spared} for name in names)
+    if any(row.spared for row in pool.rows) and next(ran) != next(ran):
+        lines.append("- They ran different scenes, so the lead is not the gap between those.")
     lines += (f"- {each}" for each in _basis(trials, measure, found))
+    if found.against(margin) == "undecided":
+        lines += ["", _remedy(pool)]
     return "\n".join(lines) + "\n"
+
+
+def _remedy(pool: Pool) -> str:
+    if not pool.complete:
+        return "Run and score the trials that are left, and ask again."
+    if any(run.plan.analysis.stop_early for run in pool.runs):
+        return (
+            "A study that may stop early is seldom precise enough for a margin. Run these two "
+            "policies in a new study of fixed size, with another `seed` and with no `stop_early` "
+            "or `goal`, and gate on that run alone."
+        )
+    return (
+        "To tell, run more scenes, and give the gate all the runs. A later look costs precision, "
+        "so plan the next study larger: an interval half as wide takes four times the scenes."
+    )
 
 
 def _mean(trials: Trials, measure: TrialMeasure, name: str) -> str:
