@@ -147,17 +147,21 @@ def status(folder):
 
 @pytest.mark.parametrize("blind", [False, True])
 def test_spared_trials_are_not_pending_unless_their_number_would_unblind(tmp_path, blind):
-    keys = study(one=1, other=1, idle=0) | {"blind": blind}
+    operator = Scripted(stop_at=None)
+    operator.score = lambda scoring: SUCCESS if scoring.end == "success" else FAILURE
+    how = {"operator": operator, "console": "terminal"} if blind else {}
+    keys = study(one=1, other=1, idle=0)
     with pytest.raises(KeyboardInterrupt):
-        invoke(keys, tmp_path, faults={(34, 1): KeyboardInterrupt()})
+        invoke(keys, tmp_path, faults={(34, 1): KeyboardInterrupt()}, **how)
     run = read_run(tmp_path)
     left = run.counts()["pending"]
     assert len(audit_run(tmp_path).unfinished) == left - 30 * (not blind)
     if blind:
+        assert run.blinded and not replayed(run).rule.running.all()
         assert status(tmp_path)[2][-1] == str(left) and "spared" not in progress([run])
-    else:
-        assert status(tmp_path)[1][-2:] == ["pending", "spared"]
-        assert ["idle", "40", "10", "0", "0", "30"] in status(tmp_path)
+        return
+    assert status(tmp_path)[1][-2:] == ["pending", "spared"]
+    assert ["idle", "40", "10", "0", "0", "30"] in status(tmp_path)
     run = invoke(keys, tmp_path)
     assert ["one", "40", "19", "0", "0", "21"] in status(tmp_path)
     assert "0 pending, 72 spared by the early stop." in notice(progress([run]))

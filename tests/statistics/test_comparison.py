@@ -62,7 +62,9 @@ def test_paired_scores_get_the_padded_t_interval_and_an_exact_sign_flip():
     assert result.interval == approx(stats.t.interval(0.95, 12, centre, error))
     flips = stats.permutation_test((d,), np.mean, permutation_type="samples")
     assert sign_flip(d) == approx(flips.pvalue)
-    assert result.p_value == approx(max(flips.pvalue, 2 * stats.t.sf(centre / error, 12)))
+    reach = 1 - d.clip(0).mean()
+    unseen = 2 * (reach / (reach + d.mean())) ** 13
+    assert result.p_value == approx(max(flips.pvalue, 2 * stats.t.sf(centre / error, 12), unseen))
 
 
 def test_many_scenes_on_a_grid_still_get_an_exact_p_value():
