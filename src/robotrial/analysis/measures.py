@@ -11,7 +11,7 @@ from robotrial.analysis.inference import Claim, Contrast, Inference, Variable
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Column, Record, Trials
 from robotrial.statistics import Estimate
-from robotrial.statistics.results import Interval
+from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.scale import UNKNOWN, Scale
 
 ByPolicy = Mapping[str, Sequence[Row]]
@@ -81,6 +81,13 @@ class TrialMeasure:
             return {}
         of = self._estimator(trials, variable, rows)
         return _selected(trials.inference, rows, of, self.picked)
+
+    def of_leader(self, trials: Trials, leader: str, plain: Estimate) -> Estimate:
+        """For a policy that a design chose. Whichever that is, the lower end then holds."""
+        inference, rows = trials.inference, trials.pool.by_policy
+        strict = trials.under(replace(inference, alpha=inference.alpha / len(rows)))
+        low = self.estimates(strict, {leader: rows[leader]})[leader].interval[0]
+        return replace(plain, interval=hull(plain.interval, (low, low)), selected_among=len(rows))
 
     def claims(self, trials: Trials, by_task: bool = False) -> tuple[Claim, ...] | None:
         """Over the declared pairs, or those in each task, as a family of its own. None if it is

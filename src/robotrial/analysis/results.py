@@ -108,11 +108,14 @@ class Results:
         return list(dict.fromkeys([*self.ranking, *self.policies]))
 
 
+def _by_design(trials: Trials) -> list[str]:
+    return [name for part in analysis_parts() for name in part.ranking(trials.pool)]
+
+
 def _ranking(results: Results) -> list[str]:
     """By their means, but none before one that beats it: means may rest on different scenes."""
     deciding, sense = results.deciding, -1 if results.outcome.harm else 1
-    own = (name for part in analysis_parts() for name in part.ranking(results.pool))
-    found = [name for name in own if name in deciding]
+    found = [name for name in results.trials.shared(_by_design) if name in deciding]
     left = sorted(deciding, key=lambda name: -sense * (deciding[name].value or 0))
     wins = [(c.higher, c.lower)[::sense] for c in results.comparisons if c.separated]
     while left := [name for name in left if name not in found]:
@@ -152,6 +155,10 @@ def analyse(runs: Sequence[Run], profile: "Profile | None" = None) -> Results:
 
     claims = {name: measure.claims(trials) for name, measure in trials.measures.items()}
     outcome = measure_named(trials, pool.outcome)
+    for leader in trials.shared(_by_design)[:1]:
+        estimates = whole[leader].estimates
+        if (plain := estimates.get(outcome.name)) and plain.value is not None:
+            estimates[outcome.name] = outcome.of_leader(trials, leader, plain)
     claims[PRIMARY.name] = family(SUCCESS)
     comparisons = claims.pop(outcome.name) if outcome is PRIMARY else claims.get(outcome.name)
     by_task = outcome.claims(trials, by_task=True) if len(pool.by_task) > 1 else ()

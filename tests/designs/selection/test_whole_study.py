@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from robotrial import InputError
+from robotrial.analysis import inference
 from robotrial.analysis.results import analyse
 from robotrial.designs.selection.report import SelectionReport
 from robotrial.designs.selection.stopping import Selecting
@@ -69,9 +70,11 @@ def test_losers_are_dropped_and_the_winner_is_confirmed_on_scenes_that_did_not_c
     wins = sum(o.marks.success for o in whole.outcomes() if o.trial in fresh)
     assert (found["confirmed"], found["test"], found["pairs"]) == (True, "exact McNemar", 12)
     assert (found["p_value"], winner["success_rate"]) == (2 / 2**wins, wins / 12)
-    leader, plain = best["ranking"][0], summary["policies"]["net-300"]
+    leader, results = best["ranking"][0], analyse([whole])
+    plain = results.inference.estimate(results.pool.by_policy["net-300"], inference.SUCCESS)
     assert leader["basis"]["success"]["selected_among"] == 3
-    assert leader["success_ci"][0] < plain["success_ci"][0]
+    assert leader["success_ci"][0] < plain.interval[0]
+    assert leader["success_ci"] == summary["policies"]["net-300"]["success_ci"]
     assert "net-300 is the best" in report.findings and "Confirmed on 12" in report.findings
     assert "too few scenes to be separated from the leader" in report.findings
     assert (report.path.parent / "figures/training_curve.png").exists()

@@ -13,7 +13,6 @@ from robotrial.analysis.trials import Trials
 from robotrial.designs.selection.keys import SelectionPlan
 from robotrial.designs.selection.stopping import Selecting
 from robotrial.statistics import Estimate
-from robotrial.statistics.results import hull
 
 
 @dataclass(frozen=True)
@@ -80,17 +79,9 @@ def best(trials: Trials, measure: TrialMeasure) -> Best | None:
     nothing = trials.inference.of_values((), (), graded=True)
     estimates = dict.fromkeys(rows, nothing) | measure.estimates(trials, rows)
     if estimates[leader := race.candidates[0]].value is not None:
-        estimates[leader] = _selected(trials, measure, leader, estimates[leader])
+        estimates[leader] = measure.of_leader(trials, leader, estimates[leader])
     ranked = {name: estimates[name] for name in race.standings}
     return Best(source, race, ranked, _confirmation(trials, measure, race))
-
-
-def _selected(trials: Trials, measure: TrialMeasure, leader: str, plain: Estimate) -> Estimate:
-    """Whichever policy leads, its lower end then holds."""
-    inference, rows = trials.inference, trials.pool.by_policy
-    strict = trials.under(replace(inference, alpha=inference.alpha / len(rows)))
-    low = measure.estimates(strict, {leader: rows[leader]})[leader].interval[0]
-    return replace(plain, interval=hull(plain.interval, (low, low)), selected_among=len(rows))
 
 
 def _confirmation(trials: Trials, measure: TrialMeasure, race: Selecting) -> Confirmation | None:

@@ -45,7 +45,7 @@ def summary(
 
 def _remedy(pool: Pool) -> str:
     if not pool.complete:
-        return "Run and score the trials that are left, and ask again."
+        return "Ask again once every trial has a result."
     if any(run.plan.analysis.stop_early for run in pool.runs):
         return (
             "A study that may stop early is seldom precise enough for a margin. Run these two "

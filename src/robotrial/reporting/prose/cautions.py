@@ -188,9 +188,13 @@ def selection(results: Results) -> Iterator[str]:
     }
     if chosen:
         among = max(chosen.values())
+        rates = {name: each.overall.success.value or 0 for name, each in results.policies.items()}
+        which = f"The highest success rate, that of {listed(chosen)},"
+        if any(rates[name] < max(rates.values()) for name in chosen):
+            which = f"The success rate of {listed(chosen)}"
         yield (
-            f"The highest success rate, that of {listed(chosen)}, was selected from {among} "
-            f"policies and is probably too high, so its interval's lower end is at alpha / {among}."
+            f"{which} was selected from {among} policies and is probably too high, so its "
+            f"interval's lower end is at alpha / {among}."
         )
 
 
