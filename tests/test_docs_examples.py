@@ -126,13 +126,15 @@ def test_a_yaml_block_is_taken_as_what_it_is(block, folder):
         assert set(read_document(path).validate(_LocalFile).policies) == set(keys["policies"])
     elif block.page == "tutorials/trained-policy.md":
         assert block.text in (ROOT / "examples/learned/study.yaml").read_text(encoding="utf-8")
-    elif block.page == "guides/lerobot.md" and "lerobot:" in block.text:
-        for run in ("act", "run7"):
+    elif "lerobot:" in block.text and "host" not in keys:
+        for run in ("act", "run7", "smolvla"):
             save(folder / f"outputs/{run}/checkpoints/000500/pretrained_model", size=8)
             (folder / f"outputs/{run}/checkpoints/last").symlink_to("000500")
         path.write_text(f"{block.text}host: twin\n", encoding="utf-8")
-        (name,) = build_policies(read_study(path), {})
-        assert f"`{name}`" in text_of(block.page) or name in keys["policies"]
+        names = build_policies(read_study(path), {})
+        assert [name.removesuffix("-500") for name in names] == list(keys["policies"])
+        for name in names.keys() - keys["policies"].keys():
+            assert f"`{name}`" in text_of("guides/lerobot.md")
     elif "type: lerobot_robot" in block.text:
         check_robot(keys["host"], folder)
     elif "wordings" in keys:
