@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from operator import attrgetter
 from typing import ClassVar
 
 from robotrial.analysis.cells import Cell, cell
@@ -20,8 +19,8 @@ from robotrial.reporting.summary import Json, cells_json, claim_json
 from robotrial.reporting.tables import model
 from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table, words
-
-_MATCH = attrgetter("task", "scene", "trial.seed")
+from robotrial.study.keys import CROSSED
+from robotrial.study.plan import STANDARD
 
 
 class LevelsPart(ReportPart):
@@ -41,11 +40,23 @@ class LevelsPart(ReportPart):
 
     @property
     def levels(self) -> Sequence[str]:
-        """Their names, in order. A study without the design has none."""
+        """Their names, in order. A study without the design has none. A level with no name is
+        called `standard`."""
         raise NotImplementedError
 
     def level_of(self, row: Row) -> str:
-        return row.trial.condition
+        """Its condition may hold other designs' levels too."""
+        parts = row.trial.condition.split(CROSSED)
+        return next((part for part in parts if part in self._names), STANDARD)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [level or STANDARD for level in self.levels]
+
+    def _partner_key(self, row: Row) -> object:
+        own = self.level_of(row), STANDARD
+        others = tuple(part for part in row.trial.condition.split(CROSSED) if part not in own)
+        return row.task, row.scene, row.trial.seed, others
 
     def pairs(self, levels: Sequence[str]) -> Iterable[tuple[str, str]]:
         """Which of a policy's levels are compared: by default each with every earlier one."""
@@ -68,7 +79,7 @@ class LevelsPart(ReportPart):
     @cached_property
     def _rows(self) -> dict[str, dict[str, list[Row]]]:
         found = self.pool.split((), self.level_of)
-        return {level: found.get(level, {}) for level in self.levels}
+        return {level: found.get(level, {}) for level in self._names}
 
     @cached_property
     def cells(self) -> dict[str, dict[str, Cell]]:
@@ -86,7 +97,9 @@ class LevelsPart(ReportPart):
         for policy in self.pool.policies:
             own = {level: by[policy] for level, by in self._rows.items() if policy in by}
             for a, b in self.pairs(list(own)):
-                contrasts += inference.matched(a, own[a], b, own[b], _MATCH, SUCCESS, policy)
+                contrasts += inference.matched(
+                    a, own[a], b, own[b], self._partner_key, SUCCESS, policy
+                )
         return inference.family(contrasts)
 
     def described(self, policy: str, usual: Description) -> Description:
