@@ -1,10 +1,10 @@
 """A gate's summary, in Markdown for a pull request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from robotrial.analysis.measures import Number, TrialMeasure
-from robotrial.analysis.pool import Pool
+from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.trials import Trials
 from robotrial.reporting.gate.margin import Bounds
 from robotrial.reporting.prose import phrases
@@ -33,11 +33,13 @@ def summary(
         kind = (
             ", scripted" * (name in pool.scripted) + ", privileged" * pool.policies[name].privileged
         )
-        lines.append(f"- {role} {_code(name)}{kind}: {_mean(trials, measure, name)}")
+        mean = _mean(trials, measure, name, pool.by_policy[name])
+        lines.append(f"- {role} {_code(name)}{kind}: {mean}")
     ran = ({(r.task, r.scene) for r in pool.by_policy[name] if not r.spared} for name in names)
     if any(row.spared for row in pool.rows) and next(ran) != next(ran):
         lines.append("- They ran different scenes, so the lead is not the gap between those.")
     lines += (f"- {each}" for each in _basis(trials, measure, found))
+    lines += (f"- {each}" for each in _aside(trials, measure, names))
     if found.against(margin) == "undecided":
         lines += ["", _remedy(pool)]
     return "\n".join(lines) + "\n"
@@ -58,8 +60,20 @@ def _remedy(pool: Pool) -> str:
     )
 
 
-def _mean(trials: Trials, measure: TrialMeasure, name: str) -> str:
-    estimate = measure.estimates(trials, {name: trials.pool.by_policy[name]})[name]
+def _aside(trials: Trials, measure: TrialMeasure, names: tuple[str, str]) -> Iterator[str]:
+    """A candidate that passes may still fail, or do harm, in the trials that a design set aside."""
+    rows = {n: [row for row in trials.pool.all_by_policy[n] if row.trial.aside] for n in names}
+    if not any(rows.values()):
+        return
+    yield "The verdict is on plain trials only. It does not judge those with something changed:"
+    for each in {each.name: each for each in (measure, trials.measures["safety"])}.values():
+        if each.applies(trials):
+            said = (f"{_code(name)} {_mean(trials, each, name, rows[name])}" for name in names)
+            yield f"Their {escape(each.noun)}: {', '.join(said)}"
+
+
+def _mean(trials: Trials, measure: TrialMeasure, name: str, rows: Sequence[Row]) -> str:
+    estimate = measure.estimates(trials, {name: rows})[name]
     if estimate.value is None:
         return "no value yet"
     spell = phrases.quantity if isinstance(measure, Number) else phrases.percent
