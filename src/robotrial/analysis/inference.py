@@ -30,6 +30,8 @@ class Variable:
     """Whether its values are shares of a range that the data gave."""
     harm: bool = False
     """Whether less is better, so that voids as failures raise it."""
+    halves: bool = False
+    """Whether the sides that are compared are those of a difference of differences."""
 
 
 def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Variable:
@@ -155,6 +157,7 @@ class Inference:
             scenes=tuple(map(_UNIT, rows)),
             graded=variable.graded,
             unbounded=variable.unbounded,
+            halves=variable.halves,
             unit=self.unit,
             conditions=tuple(map(condition, rows)) if condition else None,
         )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from robotrial.analysis.inference import Inference, Variable
@@ -72,6 +73,9 @@ class Columns:
     def __init__(self, plan: PlanSettings) -> None:
         """For columns that depend on what the first run planned."""
 
+    def include(self, plan: PlanSettings) -> None:
+        """For columns that each later run of a pool may add to."""
+
     def estimates(self, trials: Trials, cell: Cell) -> Mapping[str, Estimate | None]:
         """Further estimates of a cell, which follow from those of the measures."""
         return {}
@@ -113,6 +117,8 @@ class Trials:
         self.profile = profile
         """The safety profile that was asked for in place of the plan's."""
         self.features = features(self.plan)
+        for part, run in product(self.features, pool.runs[1:]):
+            part.include(run.plan)
         self.measures = {each.name: each for part in self.features for each in part.measures}
         """All but success, which is the core's own."""
         self._shared: dict[object, Any] = {}

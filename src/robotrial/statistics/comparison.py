@@ -142,7 +142,7 @@ def _compare(
             if budget and not graded and used_a.rollouts == used_b.rollouts == len(used_a):
                 return _spending(counts, differences, alpha, budget)
             return _anytime(counts, differences, alpha)
-        found = _paired(counts, used_a, used_b, differences, graded, leave_room, a.unbounded, level)
+        found = _paired(counts, used_a, used_b, differences, graded, leave_room, a, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
     if not anytime:
@@ -162,7 +162,7 @@ def _paired(
     differences: Floats,
     graded: bool,
     leave_room: bool,
-    unbounded: bool,
+    kind: Sample,
     alpha: float,
 ) -> Comparison:
     binary = a.unanimous and b.unanimous and a.evenly_weighted
@@ -194,10 +194,14 @@ def _paired(
     # A side that is all or nothing on each scene fails in rare lumps, which may all be unseen.
     lumpy = (a.unanimous != b.unanimous and not leave_room) or bool((a.repeats != b.repeats).any())
     # So may any score whose shape nothing limits.
-    if lumpy := lumpy or unbounded:
-        test, p_value = "guarded sign-flip", max(p_value, intervals.unseen_p_value(summary))
+    lumpy = lumpy or kind.unbounded or kind.halves
+    # Four outcomes a scene can be lopsided towards one end only, so that end gets all of alpha.
+    share = 2 if kind.halves and a.rollouts == b.rollouts == 2 * len(a) else 1
+    if lumpy:
+        unseen_p = intervals.unseen_p_value(summary)
+        test, p_value = "guarded sign-flip", max(p_value, unseen_p / share)
     if leave_room or lumpy or not a.evenly_weighted:
-        unseen = intervals.unseen_scenes(a, differences, intervals.ANY_DIFFERENCE, alpha)
+        unseen = intervals.unseen_scenes(a, differences, intervals.ANY_DIFFERENCE, share * alpha)
         method, interval = "guarded padded t", hull(interval, unseen)
     return replace(
         counts,

@@ -107,6 +107,8 @@ class Sample:
             compared within conditions.
         awaited: Whether a rollout that has no value may still get one.
         unbounded: Whether the values are shares of a `Scale`, a range that the data gave.
+        halves: Whether it is one side of a difference of differences, so that a scene's rollouts
+            are of two policies.
     """
 
     values: Collection[float | None]
@@ -118,6 +120,7 @@ class Sample:
     conditions: Labels | None = None
     awaited: Collection[bool] | None = None
     unbounded: bool = False
+    halves: bool = False
 
     def __post_init__(self) -> None:
         for name in ("strata", "scenes", "groups", "conditions", "awaited"):

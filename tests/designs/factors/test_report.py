@@ -1,7 +1,9 @@
 import csv
+import io
 import json
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 import yaml
 from scipy.stats import binomtest
@@ -14,11 +16,14 @@ from robotrial.cli.preview import preview
 from robotrial.designs.factors.report import FactorsReport
 from robotrial.measures.safety.report.answer import who_broke_what
 from robotrial.reporting.build import write_report
+from robotrial.reporting.spreadsheets import spreadsheets
+from robotrial.running.operator import Scored
 from robotrial.statistics.intervals import tango
+from robotrial.store.records import Marks
 from robotrial.store.run import read_run
 from tests.designs.factors.lit import Looker, Panicky, reported, study
 from tests.fakes import Turner, turners
-from tests.invocations import invoke
+from tests.invocations import Scripted, invoke
 
 FACTORS = {"light": [1, 0.9, 0.25], "blank_camera": ["none", "wrist"]}
 
@@ -96,13 +101,35 @@ def test_harm_at_a_changed_level_is_compared_and_never_left_out(tmp_path):
         "max_steps": 25,
         "factors": {"blank_camera": ["none", "scene"]},
     }
-    run = invoke(source, tmp_path / "run", a=Panicky())
+    run = invoke(source, tmp_path / "run", a=Panicky(), b=Turner(0))
     results = analyse([run])
     assert results.policies["a"].overall["safety"].value == 1
-    (claim,) = results.of(FactorsReport).effects.claims["safety"].values()
+    claim, _ = results.of(FactorsReport).effects.claims["safety"].values()
     assert claim.comparison.difference == -1
     said = " ".join(who_broke_what(results))
     assert "own scores leave out: a (1 trial). No other trial is known" in said
+    gate = robotrial.gate(run.folder, candidate="a", baseline="b", margin=0.1).markdown
+    assert "`a` 0.0% in 1 trial, `b` 100.0% in 1 trial" in gate
+
+
+def test_a_gate_says_what_it_does_not_judge(run):
+    found = robotrial.gate(run.folder, candidate="looker", baseline="eyeless", margin=0.3)
+    assert found.verdict == "pass"
+    assert "on plain trials only" in found.markdown
+    assert "`looker` 66.7% in 45 trials, `eyeless` 100.0% in 45 trials" in found.markdown
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize("scenes", [6, 7, 8, 12])
+def test_a_steady_gap_in_losses_has_the_p_of_its_likeliest_null(scenes, mixed):
+    """Equal losses give a gap of 100 points in 2 of 3 scenes, if the third has 200 the other way.
+    That holds whether b succeeds throughout or, in some scenes, fails throughout."""
+    from benchmarks.coverage_factors import _interaction
+
+    counts = tuple((1, 0, b, b) for b in (not (mixed and at % 2) for at in range(scenes)))
+    found = _interaction(counts, True)
+    assert found.p_value == pytest.approx((2 / 3) ** scenes)
+    assert (found.interval[1] < 0) == (found.p_value <= 0.05) == (scenes >= 8)
 
 
 def test_no_cost_or_interaction_rests_on_second_chances(run):
@@ -124,6 +151,68 @@ def test_no_cost_or_interaction_rests_on_second_chances(run):
     for claim in (cost, more):
         assert (claim.comparison.difference, claim.comparison.cautious_difference) == (-1, 0)
         assert not claim.separated
+
+
+def test_a_level_whose_trials_are_void_is_not_passed_over(tmp_path):
+    class Crashes(Looker):
+        def act(self, query):
+            if not query.images["scene"].any() and len(self.queries):
+                raise robotrial.Outage("the server went down")
+            return super().act(query)
+
+    source = study({"light": [1, 0.9, 0]})
+    said = reported(invoke(source, tmp_path / "run", a=Crashes()))[1]
+    assert "may hide a cost of light=0 for a" in said.splitlines()[0]
+
+
+def test_pooled_runs_keep_their_own_factors_and_plain_trials(tmp_path):
+    """The policy fails all of the second day, whatever the lamp."""
+    failing = Scripted([Scored(Marks(success=False))] * 4)
+    first = invoke(study({"image_blur_px": [0, 1]}, physical=True), tmp_path / "1", a=Looker())
+    second = invoke(
+        study({"lamp": ["on", "off"]}, physical=True), tmp_path / "2", failing, a=Looker()
+    )
+    factors = reported(first, second)[0]["factors"]
+    assert [each["comparisons"][0]["difference"] for each in factors.values()] == [0, 0]
+    text = spreadsheets(analyse([first, second]))["trials.csv"]
+    table = pd.read_csv(io.StringIO(text), keep_default_na=False)
+    levels = set(zip(table.image_blur_px, table.lamp, strict=True))
+    assert levels == {(0, ""), (1, ""), (0, "on"), (0, "off")}
+
+
+def test_a_simulators_plain_trials_serve_every_run_that_repeats_them(tmp_path):
+    levels = {"light": [1, 0.25]}, {"blank_camera": ["none", "scene"]}
+    runs = [invoke(study(each), tmp_path / str(at), a=Looker()) for at, each in enumerate(levels)]
+    effects = [each["comparisons"][0] for each in reported(*runs)[0]["factors"].values()]
+    assert [(each["difference"], each["pairs"]) for each in effects] == [(-1, 2)] * 2
+
+
+def test_a_variant_with_another_step_limit_is_not_paired(tmp_path):
+    original = invoke(study(), tmp_path / "original", a=Turner())
+    for limit, paired in ((20, True), (2, False)):
+        source = study(tasks=["dark/left"], max_steps=limit)
+        found = reported(original, invoke(source, tmp_path / str(limit), a=Turner()))[0]
+        assert bool(found["factors"]) == paired
+
+
+def test_a_condition_is_not_blamed_for_its_hard_scenes_or_tasks(tmp_path, no_figures):
+    """Only a fails the first 15 scenes, and both fail the jar. The light is nothing to either."""
+    lines = [
+        f"{policy},{task},{condition},{at},{int(task == 'cup' and (policy == 'b' or at >= 15))}"
+        for policy in "ab"
+        for task, condition, scenes in (("cup", "plain", 60), ("cup", "dim", 15), ("jar", "dim", 9))
+        for at in range(scenes)
+    ]
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("\n".join(["policy,task,condition,scene,success", *lines]))
+    import_results([sheet], tmp_path / "run")
+    found = json.loads((tmp_path / "run/report/summary.json").read_text())["factors"]["condition"]
+    assert [each["difference"] for each in found["comparisons"] + found["interactions"]] == [0] * 3
+    for level in found["levels"].values():
+        assert [(each["successes"], each["trials"]) for each in level.values()] == [
+            (0, 15),
+            (15, 15),
+        ]
 
 
 def test_the_report_has_columns_a_curve_and_the_scene(run, tmp_path):

@@ -80,6 +80,14 @@ def test_bad_factors_are_refused(tmp_path, text, message):
         typed(tmp_path, text)
 
 
+def test_a_delay_that_adds_no_step_is_refused(tmp_path):
+    """At 15 Hz, 100 ms and 130 ms are both two steps."""
+    policies = {"a": {"builtin": "tests.fakes:Turner", "latency_ms": 100}}
+    with pytest.raises(robotrial.InputError, match=r"=30 changes nothing for a.*above 33\.33"):
+        invoke(study({"latency_ms": [0, 200, 30]}, policies=policies), tmp_path / "run")
+    invoke(study({"latency_ms": [0, 34]}, policies=policies), tmp_path / "run")
+
+
 def test_factors_change_one_at_a_time_unless_they_are_crossed():
     wordings = [{"text": "lift it", "label": "plain"}, {"text": "raise it", "label": "other"}]
     task = {"name": "cup", "wordings": wordings, "max_steps": 5}

@@ -53,6 +53,13 @@ def variant(task: Task) -> Mapping[str, str] | None:
     return None
 
 
+def paired_variant(pool: Pool, name: str) -> Mapping[str, str] | None:
+    """Only if its original was run, and for as long: else the limit would be a second change."""
+    task = pool.tasks[name]
+    original = pool.tasks.get(said["of"]) if (said := variant(task)) else None
+    return said if original and original.max_steps == task.max_steps else None
+
+
 def factors_of(pool: Pool) -> dict[str, Varied]:
     found: dict[str, Varied] = {}
 
@@ -63,8 +70,8 @@ def factors_of(pool: Pool) -> dict[str, Varied]:
     for run in pool.runs:
         for name, each in FactorsPlan.of(run.plan).factors.items():
             add(name, Varied(each.levels, each.kind, each.meaning))
-    for said in filter(None, map(variant, pool.tasks.values())):
-        if said["of"] in pool.tasks:
+    for task in pool.tasks:
+        if said := paired_variant(pool, task):
             meaning = "a variant of each task, with starts of its own"
             add(said["factor"], Varied((ORIGINAL, said["level"]), "variant", meaning))
     if levels := _conditions(pool):
@@ -97,8 +104,9 @@ def by_change(pool: Pool, factors: Mapping[str, Varied]) -> dict[Change, dict[st
     found: dict[Change, dict[str, list[Row]]] = {}
     for row in pool.rows:
         change = FactorsPlan.of(row.plan).change(row.trial.levels)
-        rest = row.trial.condition.removesuffix(label(change)).removesuffix(CROSSED) or STANDARD
-        if (said := variant(pool.tasks[row.task])) and said["of"] in pool.tasks:
+        own, parts = {label((each,)) for each in change}, row.trial.condition.split(CROSSED)
+        rest = CROSSED.join(part for part in parts if part not in own) or STANDARD
+        if said := paired_variant(pool, row.task):
             change += ((said["factor"], said["level"]),)
             unit = units.get((said["of"], row.trial.scene), row.unit)
             row = replace(row, stratum=said["of"], unit=unit)

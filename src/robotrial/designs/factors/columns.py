@@ -4,27 +4,33 @@ from functools import partial
 
 from robotrial.analysis.trials import Column, Columns, Record, Value
 from robotrial.designs.factors.analysis import ORIGINAL, variant
-from robotrial.designs.factors.keys import FactorsPlan
+from robotrial.designs.factors.keys import FactorsPlan, PlannedFactor
 from robotrial.study.plan import PlanSettings
 
 
 class FactorColumns(Columns):
     def __init__(self, plan: PlanSettings) -> None:
-        planned = [
-            Column(name, _kind(factor.levels), partial(_level, name, factor.levels[0]), factor=True)
-            for name, factor in FactorsPlan.of(plan).factors.items()
-        ]
-        names = {said["factor"]: None for said in map(variant, plan.tasks.values()) if said}
-        variants = [Column(name, str, partial(_variant, name), factor=True) for name in names]
-        self.listings = {"trials": [*planned, *variants]}
+        self._columns: dict[str, Column] = {}
+        self.include(plan)
+
+    def include(self, plan: PlanSettings) -> None:
+        columns = self._columns
+        for name, factor in FactorsPlan.of(plan).factors.items():
+            worded = any(isinstance(level, str) for level in factor.levels)
+            if worded or name not in columns:
+                kind = str if worded else float
+                columns[name] = Column(name, kind, partial(_level, name, factor), factor=True)
+        for name in (said["factor"] for said in map(variant, plan.tasks.values()) if said):
+            columns[name] = Column(name, str, partial(_variant, name), factor=True)
+        self.listings = {"trials": list(columns.values())}
 
 
-def _kind(levels: tuple[Value, ...]) -> type:
-    return str if any(isinstance(level, str) for level in levels) else float
-
-
-def _level(name: str, plain: Value, at: Record) -> Value:
-    return dict(FactorsPlan.of(at.row.plan).change(at.row.trial.levels)).get(name, plain)
+def _level(name: str, factor: PlannedFactor, at: Record) -> Value:
+    own = FactorsPlan.of(at.row.plan)
+    if factor.kind == "operator" and name not in own.factors:
+        # Nobody was asked to set it in this run.
+        return None
+    return dict(own.change(at.row.trial.levels)).get(name, factor.levels[0])
 
 
 def _variant(name: str, at: Record) -> str:

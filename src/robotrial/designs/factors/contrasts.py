@@ -3,15 +3,17 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from robotrial.analysis.inference import Inference, Variable
-from robotrial.analysis.pool import Row
+from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.voids import surviving
 from robotrial.statistics import LATER_SHARE, Comparison, Look
 from robotrial.statistics.intervals import boundary
 from robotrial.statistics.results import NO_DATA, Interval
 
 _LEAST_P = 1e-9
+_TASK_AND_WORDING = attrgetter("stratum", "trial.condition")
 
 
 def partner_key(row: Row) -> Hashable:
@@ -21,15 +23,39 @@ def partner_key(row: Row) -> Hashable:
 
 @dataclass(frozen=True)
 class Sides:
-    """One policy's trials with a change, and the plain ones of the same tasks and wordings."""
+    """One policy's trials with a change, and the plain ones that they are set against."""
 
     changed: Sequence[Row]
     plain: Sequence[Row]
 
     @classmethod
     def of(cls, changed: Sequence[Row], plain: Sequence[Row]) -> "Sides":
-        met = {(row.stratum, row.trial.condition) for row in changed}
-        return cls(changed, [row for row in plain if (row.stratum, row.trial.condition) in met])
+        if all(row.trial.aside for row in changed):
+            return cls(changed, _partners(changed, plain))
+        ours, theirs = (grouped(rows, _TASK_AND_WORDING) for rows in (changed, plain))
+        parts = [_alike(rows, theirs[key]) for key, rows in ours.items() if key in theirs]
+        return cls(*([row for part in parts for row in part[side]] for side in (0, 1)))
+
+
+def _alike(changed: list[Row], plain: list[Row]) -> list[list[Row]]:
+    """Of one task. A level that met only its hard scenes is not to be set against its easy ones."""
+    ours, theirs = ({row.unit or id(row) for row in rows} for rows in (changed, plain))
+    shared = ours & theirs
+    if 2 * len(shared) < min(len(ours), len(theirs)):
+        return [changed, plain]
+    return [[row for row in rows if row.unit in shared] for rows in (changed, plain)]
+
+
+def _partners(changed: Sequence[Row], plain: Sequence[Row]) -> list[Row]:
+    """Of their own run, where it has them: another's differ by the day, and by what it left unset.
+    A trial that a simulator only played again is listed under the earlier run."""
+    wanted = {(partner_key(row), row.run) for row in changed}
+    found: list[Row] = []
+    by_key = grouped(plain, partner_key)
+    for key in grouped(changed, partner_key):
+        rows = by_key.get(key, [])
+        found += [row for row in rows if (key, row.run) in wanted] or rows
+    return found
 
 
 def effect(inference: Inference, sides: Sides, variable: Variable) -> Comparison:
@@ -54,7 +80,7 @@ def interaction(inference: Inference, a: Sides, b: Sides, variable: Variable) ->
     four = a.changed, b.plain, a.plain, b.changed
     firsts = [{partner_key(row): row for row in reversed(rows) if row.unit} for rows in four]
     shared = set.intersection(*map(set, firsts))
-    if not inference.imported or 2 * len(shared) > max(map(len, four)):
+    if not inference.imported or 2 * len(shared) > min(map(len, four)):
         kept = [[row for key, row in each.items() if key in shared] for each in firsts]
         found = _paired(inference, kept, variable)
     else:
@@ -68,7 +94,7 @@ def _paired(inference: Inference, four: Sequence[list[Row]], variable: Variable)
     """Twice the difference between two means on each scene: that of a's changed trial and b's
     plain one, and that of the other two. So voids fall where they least favour the claim."""
     first, second = four[0] + four[1], four[2] + four[3]
-    graded = replace(variable, graded=True)
+    graded = replace(variable, graded=True, halves=True)
     ((_, _, half, _),) = inference.matched(
         "first", first, "second", second, partner_key, graded, ""
     )

@@ -128,6 +128,13 @@ class Effects:
         return found
 
     @cached_property
+    def voided(self) -> dict[Case, int]:
+        """How many changed trials had a void that the level may have caused. A void is no failure,
+        so these could hide the worst level."""
+        found = {case: [r for r in each.changed if r.charged] for case, each in self.sides.items()}
+        return {case: len(rows) for case, rows in found.items() if rows}
+
+    @cached_property
     def idle(self) -> dict[Change, list[str]]:
         """The tasks in which a level of a host's factor changed no start."""
         found: dict[Change, list[str]] = {}

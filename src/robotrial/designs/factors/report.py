@@ -9,7 +9,7 @@ from itertools import islice
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import Row
 from robotrial.designs.factors import figures, tables
-from robotrial.designs.factors.analysis import CONDITION, PLAIN_NAMES, variant
+from robotrial.designs.factors.analysis import CONDITION, PLAIN_NAMES, paired_variant, variant
 from robotrial.designs.factors.contrasts import partner_key
 from robotrial.designs.factors.effects import PLAIN, Case, Effects, Worst
 from robotrial.designs.factors.images import shown_in
@@ -70,7 +70,7 @@ class FactorsReport(ReportPart):
         if len(effects.worst) <= phrases.MOST_SPELT_OUT:
             yield from self.findings()
             return
-        yield from self._idle()
+        yield from self._doubts()
         costliest, spared = defaultdict(list), []
         for policy, worst in effects.worst.items():
             claim = effects.claims["success"][worst.change, policy]
@@ -86,16 +86,25 @@ class FactorsReport(ReportPart):
         if blind := dict.fromkeys(whose for _, whose in effects.untested):
             yield f"Do not read this as robust vision: {listed(blind, 4)} may not have seen it."
 
-    def _idle(self) -> Iterator[str]:
+    def _doubts(self) -> Iterator[str]:
         for change, tasks in self.effects.idle.items():
             yield (
                 f"Error: {label(change)} changed nothing in any start of {listed(tasks)}, so the "
                 "figures for it show no robustness, and the run fails its audit."
             )
+        sides, voided = self.effects.sides, self.effects.voided
+        if voided:
+            cases = sorted(voided, key=lambda case: -voided[case] / len(sides[case].changed))
+            said = (
+                f"{label(change)} for {policy} ({voided[change, policy]:,} of "
+                f"{count(len(sides[change, policy].changed), 'trial')})"
+                for change, policy in cases
+            )
+            yield f"Voids, which are no failures, may hide a cost of {listed(said, 4)}."
 
     def findings(self) -> Iterator[str]:
         effects = self.effects
-        yield from self._idle()
+        yield from self._doubts()
         for policy, worst in effects.worst.items():
             yield " ".join(self._costs(policy, worst))
         for name, claims in effects.interactions.items():
@@ -180,10 +189,12 @@ class FactorsReport(ReportPart):
                 "A policy's overall figures are averaged over original and variant tasks. To "
                 "describe it on either, quote a suite's."
             )
-        tasks = self.pool.tasks
-        alone = [n for n, t in tasks.items() if (said := variant(t)) and said["of"] not in tasks]
-        if alone:
-            yield f"Left out of the factors, since the original was not run: {listed(alone)}."
+        tasks = self.pool.tasks.items()
+        if alone := [n for n, task in tasks if variant(task) and not paired_variant(self.pool, n)]:
+            yield (
+                "Left out of the factors, since the original was not run with the same step "
+                f"limit: {listed(alone)}."
+            )
         if self._named("imported"):
             plain = str(self.effects.factors[CONDITION].levels[0])
             guess = (

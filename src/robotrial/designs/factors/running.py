@@ -12,6 +12,7 @@ from robotrial.designs.factors.keys import FactorsFile, FactorsPlan, label
 from robotrial.designs.factors.offered import settled
 from robotrial.designs.factors.plan import changes
 from robotrial.designs.factors.starts import Begun
+from robotrial.designs.overlap.keys import OverlapPolicy, whole_steps
 from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.setup import Setup, StudySetup
@@ -48,6 +49,10 @@ class FactorsRunning(RunningPart):
                 "blocks of policies and a factor that the operator sets each need their own "
                 "order of trials; load all the policies at once, or study fewer",
             )
+        if not setup.offer.physical:
+            for name in own.of_kind("delay"):
+                with document.at("factors", name):
+                    _check_delays(plan, name, setup.offer.rate_hz)
 
     def before_freezing(
         self,
@@ -73,6 +78,20 @@ class FactorsRunning(RunningPart):
             from robotrial.designs.factors.preview import sheets
 
             yield from sheets(study)
+
+
+def _check_delays(plan: Plan, name: str, rate_hz: float) -> None:
+    """A simulator waits in whole steps, so a level may vanish in a policy's own latency."""
+    least_ms = min(map(float, FactorsPlan.of(plan).factors[name].levels[1:]))
+    for policy, planned in plan.policies.items():
+        own_ms = OverlapPolicy.of(planned).latency_ms or 0
+        steps = whole_steps(own_ms / 1000, rate_hz)
+        if whole_steps((own_ms + least_ms) / 1000, rate_hz) == steps:
+            raise InputError(
+                f"{name}={least_ms:g} changes nothing for {policy}: a simulator waits in whole "
+                f"steps, and with its own {own_ms:g} ms that is {steps} either way; choose levels "
+                f"above {1000 * steps / rate_hz - own_ms:.4g}"
+            )
 
 
 def _check_names(setup: StudySetup, plan: Plan) -> None:

@@ -80,4 +80,8 @@ def interactions(results: Results, effects: Effects, measure: str) -> Table | No
 
 
 def _methods(claims: Sequence[Claim], alpha: float) -> list[str]:
-    return [phrases.tests(claims, alpha), disagreement(claims)]
+    mixed = (
+        "Where a level met the tasks in other proportions than the plain trials, they are compared "
+        "task by task, and so Δ is not the gap between the two rates."
+    ) * any(claim.comparison.stratified_by for claim in claims)
+    return [phrases.tests(claims, alpha), disagreement(claims), mixed]
