@@ -3,8 +3,9 @@
     python benchmarks/explorer.py [--trials 20000] [--keep FOLDER]
 
 The runs are those of `report.py`. Each figure is the median of several, taken on the two pages in
-turn, and ends when the browser has laid the rows out. With --keep, the runs are made only once.
-Exits with 1 if the larger page takes more than twice as long at anything.
+turn, and ends when the browser has laid the rows out. Beside the clock stands the CPU time of the
+page's thread, until it has drawn them, which other work on the machine disturbs far less. With
+--keep, the runs are made only once. Exits with 1 if anything takes more than twice as long.
 """
 
 import argparse
@@ -36,6 +37,7 @@ FILTER = """([name, value]) => {
   document.querySelector(".lines tbody tr").getBoundingClientRect();
   return performance.now() - began;
 }"""
+DRAWN = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 FILTERS = {
     "a policy": ("policy", "=d"),
     "failed where a rival succeeded": ("rival", "=a"),
@@ -57,16 +59,28 @@ def main() -> int:
                 build(folder, size)
         with browser_page() as page:
             page.add_init_script(FIRST_ROWS)
+            devtools = page.context.new_cdp_session(page)
+            devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+            def cpu_ms() -> float:
+                page.evaluate(DRAWN)
+                metrics = devtools.send("Performance.getMetrics")["metrics"]
+                return next(1000 * m["value"] for m in metrics if m["name"] == "TaskDuration")
+
             for size in sizes * ROUNDS:
                 page.goto("about:blank")
                 page.goto(f"{(runs[size] / 'report/report.html').as_uri()}#trials")
                 times_ms["navigation to first rows"][size].append(page.evaluate("firstRowsMs"))
+                # The count begins again with each document.
+                times_ms["navigation, CPU"][size].append(cpu_ms())
                 for name, chosen in FILTERS.items():
+                    before_ms = cpu_ms()
                     times_ms[name][size].append(page.evaluate(FILTER, chosen))
+                    times_ms[f"{name}, CPU"][size].append(cpu_ms() - before_ms)
     worst = 0.0
     for name, by_size in times_ms.items():
         small, large = (median(by_size[size]) for size in sizes)
-        print(f"{name:<34}{small:7.1f} ms {large:7.1f} ms  {large / small:.2f} times")
+        print(f"{name:<40}{small:7.1f} ms {large:7.1f} ms  {large / small:.2f} times")
         worst = max(worst, large / small)
     return int(worst > MOST_GROWTH)
 

@@ -275,6 +275,11 @@ def test_one_camera_fills_the_screen_or_all_share_it(page):
         assert box["height"] > 300 and (colour_of(screen)[0] > 200) == is_red
 
 
+def test_a_pending_rival_is_shown_as_that(page):
+    watch(page, scene=3, **{"with": "__proto__"})
+    assert page.inner_text(".absent") == "This trial has no counted attempt."
+
+
 def test_nothing_spills_off_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
     watch(page, ODD, 1)

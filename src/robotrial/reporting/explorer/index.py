@@ -61,6 +61,7 @@ def index(results: Results) -> Json:
         "note": _notes(results),
         "steps": _steps,
         "progression": _progression,
+        "folder": lambda line: line.has_folder,
         "video": lambda line: line.has_video,
     }
     columns = {name: _column(map(of, found)) for name, of in read.items()}

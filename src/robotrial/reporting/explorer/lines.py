@@ -41,6 +41,11 @@ class Line:
         return self.kind not in ("void", "repeat", "further")
 
     @property
+    def has_folder(self) -> bool:
+        """A pending trial has none, nor has an attempt that a large import only lists."""
+        return self.attempt is not None and not self.attempt.listed
+
+    @property
     def has_timeline(self) -> bool:
         """A second reading of every trace would slow a report whose trials have nothing to show."""
         return self.has_video or any(each.depth is not None for each in self.breaches)

@@ -43,11 +43,12 @@ class Timelines:
     def files(self) -> Iterator[tuple[str, str]]:
         found = self._results.of(lines)
         for number, at in enumerate(range(0, len(found), LINES_A_FILE)):
-            data = as_script_data([self._of(line) for line in found[at : at + LINES_A_FILE]])
-            yield f"{ANCHOR}/{number}.js", f"document.currentScript.attempts={data};\n"
+            if any(attempts := [self._of(line) for line in found[at : at + LINES_A_FILE]]):
+                data = as_script_data(attempts)
+                yield f"{ANCHOR}/{number}.js", f"document.currentScript.attempts={data};\n"
 
     def _of(self, line: Line) -> Json:
-        if (attempt := line.attempt) is None or attempt.listed:
+        if (attempt := line.attempt) is None or not line.has_folder:
             return {}
         found: Json = {
             "name": attempt.folder.name,

@@ -15,6 +15,7 @@ let timeS = 0, running = null, remembering = null, requests = 0;
 
 /** A line's attempt, or null if its file did not come with the page. */
 async function attemptOf(line) {
+  if (!get("folder", line)) return {};
   const number = Math.floor(line / index.linesAFile);
   if (!loading.has(number)) {
     const script = document.head.appendChild(make("script", { src: `trials/${number}.js` }));
