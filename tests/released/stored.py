@@ -21,9 +21,15 @@ from robotrial.running.operator import Retake
 from robotrial.store.access import open_run
 from robotrial.store.records import FORMAT, Marks
 from tests import invocations, robots
+from tests.designs.factors import lit
+from tests.fakes import dial_study, turners
+from tests.manual_host import bench
 from tests.programs import endpoint
 from tests.programs.teaching import classroom
+from tests.running.policies import started_studies
+from tests.running.test_immediate import Slipping
 
+QUICK = {"tasks": "dial", "video": False}
 HERE = Path(__file__).parent
 TABLE = "policy,task,scene,success\na,cup,1,1\nb,cup,1,0\na,cup,2,1\nb,cup,2,\n"
 
@@ -79,6 +85,45 @@ def counts(out):
         import_run([table], out)
 
 
+def stopped(out):
+    """By the spending test, with a slip of the operator's that was corrected at once."""
+    keys = {"scenes": 8, "max_steps": 7, "analysis": {"stop_early": True}} | QUICK
+    study = dial_study(policies=turners(alpha=1, omega=0), **keys)
+    invocations.invoke(study, out, Slipping(1), console="web")
+
+
+def best(out):
+    """With drops, a confirmation, and speed as the outcome."""
+    analysis = {"goal": "best", "outcome": "speed", "confirm": {"against": "net-1", "scenes": 3}}
+    policies = turners(**{"net-1": 0, "net-2": 1})
+    study = dial_study(policies=policies, scenes=12, max_steps=12, analysis=analysis, **QUICK)
+    invocations.invoke(study, out)
+
+
+def factors(out):
+    """With a host's factor, one on the images and a latency, and with async inference."""
+    policies = {"a": {"builtin": "tests.designs.factors.lit:Looker", "inference": "async"}}
+    levels = {"light": [1, 0.25], "blank_camera": ["none", "scene"], "latency_ms": [0, 100]}
+    invocations.invoke(lit.study(levels, policies=policies, scenes=2), out)
+
+
+def scripts(out):
+    """On the manual host, with a task in a line and named positions."""
+    policies = {
+        mode: {"command": bench.command(mode), "ready": "driving"} for mode in ("done", "crash")
+    }
+    study = bench.write_study(out.parent, policies, task={"positions": ["far left"]})
+    invocations.invoke(study, out)
+
+
+def blocks(out):
+    """On a stand-in rig, with servers that robotrial starts one at a time."""
+    keys = {"host": {"type": "tests.fakes:Dial", "physical": True}, "servers_at_once": 1}
+    policies = started_studies.started(alpha=1, bravo=1)
+    study = started_studies.study(out.parent, policies, scenes=3, **keys)
+    invocations.invoke(study, out, invocations.Scripted())
+
+
 def reported(source, out):
     """The files of its report, each table's columns, its summary and its trials."""
     robotrial.report(source, out=out)
@@ -96,10 +141,25 @@ def reported(source, out):
     }
 
 
+JOBS = (
+    rehearsal,
+    paired,
+    corrections,
+    imported,
+    two_arms,
+    counts,
+    stopped,
+    best,
+    factors,
+    scripts,
+    blocks,
+)
+
+
 def make():
     (kept := HERE / f"format{FORMAT}").mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (rehearsal, paired, corrections, imported, two_arms, counts):
+        for job in JOBS:
             job(run := Path(scratch, job.__name__))
             if job is rehearsal:
                 source = shutil.copytree(run, kept / run.name, ignore=shutil.ignore_patterns(".*"))
