@@ -54,7 +54,8 @@ def test_a_command_stays_private_and_runs_only_when_given_again(tmp_path):
 @pytest.mark.parametrize(("fault", "workers"), [("crash", 1), ("hang", 1), ("hang", 2)])
 def test_a_server_that_crashes_or_hangs_is_started_again(tmp_path, fault, workers):
     (tmp_path / f"a.{fault}").write_text("4")
-    policies = {"a": started(a=1)["a"] | {"timeout_s": 3, "warmup_s": 120}}
+    # A second worker's warm-up may be what meets the hung server, and then waits twice this long.
+    policies = {"a": started(a=1)["a"] | {"timeout_s": 3, "warmup_s": 20}}
     run = conduct(
         RunRequest(study(tmp_path, policies, scenes=6), tmp_path / "run", workers=workers)
     )
