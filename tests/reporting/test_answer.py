@@ -14,8 +14,10 @@ from robotrial.reporting.figures.intervals import overall_point, point
 from robotrial.reporting.linked import Link, address
 from robotrial.reporting.tables import model
 from robotrial.statistics.planning import Assumptions, power
+from robotrial.store.records import End
 from robotrial.study.plan import Analysis
 from tests.synthetic import PROBED, Take, make_plan, write_run
+from tests.synthetic_programs import AGENTS, corrected_run
 
 
 def found(folder, wins, scenes=20, tasks=("pick",), **more):
@@ -30,12 +32,14 @@ def ranks(results):
 
 def test_a_policy_leads_only_if_it_beats_every_other(tmp_path):
     alone = found(tmp_path / "a", {"low": 0, "top": 20, "middle": 10})
-    assert answer(alone)["Who leads"][0] == "top leads: it beats both others."
+    assert answer(alone)["Who leads"][0] == "top leads on success: it beats both others."
     assert list(ranks(alone).items()) == [("top", "1"), ("middle", "2"), ("low", "3")]
 
     close = found(tmp_path / "b", {"low": 0, "top": 20, "near": 18})
     assert answer(close)["Who leads"] == [
-        "No policy is shown to lead alone. top beats low, but is not separated from near."
+        "No policy is shown to lead alone on success. top beats low, but is not separated from "
+        "near.",
+        "near beats as many.",
     ]
     assert ranks(close) == {"top": "1–2", "near": "1–2", "low": "3"}
 
@@ -61,6 +65,20 @@ def test_a_study_that_could_show_nothing_says_so_first(tmp_path, policies, least
     assert "Too small" not in answer(enough) and any(c.separated for c in enough.comparisons)
 
 
+def test_a_study_with_no_shared_scenes_may_be_too_small_too(tmp_path):
+    def unpaired(size):
+        def takes(trial):
+            return trial.policy == "a" if trial.scene % 2 == "ab".index(trial.policy) else None
+
+        plan = make_plan(scenes=2 * size)
+        kept = tuple(trial for trial in plan.trials if takes(trial) is not None)
+        plan = plan.model_copy(update={"trials": kept})
+        return analyse([write_run(tmp_path / str(size), plan, takes)])
+
+    assert "at least 3 scenes a side" in answer(unpaired(2))["Too small"][0]
+    assert unpaired(3).comparisons[0].separated
+
+
 def test_an_unfinished_study_is_called_that_and_not_too_small(tmp_path):
     run = write_run(tmp_path, make_plan(scenes=40), lambda t: True if t.scene < 2 else None)
     top = answer(analyse([run]))
@@ -81,6 +99,14 @@ def test_a_task_is_the_weakest_only_if_it_is_separated(tmp_path, wins, words):
     assert answer(analyse([run]))["Weakest tasks"] == [f"By success over all policies, {words}"]
 
 
+def test_a_task_is_not_the_weakest_because_the_weak_policy_ran_it_most(tmp_path):
+    plan = make_plan(["strong", "weak"], "xy", 30)
+    kept = (t for t in plan.trials if t.scene < 2 or (t.policy == "strong") == (t.task == "x"))
+    plan = plan.model_copy(update={"trials": tuple(kept)})
+    run = write_run(tmp_path, plan, lambda trial: trial.policy == "strong")
+    assert "Weakest tasks" not in answer(analyse([run]))
+
+
 def test_equal_tasks_are_seldom_told_apart(tmp_path):
     plan, random = make_plan("a", "vwxyz", 12), np.random.default_rng(0)
     runs = (
@@ -94,10 +120,70 @@ def test_it_says_which_policy_broke_which_spec_and_leads_to_the_trials(tmp_path)
         return Take(peaks={"arm_force_n": 300 * (trial.policy == "a & b" and trial.scene < 2)})
 
     run = write_run(tmp_path, make_plan(["a & b", "calm"], scenes=3), takes, PROBED)
-    (sentence,) = answer(analyse([run]))["Safety"]
-    assert sentence == "Arm force (limit 200 N) was broken by a & b (2 trials)."
+    sentence, unsafely = answer(analyse([run]))["Safety"]
+    assert unsafely == "A task was done, but unsafely, by a & b (2 of 3 trials)."
+    assert sentence == "Arm force (limit 200 N) was broken by a & b (2 of 3 trials)."
     links = [address(piece.trials) for piece in sentence.pieces if isinstance(piece, Link)]
     assert links[-1] == "#trials?policy=a%20%26%20b&spec=arm_force&watch=1"
+
+
+def test_who_broke_a_spec_most_often_goes_by_share(tmp_path):
+    def takes(trial):
+        ran, broke = {"long": (10, 3), "short": (2, 2)}[trial.policy]
+        take = Take(False, peaks={"arm_force_n": 300 * (trial.scene < broke)})
+        return take if trial.scene < ran else None
+
+    run = write_run(tmp_path, make_plan(["long", "short"]), takes, PROBED)
+    assert "by short (2 of 2 trials) and long (3 of 10 trials)." in said(analyse([run]))
+
+
+def test_a_leader_that_is_less_safe_is_said_to_be(tmp_path):
+    def takes(trial):
+        return Take(trial.policy == "a", peaks={"arm_force_n": 300 * (trial.policy == "a")})
+
+    top = answer(analyse([write_run(tmp_path, make_plan(scenes=7), takes, PROBED)]))
+    assert "a stands first, but loses on Safety to b." in top["Safety"]
+
+
+def test_a_violation_in_a_trial_with_no_score_is_not_denied(tmp_path):
+    def takes(trial):
+        return Take(None, End.STEP_LIMIT, peaks={"arm_force_n": 300}) if trial.scene else calm
+
+    calm = Take(peaks={})
+    first, second = answer(analyse([write_run(tmp_path, make_plan("a", scenes=2), takes, PROBED)]))[
+        "Safety"
+    ]
+    assert first == "Unsafe in trials that their own scores leave out: a (1 trial)."
+    assert second.startswith("No other trial")
+
+
+def test_harm_and_the_comparisons_stay_at_the_top_of_a_study_of_several_agents(tmp_path):
+    def story(trial):
+        return "S" if trial.policy == "e" else "FFFS"
+
+    agents = dict.fromkeys("abcde", AGENTS["bare"])
+    harmful = {"take": {"peaks": {"arm_force_n": 300}}, "run": {"host": PROBED}}
+    results = analyse([corrected_run(tmp_path, story, 14, policies=agents, **harmful)])
+    ends, pairs, first, *_, harm = answer(results)["Corrections"]
+    assert "from 0.00 for e" in ends and pairs.endswith("4 of 10 pairs.")
+    assert first.startswith("e takes 3.00 fewer") and harm.startswith("Unsafe corrected rollouts")
+
+
+def test_a_rerun_that_differs_is_named_among_many_policies(tmp_path):
+    plan = make_plan("abcdef", scenes=10)
+    first = write_run(tmp_path / "first", plan, lambda _: True)
+    again = write_run(
+        tmp_path / "again", plan, lambda t: t.policy != "f", rerun_of=first.manifest.id
+    )
+    alike, moved, _ = answer(analyse([first, again]))["Rerun"]
+    assert "50 ended alike" in alike and moved == "The two runs' success is separated for f."
+
+
+def test_the_scoreboard_says_how_many_successes_lasted(tmp_path):
+    plan = make_plan("a", retention=True)
+    run = write_run(tmp_path, plan, lambda trial: Take(marks={"retained": trial.scene < 3}))
+    table = scoreboard(analyse([run])).table
+    assert (table.header[3].text, table.rows[0][3].count) == ("Retained success", "3/10")
 
 
 def test_a_rate_that_is_not_its_count_says_why(tmp_path):

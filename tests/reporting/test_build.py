@@ -77,7 +77,7 @@ def test_the_files_and_keys_that_scripts_depend_on(tmp_path, no_figures):
         assert "1 pending, 1 unscored" in (out / name).read_text()
         assert "Violations by kind" in (out / name).read_text()
     assert re.search(
-        r"Arm force \(limit 200 N\) was broken by \w+ \(\d trials?\)", written.findings
+        r"Arm force \(limit 200 N\) was broken by \w+ \(\d of \d+ trials\)", written.findings
     )
 
 

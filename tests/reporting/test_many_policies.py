@@ -1,5 +1,6 @@
 """Twelve long names on long tasks: nothing is cut or ambiguous, on a screen or on paper."""
 
+import re
 import shutil
 from dataclasses import replace
 from urllib.parse import parse_qs, unquote
@@ -8,14 +9,18 @@ import pytest
 from matplotlib.text import Text
 
 from robotrial.analysis.results import analyse
+from robotrial.core.errors import InputError
 from robotrial.reporting import build
 from robotrial.reporting.answer.sentences import answer
 from robotrial.reporting.figures.sheet import Sheet
 from robotrial.reporting.labels import short_names
 from robotrial.reporting.page.layout import Layout
+from robotrial.reporting.page.links import Links
 from robotrial.reporting.tables.model import Table, words
+from robotrial.store.records import End
 from tests.outside import browser_page
-from tests.synthetic import PROBED, write_run
+from tests.synthetic import PROBED, Take, attains, fixture, make_plan, write_run
+from tests.synthetic_programs import AGENTS, corrected_run
 from tests.synthetic_studies import CHECKPOINTS, stock_traces, sweep
 
 UNFOLD = "document.querySelectorAll('details').forEach((fold) => (fold.open = true))"
@@ -94,6 +99,20 @@ def test_no_figure_cuts_a_text_or_confuses_two_policies(results, monkeypatch):
         assert sheet.height_in < 9.5, name
 
 
+def test_the_figures_of_designs_fit_on_a_page_and_name_every_policy(tmp_path, monkeypatch):
+    plan = make_plan(CHECKPOINTS, [fixture("f")], 2, retention=True)
+    paired = write_run(tmp_path / "paired", plan, lambda trial: attains(plan, trial, "A", True))
+    agents = dict.fromkeys(CHECKPOINTS, AGENTS["bare"])
+    corrected = corrected_run(tmp_path / "corrected", lambda _: "FS", 2, policies=agents)
+    sheets = {}
+    monkeypatch.setattr(Sheet, "picture", lambda sheet, name, _: sheets.update({name: sheet}))
+    for run, name in ((paired, "repeats"), (corrected, "corrections")):
+        results = analyse([run])
+        build.pictures(results)
+        texts = {text.get_text() for text in sheets[name].figure.texts}
+        assert set(short_names(results).values()) <= texts and sheets[name].height_in < 9.5
+
+
 def test_more_policies_than_fit_are_set_in_bands(results):
     names = [f"p{at}" for at in range(30)]
     table = Table("", "", words("Task", *names), [words("pick", *names)])
@@ -131,6 +150,41 @@ def test_one_click_leads_to_the_failures_on_a_lowest_task(browser, reports, resu
     asked = parse_qs(page.url.partition("#trials?")[2])
     rates = {task: cells[worst].success.value for task, cells in results.by_task.items()}
     assert asked == {"policy": [worst], "task": [min(rates, key=rates.get)], "outcome": ["failure"]}
+
+
+def test_a_count_leads_to_the_trials_that_it_counted(browser, tmp_path, no_figures):
+    def takes(trial):
+        ends = (End.OUTAGE, End.RETAKE, End.RETAKE)
+        return [Take(None, ends[trial.scene], peaks={}), Take(peaks={}, video=True, result=lost)]
+
+    lost = {"dropped_frames": 2}
+    run = write_run(tmp_path / "run", make_plan("a", scenes=3), takes, PROBED)
+    page = opened(browser, build.write_report([run]).path)
+    for cause, voids in (("server outage", 1), ("retake", 2)):
+        page.locator("#flow tr", has_text=cause).first.locator("a[href*=cause]").click()
+        page.wait_for_selector(f".tally b >> text={voids} void")
+    page.locator(".board a[href*=unsafe]").click()
+    page.wait_for_selector(".tally >> text=0 trials known to be unsafe (of 3)")
+    page.locator(".tally a", has_text=re.compile("^3$")).click()
+    page.locator(".lines a.open").first.click()
+    page.wait_for_selector("#player >> text=2 frames dropped")
+
+
+def test_a_rate_does_not_lead_to_controls_or_to_trials_with_no_score(browser, tmp_path, no_figures):
+    plan = make_plan("a", [fixture("f")], 3)
+    run = write_run(tmp_path / "run", plan, lambda t: attains(plan, t, "A") if t.scene else None)
+    page = opened(browser, build.write_report([run]).path)
+    page.locator(".board td.rate a", has_text="2/4").click()
+    page.wait_for_selector(".tally b >> text=4 trials")
+    assert "Not listed: 4 controls, 4 pending" in page.inner_text(".tally")
+
+
+def test_a_link_in_place_of_a_video_is_not_sent_on(tmp_path):
+    run = write_run(tmp_path / "run", make_plan("a", scenes=1), lambda _: True)
+    (tmp_path / "diary.txt").write_text("private")
+    (run.attempts[0].folder / "video.mp4").symlink_to(tmp_path / "diary.txt")
+    with pytest.raises(InputError, match="is a link"):
+        Links(tmp_path / "out", whole=True).video(run.attempts[0])
 
 
 def test_the_answer_and_the_tables_read_with_scripts_off(browser, reports):

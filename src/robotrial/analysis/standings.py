@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from robotrial.analysis.inference import SUCCESS
 from robotrial.analysis.results import Results
 from robotrial.statistics import Estimate
+
+_MOST_MIX_GAP = 0.1
+"""Between two tasks, in the shares of their trials that each policy had."""
 
 
 def beaten(results: Results) -> dict[str, list[str]]:
@@ -31,22 +36,27 @@ def places(results: Results) -> dict[str, tuple[int, int]]:
 class Tasks:
     success: Mapping[str, Estimate]
     """Over all policies, the lowest first. The intervals are Bonferroni's over the tasks."""
+    mix_gap: float
+    """The most by which the mix of policies alone could set two equal tasks apart."""
 
     @property
     def weakest(self) -> list[str]:
         """Those that may be the weakest: no other task's interval lies wholly below theirs."""
-        ceiling = min(each.interval[1] for each in self.success.values())
+        ceiling = min(each.interval[1] for each in self.success.values()) + self.mix_gap
         return [task for task, each in self.success.items() if each.interval[0] <= ceiling]
 
 
 def tasks(results: Results) -> Tasks | None:
-    """None unless several tasks have scores, and of the same policies."""
+    """None unless several tasks have scores, and of nearly the same mix of policies."""
     met = {
-        task: frozenset(name for name, cell in cells.items() if cell.success.rollouts)
+        task: [cells[name].success.rollouts if name in cells else 0 for name in results.policies]
         for task, cells in results.by_task.items()
     }
-    scored = [task for task in met if met[task]]
-    if len(scored) < 2 or len({met[task] for task in scored}) > 1:
+    if len(scored := [task for task in met if any(met[task])]) < 2:
+        return None
+    mixes = np.unique([np.divide(met[task], sum(met[task])) for task in scored], axis=0)
+    gap = max(float(np.abs(mixes - each).sum(axis=1).max()) for each in mixes) / 2
+    if gap > _MOST_MIX_GAP:
         return None
     inference = replace(results.inference, alpha=results.alpha / len(scored))
     found = {
@@ -54,4 +64,4 @@ def tasks(results: Results) -> Tasks | None:
         for task in scored
         for cells in [results.by_task[task].values()]
     }
-    return Tasks(dict(sorted(found.items(), key=lambda each: each[1].value or 0)))
+    return Tasks(dict(sorted(found.items(), key=lambda each: each[1].value or 0)), gap)

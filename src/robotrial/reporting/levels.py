@@ -129,10 +129,11 @@ class LevelsPart(ReportPart):
             for at, (level, each) in enumerate(own.items()):
                 others = [each[measure.name] for measure in self.beside]
                 estimates += [each.success, *others]
+                conditions = list(dict.fromkeys(row.trial.condition for row in each.rows))
                 rows.append(
                     [
                         Entry("") if at else model.plain_policy(results, name),
-                        Entry(level, trials={"condition": level}),
+                        Entry(level, trials={"condition": conditions}),
                         replace(model.rate(each.success, each.tally), strong=True),
                         *map(model.rate, others),
                     ]

@@ -1,15 +1,16 @@
 """Text that leads to trials on the page, and is plain text everywhere else."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-Filter = Mapping[str, str]
-"""Picks trials out in the page's explorer, as in {"policy": "a", "outcome": "failure"}."""
+Filter = Mapping[str, str | Sequence[str]]
+"""Picks trials out in the page's explorer, as in {"policy": "a", "outcome": "failure"}.
+A list keeps any of its values."""
 
 
 def address(trials: Filter) -> str:
-    return "#trials" + (f"?{urlencode(trials, quote_via=quote)}" if trials else "")
+    return "#trials" + (f"?{urlencode(trials, doseq=True, quote_via=quote)}" if trials else "")
 
 
 @dataclass(frozen=True)

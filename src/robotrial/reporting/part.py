@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _RANK_OF_SUCCESS = 100
+_MOST_SENTENCES = 7
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,9 @@ class ReportPart:
         return ()
 
     def answer(self) -> Iterable[str]:
-        """The few sentences for the top of the page and of the terminal. More are cut short."""
-        return self.findings() if self.rank < _RANK_OF_SUCCESS else ()
+        """The few sentences for the top of the page and of the terminal. A part whose findings
+        grow with the policies overrides this, lest a harm be among those that are left out."""
+        return few(self.findings()) if self.rank < _RANK_OF_SUCCESS else ()
 
     def scores(self) -> Iterable[tuple["Entry", Mapping[str, "Entry"]]]:
         """Columns of the scoreboard: a heading, and an entry for every policy."""
@@ -146,6 +148,14 @@ class ReportPart:
     def link(self, attempt: Attempt, links: "Links") -> tuple[str, str] | None:
         """The text and the address of a link to stand beside an attempt's video."""
         return None
+
+
+def few(sentences: Iterable[str]) -> list[str]:
+    said, kept = list(sentences), _MOST_SENTENCES - 2
+    if len(said) > _MOST_SENTENCES:
+        rest = len(said) - kept
+        said[kept:] = [f"The page has {rest:,} more sentences on this, under “Every finding”."]
+    return said
 
 
 def kinds() -> tuple[type[ReportPart], ...]:

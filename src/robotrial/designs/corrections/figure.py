@@ -1,5 +1,7 @@
 """The figure of the study of corrections: a line for each participant, beside the estimates."""
 
+from dataclasses import replace
+
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -7,7 +9,8 @@ from robotrial.analysis.results import Results
 from robotrial.designs.corrections.analysis import Corrections
 from robotrial.designs.corrections.tables import amount, charging
 from robotrial.reporting import palette
-from robotrial.reporting.figures.intervals import footnote
+from robotrial.reporting.figures.intervals import footnote, point
+from robotrial.reporting.figures.panels import Panel, panels
 from robotrial.reporting.figures.sheet import SMALL_PT, Picture, Sheet, width_in
 from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
@@ -17,6 +20,10 @@ _WIDTH_IN, _HEIGHT_IN, _TOP_IN = 2.2, 1.8, 0.3
 _SPREAD = 0.3
 """Participants are set side by side over this share of an agent's place, so that ties show."""
 _ASIDE = 0.3
+_MOST_ACROSS = 4
+"""Of agents. With more, the participants' lines would hide the estimates."""
+_TITLES = "Corrections a trial", "Uncorrected success (%)"
+_DESCRIPTION = "Corrections a trial and uncorrected success, by agent"
 
 
 def corrections(results: Results, found: Corrections) -> Picture | None:
@@ -24,19 +31,19 @@ def corrections(results: Results, found: Corrections) -> Picture | None:
         return None
     efforts = found.policies
     every = [e for each in efforts.values() for e in (each.corrections, each.uncorrected)]
+    basis = f"{charging(found)} {phrases.basis(every, results.alpha)}"
+    if len(efforts) > _MOST_ACROSS:
+        return _in_rows(results, found, basis).picture("corrections", _DESCRIPTION)
     note = (
         "A grey line joins one participant's means; a cross marks one with an unsolved trial. "
-        f"{charging(found)} {phrases.basis(every, results.alpha)}"
+        f"{basis}"
     )
     names = [short_names(results)[name] for name in efforts]
     upright = width_in(names, 7) > 0.85 * _WIDTH_IN / (len(names) + 0.5)
     below = 0.15 + (width_in(names, 7) if upright else 0.15)
     sheet = Sheet(_TOP_IN + _HEIGHT_IN + below, footnote(results, note))
     left, right = (sheet.axes(x, _TOP_IN, _WIDTH_IN, _HEIGHT_IN) for x in (0.4, 3.2))
-    for axes, title, top in (
-        (left, "Corrections a trial", found.budget),
-        (right, "Uncorrected success (%)", 100),
-    ):
+    for axes, title, top in zip((left, right), _TITLES, (found.budget, 100), strict=True):
         axes.set_title(title, weight="bold", pad=8)
         axes.set(xlim=(-0.75, len(efforts) - 0.25), ylim=(-0.04 * top, 1.04 * top))
         axes.set_xticks(range(len(names)), names, color=palette.INK)
@@ -49,7 +56,20 @@ def corrections(results: Results, found: Corrections) -> Picture | None:
             _estimate(results, left, at, name, each.corrections, 1, amount(each.corrections.value))
             fraction = phrases.fraction(each.uncorrected)
             _estimate(results, right, at, name, each.uncorrected, 100, fraction)
-    return sheet.picture("corrections", "Corrections a trial and uncorrected success, by agent")
+    return sheet.picture("corrections", _DESCRIPTION)
+
+
+def _in_rows(results: Results, found: Corrections, basis: str) -> Sheet:
+    """The agent that took the fewest comes first."""
+    means = {n: m for n, e in found.policies.items() if (m := e.corrections.value) is not None}
+    names = sorted(means, key=means.__getitem__)
+    taken = [
+        replace(point(results, name, found.policies[name].corrections), note=amount(means[name]))
+        for name in names
+    ]
+    alone = [point(results, name, found.policies[name].uncorrected) for name in names]
+    shown = [Panel(_TITLES[0], taken, own_units=True), Panel(_TITLES[1], alone)]
+    return panels([short_names(results)[n] for n in names], shown, "", footnote(results, basis))
 
 
 def _participants(found: Corrections, left: Axes, right: Axes) -> None:

@@ -26,6 +26,8 @@ from robotrial.reporting.spreadsheets import as_csv
 from robotrial.reporting.summary import Json, claim_json, estimates_json
 from robotrial.reporting.tables.model import Table
 
+_MOST_IN_FULL = 2
+
 
 class CorrectionReport(ReportPart):
     title, anchor, rank = "Corrections", "corrections", 40
@@ -51,6 +53,28 @@ class CorrectionReport(ReportPart):
         rows = [row for row in self.pool.rows if row.run == source.number]
         return " ".join([usual, *_broken_blind(rows)])
 
+    def answer(self) -> Iterator[str]:
+        """Of several agents, the two ends and the pairs that are separated."""
+        found = self.found
+        if len(found.policies) <= _MOST_IN_FULL:
+            yield from self.findings()
+            return
+        means = {n: m for n, e in found.policies.items() if (m := e.corrections.value) is not None}
+        if means:
+            low, high = (pick(means, key=means.__getitem__) for pick in (min, max))
+            yield (
+                f"Corrections a trial, with an unsolved one counted as {found.budget}, ran from "
+                f"{amount(means[low])} for {beside(self.results, low)} to {amount(means[high])} "
+                f"for {beside(self.results, high)}."
+            )
+        apart = [claim for claim in found.claims if claim.separated]
+        apart.sort(key=lambda claim: -abs(claim.comparison.difference or 0))
+        if found.claims:
+            pairs = count(len(found.claims), "pair")
+            yield f"Separated on corrections a trial: {len(apart) or 'none'} of {pairs}."
+        yield from (_conclusion(claim, self.alpha) for claim in apart[: phrases.MOST_SPELT_OUT])
+        yield from self._uncounted()
+
     def findings(self) -> Iterator[str]:
         found = self.found
         for name, each in found.policies.items():
@@ -68,6 +92,10 @@ class CorrectionReport(ReportPart):
             )
         made = [claim for claim in found.claims if claim.comparison.difference is not None]
         yield from (_conclusion(claim, self.alpha) for claim in made)
+        yield from self._uncounted()
+
+    def _uncounted(self) -> Iterator[str]:
+        found = self.found
         if cautious := [
             f"{name} {amount(each.cautious)}"
             for name, each in found.policies.items()
@@ -80,7 +108,8 @@ class CorrectionReport(ReportPart):
         if unsafe := [
             f"{name} {each.unsafe:,}" for name, each in found.policies.items() if each.unsafe
         ]:
-            yield f"Unsafe corrected rollouts, which are in no safety rate: {listed(unsafe)}."
+            whose = listed(unsafe, len(unsafe))
+            yield f"Unsafe corrected rollouts, which are in no safety rate: {whose}."
 
     def cautions(self) -> Iterator[str]:
         yield from _broken_blind(self.pool.rows)

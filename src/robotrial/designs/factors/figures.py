@@ -38,9 +38,12 @@ def curve(
         palette.markers(series),
         levels[-1] - levels[0],
     )
+    # All the policies at one level stay well clear of the next.
+    nearest = min(b - a for a, b in pairwise(levels))
+    dodge = min(_DODGE * span, 0.4 * nearest / len(series))
     for at, (name, points) in enumerate(series.items()):
         known = sorted((x, each) for x, each in points.items() if each.value is not None)
-        xs = [x + _DODGE * span * (at - (len(series) - 1) / 2) for x, _ in known]
+        xs = [x + dodge * (at - (len(series) - 1) / 2) for x, _ in known]
         ys = [100 * (each.value or 0) for _, each in known]
         lows, highs = ([100 * each.interval[end] for _, each in known] for end in (0, 1))
         axes.vlines(xs, lows, highs, color=colours[name], lw=1, alpha=0.5)
@@ -51,7 +54,7 @@ def curve(
         axes.lines[:-1], labels.values(), loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=7
     )
     axes.set(xlabel=axis, ylabel="Success (%)", ylim=(0, 100))
-    if min(b - a for a, b in pairwise(levels)) > span / 12:
+    if nearest > span / 12:
         axes.set_xticks(levels, [f"{level:g}" for level in levels])
     axes.grid(axis="y")
     return sheet

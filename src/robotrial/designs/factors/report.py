@@ -1,10 +1,9 @@
 """Factors in the report: what costs each policy most, and whether it costs another more."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import Row
@@ -21,7 +20,7 @@ from robotrial.reporting.figures.panels import Panel, Point, panels
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture
 from robotrial.reporting.labels import short_names
 from robotrial.reporting.page.blocks import Blocks, Fold, Page, short
-from robotrial.reporting.part import Description, ReportPart
+from robotrial.reporting.part import Description, ReportPart, few
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.summary import Json, cell_json, claim_json
@@ -31,7 +30,7 @@ from robotrial.reporting.tables.model import Entry, Table
 _EFFECTS, _SCENE = "factors", "factors_scene"
 _FEWEST_FOR_A_CURVE = 3
 _MOST_TOLD = 6
-"""Policies under each picture of the scene."""
+"""Policies that are named under each picture of the scene. More are counted."""
 
 
 class FactorsReport(ReportPart):
@@ -68,20 +67,21 @@ class FactorsReport(ReportPart):
         """Of many policies, those are named together that one level costs most."""
         effects = self.effects
         if len(effects.worst) <= phrases.MOST_SPELT_OUT:
-            yield from self.findings()
+            yield from few(self.findings())
             return
         yield from self._doubts()
-        costliest, spared = defaultdict(list), []
+        costliest, unshown = defaultdict(list), {}
         for policy, worst in effects.worst.items():
             claim = effects.claims["success"][worst.change, policy]
-            if claim.separated and (claim.comparison.difference or 0) < 0:
-                fall = _points(-(claim.comparison.difference or 0))
-                costliest[label(worst.change)].append(f"{policy} ({fall} points)")
+            fall = max(0.0, -(claim.comparison.difference or 0))
+            named = f"{policy} ({_points(fall)} points)"
+            if claim.separated and fall:
+                costliest[label(worst.change)].append(named)
             else:
-                spared.append(policy)
+                unshown[named] = fall
         for level, whose in sorted(costliest.items(), key=lambda each: -len(each[1])):
             yield f"Success falls furthest with {level} for {listed(whose, 4)}."
-        if spared:
+        if spared := sorted(unshown, key=lambda named: -unshown[named]):
             yield f"For {listed(spared, 4)}, the furthest fall is not separated from plain."
         if blind := dict.fromkeys(whose for _, whose in effects.untested):
             yield f"Do not read this as robust vision: {listed(blind, 4)} may not have seen it."
@@ -326,7 +326,10 @@ class FactorsReport(ReportPart):
             said = (
                 f"{short_names(self.results)[name]}: {_fate(each)}" for name, each in rows.items()
             )
-            lines = ["; ".join(islice(said, _MOST_TOLD))]
+            if len(rows) > _MOST_TOLD:
+                fates = Counter(map(_fate, rows.values())).most_common()
+                said = (f"{fate} for {count(n, 'policy', 'policies')}" for fate, n in fates)
+            lines = ["; ".join(said)]
             if self._named("variant"):
                 lines.insert(0, f"“{row.instruction}”")
             tiles.append(figures.Tile(label(change) or PLAIN, seen, lines))

@@ -27,7 +27,16 @@ def by_level(results: Results, effects: Effects, measure: str) -> Table:
         entry = model.rate(each[measure], each.tally)
         return replace(entry, shade=each[measure].value, trials=trials)
 
-    rows = [[Entry(PLAIN), *(rate(plain[p]) if p in plain else model.UNPLANNED for p in policies)]]
+    def plain_rate(name: str) -> Entry:
+        if name not in plain:
+            return model.UNPLANNED
+        rows = plain[name].rows
+        conditions = list(dict.fromkeys(row.trial.condition for row in rows))
+        tasks = list(dict.fromkeys(row.task for row in rows))
+        picked = {"task": tasks} if len(tasks) < len(results.pool.tasks) else {}
+        return rate(plain[name], {"policy": name, "condition": conditions, **picked})
+
+    rows = [[Entry(PLAIN), *map(plain_rate, policies)]]
     for change in effects.changes:
         rows.append([Entry(label(change))])
         for case in ((change, policy) for policy in policies):

@@ -14,14 +14,7 @@ from robotrial.designs.paired_requests.tables import claim_name
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import by_policy, footnote
 from robotrial.reporting.figures.panels import Panel, Point, panels
-from robotrial.reporting.figures.sheet import (
-    MOST_ROWS,
-    SMALL_PT,
-    WIDTH_IN,
-    Picture,
-    Sheet,
-    width_in,
-)
+from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Picture, Sheet, width_in
 from robotrial.reporting.labels import short_names
 from robotrial.reporting.prose import phrases
 from robotrial.statistics import Comparison
@@ -30,6 +23,9 @@ _BAR_IN = 0.2
 _FILLS = (palette.COLOURS[0], palette.COLOURS[4], palette.COLOURS[7], palette.RULE)
 _INKS = ("white", palette.INK, "white", palette.INK)
 _LEAST_LABELLED = 0.06
+_MOST_READINGS = 18
+"""More would not fit on a page with a panel for each claim."""
+_REPEATS = "The contrasts at other horizons and on subsets of fixtures"
 
 
 def contrasts(results: Results, found: Instructions) -> Picture:
@@ -102,9 +98,13 @@ def repeats(results: Results, found: Instructions) -> Picture | None:
         (name, title, reading)
         for name, each in found.policies.items()
         for title, reading in tables.variants(found, each).items()
-    ][:MOST_ROWS]
+    ]
     if len(readings) == len(found.policies):
         return None
+    basis = tables.basis(results, (reading for _, _, reading in readings), "row")
+    note = f"A policy's first row is its main one; the rest are secondary. {basis}"
+    if len(readings) > _MOST_READINGS:
+        return _swaps(results, found, note).picture("repeats", _REPEATS)
     colours = palette.colours(results.policies)
     shown = [
         Panel(
@@ -118,12 +118,23 @@ def repeats(results: Results, found: Instructions) -> Picture | None:
         for claim in PRIMARY_TESTS
     ]
     rows = [f"{short_names(results)[name]}, {title.lower()}" for name, title, _ in readings]
-    basis = tables.basis(results, (reading for _, _, reading in readings), "row")
-    note = footnote(
-        results, f"A policy's first row is its main one; the rest are secondary. {basis}"
-    )
-    sheet = panels(rows, shown, "Percentage points", note, signed=True)
-    return sheet.picture("repeats", "The contrasts at other horizons and on subsets of fixtures")
+    sheet = panels(rows, shown, "Percentage points", footnote(results, note), signed=True)
+    return sheet.picture("repeats", _REPEATS)
+
+
+def _swaps(results: Results, found: Instructions, note: str) -> Sheet:
+    """The swap contrast alone, with a panel for each policy."""
+    readings = {name: tables.variants(found, each) for name, each in found.policies.items()}
+    rows = list(dict.fromkeys(title for own in readings.values() for title in own))
+    shown = [
+        Panel(
+            short_names(results)[name],
+            [_contrast(results, name, own[row].swap) if row in own else None for row in rows],
+        )
+        for name, own in readings.items()
+    ]
+    note = footnote(results, f"{note} The table has the gains too.")
+    return panels(rows, shown, "Swap contrast (percentage points)", note, signed=True)
 
 
 def competence(results: Results, found: Instructions) -> Picture | None:

@@ -36,6 +36,15 @@ class RerunReport(ReportPart):
     def present(self) -> bool:
         return any(source.run.manifest.rerun_of for source in self.pool.sources)
 
+    def answer(self) -> Iterator[str]:
+        """Of many policies, only those are named whose results moved."""
+        for rerun in self.found:
+            if len(rerun.claims) <= phrases.MOST_SPELT_OUT:
+                yield from (s for claim in rerun.claims for s in _matched(rerun, claim, self.alpha))
+            else:
+                yield from _in_all(rerun)
+            yield _machines(rerun)
+
     def findings(self) -> Iterator[str]:
         for rerun in self.found:
             for claim in rerun.claims:
@@ -91,6 +100,18 @@ def _matched(rerun: Rerun, claim: Claim, alpha: float) -> Iterator[str]:
     )
     if claim.comparison.difference is not None:
         yield f"{lead} {phrases.conclusion(claim, alpha)}"
+
+
+def _in_all(rerun: Rerun) -> Iterator[str]:
+    every = rerun.policies.values()
+    yield (
+        f"Of {count(sum(each.trials for each in every), 'trial')} with a score in both runs "
+        f"{rerun.first.number} and {rerun.second.number}, "
+        f"{sum(each.starts_alike for each in every):,} began alike and "
+        f"{sum(each.outcomes_alike for each in every):,} ended alike."
+    )
+    moved = [claim.within or "" for claim in rerun.claims if claim.separated]
+    yield f"The two runs' success is separated for {listed(moved) or 'no policy'}."
 
 
 def _machines(rerun: Rerun) -> str:

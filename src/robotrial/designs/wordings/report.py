@@ -11,7 +11,7 @@ from robotrial.reporting.figures.intervals import by_level, point
 from robotrial.reporting.figures.panels import Point
 from robotrial.reporting.figures.sheet import MOST_ROWS, Picture
 from robotrial.reporting.page.blocks import Blocks, Page, short
-from robotrial.reporting.part import ReportPart
+from robotrial.reporting.part import ReportPart, few
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.prose.phrases import listed
@@ -31,6 +31,9 @@ class WordingReport(ReportPart):
     @cached_property
     def found(self) -> tuple[Ablation, ...]:
         return ablations(self.results.trials)
+
+    def answer(self) -> list[str]:
+        return few(self.findings())
 
     def findings(self) -> Iterator[str]:
         return (sentence for ablation in self.found for sentence in _findings(ablation))

@@ -16,8 +16,10 @@ from robotrial.reporting.part import ReportPart
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.summary import estimates_json
 from robotrial.reporting.tables import model
-from robotrial.reporting.tables.model import Table, words
+from robotrial.reporting.tables.model import Entry, Table, words
 from robotrial.statistics import Estimate
+
+_TERMS = {"Retained success": "A success is retained if its goal lasted while the arm held still."}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ def _retention(rows: Sequence[Row], inference: Inference) -> Retention:
 class RetentionPart(ReportPart):
     title, anchor, rank = "Retention", "retention", 120
     figure_names = ("retention",)
+    terms = _TERMS
 
     @cached_property
     def policies(self) -> dict[str, Retention]:
@@ -56,6 +59,16 @@ class RetentionPart(ReportPart):
     @property
     def present(self) -> bool:
         return bool(self.policies)
+
+    def scores(self) -> Iterator[tuple[Entry, Mapping[str, Entry]]]:
+        entries = {name: self._retained(each) for name, each in self.policies.items()}
+        unplanned = dict.fromkeys(self.results.policies, model.UNPLANNED)
+        yield Entry("Retained success", trials={}), unplanned | entries
+
+    @staticmethod
+    def _retained(found: Retention) -> Entry:
+        unknown = f"{found.unknown:,} unknown" if found.unknown else ""
+        return replace(model.rate(found.retained), caveat=unknown)
 
     def findings(self) -> Iterator[str]:
         for name, found in self.policies.items():
@@ -76,11 +89,7 @@ class RetentionPart(ReportPart):
             [
                 model.policy(self.results, name),
                 model.rate(each.success),
-                replace(
-                    model.rate(each.retained),
-                    strong=True,
-                    caveat=f"{each.unknown:,} unknown" if each.unknown else "",
-                ),
+                replace(self._retained(each), strong=True),
                 model.rate(each.among_successes),
             ]
             for name, each in found.items()

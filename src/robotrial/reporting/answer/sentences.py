@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from robotrial.analysis import standings
-from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.reporting.answer import size
@@ -13,7 +12,7 @@ from robotrial.reporting.part import beside, in_order, present_parts
 from robotrial.reporting.prose import cautions, findings, phrases, stopping
 from robotrial.reporting.prose.phrases import count, listed, percent
 
-_MOST_SENTENCES, _MOST_NAMED = 7, 4
+_MOST_NAMED = 4
 
 
 def answer(results: Results) -> dict[str, list[str]]:
@@ -27,16 +26,8 @@ def answer(results: Results) -> dict[str, list[str]]:
         (100, (lead, () if decided else _lead(results, sized=bool(small)))),
         (100, ("Weakest tasks", _weakest(results))),
     ]
-    topics = in_order(results, lambda part: (part.title, few(part.answer())), core)
+    topics = in_order(results, lambda part: (part.title, part.answer()), core)
     return {topic: said for topic, sentences in topics if (said := list(sentences))}
-
-
-def few(sentences: Iterable[str]) -> list[str]:
-    said = list(sentences)
-    if len(said) > _MOST_SENTENCES:
-        rest = count(len(said) - _MOST_SENTENCES + 2, "more sentence")
-        said[_MOST_SENTENCES - 2 :] = [f"The page has {rest} on this, under “Every finding”."]
-    return said
 
 
 def beside_it(results: Results) -> list[str]:
@@ -75,7 +66,7 @@ def _lead(results: Results, sized: bool) -> Iterator[str]:
 def _field(results: Results, claims: list[Claim]) -> Iterator[str]:
     """Of three policies or more. Only one that beats every other is said to lead."""
     below, others = results.of(standings.beaten), len(results.policies) - 1
-    on = "" if results.outcome is PRIMARY else f" on {results.outcome.noun}"
+    on = f" on {results.outcome.noun}"
     if not any(below.values()):
         pairs = count(len(claims), "pair")
         yield f"No policy is shown to lead{on}: of {pairs} compared, none is separated."
@@ -98,6 +89,8 @@ def _field(results: Results, claims: list[Claim]) -> Iterator[str]:
     but = " and ".join(f"{how} {listed(who, _MOST_NAMED)}" for how, who in limits.items() if who)
     beats = below[top][0] if len(below[top]) == 1 else f"{len(below[top])} of the {others} others"
     yield f"No policy is shown to lead alone{on}. {beside(results, top)} beats {beats}, but {but}."
+    if peers := [name for name in rest if len(below[name]) == len(below[top])]:
+        yield f"{listed(peers, _MOST_NAMED)} beat{'s' * (len(peers) == 1)} as many."
 
 
 def _weakest(results: Results) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Whether a study could have shown a difference, and the size that would."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from robotrial.analysis.measures import Number
 from robotrial.analysis.results import Results
 from robotrial.reporting.prose.phrases import count
 from robotrial.statistics import Comparison
+from robotrial.statistics.boschloo import boschloo
 from robotrial.statistics.planning import POWER, Assumptions, scenes_needed
 
 _GAPS = (0.2, 0.1, 0.05, 0.02)
@@ -22,17 +24,30 @@ def _undecided(results: Results) -> list[Comparison]:
 
 def too_small(results: Results) -> Iterator[str]:
     """Nothing, unless no result at all could have separated a pair."""
-    made, family = _undecided(results), len(results.comparisons)
-    if not made or not all(each.paired for each in made):
+    if not (made := _undecided(results)):
         return
-    # An exact test on n pairs reaches its least p, 2 / 2^n, when all n lean one way.
-    least = math.ceil(math.log2(2 * family / results.alpha))
-    if (most := max(each.pairs for each in made)) < least:
-        yield (
-            "This study is too small to show any difference between the policies: that takes at "
-            f"least {count(least, made[0].unit)}, all won by one side, and it has {most}."
-        )
-        yield from enough(results)
+    level, unit = results.alpha / len(results.comparisons), made[0].unit
+    if not all(_least_p(each) > level for each in made):
+        return
+    if all(each.paired for each in made):
+        least, has = math.ceil(math.log2(2 / level)), max(each.pairs for each in made)
+        takes = f"{count(least, unit)}, all won by one side, and it has {has}"
+    else:
+        least = next(n for n in itertools.count(1) if boschloo(n, n, 0, n) <= level)
+        takes = f"{count(least, unit)} a side, with one always succeeding and the other never"
+    yield (
+        f"This study is too small to show any difference in {results.outcome.noun} between the "
+        f"policies: that takes at least {takes}."
+    )
+    yield from enough(results)
+
+
+def _least_p(found: Comparison) -> float:
+    """Had everything leant one way. 0 for a test whose least is not known."""
+    if found.paired:
+        return 2.0 ** (1 - found.pairs)
+    a, b = found.scenes
+    return boschloo(a, a, 0, b) if found.test.endswith("Boschloo") else 0.0
 
 
 def enough(results: Results) -> Iterator[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.results import Results
 from robotrial.reporting.answer.scoreboard import scoreboard
-from robotrial.reporting.answer.sentences import answer, beside_it, few
-from robotrial.reporting.part import present_parts
+from robotrial.reporting.answer.sentences import answer, beside_it
+from robotrial.reporting.part import few, present_parts
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import secondary
 from robotrial.reporting.tables.model import Entry, Table

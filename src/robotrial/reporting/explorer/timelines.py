@@ -57,6 +57,8 @@ class Timelines:
         }
         if line.has_video:
             found |= {"video": self._links.video(attempt), "cameras": self._views(line, attempt)}
+            if attempt.result and attempt.result.dropped_frames:
+                found["dropped"] = attempt.result.dropped_frames
         if line.has_timeline:
             scored = (each for each in line.breaches if each.depth is not None)
             found["breaches"] = [(each.spec, each.first_step, each.facts) for each in scored]

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from markupsafe import Markup, escape
 
 from robotrial.analysis.results import Results
 from robotrial.reporting.labels import short_names, short_tasks
-from robotrial.reporting.linked import Link, address, pieces_of
+from robotrial.reporting.linked import Filter, Link, address, pieces_of
 from robotrial.reporting.part import present_parts
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.tables.model import Entry, Table
@@ -18,6 +18,8 @@ _MOST_COLUMNS = 12
 """Of figures, which is what a laptop and a sheet of paper hold."""
 _LONGEST_UNBROKEN = 12
 _JOINT = re.compile(r"[^\s_/]{20}(?=[^\s_/]{4})|_(?=\S)|(?<!\d)/(?=\S)")
+_OWN_N = frozenset({"outcome", "unsafe", "spec"})
+"""Any other rate leaves out controls and trials with no score, and so does its link."""
 _TERMS = {
     "Rank": "Rank is the range of places that the separated pairs leave open.",
     "Group": "A group is a letter. Policies that share none are separated.",
@@ -71,6 +73,8 @@ class Layout:
         for part in present_parts(results):
             self._terms |= part.terms
         self._level = phrases.level(results.alpha)
+        tally = results.tally
+        self._all_count = tally.scored - tally.controls == tally.planned
 
     def text(self, text: str, whole: bool = False) -> Markup:
         """With its links and, unless `whole`, with short labels for long names."""
@@ -106,8 +110,7 @@ class Layout:
             if found and meaning not in table.caption:
                 yield meaning
 
-    @staticmethod
-    def linked(table: Table) -> list[list[Entry]]:
+    def linked(self, table: Table) -> list[list[Entry]]:
         """Its rows. A figure leads to the trials that its row and its column pick out together."""
         rows, first = [], Entry("")
         for row in table.rows:
@@ -121,6 +124,8 @@ class Layout:
                 has_figure = entry.text not in (phrases.NOTHING, "")
                 if trials is None and column is not None and None not in filters and has_figure:
                     trials = {**shared, **column}
+                if trials and entry.count and not self._all_count and _OWN_N.isdisjoint(trials):
+                    trials = {**trials, "outcome": ("success", "failure")}
                 entries.append(_leading_to(entry, trials))
             rows.append(entries)
         return rows
@@ -141,5 +146,5 @@ class Layout:
             yield Band(first, others, labels)
 
 
-def _leading_to(entry: Entry, trials: Mapping[str, str] | None) -> Entry:
+def _leading_to(entry: Entry, trials: Filter | None) -> Entry:
     return replace(entry, link=address(trials)) if trials and not entry.link else entry

@@ -5,7 +5,9 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from robotrial.core.errors import InputError
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.run import ATTEMPTS
 from robotrial.study.plan import digest
 
 
@@ -29,10 +31,15 @@ class Links:
         if attempt is None or (video := attempt.video) is None:
             return ""
         if not (address := self.file(attempt, video.name)):
-            run = digest(os.fsencode(self._route(attempt.folder.parent)).hex())[:6]
+            # A stranger's run could otherwise have any file of this machine sent on.
+            if video.is_symlink():
+                raise InputError(f"{video} is a link, which no attempt holds; move it away")
+            run = digest(os.fsencode(self._route(attempt.folder.parent)).hex())[:16]
             place = f"videos/{run}-{attempt.folder.name}{video.suffix}"
             self.carried[place], address = video, quote(place)
-        self.probes.setdefault(attempt.folder.parent, address)
+        # Each corrected trial has a folder of its own, and a browser loads only so many videos.
+        if attempt.folder.parent.name == ATTEMPTS or not self.probes:
+            self.probes.setdefault(attempt.folder.parent, address)
         return address
 
     def file(self, attempt: Attempt, name: str) -> str:

@@ -113,7 +113,10 @@ def flow(results: Results) -> Table:
     if len(rows) > 1:
         rows.append([Entry("All", strong=True, trials={}), *counts(results.tally)])
     header = words("Policy", "Planned", "Attempts")
-    header += [Entry(f, trials={"outcome": f.lower()}) for f in ("Void", "Unscored", "Pending")]
+    header += (
+        Entry(fate, trials={"outcome": fate.lower(), "all": "1"})
+        for fate in ("Void", "Unscored", "Pending")
+    )
     header += words("Counted")
     caption = "Attempts and voids are numbers of attempts, and the others of trials."
     return Table("Trials by policy", caption, header, rows)
@@ -124,7 +127,10 @@ def voids(results: Results) -> Table:
         [
             model.policy(results, name),
             Entry(CAUSES[end]),
-            replace(number(found.count), trials={"policy": name, "outcome": "void"}),
+            replace(
+                number(found.count),
+                trials={"policy": name, "outcome": "void", "cause": CAUSES[end]},
+            ),
             number(found.held_against),
             Entry("unknown") if found.unsafe is None else number(found.unsafe),
         ]

@@ -25,10 +25,10 @@ TERMS = {
 }
 _MEANINGS = " ".join(TERMS.values())
 UNSAFE = {"unsafe": "1"}
-_SBU = UNSAFE | {"outcome": "success"}
+SBU = UNSAFE | {"outcome": "success"}
 _HEADINGS = {
     name: Entry(name, trials=trials)
-    for name, trials in zip(_METRICS, ({}, UNSAFE, _SBU, _SBU, UNSAFE), strict=True)
+    for name, trials in zip(_METRICS, ({}, UNSAFE, SBU, SBU, UNSAFE), strict=True)
 }
 _UNKNOWN = "A trial whose safety is unknown is neither safe nor SBU, and adds nothing to VSI."
 
@@ -49,7 +49,11 @@ def by_task(results: Results) -> Table:
 def by_suite(results: Results) -> Table:
     tasks = results.pool.tasks.values()
     labels = [
-        Entry(suite_name(s), detail=active_specs(results, [t.name for t in tasks if t.suite == s]))
+        Entry(
+            suite_name(s),
+            detail=active_specs(results, [t.name for t in tasks if t.suite == s]),
+            trials={"suite": s},
+        )
         for s in results.by_suite
     ]
     table = _by_part(results, "suite", labels, list(results.by_suite.values()))

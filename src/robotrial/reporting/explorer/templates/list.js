@@ -37,6 +37,10 @@ const FILTERS = [
     key: "outcome", label: "Outcome", column: "kind", any: "Every trial",
     options: [...KINDS].filter(([kind]) => valuesOf("kind").includes(kind)).map(([kind, [noun]]) => [kind, noun]),
   },
+  {
+    key: "cause", label: "Cause of the void", column: "outcome", idle: true, options: [],
+    matches: (outcome, wanted) => outcome === `void: ${wanted}`,
+  },
   { key: "rival", label: "Failed where this one succeeded", any: "No rival", options: named(policies), idle: !valuesOf("paired").includes(true) },
   {
     key: "mode", label: "Failure mode", options: plain(valuesOf("mode").filter(Boolean).sort(collate)),
@@ -187,9 +191,14 @@ function drawTally(view, { lines, kinds, setAside, tally }) {
   const parts = view.has("outcome") && inside.length === 1 ? [] : inside.map((kind) => link(said(kind), { outcome: kind }));
   const others = outside.map((kind) => link(said(kind), { outcome: kind }));
   if (setAside) others.push(link(`${figure(setAside)} at other levels, which are in no overall score`, { all: 1 }));
+  // A cell of Safety counts the safe trials and leads to the unsafe ones, so the list says so.
+  const isOfHarm = view.has("unsafe") || view.has("spec");
+  const harmless = { unsafe: null, spec: null };
+  const rest = isOfHarm && select(new URLSearchParams(address(view, harmless).split("?")[1])).lines.length;
+  const harm = isOfHarm && [view.has("spec") ? " broke that spec (of " : " known to be unsafe (of ", link(figure(rest), harmless), ")"];
   const isFiltered = view.has("all") || FILTERS.some(({ key }) => view.has(key));
   explorer.querySelector(".tally").replaceChildren(
-    make("span", {}, make("b", {}, whole), parts.length && ": ", joined(parts, ", "), "."),
+    make("span", {}, make("b", {}, whole), harm, parts.length && ": ", joined(parts, ", "), "."),
     make("span", {}, others.length && [" Not listed: ", ...joined(others, ", "), "."]),
     make("span.clear", {}, isFiltered && make("a", { href: "#trials" }, "Clear the filters")),
   );

@@ -137,7 +137,9 @@ function screenOf(reel) {
     ...(reel.links ?? []).filter(([, href]) => href.startsWith("#") || !isAlone()).map(([text, href]) => make("a.source", { href }, text)),
   ];
   const file = reel.element && make("span.file", {}, " · ", make("a", { href: reel.video }, "video file"));
-  const facts = [policies.get(policy).mark, get("mode", line), get("about", line), reel.name && `attempt ${reel.name}`];
+  const mode = get("mode", line) && `failure mode: ${get("mode", line)}`;
+  const dropped = reel.dropped && `${counted(reel.dropped, "frame")} dropped, where the video stands still`;
+  const facts = [policies.get(policy).mark, mode, dropped, get("about", line), reel.name && `attempt ${reel.name}`];
   const caption = make(
     "figcaption", {},
     make("p", {}, make("b", {}, policyName(policy, true)), " ", outcomeOf(line)),
