@@ -280,6 +280,12 @@ def test_plan_and_preview_show_the_levels(tmp_path, capsys):
     assert power in varied
 
 
+def test_a_large_fall_that_is_not_separated_is_still_given(tmp_path, no_figures):
+    policies = {"a": Turner(), "b": Turner(), "c": Turner(), "d": Looker()}
+    run = invoke(study({"light": [1, 0.25]}, scenes=2), tmp_path, **policies)
+    assert "For d (100.0 points), a, b and c, the furthest fall" in write_report([run]).findings
+
+
 def test_many_policies_are_answered_for_together(tmp_path, no_figures):
     policies = {"a": Looker(), "b": Looker(), "c": Turner(), "d": Turner()}
     run = invoke(study({"light": [1, 0.25]}, scenes=8), tmp_path, **policies)

@@ -74,7 +74,7 @@ class FactorsReport(ReportPart):
         for policy, worst in effects.worst.items():
             claim = effects.claims["success"][worst.change, policy]
             fall = max(0.0, -(claim.comparison.difference or 0))
-            named = f"{policy} ({_points(fall)} points)"
+            named = f"{policy} ({_points(fall)} points)" if fall else policy
             if claim.separated and fall:
                 costliest[label(worst.change)].append(named)
             else:
