@@ -12,6 +12,7 @@ from robotrial.measures.safety.report.tables import active_specs
 from robotrial.measures.safety.scoring import scoring_of
 from robotrial.reporting.summary import summary
 from robotrial.reporting.tables.latex import as_latex
+from robotrial.reporting.tables.success import grid
 from robotrial.store.attempts.attempt import START_FACTS
 from robotrial.study.plan import SAFETY_VERSION, Defaults
 from tests.synthetic import PROBED, Take, make_plan, task, write_run
@@ -94,6 +95,8 @@ def test_one_table_has_success_and_safety_with_the_mean_of_suites(tmp_path):
     assert [mean[key] for key in ("Suite", "Success", "Safety", "SBU", "VSI")] == [
         *("Mean of suites", "75.0%", "50.0%", "25.0%", "0.125")
     ]
+    details = (each.detail for each in (*table.rows[-1], *grid(results).rows[-1]))
+    assert "scenes" not in " ".join(details)
     narrow = safety.by_suite_for_a_paper(results)
     assert [entry.text for entry in narrow.rows[-1]] == ["p", "75.0%", "50.0%", "25.0%", "0.125"]
     assert narrow.rows[-2][0].text == "Mean of suites" and as_latex([narrow]).count("caption") == 1

@@ -72,9 +72,10 @@ def grid(results: Results, measure: TrialMeasure = PRIMARY) -> Table:
     estimates = [cell[outcome] for _, cells in parts for cell in cells.values()]
     means = {name: each.suite_means.get(outcome) for name, each in results.policies.items()}
     if any(means.values()):
-        entries = {n: replace(model.rate(m), count="") if m else _LACKING for n, m in means.items()}
+        uncounted = {name: replace(mean, successes=None) for name, mean in means.items() if mean}
+        entries = {n: model.rate(uncounted[n]) if n in uncounted else _LACKING for n in means}
         rows.append((Entry("Mean of suites", strong=True), entries))
-        estimates += [replace(mean, successes=None) for mean in means.values() if mean]
+        estimates += uncounted.values()
     caption = f"{phrases.basis(estimates, results.alpha, 'cell')} {unlike_mix(results)}"
     return model.by_policy(results, f"{measure.title} by task", caption.rstrip(), "Task", rows)
 

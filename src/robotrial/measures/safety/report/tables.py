@@ -90,7 +90,7 @@ def by_suite_for_a_paper(results: Results) -> Table:
 
 
 def _mean(estimate: Estimate | None) -> Entry:
-    return replace(model.rate(estimate), count="") if estimate else Entry(phrases.NOTHING)
+    return model.rate(replace(estimate, successes=None)) if estimate else Entry(phrases.NOTHING)
 
 
 def _by_part(
