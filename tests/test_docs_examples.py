@@ -72,6 +72,8 @@ def planned(text):
     keys, needed = yaml.safe_load(text), dict(STUDY)
     if "host" not in keys and re.search(r"preset: \w+_libero", text):
         text += "host: libero\ntasks: [libero_spatial/0]\n"
+    elif "host" not in keys and "positions:" in text and "tasks" in keys:
+        text += "host: {type: 'tests.designs.factors.lit:Bare', physical: true}\n"
     elif "type: vlabench" in text and "tasks" not in keys:
         text += "tasks: [track_1_in_distribution/select_fruit]\n"
     elif re.search("type: (gymnasium|lerobot_env)", text):

@@ -15,7 +15,7 @@ from robotrial.twin import rig, robot
 from robotrial.twin.cloth import add_cloth
 from robotrial.twin.drawer import add_drawer, cabinet_of
 from robotrial.twin.shapes import SHAPES, box
-from robotrial_hosts import factors, franka, mujoco_factors
+from robotrial_hosts import factors, franka, simulator
 from robotrial_hosts.probe import Roles
 
 MODEL_VERSION = "2"
@@ -96,8 +96,8 @@ def build_model(definition: Definition, placements: Mapping[str, Placement]) -> 
 
 def change_look(model: Any, levels: Mapping[str, Any]) -> None:
     """Only what is drawn."""
-    mujoco_factors.scale_light(model, levels)
-    mujoco_factors.move_camera(model, "scene", levels)
+    simulator.scale_light(model, levels)
+    simulator.move_camera(model, "scene", levels)
     model.tex_data[:] = np.minimum(model.tex_data * float(levels["light"]), 255)
     if rgb := factors.TABLE_RGB.get(levels["table"]):
         model.geom_rgba[model.body(TABLE).geomadr, :3] = rgb

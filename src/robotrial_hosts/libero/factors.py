@@ -6,14 +6,14 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from robotrial_hosts import factors, mujoco_factors
+from robotrial_hosts import factors, simulator
 from robotrial_hosts.libero import protocol
 
 
 def change_look(model: Any, levels: Mapping[str, Any]) -> None:
     """Each reset has its own copy of the model, so nothing reaches the next."""
-    mujoco_factors.scale_light(model, levels)
-    mujoco_factors.move_camera(model, protocol.CAMERAS["scene"], levels)
+    simulator.scale_light(model, levels)
+    simulator.move_camera(model, protocol.CAMERAS["scene"], levels)
     if levels["table"] in factors.TABLE_RGB:
         surface = _surface(model)
         model.geom_matid[surface] = -1
