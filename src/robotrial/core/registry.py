@@ -175,11 +175,6 @@ def parts(stage: str, base: type[Any]) -> tuple[type[Any], ...]:
     )
 
 
-def find(name: str, known: Mapping[str, str], kind: str) -> str:
-    """The `module:Class` that a name stands for. A name of that form stands for itself."""
-    return name if ":" in name else known[pick(name, known, kind)]
-
-
 def load(target: str, base: type[Any]) -> Any:
     """The class `module:Class`, which must derive from `base`."""
     module, _, name = target.partition(":")
