@@ -81,6 +81,19 @@ class Pacer:
             yield
         self._returned_s = time.monotonic()
 
+    @contextmanager
+    def measuring_ahead(self) -> Iterator[None]:
+        """After the look, read the joints so late that the next command needs no other reading."""
+        parts = (self._absences, self._measures)
+        _sleep_until(self._due_s - sum(part.long_s(0.02) for part in parts) - _MEASURE_SPARE_S)
+        with self._measures.timed():
+            yield
+        self._returned_s = time.monotonic()
+
+    def next_command_s(self) -> float:
+        """The soonest that it can go."""
+        return max(self._due_s, time.monotonic())
+
 
 def _sleep_until(moment_s: float) -> None:
     remaining_s = moment_s - time.monotonic()

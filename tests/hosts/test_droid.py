@@ -132,11 +132,12 @@ class Controller:
         self.commands_s.append(self.now_s)
         self.now_s += 0.002
 
-    def steps(self, count):
+    def steps(self, count, action=(0,) * 8, space="joint_velocity"):
         for _ in range(count):
-            self.arm.move(np.zeros(8), "joint_velocity")
+            self.arm.move(np.array(action, float), space)
             with self.arm.pacer.looking():
                 self.sleep(0.015)
+            with self.arm.pacer.measuring_ahead():
                 self.arm.measure()
             self.sleep(0.005)
 
@@ -152,33 +153,39 @@ def test_a_step_reads_the_arm_once_and_again_only_after_a_pause(monkeypatch):
     assert controller.readings == 32
 
 
-def test_a_fast_arm_is_not_commanded_from_a_reading_that_it_has_left_behind(monkeypatch):
-    """A target would lie further from the arm than the largest jump, or beyond a joint's stop."""
+def test_a_fast_arm_takes_two_calls_a_step_and_no_target_is_too_far_from_it(monkeypatch):
     controller, jumps_rad = Controller(monkeypatch), []
     controller.steps(10)
-    still, began_s = controller.get_state, controller.now_s
+    still, began_s, controller.readings = controller.get_state, controller.now_s, 0
 
     def joints_rad():
         return np.add(franka.HOME_RAD, np.eye(7)[0] * 2 * (controller.now_s - began_s))
 
     def moving():
         state, stamps = still()
-        return state | {
-            "joint_positions": joints_rad(),
-            "joint_velocities": 2 * np.eye(7)[0],
-        }, stamps
+        speeds = 2 * np.eye(7)[0]
+        return state | {"joint_positions": joints_rad(), "joint_velocities": speeds}, stamps
 
-    controller.get_state = moving
-    controller.update_robot = lambda row, **_: jumps_rad.append(joints_rad()[0] - row[0])
-    for _ in range(10):
-        with controller.arm.pacer.looking():
-            controller.arm.measure()
-        controller.sleep(0.012)
-        controller.arm.move(np.append(franka.HOME_RAD, 0), "joint_position")
-    assert 0.2 <= max(jumps_rad) < 0.235
+    def update_robot(row, action_space, **_):
+        jumps_rad.append(0.2 * row[0] if "velocity" in action_space else row[0] - joints_rad()[0])
+
+    controller.get_state, controller.update_robot = moving, update_robot
+    controller.steps(10, np.append(np.subtract(franka.HOME_RAD, np.eye(7)[0]), 0), "joint_position")
+    assert jumps_rad == [-0.2] * 10 and controller.readings == 10
 
 
-@pytest.mark.parametrize("before_s", [0.008, 0.02, 0.04, 0.06])
+def test_a_stop_is_missed_only_in_the_last_moments_before_a_command(monkeypatch):
+    for before_s, commands in ((0.016, 10), (0.001, 11)):
+        controller = Controller(monkeypatch)
+        controller.steps(9)
+        controller.stopped_s = controller.commands_s[-1] + 2 * np.diff(controller.commands_s)[-1]
+        controller.stopped_s -= before_s
+        with pytest.raises(UnexplainedStop):
+            controller.steps(3)
+        assert len(controller.commands_s) == commands
+
+
+@pytest.mark.parametrize("before_s", [0.0055, 0.008, 0.02, 0.04, 0.06])
 def test_one_reading_shows_a_stop_that_came_since_the_last(monkeypatch, before_s):
     """Its stamp is new, and a command after it would restart the controller."""
     controller = Controller(monkeypatch)

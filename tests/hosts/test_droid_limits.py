@@ -16,6 +16,7 @@ RANGES_RAD = {
         (2.7437, 1.7837, 2.9007, -0.1518, 2.8065, 4.5169, 3.0159),
     ),
 }
+TOP_RAD_S = np.array([2.075] * 4 + [2.51] * 3)
 
 
 @given(
@@ -23,23 +24,41 @@ RANGES_RAD = {
     known=st.booleans(),
     space=st.sampled_from(["joint_velocity", "joint_position"]),
     shares=arrays(float, 7, elements=st.floats(0, 1)),
-    action=arrays(float, 8, elements=st.floats(-1e6, 1e6)),
+    action=arrays(float, 8, elements=st.floats(-1e6, 1e6) | st.floats(-3, 3)),
+    age_s=st.floats(0, 0.05),
+    speeds=arrays(float, (2, 7), elements=st.sampled_from([-1, 0, 0.3, 1])),
 )
-def test_no_command_leaves_the_arms_range_or_jumps(arm, known, space, shares, action):
+def test_no_command_leaves_the_arms_range_or_jumps(
+    arm, known, space, shares, action, age_s, speeds
+):
+    """Whatever the arm does between the reading and the command, which comes 10 ms late."""
     limits = droid_limits.joint_limits(arm if known else "unknown")
     measured = limits.low_rad + shares * np.subtract(limits.high_rad, limits.low_rad)
-    row, sent_space, _ = droid_limits.command(action, space, measured, limits)
-    target = measured + 0.2 * row[:7] if sent_space == "joint_velocity" else row[:7]
+    read_rad_s, since_rad_s = speeds * TOP_RAD_S
+    state = {"joint_positions": measured, "joint_velocities": read_rad_s}
+    row, sent_space, _ = droid_limits.command(action, space, state, age_s, limits)
+    now = measured + since_rad_s * (age_s + 0.01)
+    target = now + 0.2 * row[:7] if sent_space == "joint_velocity" else row[:7]
     low, high = RANGES_RAD[arm]
-    assert (low <= target).all() and (target <= high).all()
-    assert np.abs(target - measured).max() <= 0.2 + 1e-9 and 0 <= row[7] <= 1
+    assert (low <= target + 1e-9).all() and (target <= high).all()
+    assert np.abs(target - now).max() <= 0.2 + 1e-9 and 0 <= row[7] <= 1
+
+
+@pytest.mark.parametrize("lead_rad", [0.05, 0.17, 0.23])
+def test_a_position_within_reach_of_a_fast_arm_is_the_target_that_it_gets(lead_rad):
+    state = {"joint_positions": franka.HOME_RAD, "joint_velocities": 2 * np.eye(7)[0]}
+    asked = franka.HOME_RAD + lead_rad * np.eye(7)[0]
+    limits = droid_limits.joint_limits("panda")
+    row, space, _ = droid_limits.command(np.append(asked, 0), "joint_position", state, 0.02, limits)
+    now = franka.HOME_RAD + 0.04 * np.eye(7)[0]
+    np.testing.assert_allclose(now + 0.2 * row[:7] if "velocity" in space else row[:7], asked)
 
 
 def test_an_arm_far_outside_its_range_is_not_pulled_back_in_one_jump():
-    measured = np.array([0, 0, 0, -2, 0, 0.1, 0])
+    state = {"joint_positions": [0, 0, 0, -2, 0, 0.1, 0], "joint_velocities": [0] * 7}
     with pytest.raises(RigFault, match="joint 6"):
         droid_limits.command(
-            np.zeros(8), "joint_velocity", measured, droid_limits.joint_limits("fr3")
+            np.zeros(8), "joint_velocity", state, 0, droid_limits.joint_limits("fr3")
         )
 
 

@@ -5,8 +5,8 @@ then clears the error by itself, and DROID's next command restarts the controlle
 timestamp is watched without a gap, and no command follows a reading that did not advance it.
 
 A step has two remote calls, as in openpi's loop: the command, and one reading, which serves both
-the observation and the next command. A reading is repeated only if it is old, if it lags the clock,
-or if the arm is fast enough to have left it behind.
+the observation and the next command. It is taken as late as can be, and repeated only if it is old
+or lags the clock. `limits.command` allows for all that the arm can have done since.
 """
 
 from __future__ import annotations
@@ -32,10 +32,9 @@ FRESH_S = 0.05
 HOME_TOLERANCE_RAD = 0.1
 IGNORED_STEPS = 15
 
-_REUSED_S = 0.04
-"""A reading this young just before a command is due is still fresh when it goes."""
-_REUSED_RAD = 0.03
-"""How far a joint may have moved since. The limits of a command are measured from the reading."""
+_REUSED_S = 0.02
+"""The oldest that an observation's reading may be when a command follows it. A stop in that time
+goes unseen until after the command."""
 _LAG_S = 0.003
 _STILL_RAD = 0.002
 _PULL_RAD = 0.05
@@ -52,7 +51,8 @@ class Arm:
         self._limits = limits.joint_limits(kind)
         self.pacer = Pacer(franka.RATE_HZ)
         self._stamp: tuple[int, int] | None = None
-        self._read_s = float("-inf")
+        self._asked_s = self._read_s = float("-inf")
+        """When the latest reading was asked for, and when it came."""
         self._offsets_s: deque[float] = deque(maxlen=45)
         """Our clock less the robot's, at most, by each recent reading."""
         self._lags = False
@@ -82,7 +82,8 @@ class Arm:
         state = self._measure_when_due()
         measured_rad = np.array(state["joint_positions"])
         self._check_following(measured_rad, np.array(state["joint_torques_computed"]))
-        row, space, self._target_rad = limits.command(action, space, measured_rad, self._limits)
+        age_s = time.monotonic() - self._asked_s
+        row, space, self._target_rad = limits.command(action, space, state, age_s, self._limits)
         self._gripper, self._live = row[7], None
         with self.pacer.sending():
             self._env.update_robot(
@@ -129,30 +130,26 @@ class Arm:
                 state = self._reusable() or self.measure()
             if self.stop is not None:
                 raise self.stop
-            if time.monotonic() - self._read_s < FRESH_S:
+            if time.monotonic() - self._asked_s < FRESH_S:
                 return state
         raise RigFault("this computer is too busy to command the arm on fresh readings")
 
     def _reusable(self) -> Mapping[str, Any] | None:
-        age_s = time.monotonic() - self._read_s
-        if self._live is None or age_s >= _REUSED_S:
-            return None
-        moved_rad = age_s * np.abs(self._live["joint_velocities"]).max()
-        return self._live if moved_rad < _REUSED_RAD else None
+        return self._live if self.pacer.next_command_s() - self._read_s < _REUSED_S else None
 
     def _read(self) -> Mapping[str, Any]:
-        self._live, began_s = None, time.monotonic()
+        self._live, self._asked_s = None, time.monotonic()
         reply: tuple[Mapping[str, Any], Mapping[str, int]] = self._env.get_state()
         state, stamps = reply
         gap_s, self._read_s = time.monotonic() - self._read_s, time.monotonic()
         self._stamp = stamps["robot_timestamp_seconds"], stamps["robot_timestamp_nanos"]
         stamp_s = self._stamp[0] + self._stamp[1] / 1e9
         self._offsets_s.append(self._read_s - stamp_s)
-        self._lags = began_s - stamp_s > min(self._offsets_s) + _LAG_S
+        self._lags = self._offsets_s[-1] > min(self._offsets_s) + _LAG_S
         if self._watched and gap_s > UNWATCHED_S and self.stop is None:
             self.stop = RigFault(f"the arm went unread for {gap_s:.1f} s, which could hide a stop")
-        if not np.isfinite(state["joint_positions"]).all():
-            raise RigFault("the arm reports joint positions that are not numbers")
+        if not np.isfinite([state["joint_positions"], state["joint_velocities"]]).all():
+            raise RigFault("the arm reports joint positions or speeds that are not numbers")
         return state
 
     def _check_following(self, measured_rad: Floats, torque_nm: Floats) -> None:

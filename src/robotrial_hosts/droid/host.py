@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import IO, Any, Callable, Sequence, TypeVar
 
 import numpy as np
@@ -119,16 +119,17 @@ class Droid(Host):
         if row.shape != (8,) or not np.isfinite(row).all():
             raise RigFault(f"refused an action that is not 8 finite numbers: {row!s:.200}")
         self._arm.move(row, self._space)
-        with self._arm.pacer.looking():
-            return self._look(self._arm, cameras)
+        return self._look(self._arm, cameras, paced=True)
 
-    def _look(self, arm: Arm, cameras: Sequence[str]) -> Observation:
+    def _look(self, arm: Arm, cameras: Sequence[str], paced: bool = False) -> Observation:
         # The arm is read whatever the cameras do: a collision can tear out a cable.
         try:
-            reading = self._grab()
-            images = {name: self._cameras.rgb(reading, name) for name in cameras}
+            with arm.pacer.looking() if paced else nullcontext():
+                reading = self._grab()
+                images = {name: self._cameras.rgb(reading, name) for name in cameras}
         finally:
-            state, time_s = arm.measure(), time.monotonic()
+            with arm.pacer.measuring_ahead() if paced else nullcontext():
+                state, time_s = arm.measure(), time.monotonic()
         pose = np.array(state["cartesian_position"], dtype=float)
         return Observation(
             time_s=time_s,

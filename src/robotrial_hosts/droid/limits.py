@@ -26,8 +26,9 @@ _STOPS_RAD = {
     ),
 }
 _STOPS_RAD_S = (2.075, 2.075, 2.075, 2.075, 2.51, 2.51, 2.51)
-_DRIFT_RAD = 0.1
-"""More than a joint can move between our reading of it and the control computer's."""
+_DELIVERY_S = 0.01
+"""How much longer than a reading a command may take to reach the control computer."""
+_MARGIN_RAD = 0.1
 
 
 def joint_limits(arm: str) -> JointLimits:
@@ -38,21 +39,30 @@ def joint_limits(arm: str) -> JointLimits:
 
 
 def command(
-    action: Floats, space: str, measured_rad: Floats, limits: JointLimits
+    action: Floats, space: str, state: Mapping[str, Any], age_s: float, limits: JointLimits
 ) -> tuple[Floats, str, Floats]:
-    """The row to send, its action space, and the joint target that it stands for."""
+    """The row to send, its action space, and the joint target that it stands for.
+
+    The arm has moved since `state` was asked for, `age_s` ago. DROID adds a velocity to a reading
+    of its own, so that cannot jump, but may leave the range. A position cannot leave the range,
+    but may jump. Each is sent only where it is safe even if the arm has moved at its top speed.
+    """
     low, high, jump = np.array(limits.low_rad), np.array(limits.high_rad), limits.jump_rad
-    wanted = action[:7] if space == "joint_velocity" else (action[:7] - measured_rad) / jump
-    velocity = np.clip(wanted, -1.0, 1.0)
-    target = np.clip(measured_rad + jump * velocity, low, high)
-    too_far = np.abs(target - measured_rad) > jump + 1e-9
+    measured, top_rad_s = np.array(state["joint_positions"]), np.array(_STOPS_RAD_S)
+    too_far = np.abs(measured.clip(low, high) - measured) > jump + 1e-9
     if too_far.any():
         raise RigFault(f"joint {too_far.argmax() + 1} is far outside its range; guide it back")
-    gripper = np.clip(action[7], 0.0, 1.0)
-    # DROID adds a velocity to its own, later reading, as it did when the policies were trained.
-    # Near the end of a range only a position says for certain where the target will be.
-    if space == "joint_velocity" and np.minimum(target - low, high - target).min() > _DRIFT_RAD:
-        return np.append(velocity, gripper), space, target
+    expected = measured + age_s * np.clip(state["joint_velocities"], -top_rad_s, top_rad_s)
+    drift = top_rad_s * (age_s + _DELIVERY_S)
+    wanted = action[:7] if space == "joint_velocity" else (action[:7] - expected) / jump
+    velocity, gripper = np.clip(wanted, -1.0, 1.0), np.clip(action[7], 0.0, 1.0)
+    target = np.clip(expected + jump * velocity, low, high)
+    room = np.maximum(jump - drift, 0.0)
+    aimed, margin = measured + jump * velocity, np.maximum(drift, _MARGIN_RAD)
+    in_range = ((low + margin < aimed) & (aimed < high - margin)).all()
+    if in_range and (space == "joint_velocity" or (np.abs(target - measured) > room).any()):
+        return np.append(velocity, gripper), "joint_velocity", target
+    target = target.clip(measured - room, measured + room)
     return np.append(target, gripper), "joint_position", target
 
 
