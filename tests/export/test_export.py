@@ -22,6 +22,7 @@ from robotrial.store.records import End, Marks, Verdict, now
 from robotrial.store.run import read_run
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
 from tests import commands, invocations
+from tests.designs.factors import lit
 from tests.export.turntable import SIZES, Turntable, grey, study
 from tests.outside import ROOT, python_of
 
@@ -213,3 +214,31 @@ def test_a_dropped_frame_repeats_the_last_and_shifts_no_other(run, tmp_path, rat
     assert [round(each["top"].mean() / 30) for each in shown] == [0, 0, 0, 3, 4, 4, 6, 7, 7]
     with pytest.raises(robotrial.InputError, match="damaged"):
         list(frames(attempt, {"top": (16, 16)}, tmp_path / "video.mp4"))
+
+
+@pytest.mark.parametrize("name", ["format1/imported", "format2/counts", "format2/scripts"])
+def test_a_run_without_actions_is_refused(tmp_path, name):
+    with pytest.raises(robotrial.InputError, match="holds no actions"):
+        export(RELEASED / f"{name}.zip", "lerobot", tmp_path / "data", None, False)
+
+
+def test_changed_and_delayed_rollouts_are_true_to_their_traces_and_told_of(tmp_path):
+    source = study(scenes=1, tasks=["left"], factors={"latency_ms": [0, 100]})
+    source["policies"]["quick"]["inference"] = "async"
+    run = invocations.invoke(source, tmp_path / "run").folder
+    said = "\n".join(export(run, "lerobot", tmp_path / "data", None, False))
+    listed, data = episodes(tmp_path / "data"), data_of(tmp_path / "data")
+    traces = list(map(robotrial.load_run(run).trace, listed["robotrial/attempt"]))
+    sent = np.concatenate([np.stack(trace.sent_action[1:]) for trace in traces])
+    assert np.array_equal(np.stack(data.action), sent)
+    assert sorted(listed["robotrial/latency_ms"]) == [0, 0, 100, 100]
+    starved = sum((trace.phase == "starved").sum() for trace in traces)
+    assert "2 rollout(s) had something changed" in said
+    assert starved and f"In {starved} step(s) no reply had come" in said
+
+
+def test_a_factor_may_have_both_words_and_numbers_as_levels(tmp_path):
+    source = lit.study({"lamp_w": ["off", 40]}, physical=True, scenes=1)
+    run = invocations.invoke(source, tmp_path / "run", a=lit.Looker()).folder
+    export(run, "lerobot", tmp_path / "data", None, False)
+    assert sorted(episodes(tmp_path / "data")["robotrial/lamp_w"]) == ["40", "off"]

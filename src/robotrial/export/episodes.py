@@ -1,5 +1,6 @@
 """The rollouts that an export holds."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis import listings
@@ -7,7 +8,8 @@ from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Record, Trials, Value
 from robotrial.core.errors import InputError
 from robotrial.core.names import pick
-from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.attempts.attempt import Attempt, meaning_of
+from robotrial.store.records import HostFacts
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class Episode:
     """The policy's own. The trace also has the start, and any steps for which the arm was held."""
     facts: dict[str, Value]
     """Its row of trials.csv, with the verdicts."""
+
+
+def has_actions(attempt: Attempt, host: HostFacts) -> bool:
+    """Not if it names no action, or one that has a single value and so only keeps the time."""
+    if not (words := attempt.opening.action) or host.actions is None:
+        return bool(words)
+    meaning = meaning_of(words, host)
+    return meaning.low != meaning.high
 
 
 def episodes_of(
@@ -45,3 +55,14 @@ def episodes_of(
         which = "successful" if successes else "scored"
         raise InputError(f"there is no {which} rollout{f' of {policy}' * bool(policy)} to export")
     return found, left_out
+
+
+def remarks(episodes: Sequence[Episode]) -> Iterator[str]:
+    """On what should not be taken for a policy's usual conduct."""
+    if changed := sum(episode.row.trial.aside for episode in episodes):
+        yield (
+            f"{changed:,} rollout(s) had something changed, which their `condition` names. "
+            "Their videos have none of a factor's noise, blur or blanking."
+        )
+    if idle := sum(episode.row.idle_steps for episode in episodes):
+        yield f"In {idle:,} step(s) no reply had come, so the action only holds the robot still."

@@ -10,15 +10,13 @@ from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.api.evidence import bundled_profile
 from robotrial.core.errors import InputError
-from robotrial.export.episodes import episodes_of
-from robotrial.manual.keys import MANUAL
+from robotrial.export.episodes import episodes_of, has_actions, remarks
 from robotrial.store import files
 from robotrial.store.access import locked
 from robotrial.store.bundle.layout import refuse_inside_bundle
 from robotrial.store.bundle.reading import as_folder
 from robotrial.store.publishing import published
 from robotrial.store.run import read_run
-from robotrial.study.plan import IMPORTED
 
 
 def export(source: Path, to: str, out: Path, policy: str | None, successes: bool) -> list[str]:
@@ -30,16 +28,21 @@ def export(source: Path, to: str, out: Path, policy: str | None, successes: bool
     with as_folder(source) as folder:
         run = read_run(folder)
         run.refuse_if_blinded("and an export would show whose each rollout is")
-        if run.plan.host.type == IMPORTED:
-            raise InputError(f"{source} was imported from results, so it has no actions to export")
-        if run.plan.host.type == MANUAL:
-            raise InputError(f"scripts drove the robot in {source}, so it has no actions to export")
+        if not any(has_actions(attempt, run.manifest.host) for attempt in run.attempts):
+            raise InputError(
+                f"{source} holds no actions to export, as robotrial sent or saw none in it; its "
+                "results are in the report's trials.csv"
+            )
         trials = Trials(pool_runs([published(run)]), bundled_profile(run))
         # LeRobot's `next.success` has no value for unknown.
         episodes, left_out = episodes_of(trials, policy, successes, controls=to != "lerobot")
         with files.writing(out), _aside(out) as aside:
             notes = write(trials, episodes, aside)
-    said = [f"Exported {len(episodes):,} rollout(s) to {out.absolute()}", *notes]
+    said = [
+        f"Exported {len(episodes):,} rollout(s) to {out.absolute()}",
+        *notes,
+        *remarks(episodes),
+    ]
     return said + [f"Left out, with no verdict or no step: {left_out:,}."] * bool(left_out)
 
 

@@ -19,18 +19,21 @@ class FactorColumns(Columns):
             worded = any(isinstance(level, str) for level in factor.levels)
             if worded or name not in columns:
                 kind = str if worded else float
-                columns[name] = Column(name, kind, partial(_level, name, factor), factor=True)
+                columns[name] = Column(
+                    name, kind, partial(_level, name, factor, worded), factor=True
+                )
         for name in (said["factor"] for said in map(variant, plan.tasks.values()) if said):
             columns[name] = Column(name, str, partial(_variant, name), factor=True)
         self.listings = {"trials": list(columns.values())}
 
 
-def _level(name: str, factor: PlannedFactor, at: Record) -> Value:
+def _level(name: str, factor: PlannedFactor, worded: bool, at: Record) -> Value:
     own = FactorsPlan.of(at.row.plan)
     if factor.kind == "operator" and name not in own.factors:
         # Nobody was asked to set it in this run.
         return None
-    return dict(own.change(at.row.trial.levels)).get(name, factor.levels[0])
+    level = dict(own.change(at.row.trial.levels)).get(name, factor.levels[0])
+    return str(level) if worded else level
 
 
 def _variant(name: str, at: Record) -> str:
