@@ -14,6 +14,7 @@ from robotrial.cli.importing import import_results
 from robotrial.cli.plan import plan
 from robotrial.cli.preview import preview
 from robotrial.designs.factors.report import FactorsReport
+from robotrial.importers.build import import_run
 from robotrial.measures.safety.report.answer import who_broke_what
 from robotrial.reporting.build import write_report
 from robotrial.reporting.spreadsheets import spreadsheets
@@ -294,3 +295,41 @@ def test_many_policies_are_answered_for_together(tmp_path, no_figures):
         "For c and d, the furthest fall is not separated from plain.",
         "Do not read this as robust vision: c and d may not have seen it.",
     ]
+
+
+def cells_by_level(run):
+    """The first policy's entries, each with the trials that its link keeps."""
+    results = analyse([run])
+    table = next(results.of(FactorsReport).tables())
+
+    def kept(wanted):
+        assert wanted.keys() <= {"policy", "condition", "task"}
+        return [
+            row
+            for row in results.pool.all_by_policy[wanted["policy"]]
+            if row.trial.condition in wanted["condition"]
+            and row.task in wanted.get("task", [row.task])
+        ]
+
+    return {row[0].text: (row[1], len(kept(row[1].trials))) for row in table.rows}
+
+
+def test_each_cell_leads_to_its_own_trials_when_factors_are_crossed(tmp_path):
+    source = study({"light": [1, 0.9], "weight_kg": [0, 1]}, cross=["light", "weight_kg"])
+    cells = cells_by_level(invoke(source, tmp_path / "run", a=Looker()))
+    assert [kept for _, kept in cells.values()] == [2] * 4
+
+
+def test_a_condition_leads_to_its_own_trials_and_gives_its_own_plain_rate(tmp_path):
+    """The jar, which always fails, met no dim light."""
+    lines = ["cup,normal,1", "jar,normal,0", "cup,dim,1", "cup,loud,1", "jar,loud,0"] * 3
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("\n".join(["policy,task,condition,success", *(f"a,{x}" for x in lines)]))
+    cells = cells_by_level(import_run([sheet], tmp_path / "run").run)
+    assert [(entry.text, kept) for entry, kept in cells.values()] == [
+        ("50.0%", 6),
+        ("100.0%", 3),
+        ("50.0%", 6),
+    ]
+    assert "its own plain trials: 100.0%" in cells["condition=dim"][0].detail
+    assert "its own" not in cells["condition=loud"][0].detail

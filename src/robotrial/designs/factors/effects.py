@@ -1,6 +1,6 @@
 """All that is worked out about a pool's factors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from robotrial.analysis.cells import Cell, cell
 from robotrial.analysis.inference import SUCCESS, Claim, Variable
+from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
 from robotrial.designs.factors import contrasts
 from robotrial.designs.factors.analysis import by_change, factors_of
@@ -150,6 +151,14 @@ class Effects:
         """Why a change cannot have reached a policy, in words that follow the policy's name."""
         reasons = ((case, self._why_untested(case)) for case in self.sides)
         return {case: reason for case, reason in reasons if reason}
+
+    def conditions(self, rows: Sequence[Row]) -> list[str]:
+        """As the pool has them, since the rows of `sides` are without their change."""
+        return list(dict.fromkeys(self._conditions[row.trial.id] for row in rows))
+
+    @cached_property
+    def _conditions(self) -> dict[str, str]:
+        return {row.trial.id: row.trial.condition for row in self._pool.rows}
 
     def pairs(self, case: Case) -> Iterator[tuple[Attempt, Attempt]]:
         """Each counted attempt with the change, and its plain partner."""

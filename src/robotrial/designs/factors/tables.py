@@ -7,7 +7,7 @@ from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.results import Results
 from robotrial.designs.factors.effects import PLAIN, Effects
-from robotrial.designs.factors.keys import label
+from robotrial.designs.factors.keys import Change, label
 from robotrial.reporting.linked import Filter
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
@@ -23,35 +23,40 @@ def by_level(results: Results, effects: Effects, measure: str) -> Table:
     claims, policies, noun = effects.claims[measure], results.ranked, NOUNS[measure]
     plain = {name: each for name in policies if (each := effects.plain(name, *effects.changes))}
 
-    def rate(each: Cell, trials: Filter | None = None) -> Entry:
+    def rate(name: str, each: Cell) -> Entry:
+        tasks = list(dict.fromkeys(row.task for row in each.rows))
+        picked = {"task": tasks} if len(tasks) < len(results.pool.tasks) else {}
+        trials: Filter = {"policy": name, "condition": effects.conditions(each.rows), **picked}
         entry = model.rate(each[measure], each.tally)
         return replace(entry, shade=each[measure].value, trials=trials)
 
-    def plain_rate(name: str) -> Entry:
-        if name not in plain:
-            return model.UNPLANNED
-        rows = plain[name].rows
-        conditions = list(dict.fromkeys(row.trial.condition for row in rows))
-        tasks = list(dict.fromkeys(row.task for row in rows))
-        picked = {"task": tasks} if len(tasks) < len(results.pool.tasks) else {}
-        return rate(plain[name], {"policy": name, "condition": conditions, **picked})
+    def base(change: Change, name: str) -> str:
+        """A level may have met only some of the first row's tasks, scenes or wordings."""
+        fewer = len(effects.sides[change, name].plain) < len(plain[name].rows)
+        if not (fewer and (own := effects.plain(name, change))):
+            return ""
+        return f"its own plain trials: {model.rate(own[measure]).text}"
 
-    rows = [[Entry(PLAIN), *map(plain_rate, policies)]]
+    rows = [
+        [Entry(PLAIN), *(rate(n, plain[n]) if n in plain else model.UNPLANNED for n in policies)]
+    ]
     for change in effects.changes:
         rows.append([Entry(label(change))])
         for case in ((change, policy) for policy in policies):
             if case not in claims:
                 rows[-1].append(model.UNPLANNED)
                 continue
-            trials = {"policy": case[1]} | {f"f.{name}": str(level) for name, level in change}
-            entry = _with_effect(rate(effects.cells[case], trials), claims[case], results.alpha)
+            entry = rate(case[1], effects.cells[case])
+            entry = replace(entry, detail=phrases.lines(entry.detail, base(*case)))
+            entry = _with_effect(entry, claims[case], results.alpha)
             caveats = entry.caveat, "may not have seen it" * (case in effects.untested)
             rows[-1].append(replace(entry, caveat=", ".join(filter(None, caveats))))
     estimates = (each[measure] for each in (*plain.values(), *effects.cells.values()))
     caption = [
         phrases.basis(estimates, results.alpha, "cell"),
-        "Δ is the difference in points from the policy's plain trials of the same tasks, and p is "
-        "adjusted over the whole table. Those that the test separates say worse or better.",
+        "Δ is the difference in points from the policy's plain trials of the same tasks and "
+        "wordings, and p is adjusted over the whole table. Those that the test separates say worse "
+        "or better.",
         *_methods(list(claims.values()), results.alpha),
     ]
     header = [Entry("Level"), *(model.plain_policy(results, name) for name in policies)]
