@@ -100,7 +100,7 @@ def fixture_sides(cell, random, name):
 
 
 def contrast_missed(cell, random, name):
-    found = compare(*fixture_sides(cell, random, name), leave_room=True)
+    found = compare(*fixture_sides(cell, random, name))
     return misses(found, np.subtract(*shares(*cell.means)[name]))
 
 
@@ -119,7 +119,7 @@ def bootstrap_missed(cell, random):
 
 
 def contrast_found(cell, random, name):
-    return compare(*fixture_sides(cell, random, name), leave_room=True).p_value <= ALPHA
+    return compare(*fixture_sides(cell, random, name)).p_value <= ALPHA
 
 
 def falsely_separated(cell, random, paired=True):

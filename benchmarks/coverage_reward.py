@@ -78,7 +78,6 @@ class Cell:
                 tasks[scenes].tolist(),
                 (scenes + (0 if paired else 1000 * at)).tolist(),
                 graded=True,
-                unbounded=True,
             )
             for at, each in enumerate(rewards)
         ]

@@ -42,7 +42,7 @@ def test_the_swap_contrast_that_it_names_is_found_four_times_in_five(tmp_path, c
 
     def found(target):
         sides = (Sample(side, None, range(40), graded=True) for side in (target, 1 - target))
-        return compare(*sides, leave_room=True).p_value <= 0.05
+        return compare(*sides).p_value <= 0.05
 
     targets = np.random.default_rng(0).binomial(2, (1 + swap) / 2, (400, 40)) / 2
     assert np.mean([found(each) for each in targets]) == approx(0.8, abs=0.06)

@@ -59,11 +59,13 @@ def test_paired_scores_get_the_padded_t_interval_and_an_exact_sign_flip():
     centre = 13 * d.mean() / 13.5
     error = np.sqrt(13**2 * stats.sem(d) ** 2 + 0.5 * (1 + centre**2)) / 13.5
     result = paired(d, graded=True)
-    assert result.interval == approx(stats.t.interval(0.95, 12, centre, error))
+    low, high = stats.t.interval(0.95, 12, centre, error)
+    # Were this share of scenes lost outright, 4% of studies would meet none of them.
+    lost = 1 - 0.04 ** (1 / 13)
+    assert result.interval == approx((min(low, (1 - lost) * d.mean() - lost), high))
     flips = stats.permutation_test((d,), np.mean, permutation_type="samples")
     assert sign_flip(d) == approx(flips.pvalue)
-    reach = 1 - d.clip(0).mean()
-    unseen = 2 * (reach / (reach + d.mean())) ** 13
+    unseen = (1 + d.mean()) ** -13 / 0.8
     assert result.p_value == approx(max(flips.pvalue, 2 * stats.t.sf(centre / error, 12), unseen))
 
 

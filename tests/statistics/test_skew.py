@@ -53,23 +53,33 @@ def test_rare_severe_harm_is_not_told_from_frequent_mild_harm_of_the_same_mean()
     assert compare(unharmed, mild).p_value > 0.9**20
 
 
-def test_two_sampling_policies_are_not_charged_the_guard():
+def test_nor_does_one_that_slips_now_and_then():
+    # Had it failed a twentieth of all scenes whole, it would meet none in 8% of studies.
     better, worse = np.ones((50, 10)), np.ones((50, 10))
-    better[:3, 0], worse[:33, 0] = 0, 0
+    better[:3, 0], worse[:28, 0] = 0, 0
     found = compare(repeated(better), repeated(worse))
-    assert (found.test, found.difference) == ("sign-flip", pytest.approx(0.06))
-    assert found.p_value < 0.01
+    assert found.difference == pytest.approx(0.05)
+    assert found.p_value > 0.95**50 > 0.05 and found.interval[0] < 0
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize(("lead", "separated"), [(0.05, False), (0.1, True)])
-def test_a_steady_lead_must_outweigh_the_failures_that_may_not_have_been_drawn(
-    lead, separated, sign
-):
-    usual = np.linspace(0.6, 0.8, 30)
+@pytest.mark.parametrize(("lead", "separated"), [(0.075, False), (0.11, False), (0.12, True)])
+def test_a_steady_lead_must_outweigh_the_scenes_that_may_not_have_been_drawn(lead, separated, sign):
+    usual = np.linspace(0.4, 0.6, 30)
     sides = [Sample(each, None, range(30), graded=True) for each in (usual + lead, usual)]
     found = compare(*sides[::sign])
-    # The chance of a failure that would make the means equal, and of drawing none.
-    chance = lead / (0.7 + lead)
-    assert found.p_value == pytest.approx(2 * (1 - chance) ** 30)
+    # The share of scenes at opposite ends that would make the means equal.
+    chance = lead / (1 + lead)
+    assert found.p_value == pytest.approx((1 - chance) ** 30 / 0.8)
     assert (found.p_value <= 0.05) == separated == (found.interval[0] * found.interval[1] > 0)
+
+
+@pytest.mark.parametrize("chance", [0.03, 0.07, 0.095, 0.102, 0.11, 0.15, 0.25])
+def test_equal_means_are_seldom_separated_however_rare_the_opposite_scenes(chance):
+    def errs(rare):
+        a = [0.0] * rare + [0.5 + chance / (1 - chance)] * (30 - rare)
+        b = [1.0] * rare + [0.5] * (30 - rare)
+        found = compare(*(Sample(each, None, range(30), graded=True) for each in (a, b)))
+        return found.p_value <= 0.05 or not found.interval[0] <= 0 <= found.interval[1]
+
+    assert sum(stats.binom.pmf(rare, 30, chance) for rare in range(31) if errs(rare)) <= 0.05

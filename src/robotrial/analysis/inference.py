@@ -26,12 +26,8 @@ class Variable:
     graded: bool = False
     cautious: Callable[[Row], float | None] | None = None
     """Its value with voids as failures, if it is one that a second chance could raise."""
-    unbounded: bool = False
-    """Whether its values are shares of a range that the data gave."""
     harm: bool = False
     """Whether less is better, so that voids as failures raise it."""
-    halves: bool = False
-    """Whether the sides that are compared are those of a difference of differences."""
 
 
 def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Variable:
@@ -156,8 +152,6 @@ class Inference:
             strata=tuple(map(_STRATUM, rows)),
             scenes=tuple(map(_UNIT, rows)),
             graded=variable.graded,
-            unbounded=variable.unbounded,
-            halves=variable.halves,
             unit=self.unit,
             conditions=tuple(map(condition, rows)) if condition else None,
         )
@@ -280,16 +274,12 @@ class Inference:
 
         return [(a, b, _surviving(under(variable), rows_a, rows_b, variable, under), within)]
 
-    def guarded_difference(
-        self, rows: Sequence[Row], a: Sequence[float], b: Sequence[float]
-    ) -> Comparison:
+    def difference(self, rows: Sequence[Row], a: Sequence[float], b: Sequence[float]) -> Comparison:
         """Between two shares that each of the rows has."""
         strata, units = tuple(map(_STRATUM, rows)), tuple(map(_UNIT, rows))
         first, second = (Sample(values, strata, units, graded=True) for values in (a, b))
         order, look = self._order(rows), self.looks.at(rows, whole=False)
-        found = statistics.compare(
-            first, second, order=order, alpha=self.alpha, leave_room=True, look=look
-        )
+        found = statistics.compare(first, second, order=order, alpha=self.alpha, look=look)
         return replace(found, paired=True)
 
     def settled(self, rows: Sequence[Row]) -> Sequence[Row]:

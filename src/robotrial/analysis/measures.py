@@ -215,7 +215,7 @@ def _shares(variable: Variable, scale: Scale) -> Variable:
         return None if (value := of(row)) is None else scale.share(value)
 
     of, cautious = partial(share, variable.of), partial(share, variable.cautious or variable.of)
-    return Variable(of, True, cautious, unbounded=not scale.declared, harm=variable.harm)
+    return Variable(of, True, cautious, harm=variable.harm)
 
 
 def _selected(

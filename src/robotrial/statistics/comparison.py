@@ -40,7 +40,6 @@ def compare(
     *,
     order: Order | None = None,
     alpha: float = ALPHA,
-    leave_room: bool = False,
     look: Look = Look.PLANNED,
     budget: Budget | None = None,
 ) -> Comparison:
@@ -49,25 +48,20 @@ def compare(
     Args:
         order: The planned order of scenes. Give it after an early stop or added scenes, for an
             anytime-valid p-value and interval. Pairs then count equally.
-        leave_room: Whether a and b are shares of one policy's trials, whose difference tends to be
-            the same in nearly every scene. The interval then always leaves room for scenes too
-            rare to have been drawn.
         look: Any but the planned one gets an anytime-valid test, and a share of alpha.
         budget: With `order`, that of a plan whose test spends. It is used where that test holds.
     """
     anytime = look is not Look.PLANNED
-    found = _compare(a, b, order, alpha, leave_room, anytime, None if anytime else budget)
+    found = _compare(a, b, order, alpha, anytime, None if anytime else budget)
     if look is Look.PLANNED or found.difference is None:
         return found
     found = replace(found, alpha_share=LATER_SHARE)
     if look is Look.MIDWAY and order is None:
-        return _whatever_follows(found, a, b, alpha, leave_room)
+        return _whatever_follows(found, a, b, alpha)
     return found
 
 
-def _whatever_follows(
-    found: Comparison, a: Sample, b: Sample, alpha: float, leave_room: bool
-) -> Comparison:
+def _whatever_follows(found: Comparison, a: Sample, b: Sample, alpha: float) -> Comparison:
     """The planned test at its least favourable ending, where that says more than `found` does.
 
     What it separates the finished study will separate too, so it costs no alpha.
@@ -75,8 +69,7 @@ def _whatever_follows(
     if a.outstanding + b.outstanding >= sum(found.rollouts):
         return found
     lowest, highest = (
-        compare(*ending, alpha=alpha, leave_room=leave_room)
-        for ending in zip(a.extremes, b.extremes[::-1], strict=True)
+        compare(*ending, alpha=alpha) for ending in zip(a.extremes, b.extremes[::-1], strict=True)
     )
     lead = found.difference or 0.0
     worst = lowest if lead > 0 else highest
@@ -100,7 +93,6 @@ def _compare(
     b: Sample,
     order: Order | None,
     alpha: float,
-    leave_room: bool,
     anytime: bool,
     budget: Budget | None,
 ) -> Comparison:
@@ -142,7 +134,7 @@ def _compare(
             if budget and not graded and used_a.rollouts == used_b.rollouts == len(used_a):
                 return _spending(counts, differences, alpha, budget)
             return _anytime(counts, differences, alpha)
-        found = _paired(counts, used_a, used_b, differences, graded, leave_room, a, level)
+        found = _paired(counts, used_a, used_b, differences, graded, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
     if not anytime:
@@ -156,14 +148,7 @@ def _compare(
 
 
 def _paired(
-    counts: Comparison,
-    a: Scenes,
-    b: Scenes,
-    differences: Floats,
-    graded: bool,
-    leave_room: bool,
-    kind: Sample,
-    alpha: float,
+    counts: Comparison, a: Scenes, b: Scenes, differences: Floats, graded: bool, alpha: float
 ) -> Comparison:
     binary = a.unanimous and b.unanimous and a.evenly_weighted
     if binary and not graded and a.rollouts == b.rollouts == len(a):
@@ -175,7 +160,6 @@ def _paired(
             method="Tango",
             test="exact McNemar",
         )
-    method, test = "padded t", "sign-flip"
     summary, p_value = moments(a, differences), sign_flip(a.weights * differences)
     if binary:
         # Repeats that never disagree must not buy a narrower interval than one rollout a scene.
@@ -186,30 +170,14 @@ def _paired(
         skew = skewness(a, differences)
         interval = intervals.skewed_t(summary, skew, alpha)
         p_value = max(p_value, intervals.skewed_p_value(summary, skew))
-        if graded and not leave_room:
-            # A small and steady lead may be paid for by failures too rare to have been drawn.
-            limits = intervals.lone_lapses(a.average(a.means), b.average(b.means))
-            interval = hull(interval, intervals.unseen_scenes(a, differences, limits, alpha))
-            p_value = max(p_value, intervals.unseen_p_value(summary, limits))
-    # A side that is all or nothing on each scene fails in rare lumps, which may all be unseen.
-    lumpy = (a.unanimous != b.unanimous and not leave_room) or bool((a.repeats != b.repeats).any())
-    # So may any score whose shape nothing limits.
-    lumpy = lumpy or kind.unbounded or kind.halves
-    # Four outcomes a scene can be lopsided towards one end only, so that end gets all of alpha.
-    share = 2 if kind.halves and a.rollouts == b.rollouts == 2 * len(a) else 1
-    if lumpy:
-        unseen_p = intervals.unseen_p_value(summary)
-        test, p_value = "guarded sign-flip", max(p_value, unseen_p / share)
-    if leave_room or lumpy or not a.evenly_weighted:
-        unseen = intervals.unseen_scenes(a, differences, intervals.ANY_DIFFERENCE, share * alpha)
-        method, interval = "guarded padded t", hull(interval, unseen)
+    # A small and steady lead may be paid for in scenes too rare to have been drawn.
     return replace(
         counts,
         difference=summary.mean,
-        interval=interval,
-        p_value=p_value,
-        method=method,
-        test=test,
+        interval=hull(interval, intervals.unseen_differences(a, differences, alpha)),
+        p_value=max(p_value, intervals.unseen_p_value(summary)),
+        method="guarded padded t",
+        test="guarded sign-flip",
     )
 
 

@@ -11,7 +11,9 @@ from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.sample import Floats, Scenes
 from robotrial.statistics.strata import Moments
 
-ANY_DIFFERENCE = (-1.0, 1.0)
+UNSEEN_SHARE = 0.8
+"""Of alpha, for the unseen scenes at each end of a difference. Those at opposite ends cancel, so
+only one end can mislead. With all of alpha, the t interval's own misses would pass the level."""
 PADDING_SCENES = 0.5
 """A quarter of a scene at each end of the range."""
 
@@ -71,18 +73,14 @@ def skewed_p_value(difference: Moments, skew: float) -> float:
     return 2 * float(special.stdtr(difference.freedom, -distance))
 
 
-def unseen_p_value(difference: Moments, limits: Interval = ANY_DIFFERENCE) -> float:
-    """The alpha at which the room for unseen scenes leaves zero."""
-    if not (lead := abs(difference.mean)):
-        return 1.0
-    reach = abs(limits[difference.mean < 0])
-    return min(1.0, 2 * math.pow(reach / (reach + lead), difference.scenes))
+def unseen_differences(scenes: Scenes, differences: Floats, alpha: float) -> Interval:
+    """The room for scenes in which one policy has the whole range over the other."""
+    return unseen_scenes(scenes, differences, (-1.0, 1.0), 2 * UNSEEN_SHARE * alpha)
 
 
-def lone_lapses(a: float, b: float) -> Interval:
-    """The differences in scenes where one of two scores goes to an end of [0, 1], and the other
-    stays at its mean."""
-    return -max(b, 1 - a), max(a, 1 - b)
+def unseen_p_value(difference: Moments) -> float:
+    """The alpha at which that room leaves zero."""
+    return min(1.0, math.pow(1 + abs(difference.mean), -difference.scenes) / UNSEEN_SHARE)
 
 
 def padded_t_of_score(score: Moments, alpha: float) -> Interval:

@@ -183,13 +183,12 @@ def _checks(tables: Ints, counts: Ints, scenes: int) -> Iterator[float]:
     means = counts @ leads / scenes
     second, third = ((counts * (leads - means[:, None]) ** k).sum(axis=1) for k in (2, 3))
     skews = third / np.maximum(second, 1e-12) ** 1.5
-    mixed = tables[:, 1:-1].any(axis=(1, 2)).astype(np.int64) + tables[:, :, 1:-1].any(axis=(1, 2))
-    for mean, squares, skew, sides in zip(
+    mixed = tables[:, 1:-1].any(axis=(1, 2)) | tables[:, :, 1:-1].any(axis=(1, 2))
+    for mean, squares, skew, disagrees in zip(
         *(each.tolist() for each in (means, second, skews, mixed)), strict=True
     ):
         summary = Moments(mean, squares / scenes / max(1, scenes - 1), scenes - 1, scenes)
-        skewed = skewed_p_value(summary, skew) if sides else 0.0
-        yield max(skewed, unseen_p_value(summary)) if sides == 1 else skewed
+        yield max(skewed_p_value(summary, skew), unseen_p_value(summary)) if disagrees else 0.0
 
 
 def _sign_flips(counts: Ints, leads: Ints, scenes: int) -> Floats:

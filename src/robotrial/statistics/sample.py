@@ -106,9 +106,6 @@ class Sample:
         conditions: What else, besides its task, makes a rollout easy or hard. Two policies are
             compared within conditions.
         awaited: Whether a rollout that has no value may still get one.
-        unbounded: Whether the values are shares of a `Scale`, a range that the data gave.
-        halves: Whether it is one side of a difference of differences, so that a scene's rollouts
-            are of two policies.
     """
 
     values: Collection[float | None]
@@ -119,8 +116,6 @@ class Sample:
     unit: str = "scene"
     conditions: Labels | None = None
     awaited: Collection[bool] | None = None
-    unbounded: bool = False
-    halves: bool = False
 
     def __post_init__(self) -> None:
         for name in ("strata", "scenes", "groups", "conditions", "awaited"):

@@ -129,7 +129,7 @@ def test_a_steady_gap_in_losses_has_the_p_of_its_likeliest_null(scenes, mixed):
 
     counts = tuple((1, 0, b, b) for b in (not (mixed and at % 2) for at in range(scenes)))
     found = _interaction(counts, True)
-    assert found.p_value == pytest.approx((2 / 3) ** scenes)
+    assert found.p_value == pytest.approx((2 / 3) ** scenes / 0.8)
     assert (found.interval[1] < 0) == (found.p_value <= 0.05) == (scenes >= 8)
 
 

@@ -94,7 +94,7 @@ def _paired(inference: Inference, four: Sequence[list[Row]], variable: Variable)
     """Twice the difference between two means on each scene: that of a's changed trial and b's
     plain one, and that of the other two. So voids fall where they least favour the claim."""
     first, second = four[0] + four[1], four[2] + four[3]
-    graded = replace(variable, graded=True, halves=True)
+    graded = replace(variable, graded=True)
     ((_, _, half, _),) = inference.matched(
         "first", first, "second", second, partner_key, graded, ""
     )

@@ -264,7 +264,7 @@ def _as_counted(
 
     def difference(a: list[float], b: list[float], condition: str) -> Comparison:
         rollouts = totals[REQUESTED].trials, totals[condition].trials
-        return replace(inference.guarded_difference(heads, a, b), rollouts=rollouts)
+        return replace(inference.difference(heads, a, b), rollouts=rollouts)
 
     return Reading(
         fixtures=len(used),

@@ -1,7 +1,7 @@
 """The report's interval for one difference, set against a margin.
 
-The interval is two-sided, so it errs towards a pass with half of alpha. The other half pays for
-every later look, at a longer run or at a pool, whose intervals are anytime-valid.
+The interval errs towards a pass with half of alpha, or four fifths if the candidate is worse only
+in rare scenes. The rest pays for every later look, whose interval is anytime-valid.
 """
 
 from collections.abc import Sequence
@@ -96,9 +96,7 @@ def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
             return None
         return 1 - scale.share(value) if measure.harm else scale.share(value)
 
-    # A candidate may match the baseline on every scene that was drawn, and fail outright on a few
-    # that were not. This asks for the interval that leaves room for those.
-    return Variable(of, variable.graded, unbounded=True)
+    return Variable(of, variable.graded)
 
 
 def _lacking(policy: str, own: Sequence[Row], other: Sequence[Row], by_scene: bool) -> list[Row]:
