@@ -45,3 +45,27 @@ def test_a_count_that_a_spreadsheet_reduced_is_refused(tmp_path):
     rows = [("policy", "task", "success"), ("a", "cup", 0.6), ("a", "cup", 1)]
     with pytest.raises(InputError, match="is formatted as a fraction"):
         imported(tmp_path, workbook(tmp_path / "t.xlsx", as_fraction, one=rows))
+
+
+def with_conditions(conditions):
+    rows = (f"a,cup,{name},{n % 2}\n" for n, name in enumerate(conditions.split(",")))
+    return "policy,task,condition,success\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "words"),
+    [
+        ("lit,,,dim,,", "row 3.*'as above'"),
+        (",,,dim,,", "row 6.*'as above'"),
+        ("lit,lit,,lit,dim,dim,dim,dim", "row 4.*forgotten"),
+    ],
+)
+def test_an_empty_condition_that_may_not_be_the_plain_one_is_refused(conditions, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        imported(tmp_path, with_conditions(conditions))
+
+
+@pytest.mark.parametrize("conditions", [",,,dim,dim,dim", "dim,,dim,,dim,"])
+def test_otherwise_an_empty_condition_is_the_plain_one(conditions, tmp_path):
+    trials = imported(tmp_path, with_conditions(conditions)).plan.trials
+    assert sorted(trial.condition for trial in trials) == ["dim"] * 3 + ["standard"] * 3

@@ -125,6 +125,27 @@ def fill_down(table: Table, rows: list[Row]) -> set[Column]:
     return set(above)
 
 
+def check_empty_conditions(table: Table) -> None:
+    """An empty condition is the plain one, against which every other is set. So it must not be
+    one that was typed once above its rows, or forgotten."""
+    for column in table.having("condition"):
+        typed = [bool(row.cells[column.at]) for row in table.rows]
+        uses = Counter(cells.folded(row.cells[column.at]) for row in table.rows)
+        if not (empty := uses.pop("", 0)) or not uses:
+            continue
+        below = [typed[n + 1 : n + 3] for n, here in enumerate(typed) if here]
+        if all(each == [False, False] for each in below):
+            row, doubt = table.rows[typed.index(True) + 1], "may or may not mean 'as above'"
+        elif 3 * empty <= min(uses.values()):
+            row, doubt = table.rows[typed.index(False)], "may have been forgotten"
+        else:
+            continue
+        raise InputError(
+            f"{at(row, column)} is empty, which {doubt}; fill in that column on every row, with "
+            "'standard' for the plain condition"
+        )
+
+
 def _heads_blocks(rows: list[Row], column: Column) -> bool:
     typed = [bool(row.cells[column.at]) for row in rows]
     return bool(typed) and typed[0] and not any(a and b for a, b in pairwise([*typed, True]))

@@ -10,7 +10,7 @@ from typing import Any
 
 from robotrial.core.errors import InputError
 from robotrial.importers import cells
-from robotrial.importers.layouts import HEADINGS, take_header
+from robotrial.importers.layouts import HEADINGS, check_empty_conditions, take_header
 from robotrial.importers.results import ResultReader, Tally
 from robotrial.importers.roles import NAMES_A_RESULT, ROLES, assign_roles, is_narrowed, key_of
 from robotrial.importers.table import (
@@ -79,6 +79,7 @@ def read_rollouts(table: Table, options: Options) -> None:
             )
     if table.format == SHEET and not ours:
         reader = set_totals_aside(table, options)
+        check_empty_conditions(table)
         if not options.distinct:
             _check_not_steps(table)
             check_unlabelled(table, reader)
