@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import difflib
 import importlib
+import os
 import sys
 from typing import Any, Iterable, Mapping
 
@@ -34,7 +35,7 @@ def decode(base: Any, given: Mapping[str, Any], setting: str, noun: str) -> Any:
     """A config of a type that LeRobot or a plug-in registers, from the host's `setting`."""
     import draccus
 
-    keys = dict(given)
+    keys = _expanded(given)
     _import_plug_ins(keys.pop(_PLUG_IN, None))
     known = base.get_known_choices()
     if keys["type"] not in known:
@@ -53,6 +54,13 @@ def decode(base: Any, given: Mapping[str, Any], setting: str, noun: str) -> Any:
         cause = error.__cause__ or error
         problem = f"LeRobot refuses the settings under {setting!r}: {error} {cause}"
         raise InputError(problem) from error
+
+
+def _expanded(value: Any) -> Any:
+    """With each `~/` as the home folder, which LeRobot leaves to the shell."""
+    if isinstance(value, Mapping):
+        return {key: _expanded(each) for key, each in value.items()}
+    return os.path.expanduser(value) if isinstance(value, str) else value
 
 
 def _import_plug_ins(module: str | None) -> None:

@@ -27,6 +27,7 @@ _CURLY_QUOTED = re.compile(r"[“„”][^“”]*[”“\"]|‘.*’")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.000")
 _NUMBERED = re.compile(r" #[0-9]")
 _DECIMAL_COMMA = re.compile(r",[0-9]+(?![\w.]*:)")
+_TWO_NUMBERS = re.compile(r"(?<=[\[ ])[-+]?[0-9]+,[0-9]+(?![0-9.])[^,\]\n]{0,20}(?=, |\])")
 _WORDS_AFTER_COMMA = re.compile(r", *[^\W\d]\w* \w[^:,{}\n#]*[,}]")
 _BULLET_BELOW = re.compile(r"[\r\n] *- ")
 
@@ -226,8 +227,16 @@ def find_typo(node: yaml.ScalarNode, parent: yaml.CollectionNode) -> str | None:
             "put quotes round the whole text, or a space after the '#' of a comment"
         )
     if isinstance(parent, yaml.SequenceNode):
-        if _BULLET_BELOW.search(source, node.start_mark.pointer, end):
+        start = node.start_mark.pointer
+        if _BULLET_BELOW.search(source, start, end):
             return "the '- ' below is indented further, so it would join this item; line them up"
+        # In [1, 0,5] the other comma has a space, and so this one may be a decimal comma.
+        found = parent.flow_style and _TWO_NUMBERS.match(source, start)
+        if found and (source.endswith(", ", 0, start) or source.startswith(", ", found.end())):
+            return (
+                f"{found[0][:80]!r} could be one number or two; write 1.5 or 1500 with no comma, "
+                "or put a space after it"
+            )
     elif parent.flow_style and _WORDS_AFTER_COMMA.match(source, end):
         return f"the comma after {shown} ends the value; put quotes round the whole text"
     elif parent.flow_style and text[-1:].isdigit() and _DECIMAL_COMMA.match(source, end):

@@ -10,7 +10,7 @@ from pydantic_core import PydanticCustomError
 from robotrial.core.errors import InputError
 from robotrial.core.names import fold, pick
 
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 
 

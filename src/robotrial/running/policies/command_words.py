@@ -11,6 +11,7 @@ from robotrial.core.errors import InputError
 from robotrial.core.names import pick
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_MISTYPED = re.compile(r"\{[{ ]+(\w+)[} ]*\}|\{(\w+) +\}")
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
 _SINGLY_QUOTED = re.compile(r"""'[^']*'|\\.|("(?:\\.|[^"\\])*")""", re.DOTALL)
 _INTERPRETER = re.compile(r"(ba|da|z|k|fi)?sh|python[\d.]*|su")
@@ -35,6 +36,11 @@ def split(command: str, names: Collection[str], free_text: Collection[str] = ())
             f"no shell runs the command, so {found[0]!r} would be passed on as text. Put the "
             "command in a script of its own, or single quotes round what is meant as text"
         )
+    if re.search("[“”„‘]", _QUOTED.sub("", command)):
+        raise InputError('curly quotes would be passed on as text; use straight ones (")')
+    for found in _MISTYPED.finditer(command):
+        if (name := found[1] or found[2]) in names:
+            raise InputError(f"write {{{name}}}, not {found[0]}")
     if re.match(r"\w+=", words[0]):
         raise InputError(f"no shell runs the command; write 'env' before {words[0].split('=')[0]}=")
     for at, word in enumerate(words):

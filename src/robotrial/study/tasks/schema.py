@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from robotrial.core.names import fold
-from robotrial.documents.model import Model, OneOrMore, at_key
-from robotrial.study.keys import Name, Steps
+from robotrial.documents.model import Model, OneOrMore, Unquoted, at_key
+from robotrial.study.keys import Name, Steps, not_a_count
 
 MAX_OBJECTS = 24
 MAX_POSITIONS = 1000
@@ -20,6 +20,15 @@ def _fixed_or_range(value: Any) -> Any:
 
 def _without_blanks(value: Any) -> Any:
     return [item for item in value if item is not None] if isinstance(value, list) else value
+
+
+def _not_several(value: Any) -> Any:
+    if isinstance(value, Unquoted) and "," in value:
+        raise ValueError(
+            f"{value[:80]!r} would be a single position; put square brackets round a list, as in "
+            "[a, b], or quotes round one name"
+        )
+    return value
 
 
 Range = Annotated[
@@ -85,9 +94,13 @@ class TaskFile(Model):
     )
     """Any objects, listed by name for an operator to arrange. Or props, each with its region, for
     robotrial to place."""
-    positions: Annotated[tuple[Name, ...], BeforeValidator(_without_blanks), OneOrMore] = Field(
-        default=(), max_length=MAX_POSITIONS
-    )
+    positions: Annotated[
+        tuple[Name, ...],
+        BeforeValidator(_without_blanks),
+        OneOrMore,
+        BeforeValidator(_not_several),
+        not_a_count("[left, right]"),
+    ] = Field(default=(), max_length=MAX_POSITIONS)
     """Starts that an operator sets up by name, such as `[left mark, right mark]`. They take turns
     over the scenes."""
     wordings: Annotated[
