@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 import zipfile
 from unittest import mock
 
@@ -27,7 +28,7 @@ LONG = {"max_steps": 3000}
 
 
 def ready(mode, words="", **more):
-    return {"command": command(mode, words), "ready": "driving", **more}
+    return {"command": command(mode, words), "ready": "driving", "startup_s": 0.01, **more}
 
 
 def cli(*arguments, status=0):
@@ -107,7 +108,7 @@ def test_a_stored_command_runs_only_if_it_is_given_again(tmp_path):
         (ready("done"), "finished", True),
         ({"command": command("done"), "startup_s": 60}, "finished", True),
         (ready("crash"), "policy_fault", False),
-        ({"command": command("unplugged")}, "policy_fault", False),
+        ({"command": command("crash")}, "policy_fault", False),
         (ready("plain") | {"ready": "never", "warmup_s": 0.5}, "not_started", False),
     ],
 )
@@ -147,13 +148,6 @@ def test_what_leaves_the_group_is_stopped_and_awaited(tmp_path, text):
     assert notes(tmp_path, "gone") and OVERDUE not in operator.notes
 
 
-def test_the_methods_admit_that_start_ups_were_not_hidden(tmp_path):
-    policies = {name: {"command": f"true {name}"} for name in "ab"}
-    cli("report", invoke(write_study(tmp_path, policies), tmp_path / "run", Scripted()).folder)
-    methods = " ".join((tmp_path / "run/report/methods.md").read_text().split())
-    assert "start-up included" in methods and "may have shown the operator" in methods
-
-
 def test_the_audit_sees_a_limit_that_came_early(tmp_path):
     study = write_study(tmp_path, {"a": None}, task={"max_steps": 600})
     with mock.patch.object(Manual, "step", lambda host, action, cameras: host.observe(cameras)):
@@ -171,19 +165,67 @@ def test_a_script_that_cannot_start_is_retaken_at_its_policys_cost(tmp_path):
 
 
 def test_a_start_up_takes_nothing_from_the_limit_and_is_matched(tmp_path):
-    policies = {"quick": ready("plain", startup_s=0.01), "slow": ready("slow", startup_s=1)}
+    policies = {"quick": ready("plain"), "slow": ready("slow", startup_s=1)}
     run = invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
     for began, ended in zip(notes(tmp_path, "ready"), notes(tmp_path, "signal"), strict=True):
         assert ended["at"] - began["at"] >= 9 / 30
     assert all(attempt.trace()["time_s"][1] >= 0.99 for attempt in run.attempts)
 
 
-def test_a_resumed_run_recalls_the_start_ups(tmp_path):
-    policies = {"quick": ready("plain"), "slow": ready("slow")}
-    invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
-    policies["quick too"] = ready("plain")
-    run = invoke(write_study(tmp_path, policies), tmp_path / "run", Watchful(tmp_path))
-    assert run.attempts[2].trace()["time_s"][1] >= 0.99
+class Looks(Watchful):
+    """Says that the robot moves once the script has said that it drives."""
+
+    def place(self, placing, look):
+        super().place(placing, look)
+        self.before, self.started_s = len(notes(self.folder, "ready")), time.monotonic()
+        self.waits_s = getattr(self, "waits_s", [])
+
+    def sees_motion(self):
+        if moving := len(notes(self.folder, "ready")) > self.before:
+            self.waits_s.append(time.monotonic() - self.started_s)
+        return moving
+
+
+def test_a_bare_command_has_its_whole_limit_and_its_start_up_is_hidden(tmp_path):
+    policies = {"zebra": {"command": command("plain")}, "quokka": {"command": command("slow")}}
+    study = write_study(tmp_path, policies)
+    run = invoke(study, tmp_path / "run", operator := Looks(tmp_path))
+    assert [each.code for each in operator.placings[:4]] == ["timing"] * 4
+    assert ends(run) == ["step_limit"] * 2 and len(operator.scorings) == 2
+    assert min(operator.waits_s[4:]) >= 0.99, "the quick one waits for the slow one's second"
+    for began, ended in zip(
+        notes(tmp_path, "ready")[4:], notes(tmp_path, "signal")[4:], strict=True
+    ):
+        assert ended["at"] - began["at"] >= 9 / 30
+    assert not any(word in repr(operator.shown) for word in ("zebra", "quokka", "ready after"))
+    cli("audit", run.folder)
+    cli("report", run.folder)
+    assert "the operator saw it move" in " ".join(
+        (run.folder / "report/methods.md").read_text().split()
+    )
+    invoke(study, tmp_path / "run", operator := Looks(tmp_path))
+    assert not operator.placings, "a finished run starts no script"
+
+
+@pytest.mark.parametrize(("steps", "end"), [(3000, "stopped"), (1, "not_started")])
+def test_a_motion_that_nobody_marked_counts_only_within_the_limit(tmp_path, steps, end):
+    class Forgets(Watchful):
+        def sees_motion(self):
+            return False
+
+        def watch(self, step, observation):
+            return bool(notes(tmp_path, "ready"))
+
+    study = write_study(tmp_path, {"a": {"command": command("slow")}}, task={"max_steps": steps})
+    run = invoke(study, tmp_path / "run", operator := Forgets(tmp_path))
+    assert ends(run) == [end] and operator.scorings[0].can_succeed == (end == "stopped")
+
+
+def test_no_blinded_trial_starts_until_every_start_up_is_known(tmp_path):
+    policies = {"a": ready("plain"), "b": ready("unplugged", startup_s=None)}
+    with pytest.raises(InputError, match="script of b did not begin in 3 tries"):
+        invoke(write_study(tmp_path, policies), tmp_path / "run", operator := Watchful(tmp_path))
+    assert not operator.scorings and "no such port" in " ".join(operator.notes)
 
 
 def test_stop_signals_the_whole_group_once(tmp_path):
@@ -253,10 +295,18 @@ def test_without_a_command_the_policy_is_named(tmp_path):
     [
         ({"a": None}, {"blind": True}, "cannot be blind"),
         ({"a": {"builtin": "idle"}}, {}, "give a a 'command'"),
-        ({"a": ready("plain"), "b": {"command": "true"}}, {}, "only b would lose its start-up"),
+        (
+            {"a": ready("plain"), "b": {"command": "true"}},
+            {},
+            "only b would be timed by the operator",
+        ),
         ({"a": {"command": "no-such-program"}}, {}, "cannot be run"),
         ({"a": {"command": "sh drvie.sh"}}, {}, "no file 'drvie.sh'"),
-        ({"a": {"command": "true"}}, {"analysis": {"outcome": "speed"}}, "scripts' start-ups"),
+        (
+            {"a": {"command": "true"}},
+            {"analysis": {"outcome": "speed"}},
+            "at which a script begins",
+        ),
         (
             {"a": {"command": "true {instruction}"}},
             {"task": {"instruction": "--fast"}},

@@ -64,6 +64,21 @@ def test_a_blinded_study_in_the_browser(tmp_path, start):  # noqa: F811
     assert "secret" not in running.output and "safety is unknown" in running.output
 
 
+def test_the_operator_starts_a_bare_commands_time_limit_in_the_browser(tmp_path, start):  # noqa: F811
+    study = write_study(tmp_path, {"a": {"command": command("plain")}})
+    with browser_page(viewport={"width": 390, "height": 800}) as page:
+        running = start("run", study, "--out", tmp_path / "run")
+        page.goto(running.address())
+        confirm(page, "place")
+        sees(page, "Say when the robot begins to move")
+        until(lambda: notes(tmp_path, "ready"))
+        look(page, "motion")
+        assert not notes(tmp_path, "signal")
+        press(page, "m")
+        reach(page, "score")
+        sees(page, "It reached the step limit")
+
+
 def test_a_killed_robotrial_still_signals_and_nothing_starts_meanwhile(tmp_path, start):  # noqa: F811
     study = write_study(tmp_path, {"a": {"command": command("stubborn")}}, task=LONG)
     with closing(Terminal()) as terminal:
@@ -72,6 +87,8 @@ def test_a_killed_robotrial_still_signals_and_nothing_starts_meanwhile(tmp_path,
         terminal.expect("There is no camera")
         terminal.answer("[Enter] start", "\n")
         until(lambda: notes(tmp_path, "ready"))
+        terminal.answer("[m] it is moving", "m")
+        terminal.expect("step 15 of")
         running.process.kill()
         try:
             until(lambda: notes(tmp_path, "signal"))

@@ -81,6 +81,8 @@ def _conduct(request: RunRequest, console: _Console) -> Run:
         opened = partial(console.operator, prepared.plan)
         if isinstance(setup := prepared.setup, StudySetup):
             for part in running_parts():
+                part.check_run(setup, prepared.plan, request)
+            for part in running_parts():
                 setup = part.before_freezing(setup, prepared.plan, request, opened)
             if setup is not prepared.setup:
                 prepared = Prepared(setup, setup.plan(prepared.plan.attended), setup.identity)

@@ -1,24 +1,15 @@
 """`batch` is refused wherever no batch could ever have two queries."""
 
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 
 from robotrial.checkpoints.keys import CheckpointEntry
-from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.setup import StudySetup
 from robotrial.study.plan import Plan
 
 
 class Batches(RunningPart):
-    def before_freezing(
-        self,
-        setup: StudySetup,
-        plan: Plan,
-        request: RunRequest,
-        operator: Callable[[], AbstractContextManager[Operator]],
-    ) -> StudySetup:
+    def check_run(self, setup: StudySetup, plan: Plan, request: RunRequest) -> None:
         entries = setup.study.file.policies
         name = next((n for n, entry in entries.items() if CheckpointEntry.of(entry).batch), None)
         if name and (plan.attended or request.scheduler):
@@ -28,4 +19,3 @@ class Batches(RunningPart):
             raise setup.machine.document.error(("policies", name, "batch"), problem)
         if name and request.workers in (None, 1):
             print("One worker has nothing to batch with. Give --workers to gain.", file=sys.stderr)
-        return setup

@@ -21,6 +21,7 @@ NOT_AN_EMERGENCY_STOP = "The stop key is no substitute for the emergency stop."
 STALLED_S = 1.5
 """Without a step, after which a still arm could pass for one that has finished."""
 STALLED = "Waiting for the policy. The arm may move at any moment: stop before you reach in."
+MOTION_QUESTION = "Say when the robot begins to move. Its time limit runs from then."
 STOP_QUESTION = "Did a collision, a limit or a reflex stop the arm?"
 STOP_CAUSES = {
     True: "Yes. It counts as an unsafe failure",

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -107,19 +107,6 @@ class ScriptKind(PolicyKind):
             problem = f"the script of {name} is not the one that the plan froze; start a new study"
             raise machine.document.error((*place, "command"), problem)
         return matched
-
-    def cautions(self, matched: MatchedPolicy) -> Iterator[str]:
-        settings = ScriptSettings.of(matched.planned)
-        if not (settings.ready or settings.startup_s):
-            yield (
-                "The time limit runs from Start, so a slow start-up costs a script time and may "
-                "show which it is. Give each policy 'ready' and 'startup_s' to prevent that."
-            )
-        elif not settings.startup_s:
-            yield (
-                "Without 'startup_s', start-ups are made equally long only once each script has "
-                "run, so the first ones may show which it is."
-            )
 
 
 class ByHandKind(PolicyKind):

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from robotrial.core.errors import InputError, RigFault
@@ -31,8 +32,8 @@ class Manual(Host):
         name = "SIG" + str(stop_signal).strip().upper().removeprefix("SIG")
         number = STOP_SIGNALS[pick(name, STOP_SIGNALS, "stop_signal")]
         self.ending = Ending(number, _within("stop_s", stop_s, 0.1, 3600), kill)
-        self.startups_s: dict[str, float] = {}
-        """How long each policy's script last took to be ready."""
+        self.startups_s: defaultdict[str, list[float]] = defaultdict(list)
+        """How long each policy's script has taken to be ready, in this invocation."""
         self._rate_hz = _within("rate_hz", rate_hz, 1, 120)
         self._source = None if camera is None else _source(camera)
         self._camera: Camera | None = None

@@ -12,6 +12,8 @@ PHASE = "script"
 """Of each step in a trace. It is a tick of the clock, and carries no action."""
 STARTUP = "startup_s"
 """The trace's column for how long the script took to be ready."""
+TIMING = "timing"
+"""The condition of a rollout that only times a start-up."""
 
 
 class ScriptEntry(EntryKeys):
@@ -21,10 +23,11 @@ class ScriptEntry(EntryKeys):
     """On the manual host, the script that drives the robot for one attempt. It is split into words
     as a shell would, and no shell runs it."""
     ready: Name | None = None
-    """Text that the script prints as it begins to drive. Its time limit runs from then."""
+    """Text that the script prints as it begins to drive. Its time limit runs from then. With
+    neither this nor `startup_s`, the operator says when the robot begins to move."""
     startup_s: Seconds | None = None
     """How long the script takes to begin driving. Without `ready`, its time limit runs from then.
-    In a blinded study, quicker scripts are started that much later."""
+    A blinded study then need not time its start-up beforehand."""
 
 
 class ByHandEntry(EntryKeys):

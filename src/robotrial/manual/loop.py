@@ -9,13 +9,14 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from statistics import median
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from robotrial.core.errors import Finished, InputError, PolicyFailure, Stopped
 from robotrial.manual.building import Outside, free_text
-from robotrial.manual.keys import PHASE, STARTUP, ScriptSettings
+from robotrial.manual.keys import PHASE, STARTUP, TIMING, ScriptSettings
 from robotrial.manual.script import LOG, Script
 from robotrial.running.loop.part import LoopPart
 from robotrial.running.loop.source import ActionSource, Proposal
@@ -35,6 +36,7 @@ _LATE_S = 0.25
 """After the limit, when the script is signalled even if this process has stalled."""
 _LAUNCH_S = 5.0
 """More than the watcher takes to start a script."""
+_UNSEEN = "was never said to have moved the robot"
 ENDING = (
     "The script is ending. Keep clear: the arm may move or fall. Nothing that it does now counts."
 )
@@ -49,6 +51,7 @@ class ScriptLoop(LoopPart):
     _unready: str | None = None
     """Why the script's time limit has not begun to run, where only a failure can follow."""
     _startup_s = math.nan
+    _launched_s = math.inf
 
     @cached_property
     def _policy(self) -> Outside | None:
@@ -68,6 +71,15 @@ class ScriptLoop(LoopPart):
     def _limit_s(self) -> float:
         return self.rollout.task.max_steps / self.rollout.rig.offer().rate_hz
 
+    @cached_property
+    def _settings(self) -> ScriptSettings:
+        return ScriptSettings.of(self.rollout.matched.planned)
+
+    @property
+    def _by_operator(self) -> bool:
+        """Whether only the operator can say when the script has begun."""
+        return not (self._settings.ready or self._settings.startup_s)
+
     def columns(self) -> Mapping[str, object]:
         return {STARTUP: math.nan} if self._policy else {}
 
@@ -76,16 +88,23 @@ class ScriptLoop(LoopPart):
             return None
         if self._policy.words:
             # A script that never says so may drive all the same, with no limit running.
-            if ScriptSettings.of(self.rollout.matched.planned).ready:
+            if self._settings.ready:
                 self._unready = "had not printed its 'ready' text"
+            elif self._by_operator:
+                self._unready = _UNSEEN
             launch_s = time.monotonic() + self._head_start_s()
-            self._watch_until(lambda: time.monotonic() >= launch_s)
+            self._watch_until(lambda _: time.monotonic() >= launch_s)
             script = self._script = self._launch(self._policy)
             self._await_ready(script)
+            if self.rollout.trial.condition == TIMING and self.rollout.trial.id == PRACTICE:
+                raise Finished
             script.limit(self._limit_s + _LATE_S)
         return Ticks(self._check, self._startup_s)
 
     def ended(self, end: End) -> End:
+        # Whenever it began, it cannot have had more than its time.
+        if self._unready == _UNSEEN and time.monotonic() - self._launched_s <= self._limit_s:
+            self._unready = None
         return End.NOT_STARTED if self._unready else end
 
     def close(self) -> None:
@@ -116,10 +135,11 @@ class ScriptLoop(LoopPart):
         """A wait before a quick script starts, so that every policy begins to drive as late."""
         if not (self._blind and (plan := self.rollout.plan) and len(plan.policies) > 1):
             return 0.0
-        expected = {
-            name: self._host.startups_s.get(name) or ScriptSettings.of(each).startup_s or 0.0
-            for name, each in plan.policies.items()
-        }
+        expected = {}
+        for name, each in plan.policies.items():
+            # A first load is from the disk, and says little of the next.
+            later_s = self._host.startups_s[name][1:]
+            expected[name] = median(later_s or [ScriptSettings.of(each).startup_s or 0.0])
         longest_s = max(expected.values()) * (1 + _JITTER * random.SystemRandom().random())
         return longest_s - expected[self.rollout.trial.policy]
 
@@ -145,36 +165,38 @@ class ScriptLoop(LoopPart):
             raise Finished from None
 
     def _await_ready(self, script: Script) -> None:
-        matched, began_s = self.rollout.matched, time.monotonic()
-        settings = ScriptSettings.of(matched.planned)
+        matched, settings = self.rollout.matched, self._settings
         assert matched.entry
-        most_s = matched.entry.warm_up_s if settings.ready else settings.startup_s or 0
+        set_s = None if settings.ready else settings.startup_s
+        most_s, self._launched_s = set_s or matched.entry.warm_up_s, time.monotonic()
         script.limit(most_s + self._limit_s + _LAUNCH_S)
 
-        def is_ready() -> bool:
+        def is_ready(moving: bool) -> bool:
             # Read first, or a script that is ready and fails at once could pass for unstarted.
-            status, waited_s = script.status(), time.monotonic() - began_s
+            status, waited_s = script.status(), time.monotonic() - self._launched_s
             if settings.ready:
                 if script.has_printed(settings.ready):
                     return True
-            elif status == 0 or (script.group and waited_s >= most_s):
+            elif script.group and (status == 0 or waited_s >= set_s if set_s else moving):
                 return True
             if script.never_ran():
                 self._unready = "could not be started"
-            elif status is not None:
+            elif status or (status == 0 and settings.ready):
                 self._unready = f"ended before it was ready ({_how(status)})"
-            elif not settings.ready or waited_s <= most_s:
+            elif status is None and (set_s or waited_s <= most_s):
                 return False
             raise Finished
 
         self._watch_until(is_ready)
         self._unready = None
-        if settings.ready:
-            self._startup_s = self._host.startups_s[matched.name] = time.monotonic() - began_s
+        if not set_s:
+            self._startup_s = time.monotonic() - self._launched_s
+            self._host.startups_s[matched.name].append(self._startup_s)
 
-    def _watch_until(self, done: Callable[[], bool]) -> None:
+    def _watch_until(self, done: Callable[[bool], bool]) -> None:
+        """The operator is asked from Start on, or the question would show when a script starts."""
         rollout = self.rollout
-        while not done():
+        while not done(self._by_operator and rollout.rig.operator.sees_motion()):
             if rollout.watch(0, rollout.rig.observe(rollout.watched)):
                 raise Stopped
             time.sleep(_POLL_S)
@@ -197,7 +219,9 @@ class ScriptLoop(LoopPart):
 
     def _tell(self, script: Script) -> None:
         notify, failed = self.rollout.rig.operator.notify, self._unready or script.status()
-        if self._blind:
+        if self._unready == _UNSEEN:
+            notify("Nobody said that the robot moved, so no time limit ran. If it did, retake it.")
+        elif self._blind:
             if failed:
                 notify(
                     f"The script's output is in {LOG}, in the attempt's folder. Ask someone else "
@@ -206,7 +230,7 @@ class ScriptLoop(LoopPart):
         elif failed:
             printed = f" It last printed: {words}" if (words := script.last_words()) else ""
             notify(f"The script {self._unready or 'failed'}.{printed}")
-        elif self.rollout.trial.id == PRACTICE and not math.isnan(self._startup_s):
+        elif self.rollout.trial.condition == PRACTICE and not math.isnan(self._startup_s):
             notify(f"The script was ready after {self._startup_s:.1f} s.")
 
 

@@ -44,15 +44,16 @@ class ManualPlan(Design):
             if own and "timeout_s" in entry.model_fields_set:
                 problem = "a script is not queried; its task's 'max_steps' limits its time"
                 raise document.error((*place, "timeout_s"), problem)
-            if own and entry.warmup_s and not scripts[name].ready:
-                raise document.error((*place, "warmup_s"), "'warmup_s' is the wait for 'ready'")
+            if entry.warmup_s and scripts[name].startup_s and not scripts[name].ready:
+                problem = "'warmup_s' is the wait for a script to begin, and 'startup_s' ends that"
+                raise document.error((*place, "warmup_s"), problem)
         timed = {n: bool(s.ready or s.startup_s) for n, s in scripts.items() if s.command}
         if any(timed.values()) and not all(timed.values()):
             name = min(timed, key=timed.__getitem__)
-            problem = f"only {name} would lose its start-up from the time limit; give it 'ready'"
+            problem = f"only {name} would be timed by the operator, who is slower; give it 'ready'"
             raise document.error(("policies", name), problem)
         if not all(timed.values()) and fold(OutcomeEntry.of(file.analysis).outcome) == "speed":
-            problem = "speed would compare the scripts' start-ups; give each policy 'ready'"
+            problem = "speed needs the moment at which a script begins; give each policy 'ready'"
             raise document.error(("analysis", "outcome"), problem)
         for key in ("python", "first_seed") if manual else ():
             if spelt := _spelt(file.host, key):

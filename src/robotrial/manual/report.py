@@ -37,13 +37,11 @@ class ManualReport(ReportPart):
         settings = [ScriptSettings.of(self.pool.policies[name]) for name in scripts]
         text = f"Our own scripts drove the robot, unguarded, for at most {limit} s an attempt"
         if settings:
-            apart = all(each.ready or each.startup_s for each in settings)
-            text += " after their start-up" if apart else ", start-up included"
+            told = all(each.ready or each.startup_s for each in settings)
+            text += " after their start-up" if told else " from when the operator saw it move"
         yield f"{text}; safety was not measured."
         if self._of_kind("by_hand"):
             yield "The operator started policies by hand, and so was not blind."
-        elif self.pool.runs[0].plan.blind and not all(each.startup_s for each in settings):
-            yield "The length of a start-up may have shown the operator which script it was."
 
     def described(self, policy: str, usual: Description) -> Description:
         return replace(usual, fault="a crash of its script")

@@ -1,22 +1,17 @@
-"""What the operator of the manual host is told, and what a resumed run remembers."""
+"""What is checked and timed before the manual host's trials, and what its operator is told."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from itertools import takewhile
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from robotrial.core.errors import InputError
 from robotrial.manual.building import Outside, free_text
-from robotrial.manual.keys import MANUAL, STARTUP
-from robotrial.running.operator import Operator
+from robotrial.manual.keys import MANUAL
+from robotrial.manual.startups import time_startups
+from robotrial.running.loop.attempt import Runner
 from robotrial.running.part import RunningPart, RunRequest
-from robotrial.running.scheduling.worker import Worker
 from robotrial.running.setup import Setup, StudySetup
-from robotrial.store.writer import Writer
 from robotrial.study.plan import Plan, Trial
-
-if TYPE_CHECKING:
-    from robotrial.manual.host import Manual
 
 
 class ManualRunning(RunningPart):
@@ -36,27 +31,15 @@ class ManualRunning(RunningPart):
                         f"its own in the command, as in --task={{{name}}}"
                     )
 
-    def before_freezing(
-        self,
-        setup: StudySetup,
-        plan: Plan,
-        request: RunRequest,
-        operator: Callable[[], AbstractContextManager[Operator]],
-    ) -> StudySetup:
+    def check_run(self, setup: StudySetup, plan: Plan, request: RunRequest) -> None:
         """A mistyped command is refused while it can still be changed."""
         for name, matched in setup.policies.items() if plan.host.type == MANUAL else ():
             with setup.machine.document.at("policies", name, "command"):
                 matched.policy.connect()
-        return setup
 
-    def follow_up(self, setup: Setup, writer: Writer, worker: Worker) -> None:
-        """Nothing follows an attempt, but a resumed run recalls how long each start-up took."""
-        if writer.manifest.plan.host.type != MANUAL:
-            return
-        latest = {o.trial.policy: o.counted for o in writer.run().outcomes() if o.counted}
-        for name, attempt in latest.items():
-            if (startup_s := float(attempt.trace([STARTUP])[STARTUP][-1])) > 0:
-                cast("Manual", setup.host).startups_s[name] = startup_s
+    def before_trials(self, setup: Setup, plan: Plan, runner: Runner) -> None:
+        if plan.host.type == MANUAL and plan.blind and len(plan.policies) > 1:
+            time_startups(setup, plan, runner)
 
     def duties(self, plan: Plan, trial: Trial) -> Iterator[str]:
         if plan.policies[trial.policy].kind == "by_hand":

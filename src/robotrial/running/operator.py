@@ -186,6 +186,11 @@ class Operator(ABC):
     def watch(self, step: int, observation: Observation) -> bool:
         """Called before each action, so it must return at once. True stops the rollout."""
 
+    def sees_motion(self) -> bool:
+        """Asks the operator to say when the robot begins to move, and is called beside `watch`
+        until then. It returns at once, with True once for each time that they have said so."""
+        return True
+
     @abstractmethod
     def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:
         """Whether a collision, limit or reflex stopped the arm, and a note. None to say later."""

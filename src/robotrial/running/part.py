@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pydantic import JsonValue
 
     from robotrial.core.policy import Policy
+    from robotrial.running.loop.attempt import Runner
     from robotrial.running.operator import ConsoleKind, Operator
     from robotrial.running.scheduling.serving import Work
     from robotrial.running.scheduling.worker import Worker
@@ -93,6 +94,9 @@ class RunningPart:
         """If the plan can run only in this process, the reason, for the user."""
         return None
 
+    def check_run(self, setup: StudySetup, plan: Plan, request: RunRequest) -> None:
+        """As `check`, for what only `run` must refuse, or what takes long to find out."""
+
     def before_freezing(
         self,
         setup: StudySetup,
@@ -101,7 +105,7 @@ class RunningPart:
         operator: Callable[[], AbstractContextManager[Operator]],
     ) -> StudySetup:
         """Work that comes before any trial. `plan` is what would be frozen now, and is made again
-        if another setup is returned. Raise `InputError` to refuse, or `Quit` to begin no run."""
+        if another setup is returned. Raise `Quit` to begin no run."""
         return setup
 
     def around(self, plan: Plan, operator: Operator, work: Work[Attempt]) -> Work[Attempt]:
@@ -115,6 +119,9 @@ class RunningPart:
         make further rollouts on `worker`. A part that has one must ask for one worker, and say
         what is still to do with a `store.run.Unfinished`."""
         return None
+
+    def before_trials(self, setup: Setup, plan: Plan, runner: Runner) -> None:
+        """Once in each invocation that has trials left, if this process is the only worker."""
 
     def duties(self, plan: Plan, trial: Trial) -> Iterable[str]:
         """Lines that the operator reads before and during the trial."""

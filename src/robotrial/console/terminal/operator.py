@@ -71,6 +71,7 @@ class TerminalOperator(Corrector):
         self._talk = talk
         self._started: Placing | None = None
         self._stop_asked = self._retake_asked = False
+        self._motion_asked = self._moving = False
         self._step = 0
 
     def progress(self, progress: Progress) -> None:
@@ -117,6 +118,7 @@ class TerminalOperator(Corrector):
         while talk.choice(choices, _LOOK_PERIOD_S) is None:
             drifting = self._check_light(placing, look(), drifting)
         self._started, self._stop_asked, self._retake_asked = placing, False, False
+        self._motion_asked = self._moving = False
         self.saved = talk.changeable = None
         talk.say("Running.   [Space] stop   [r] stop and retake", "bold cyan")
         talk.say(phrases.NOT_AN_EMERGENCY_STOP)
@@ -126,6 +128,7 @@ class TerminalOperator(Corrector):
         try:
             while not self._stop_asked and (key := self._talk.keyboard.key(0)):
                 self._retake_asked = key == "r"
+                self._moving |= key == "m"
                 self._stop_asked = key in (" ", ESCAPE, "r")
         except Quit:
             # Nobody can stop it any more. The next prompt ends the invocation.
@@ -135,6 +138,13 @@ class TerminalOperator(Corrector):
         elif self._started and step != self._step:
             self._show_step(self._started, step)
         return self._stop_asked
+
+    def sees_motion(self) -> bool:
+        if not self._motion_asked:
+            self._talk.say(f"{phrases.MOTION_QUESTION}\n[m] it is moving", "bold cyan")
+        moving, self._moving = self._moving, False
+        self._motion_asked = not moving
+        return moving
 
     @_correctable
     def explain_stop(self, request: ScoreRequest, detail: str) -> tuple[bool, str] | None:

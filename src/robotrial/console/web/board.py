@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from robotrial.console import phrases
 from robotrial.console.web.answers import Answer, Draft, Stale
@@ -71,6 +71,8 @@ class Board:
         self.step = 0
         self.stop_asked = False
         self.retake_asked = False
+        self.motion: Literal["asked", "seen"] | None = None
+        """Of the question whether the robot has begun to move."""
         self.report: Path | None = None
         """Its page, while it may be shown."""
         self.report_opened = False
@@ -110,6 +112,7 @@ class Board:
             self._show(prompt.then if prompt.results else WAITING)
             if self._screen.kind == "rollout":
                 self.step, self.stop_asked, self.retake_asked = 0, False, False
+                self.motion = None
                 self._notices.clear()
             prompt.answered.set()
 
@@ -136,6 +139,17 @@ class Board:
             elif self._screen.kind == "place":
                 # A start may be on its way, overtaken by this stop. A new id makes it stale.
                 self._id = _fresh_id()
+
+    def see_motion(self, screen_id: str) -> None:
+        with self._lock:
+            if screen_id == self._id and self.motion:
+                self.motion = "seen"
+
+    def take_motion(self) -> bool:
+        with self._lock:
+            seen = self.motion == "seen"
+            self.motion = None if seen else "asked"
+            return seen
 
     def notify(self, message: str) -> None:
         with self._lock:
@@ -167,6 +181,7 @@ class Board:
                 "light_warning": self.light_warning,
                 "step": self.step,
                 "stop_asked": self.stop_asked,
+                "motion_asked": self.motion == "asked",
             }
 
     def end(self, last: Screen) -> None:

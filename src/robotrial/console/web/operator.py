@@ -71,6 +71,9 @@ class WebOperator(Corrector):
         self._board.live.show(observation.images)
         return self._board.stop_asked
 
+    def sees_motion(self) -> bool:
+        return self._board.take_motion()
+
     def wait_for(self, wait: Wait) -> bool:
         def read(answer: Answer) -> bool:
             _expect(answer, "confirm")

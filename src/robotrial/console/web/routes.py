@@ -54,6 +54,11 @@ def routes(board: Board) -> FastAPI:
         board.stop(stop.retake)
         return JSONResponse({})
 
+    @app.post("/moving/{screen_id}")
+    async def moving(screen_id: str) -> Response:
+        board.see_motion(screen_id)
+        return JSONResponse({})
+
     # Not async: it runs on a worker thread, so a stop never waits behind an encoding.
     @app.get("/live")
     def live() -> Response:

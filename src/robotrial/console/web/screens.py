@@ -41,6 +41,7 @@ def rollout(placing: Placing) -> Screen:
         "caution": phrases.NOT_AN_EMERGENCY_STOP,
         "stalled_s": phrases.STALLED_S,
         "stalled": phrases.STALLED,
+        "motion_question": phrases.MOTION_QUESTION,
     }
     return Screen("rollout", view)
 

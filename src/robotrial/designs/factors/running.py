@@ -1,7 +1,7 @@
 """Factors against the host: what it offers, whether they change anything, and who sets them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,7 +13,6 @@ from robotrial.designs.factors.offered import settled
 from robotrial.designs.factors.plan import changes
 from robotrial.designs.factors.starts import Begun
 from robotrial.designs.overlap.keys import OverlapPolicy, whole_steps
-from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
 from robotrial.running.setup import Setup, StudySetup
 from robotrial.store.run import MANIFEST
@@ -54,18 +53,11 @@ class FactorsRunning(RunningPart):
                 with document.at("factors", name):
                     _check_delays(plan, name, setup.offer.rate_hz)
 
-    def before_freezing(
-        self,
-        setup: StudySetup,
-        plan: Plan,
-        request: RunRequest,
-        operator: Callable[[], AbstractContextManager[Operator]],
-    ) -> StudySetup:
+    def check_run(self, setup: StudySetup, plan: Plan, request: RunRequest) -> None:
         if not (setup.offer.physical or (request.out / MANIFEST).exists()):
             # A host that fails is the scheduler's to deal with, and the audit looks again.
             with suppress(HostError):
                 _check_effects(setup, plan)
-        return setup
 
     def duties(self, plan: Plan, trial: Trial) -> Iterable[str]:
         if not (own := FactorsPlan.of(plan)).of_kind("operator"):

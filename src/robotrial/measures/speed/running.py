@@ -7,16 +7,13 @@ from robotrial.study.plan import Plan, Trial
 
 
 class Timed(RunningPart):
-    def before_freezing(
-        self, setup: StudySetup, plan: Plan, request: RunRequest, operator: object
-    ) -> StudySetup:
+    def check_run(self, setup: StudySetup, plan: Plan, request: RunRequest) -> None:
         unjudged = [name for name, task in plan.tasks.items() if not task.has_predicates]
         if plan.analysis.outcome == "speed" and unjudged and not plan.attended:
             raise InputError(
                 "'outcome: speed' needs the moment of each success, and the host cannot judge "
                 f"{unjudged[0]}; add --console web, so that an operator stops each rollout then"
             )
-        return setup
 
     def duties(self, plan: Plan, trial: Trial) -> list[str]:
         timed = plan.analysis.outcome == "speed"

@@ -36,6 +36,9 @@ export async function sendAnswer(answer) {
 export const sendDraft = (prompt, values) =>
   post(`draft/${prompt}`, values).then((response) => response.ok, () => false);
 
+// If it is lost, the question stays on the screen.
+export const sendMoving = (screen) => post(`moving/${screen}`, {}).catch(() => {});
+
 // Sent until it arrives.
 export async function sendStop(retake) {
   for (;;) {

@@ -1,7 +1,7 @@
 // The screens before and during a motion. Each returns its nodes, and `update` for what changes.
 
 import { button, html, setText, textBox } from "./dom.js";
-import { sendStop } from "./link.js";
+import { sendMoving, sendStop } from "./link.js";
 import { map, measurements } from "./map.js";
 import { card, duties, footer, GUARDED, heading, liveImage, quitButton, stopBar } from "./parts.js";
 
@@ -90,17 +90,21 @@ export function place(state, answer) {
   };
 }
 
-export function rollout({ view }) {
+export function rollout({ id, view }) {
   const status = html("strong", { class: "status" });
   const steps = html("progress", { max: view.max_steps, value: 0, "aria-label": "Steps" });
   const unfocused = html("p", { class: "banner danger", role: "alert" });
   const stalled = html("p", { class: "banner warning stalled", role: "alert" });
+  const motion = html("div", { class: "stack", hidden: true },
+    html("p", { class: "duties" }, view.motion_question),
+    button("It is moving", "M", () => sendMoving(id), { class: "primary" }));
   let last = {};
   return {
     nodes: [
       heading(view),
       duties(view),
       unfocused,
+      motion,
       view.has_camera ? html("div", { class: "frame" }, liveImage(), stalled) : stalled,
       html("div", { class: "buttons" }, status, steps),
       html("p", { class: "hint" }, view.caution),
@@ -109,6 +113,7 @@ export function rollout({ view }) {
     update(now) {
       if (now.step !== last.step) last = { step: now.step, at: performance.now() };
       steps.value = now.step;
+      motion.hidden = !now.motion_asked;
       const waiting = !now.stop_asked && performance.now() - last.at > 1000 * view.stalled_s;
       setText(stalled, waiting ? view.stalled : "");
       setText(status, now.stop_asked ? "Stopping…" : `Step ${now.step} of ${view.max_steps}`);
