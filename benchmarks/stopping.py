@@ -159,6 +159,10 @@ def errors():
         yield f"False claims, {name}", rule.separated.any(axis=1).mean(), ALPHA
     rule, _ = pairs(draw((0.5, 0.5, 0.9), 0.3, 100), **spend)
     yield "False claims, two equal and one better", (rule.separated[:, 0] != 0).mean(), ALPHA
+    for size in (2, 3):
+        race = Race(size, ALPHA, 4_000)
+        follow(race, draw((0.5,) * size, 0, 400, 4_000))
+        yield f"One of {size} equal ones is the best", (race.kept.sum(axis=1) == 1).mean(), ALPHA
 
 
 def intervals():

@@ -31,6 +31,13 @@ def test_one_of_several_equal_policies_is_seldom_dropped():
     assert 0.8 <= race.kept[:, 0].mean() < 0.97
 
 
+def test_neither_of_two_equal_policies_is_called_the_best_more_often_than_alpha():
+    race = Race(2, 0.2, studies=1000)
+    for scene in np.random.default_rng(0).integers(0, 2, (200, 1000, 2)):
+        race.add_scene(scene)
+    assert 0.05 < (race.kept.sum(axis=1) == 1).mean() <= 0.2
+
+
 def test_second_chances_neither_drop_a_rival_nor_lead():
     race = Race(2, 0.05)
     for scene in range(40):

@@ -3,6 +3,9 @@
 If i is the best, or as good as the best, then betting that j beats it is at most a fair game, and
 the wealth ever reaches (K - 1) / alpha with chance at most alpha / (K - 1). It has K - 1 rivals,
 so it is dropped with chance at most alpha. That holds for repeats and graded scores too.
+
+Of two equal policies either may be dropped, which would call the other the best. So two get the
+threshold of three.
 """
 
 import numpy as np
@@ -12,12 +15,17 @@ from robotrial.statistics.sample import Floats
 from robotrial.statistics.stopping import Rule
 
 
+def stakes(policies: int) -> int:
+    """How many bets alpha is split among."""
+    return max(policies - 1, 2)
+
+
 class Race(Rule):
     """It ends when one policy is left. A bet on a policy counts its voids as failures, so the
     policy with the highest total is never dropped."""
 
     def __init__(self, policies: int, alpha: float, studies: int = 1) -> None:
-        self._threshold = (policies - 1) / alpha
+        self._threshold = stakes(policies) / alpha
         self._log_wealth = _gains(np.zeros((studies, policies, policies)))
         self._totals = np.zeros((2, studies, policies))
         self.running = np.ones((studies, policies), dtype=bool)

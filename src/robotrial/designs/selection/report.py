@@ -10,6 +10,7 @@ from robotrial.analysis.inference import Claim
 from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.designs.selection import curve
 from robotrial.designs.selection.analysis import Best, Confirmation, best
+from robotrial.designs.selection.race import stakes
 from robotrial.designs.selection.stopping import Selecting
 from robotrial.reporting.figures.intervals import footnote
 from robotrial.reporting.figures.sheet import Picture
@@ -111,8 +112,8 @@ class SelectionReport(ReportPart):
         yield (
             f"To find the best policy by {self.measure.noun}, we bet after every scene on each "
             "policy against each other, with the former's voids as failures, and dropped a policy "
-            f"once the wealth against it reached {size - 1} / alpha. That drops the best with a "
-            f"chance of at most {100 * self.alpha:g}%. The lower end of the leader's interval is "
+            f"once the wealth against it reached {stakes(size)} / alpha. That drops the best with "
+            f"a chance of at most {100 * self.alpha:g}%. The lower end of the leader's interval is "
             f"at alpha / {size}."
         )
         if found:
