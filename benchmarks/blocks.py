@@ -2,29 +2,33 @@
 
     .venv/bin/python benchmarks/blocks.py [STUDIES]
 
-A trial succeeds if its scene's ease, the rig's drift and its own luck sum to more than 0. Luck has
-a standard deviation of 1 and ease one of 0.5. Drift has one of 0.5 too, which moves a success rate
-of 50% by about 17 points either way. Exits with 1 if, in the blocks that robotrial uses, a test
-errs more than its 5% by over two standard errors.
+A trial succeeds if its scene's ease, the rig's drift and its own luck sum to more than 0, and its
+graded score is the normal integral of that sum. Luck has a standard deviation of 1 and ease one of
+0.5. Drift has one of 0.5, which moves a success rate of 50% by about 17 points either way, or of 2.
+robotrial's blocks have one scene. Exits with 1 if a test then errs more than its 5% by over three
+standard errors.
 """
 
 import sys
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import ndtr
 
-from robotrial.designs.blocks.order import MOST_TRIALS
 from robotrial.statistics.betting import evidence, log_gains
+from robotrial.statistics.intervals import skewed_p_value, unseen_p_value
 from robotrial.statistics.sign_flip import mcnemar
 from robotrial.statistics.spending import Signs
+from robotrial.statistics.strata import Moments
 
-ALPHA, SPREAD = 0.05, 0.5
-SIZES = (1, 2, 3, 5)
+ALPHA, EASE = 0.05, 0.5
+SIZES, STRENGTHS = (1, 3), (0.5, 2)
 
 
 def trend(random, studies, trials):
-    return np.tile(np.linspace(-1, 1, trials) * SPREAD * np.sqrt(3), (studies, 1))
+    return np.tile(np.linspace(-1, 1, trials) * np.sqrt(3), (studies, 1))
 
 
 def wandering(memory):
@@ -32,7 +36,7 @@ def wandering(memory):
         kept = np.exp(-1 / memory)
         steps = random.normal(size=(studies, trials))
         steps[:, 1:] *= np.sqrt(1 - kept**2)
-        return SPREAD * lfilter([1], [1, -kept], steps)
+        return lfilter([1], [1, -kept], steps)
 
     return drift
 
@@ -45,13 +49,15 @@ DRIFTS = {
 }
 
 
-def differences(random, studies, scenes, size, drift):
-    """By study and scene. A round has a block of each policy, in a random order."""
+def differences(random, studies, scenes, size, drift, strength):
+    """In success and in score, by study and scene. A round has a block of each policy, in a random
+    order."""
     shape = studies, scenes // size, 2, size
-    ease = random.normal(0, SPREAD, (studies, scenes // size, 1, size))
-    won = ease + drift(random, studies, 2 * scenes).reshape(shape) + random.normal(size=shape) > 0
+    sums = strength * drift(random, studies, 2 * scenes).reshape(shape) + random.normal(size=shape)
+    sums += random.normal(0, EASE, (studies, scenes // size, 1, size))
     first = random.choice([-1, 1], (studies, scenes // size, 1))
-    return (first * (won[:, :, 0].astype(int) - won[:, :, 1])).reshape(studies, scenes)
+    for values in (sums > 0).astype(int), ndtr(sums):
+        yield (first * (values[:, :, 0] - values[:, :, 1])).reshape(studies, scenes)
 
 
 def fixed(signs):
@@ -73,21 +79,30 @@ def spending(signs):
     return np.mean(tests.stopped != 0)
 
 
+def graded(scores):
+    """Without the sign-flip, which is slow and can only raise a p-value."""
+    size, means = scores.shape[1], scores.mean(axis=1)
+    second, third = (((scores - means[:, None]) ** k).sum(axis=1) for k in (2, 3))
+    summaries = (
+        Moments(mean, squares / size / (size - 1), size - 1, size)
+        for mean, squares in zip(means.tolist(), second.tolist(), strict=True)
+    )
+    found = zip(summaries, (third / second**1.5).tolist(), strict=True)
+    return np.mean([max(skewed_p_value(*each), unseen_p_value(each[0])) <= ALPHA for each in found])
+
+
 def main(studies=10_000):
     random, worst = np.random.default_rng(0), 0.0
-    print(f"False positives in {studies:,} studies a cell, by McNemar's / betting / spending test")
-    print(f"{'Trials a block':>36}" + "".join(f"{size:>19}" for size in SIZES))
-    for scenes in (30, 120):
-        for name, drift in DRIFTS.items():
-            print(f"{scenes:>4} scenes, {name:<23}", end="")
-            for size in SIZES:
-                signs = differences(random, studies, scenes, size, drift)
-                rates = fixed(signs), betting(signs), spending(signs)
-                used = rates if size == 1 else rates[:2] if size <= MOST_TRIALS else ()
-                worst = max([worst, *used])
-                print(f"{' /'.join(f'{100 * each:4.1f}' for each in rates):>19}", end="")
-            print()
-    return int(worst > ALPHA + 2 * np.sqrt(ALPHA * (1 - ALPHA) / studies))
+    print("| Scenes in a block | Drift | McNemar's | Betting | Spending | A graded score |")
+    for size, strength in product(SIZES, STRENGTHS):
+        rates = np.zeros(4)
+        for scenes, drift in product((30, 120), DRIFTS.values()):
+            signs, scores = differences(random, studies, scenes, size, drift, strength)
+            found = fixed(signs), betting(signs), spending(signs), graded(scores)
+            rates = np.maximum(rates, found)
+        worst = max(worst, rates.max() * (size == 1))
+        print(f"| {size} | {strength} |", *(f"{each:.1%} |" for each in rates), flush=True)
+    return int(worst > ALPHA + 3 * np.sqrt(ALPHA * (1 - ALPHA) / studies))
 
 
 if __name__ == "__main__":

@@ -182,11 +182,6 @@ class PlanSettings(Frozen):
     defaults: Defaults = Defaults()
 
     @property
-    def back_to_back(self) -> bool:
-        """Whether the plan's order keeps all the trials of a scene together."""
-        return True
-
-    @property
     def imported(self) -> bool:
         """Whether it was written after the trials, for an import or a recording."""
         return all(policy.kind == "imported" for policy in self.policies.values())

@@ -28,37 +28,32 @@ def planned(folder, policies, **keys):
         return setup.plan(attended=False)
 
 
-def test_each_round_has_one_task_and_every_order_of_blocks_is_as_likely(tmp_path):
-    plan = planned(tmp_path, THREE, tasks=["dial/left", "dial/right"], scenes=901)
+def test_each_round_has_one_scene_and_every_order_of_blocks_is_as_likely(tmp_path):
+    plan = planned(tmp_path, THREE, tasks=["dial/left", "dial/right"], scenes=301)
     orders = Counter()
-    for _, trials in groupby(plan.trials, lambda trial: (trial.task, trial.scene // 3)):
+    for _, trials in groupby(plan.trials, lambda trial: (trial.task, trial.scene)):
         blocks = [(name, [t.scene for t in x]) for name, x in groupby(trials, lambda t: t.policy)]
         assert len(blocks) == 3 and blocks[0][1] == blocks[1][1] == blocks[2][1]
         orders[tuple(name for name, _ in blocks)] += 1
     assert orders.total() == 2 * 301
     assert all(70 < orders[each] < 130 for each in permutations(THREE))
-    unblocked = planned(tmp_path, THREE, tasks=list(plan.tasks), scenes=901, servers_at_once=3)
+    unblocked = planned(tmp_path, THREE, tasks=list(plan.tasks), scenes=301, servers_at_once=3)
     assert unblocked.blocks is None and {*map(repr, unblocked.trials)} == {*map(repr, plan.trials)}
 
 
 @pytest.mark.parametrize(
-    ("keys", "scenes"),
-    [
-        ({}, 3),
-        ({"seeds": [0, 1]}, 1),
-        ({"analysis": {"stop_early": True}}, 1),
-        ({"analysis": {"outcome": "speed"}}, 1),
-        ({"analysis": {"goal": "best"}}, 3),
-    ],
+    "keys", [{}, {"seeds": [0, 1]}, {"order": "random"}, {"analysis": {"goal": "best"}}]
 )
-def test_scenes_share_a_block_only_where_the_deciding_test_has_room(tmp_path, keys, scenes):
-    assert planned(tmp_path, THREE, scenes=12, **keys).blocks.scenes == scenes
+def test_no_two_scenes_share_a_block_and_so_the_rigs_drift(tmp_path, keys):
+    plan = planned(tmp_path, THREE, scenes=12, **keys)
+    blocks = [list(x) for _, x in groupby(plan.trials, Order(plan, plan.blocks).block)]
+    assert [len({(t.policy, t.scene) for t in block}) for block in blocks] == [1] * 36
 
 
 def test_a_study_in_blocks_stays_blind_grows_and_says_what_could_be_known(tmp_path):
     operator, out = Scripted(), tmp_path / "run"
     invoke(study(tmp_path, TWO, scenes=4, **RIG), out, operator)
-    assert sum("A block begins" in note for note in operator.notes) == 4
+    assert sum("A block begins" in note for note in operator.notes) == 8
     assert not any(name in repr(operator.shown) for name in TWO)
     assert [path.name for path in (out / "servers").iterdir()] == ["not-for-the-operator.log"]
     assert most_at_once(journal(tmp_path)) == 1
@@ -71,14 +66,13 @@ def test_a_study_in_blocks_stays_blind_grows_and_says_what_could_be_known(tmp_pa
             invoke(study(tmp_path, policies, scenes=4, **RIG | keys), out)
     run = invoke(study(tmp_path, TWO, scenes=7, **RIG), out, Scripted())
     assert [each.opening.trial for each in run.attempts] == [each.id for each in run.plan.trials]
-    assert [each.scene for each in run.plan.trials[8:]] == [4, 5, 4, 5, 6, 6]
+    assert [each.scene for each in run.plan.trials[8:]] == [4, 4, 5, 5, 6, 6]
     robotrial("audit", out)
     robotrial("report", out)
     page = (out / "report/report.html").read_text()
-    assert "rounds of up to 3 scenes" in page and "could see where blocks began" in page
-    assert "back to back" not in page
+    assert "rounds of one scene" in page and "could see where blocks began" in page
     summary = json.loads((out / "report/summary.json").read_text())
-    assert summary["blocks"] == [{"policies": 2, "at_once": 1, "scenes": 3}]
+    assert summary["blocks"] == [{"policies": 2, "at_once": 1}]
 
     def failures(**changes):
         findings = Findings()
@@ -103,7 +97,7 @@ def test_no_block_is_passed_over_while_a_server_is_away(tmp_path):
 
 
 def test_every_pause_is_as_long_whichever_server_starts_or_stays(tmp_path, monkeypatch):
-    plan, now, up, waits = planned(tmp_path, TWO, scenes=30), [0.0], [None], []
+    plan, now, up, waits = planned(tmp_path, TWO, scenes=10, seeds=[0, 1, 2]), [0.0], [None], []
     # The slow one is loaded at first, and after a corrected verdict both are warm.
     start_s, surveys = {"alpha": 10, "bravo": 80}, [10, 80, 1, 1]
 

@@ -9,20 +9,15 @@ from robotrial.study.keys import PlanKeys
 
 
 class Blocks(Frozen):
-    """In a round, every policy meets the same few scenes. A block is the part of a round that is
-    run without changing servers."""
+    """In a round, every policy meets one scene. A block is the part of a round that is run
+    without changing servers. Scenes that shared a block would share the rig's drift, and the paired
+    tests take them to be independent: see benchmarks/blocks.py."""
 
     policies: int = Field(ge=2)
     """In a round."""
     at_once: int = Field(ge=1)
     """The policies in a block, at most."""
-    scenes: int = Field(ge=1)
-    """In a round, at most."""
 
 
 class BlockPlan(PlanKeys):
     blocks: Blocks | None = Field(default=None, exclude_if=not_)
-
-    @property
-    def back_to_back(self) -> bool:
-        return self.blocks is None

@@ -5,11 +5,6 @@ from functools import cache
 
 from robotrial.designs.blocks.keys import Blocks
 from robotrial.study.plan import Plan, Trial, digest
-from robotrial.study.schedule import scene_rank
-
-MOST_TRIALS = 3
-"""Of one policy in a block, unless one scene has more. The trials of a block share the rig's drift,
-and the paired tests take scenes to be independent: see benchmarks/blocks.py."""
 
 Round = tuple[int, int]
 Block = tuple[Round, int]
@@ -19,12 +14,10 @@ class Order:
     def __init__(self, plan: Plan, blocks: Blocks) -> None:
         self._plan, self.blocks = plan, blocks
         tasks = {name: at for at, name in enumerate(plan.tasks)}
-        # Task by task, no round has two tasks, as props would have to be changed for each block.
-        # In a random order, scenes that are held back for the end share none with the others.
         self._rounds: dict[tuple[str, int], Round] = {
-            (scene.task, scene.index): (scene_rank(plan, scene)[0], at // blocks.scenes)
+            (scene.task, scene.index): (0, at)
             if plan.order == "random"
-            else (tasks[scene.task], scene.index // blocks.scenes)
+            else (tasks[scene.task], scene.index)
             for at, scene in enumerate(plan.scenes)
         }
         self._turns = cache(self._drawn)

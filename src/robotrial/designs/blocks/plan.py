@@ -29,5 +29,4 @@ class InBlocks(Design):
     def on_schedule(self, plan: Plan) -> Iterator[str]:
         if blocks := BlockPlan.of(plan).blocks:
             count = len(set(map(Order(plan, blocks).block, plan.trials)))
-            scenes = "one scene" if blocks.scenes == 1 else f"up to {blocks.scenes} scenes"
-            yield f"Blocks: {count:,}, of {scenes}, each after a pause for changing servers"
+            yield f"Blocks: {count:,}, of one scene, each after a pause for changing servers"

@@ -23,18 +23,12 @@ class BlockReport(ReportPart):
 
     def methods(self) -> Iterator[str]:
         for blocks in self.designs:
-            scenes = "one scene" if blocks.scenes == 1 else f"up to {blocks.scenes} scenes"
             yield (
-                f"Not all models could be loaded together, so trials ran in rounds of {scenes}. "
+                "Not all models could be loaded together, so trials ran in rounds of one scene. "
                 f"Each round had a block for {_whose(blocks)}, in an order drawn at random."
             )
         if any(run.plan.blind and BlockPlan.of(run.plan).blocks for run in self.pool.runs):
             yield "The operator could tell which trials shared a block, though not whose it was."
-        if any(blocks.scenes > 1 for blocks in self.designs):
-            yield (
-                "The tests treat scenes as independent, though those of a block shared any drift "
-                "of the rig, which can make a p-value slightly too small."
-            )
 
     def blinding(self, source: GivenRun, usual: str) -> str:
         plan = source.run.plan

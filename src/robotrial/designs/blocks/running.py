@@ -1,11 +1,10 @@
 """Planning the blocks, and changing between them so that the change says nothing of a policy."""
 
 import time
-from collections import Counter
 
 from robotrial.core.errors import InputError
 from robotrial.designs.blocks.keys import BlockPlan, Blocks
-from robotrial.designs.blocks.order import MOST_TRIALS, Block, Order
+from robotrial.designs.blocks.order import Block, Order
 from robotrial.running.operator import Operator, Quit
 from robotrial.running.part import RunningPart
 from robotrial.running.scheduling.serving import Work
@@ -24,7 +23,7 @@ class Blocked(RunningPart):
         at_once = setup.machine.servers_at_once
         if not (plan.attended and at_once and at_once < _started(setup)):
             return plan
-        blocks = Blocks(policies=len(plan.policies), at_once=at_once, scenes=_scenes(plan))
+        blocks = Blocks(policies=len(plan.policies), at_once=at_once)
         trials = tuple(Order(plan, blocks).sorted(plan.trials))
         return plan.model_copy(update={"blocks": blocks, "trials": trials})
 
@@ -46,17 +45,6 @@ class Blocked(RunningPart):
 
 def _started(setup: Setup) -> int:
     return sum(each.started for each in setup.policies.values())
-
-
-def _scenes(plan: Plan) -> int:
-    """A round of one scene keeps every test exact under any drift. Longer ones are for tests of
-    success that have room below their level, as McNemar's and betting have."""
-    from robotrial.analysis.early_stop import is_binary, stopping_of
-
-    if not is_binary(plan) or (plan.analysis.stop_early and stopping_of(plan).budget):
-        return 1
-    repeats = Counter((trial.task, trial.scene, trial.policy) for trial in plan.trials)
-    return max(1, MOST_TRIALS // max(repeats.values()))
 
 
 class _Changes:

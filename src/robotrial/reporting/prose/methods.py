@@ -63,7 +63,7 @@ def _schedule(pool: Pool) -> str:
     text = f"The plan (seed {run.plan.seed}) was frozen before the first trial"
     if len(pool.policies) > 1:
         text += ", and gave every policy the same scenes"
-        if run.plan.attended and run.plan.back_to_back and not run.manifest.amendments:
+        if run.plan.attended and not run.manifest.amendments:
             text += ", back to back in a random order"
     return text + "."
 
