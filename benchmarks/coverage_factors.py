@@ -41,7 +41,7 @@ def inference(imported=False):
 def row(policy, level, scene, success, paired):
     trial = SimpleNamespace(scene=scene, seed=0, condition="", level=level)
     unit = str(scene) if paired else None
-    known = {"task": "", "stratum": "", "charged": (), "control": False, "marks": True}
+    known = {"task": "", "stratum": "", "charged": (), "control": False, "marks": True, "run": 1}
     return SimpleNamespace(policy=policy, trial=trial, unit=unit, success=success, **known)
 
 

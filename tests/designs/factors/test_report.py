@@ -15,13 +15,16 @@ from robotrial.cli.plan import plan
 from robotrial.cli.preview import preview
 from robotrial.designs.factors.report import FactorsReport
 from robotrial.importers.build import import_run
+from robotrial.importers.table import Options
 from robotrial.measures.safety.report.answer import who_broke_what
 from robotrial.reporting.build import write_report
 from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.running.operator import Scored
+from robotrial.running.setup import set_up
 from robotrial.statistics.intervals import tango
 from robotrial.store.records import Marks
 from robotrial.store.run import read_run
+from robotrial.study.study import read_study
 from tests.designs.factors.lit import Looker, Panicky, reported, study
 from tests.fakes import Turner, turners
 from tests.invocations import Scripted, invoke
@@ -333,3 +336,45 @@ def test_a_condition_leads_to_its_own_trials_and_gives_its_own_plain_rate(tmp_pa
     ]
     assert "its own plain trials: 100.0%" in cells["condition=dim"][0].detail
     assert "its own" not in cells["condition=loud"][0].detail
+
+
+def day(folder, succeeds, scored=lambda trial: True):
+    """A run on a rig, whose operator's verdicts follow from each trial."""
+    source = study({"lamp": ["on", "off"]}, physical=True, max_steps=1, blind=False)
+    with set_up(read_study(source), {"a": Looker(), "b": Looker()}) as setup:
+        trials = setup.plan(attended=True).trials
+    scores = [Scored(Marks(success=succeeds(t))) if scored(t) else None for t in trials]
+    return invoke(source, folder, Scripted(scores), a=Looker(), b=Looker())
+
+
+def differences(found):
+    return [each["difference"] for each in found["comparisons"] + found["interactions"]]
+
+
+def test_both_days_count_in_who_loses_more(tmp_path):
+    first = day(tmp_path / "1", lambda trial: True)
+    second = day(tmp_path / "2", lambda trial: not (trial.aside and trial.policy == "a"))
+    for runs in ((first, second), (second, first)):
+        assert differences(reported(*runs)[0]["factors"]["lamp"]) == [-0.5, 0, -0.5]
+
+
+def test_a_bad_day_whose_plain_trials_are_unscored_is_not_blamed_on_the_level(tmp_path):
+    good = day(tmp_path / "1", lambda trial: True)
+    bad = day(tmp_path / "2", lambda trial: False, scored=lambda trial: trial.aside)
+    assert differences(reported(good, bad)[0]["factors"]["lamp"]) == [0, 0, 0]
+
+
+def test_every_repeat_of_a_scene_counts_in_who_loses_more(tmp_path):
+    """The sheet is sorted, so that each scene's first rollout in dim light is a success."""
+    dim = {"a": [1, 0, 0, 0], "b": [1, 1, 1, 0]}
+    lines = [
+        f"{policy},cup,{condition},{scene},{success}"
+        for policy in dim
+        for scene in range(4)
+        for condition, successes in (("plain", [1]), ("dim", dim[policy]))
+        for success in successes
+    ]
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("\n".join(["policy,task,condition,scene,success", *lines]))
+    run = import_run([sheet], tmp_path / "run", Options(distinct=True)).run
+    assert differences(reported(run)[0]["factors"]["condition"]) == [-0.75, -0.25, -0.5]

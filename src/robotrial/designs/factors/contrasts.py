@@ -1,9 +1,11 @@
 """What a change costs a policy, which costs it most, and whether it costs another more."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
+from statistics import fmean
 
 from robotrial.analysis.inference import Inference, Variable
 from robotrial.analysis.pool import Row, grouped
@@ -36,6 +38,19 @@ class Sides:
         parts = [_alike(rows, theirs[key]) for key, rows in ours.items() if key in theirs]
         return cls(*([row for part in parts for row in part[side]] for side in (0, 1)))
 
+    def partnered(self) -> "Sides":
+        """Without a score whose own run has none on the other side, where another run has both."""
+        ours, theirs = (
+            {(partner_key(row), row.run) for row in rows if row.marks}
+            for rows in (self.changed, self.plain)
+        )
+        whole = {key for key, _ in ours & theirs}
+        alone = {each for each in ours ^ theirs if each[0] in whole}
+        if not alone:
+            return self
+        both = self.changed, self.plain
+        return Sides(*([r for r in rows if (partner_key(r), r.run) not in alone] for rows in both))
+
 
 def _alike(changed: list[Row], plain: list[Row]) -> list[list[Row]]:
     """Of one task. A level that met only its hard scenes is not to be set against its easy ones."""
@@ -63,6 +78,7 @@ def effect(inference: Inference, sides: Sides, variable: Variable) -> Comparison
     if inference.imported:
         rows = {"changed": sides.changed, "plain": sides.plain}
         return inference.contrasts(rows, [("changed", "plain")], variable)[0][2]
+    sides = sides.partnered()
     found = inference.matched(
         "changed", sides.changed, "plain", sides.plain, partner_key, variable, ""
     )
@@ -77,11 +93,14 @@ def at_once(inference: Inference, every: Sequence[Sides], variable: Variable) ->
 
 def interaction(inference: Inference, a: Sides, b: Sides, variable: Variable) -> Comparison:
     """a's effect less b's, from -2 to 2. It is below 0 if a loses more."""
+    if not inference.imported:
+        a, b = a.partnered(), b.partnered()
     four = a.changed, b.plain, a.plain, b.changed
-    firsts = [{partner_key(row): row for row in reversed(rows) if row.unit} for rows in four]
-    shared = set.intersection(*map(set, firsts))
-    if not inference.imported or 2 * len(shared) > min(map(len, four)):
-        kept = [[row for key, row in each.items() if key in shared] for each in firsts]
+    groups = [grouped((row for row in rows if row.unit), partner_key) for rows in four]
+    shared = set.intersection(*map(set, groups))
+    kept = [[rows for key, rows in each.items() if key in shared] for each in groups]
+    mostly = any(2 * sum(map(len, each)) > len(rows) for each, rows in zip(kept, four, strict=True))
+    if mostly or not inference.imported:
         found = _paired(inference, kept, variable)
     else:
         found = _unpaired(inference, four, variable)
@@ -90,11 +109,26 @@ def interaction(inference: Inference, a: Sides, b: Sides, variable: Variable) ->
     return replace(found, alpha_share=LATER_SHARE, added_later=True)
 
 
-def _paired(inference: Inference, four: Sequence[list[Row]], variable: Variable) -> Comparison:
+def _paired(
+    inference: Inference, four: Sequence[list[list[Row]]], variable: Variable
+) -> Comparison:
     """Twice the difference between two means on each scene: that of a's changed trial and b's
     plain one, and that of the other two. So voids fall where they least favour the claim."""
-    first, second = four[0] + four[1], four[2] + four[3]
-    graded = replace(variable, graded=True)
+    repeats: dict[int, list[Row]] = {}
+
+    def one(rows: list[Row]) -> Row:
+        """Stands for a trial's repeats, so that each of the four has the same weight."""
+        row = next((each for each in rows if each.charged), rows[0])
+        repeats[id(row)] = rows
+        return row
+
+    def mean(of: Callable[[Row], float | None], row: Row) -> float | None:
+        known = [value for value in map(of, repeats[id(row)]) if value is not None]
+        return fmean(known) if known else None
+
+    first, second = list(map(one, four[0] + four[1])), list(map(one, four[2] + four[3]))
+    cautious = partial(mean, variable.cautious or variable.of)
+    graded = replace(variable, of=partial(mean, variable.of), cautious=cautious, graded=True)
     ((_, _, half, _),) = inference.matched(
         "first", first, "second", second, partner_key, graded, ""
     )
