@@ -62,6 +62,10 @@ class Measure(ABC):
     that is worse. A difference is claimed only if it also holds when its leader's voids are
     counted in that way.
 
+    A failure that ends before its step limit, as by an operator's stop, is charged the most by
+    which the rest of any longer rollout of its task worsened the value. To find that, `value` is
+    also given the beginnings of those rollouts, as if they had been stopped there.
+
     Attributes:
         name: Of its column and its keys: lower-case letters, digits and underscores.
         title: Heads its tables. By default it is made from the name.

@@ -95,6 +95,45 @@ def test_a_crash_counts_as_the_worst_value(tmp_path):
     assert crashed == [(211, False, 1), (900, False, 1)]
 
 
+def stopped_at(steps, end=End.STOPPED):
+    """a's failures end there, and b's run to their limit of ten steps."""
+    whole = pressing(200, success=False)
+    return lambda t: pressing(1, success=False, end=end, steps=steps) if t.policy == "a" else whole
+
+
+def column(found, name):
+    return [{r[name] for r in trial_rows(found) if r["policy"] == policy} for policy in "ab"]
+
+
+@pytest.mark.parametrize("end", [End.STOPPED, End.FINISHED, End.EPISODE_END, End.SUCCESS])
+@pytest.mark.parametrize("steps", [0, 2])
+def test_a_failure_that_ends_early_costs_no_less(tmp_path, monkeypatch, end, steps):
+    for key, value in {"scale": "number", "higher_is_better": False}.items():
+        monkeypatch.setattr(samples.Given, key, value)
+    monkeypatch.setattr(samples.Given, "value", lambda self, attempt: 3 * attempt.steps)
+    found = analyse([stored(tmp_path, stopped_at(steps, end), GIVEN, GENTLE)])
+    assert column(found, "given") == [{30}, {30}] and column(found, "gentle") == [{False}] * 2
+    assert not any(found.other_comparisons[name][0].separated for name in ("given", "gentle"))
+
+
+def test_it_keeps_the_credit_that_it_had_earned_and_a_success_is_not_charged(tmp_path):
+    found = analyse([stored(tmp_path / "credit", stopped_at(2), GIVEN)])
+    assert column(found, "given") == [{2 / 900}, {10 / 900}]
+
+    def takes(trial):
+        return pressing(1, end=End.STOPPED, steps=2) if trial.policy == "a" else pressing(200)
+
+    assert column(analyse([stored(tmp_path, takes, STARS)]), "stars") == [{4.8}, {4}]
+
+
+def test_among_many_lengths_a_stop_is_never_charged_too_little(tmp_path):
+    def takes(trial):
+        return pressing(1, success=False, end=End.STOPPED, steps=8 + trial.scene % 33)
+
+    run = stored(tmp_path, takes, STARS, policies="a", scenes=33)
+    assert {row["stars"] for row in trial_rows(analyse([run]))} == {1}
+
+
 def test_a_task_that_it_does_not_measure_does_not_enter_by_its_crashes(tmp_path):
     takes = [pressing(1, steps=7), pressing(1, success=None, end=End.POLICY_FAULT)]
     found = analyse([stored(tmp_path, lambda t: takes[t.scene], STARS, policies="a", scenes=2)])

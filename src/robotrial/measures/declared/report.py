@@ -8,6 +8,7 @@ from robotrial.analysis.measures import Number, bounded
 from robotrial.core.registry import MEASURES
 from robotrial.measures.declared.columns import Declared
 from robotrial.measures.declared.loading import declared
+from robotrial.measures.declared.values import failed_early
 from robotrial.reporting import measured
 from robotrial.reporting.figures.sheet import Picture
 from robotrial.reporting.page.blocks import Blocks, Page
@@ -16,6 +17,10 @@ from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.tables.model import Table
 
 _CHARGE = "A trial that ended in a fault or a safety stop counts as the worst value"
+_EARLY = (
+    "A failure that ended before its step limit is charged the most by which the rest of any "
+    "longer rollout of its task worsened the value."
+)
 
 
 class DeclaredMeasures(ReportPart):
@@ -62,6 +67,8 @@ class DeclaredMeasures(ReportPart):
             yield from each.methods("Policies", how)
         if self._shown and any(row.faulted for row in self.pool.rows):
             yield f"{_CHARGE} of such a measure."
+        if self._shown and any(map(failed_early, self.pool.rows)):
+            yield _EARLY
 
     def tables(self) -> Iterator[Table | None]:
         for each in self._shown.values():
@@ -106,6 +113,7 @@ class DeclaredMeasures(ReportPart):
         )
         if any(row.faulted for row in self.pool.rows):
             caption += f" {_CHARGE}{' seen on its task' * _unbounded(each, worst=True)}."
+        caption += f" {_EARLY}" * any(map(failed_early, self.pool.rows))
         return measured.overall(self.results, {title: each}, title, caption)
 
 

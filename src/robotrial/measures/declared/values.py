@@ -1,21 +1,26 @@
 """What each trial counts as under a declared measure. Ending early must never pay."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
 
 from robotrial.analysis.inference import Variable
-from robotrial.analysis.pool import Pool, Row
+from robotrial.analysis.pool import Pool, Row, grouped
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.core.measure import AttemptView, Measure
 from robotrial.measures.declared.loading import LARGEST, bounds
 from robotrial.store.attempts.attempt import Attempt
+from robotrial.store.records import End
 
+_MOST_CUTS = 20
+"""Steps at which a task's rollouts are measured again. Any other stop takes the one before it."""
 _ROUNDING = 1e-9
 _REMEDY = "The run is stored whole: mend the measure, and `robotrial report` rebuilds the report"
 
@@ -27,7 +32,7 @@ def variable(measure: Measure, trials: Trials) -> Variable:
     values: dict[Path, float | None] = {}
     seen: dict[str, list[float]] = defaultdict(list)
     for row, attempt in scored:
-        if not row.faulted:
+        if not _is_worst(row):
             value = values[attempt.folder] = _value(measure, pool, row, attempt)
             seen[row.task] += [] if value is None else [value]
     worst_of = {task: worse(found) if found else None for task, found in seen.items()}
@@ -42,7 +47,10 @@ def variable(measure: Measure, trials: Trials) -> Variable:
         own = (_value(measure, pool, row, attempt) for attempt in cut_short)
         return worse(each for each in (worst, *own) if each is not None)
 
-    values |= {attempt.folder: charge(row, [attempt]) for row, attempt in scored if row.faulted}
+    measured = (row for row, attempt in scored if values.get(attempt.folder) is not None)
+    for rows in grouped(measured, lambda row: row.task).values():
+        values |= dict(_ended_early(measure, pool, rows, values))
+    values |= {each.folder: charge(row, [each]) for row, each in scored if _is_worst(row)}
     voided = {row.charged[0].folder: charge(row, row.charged) for row in pool.rows if row.charged}
 
     def of(row: Row) -> float | None:
@@ -58,9 +66,52 @@ def variable(measure: Measure, trials: Trials) -> Variable:
     return Variable(of, measure.scale != "binary", cautious, harm=harm)
 
 
+def failed_early(row: Row) -> bool:
+    """As by an operator's stop, a program's return or the end of an episode."""
+    ended_early = row.counted is not None and row.counted.end != End.STEP_LIMIT
+    return ended_early and row.success is False and bool(_steps(row)) and not row.faulted
+
+
+def _is_worst(row: Row) -> bool:
+    """A failure that took no step has nothing to measure, and must not go unseen for that."""
+    return row.faulted or (row.success is False and _steps(row) == 0)
+
+
+def _steps(row: Row) -> int | None:
+    return row.counted.result.steps if row.counted and row.counted.result else None
+
+
+def _ended_early(
+    measure: Measure, pool: Pool, rows: Sequence[Row], values: Mapping[Path, float | None]
+) -> Iterator[tuple[Path, float]]:
+    """The values of one task's early failures, each charged the most by which the rest of a longer
+    rollout worsened that one's. So a cost grows, and credit that only accrues stays as it is."""
+    early = list(filter(failed_early, rows))
+    if not (cuts := sorted({_steps(row) or 0 for row in early})):
+        return
+    cuts = cuts[:: math.ceil(len(cuts) / _MOST_CUTS)]
+    worse, rests = min if measure.higher_is_better else max, [0.0] * len(cuts)
+    for row in rows:
+        if row.counted is None or (view := _view(pool, row, row.counted)) is None:
+            continue
+        for at, cut in enumerate(cut for cut in cuts if cut < view.steps):
+            trace = MappingProxyType({name: x[: cut + 1] for name, x in view.trace.items()})
+            start = replace(view, trace=trace, steps=cut, success=False, end=End.STOPPED.value)
+            if (so_far := _measured(measure, start, row.counted)) is not None:
+                rests[at] = worse(rests[at], (values[row.counted.folder] or 0) - so_far)
+    low, high = bounds(measure)
+    for row in early:
+        if row.counted and (rest := rests[bisect_right(cuts, _steps(row) or 0) - 1]):
+            value = min(max((values[row.counted.folder] or 0) + rest, low), high)
+            yield row.counted.folder, bool(value) if measure.scale == "binary" else value
+
+
 def _value(measure: Measure, pool: Pool, row: Row, attempt: Attempt) -> float | None:
-    if (view := _view(pool, row, attempt)) is None:
-        return None
+    view = _view(pool, row, attempt)
+    return _measured(measure, view, attempt) if view else None
+
+
+def _measured(measure: Measure, view: AttemptView, attempt: Attempt) -> float | None:
     lead = f"on the attempt {attempt.folder.name}, the measure {measure.name}"
     try:
         value: object = measure.value(view)
