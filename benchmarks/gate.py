@@ -21,6 +21,8 @@ from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.reporting.gate.margin import bounds
+from robotrial.statistics import ALPHA, Sample, compare
+from robotrial.statistics.planning import scenes_for_margin
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End, Manifest, Marks, Opening, Result, Verdict
 from robotrial.store.run import Run
@@ -44,6 +46,8 @@ class Design:
     paired: bool = True
     graded: bool = False
     """A success scores 0.6 to 0.8, so a candidate is worse only by failures that may be rare."""
+    ceiling: bool = False
+    """Whether it scores 1 instead, which makes a rare failure hardest to allow for."""
     analysis: dict = field(default_factory=dict)
     runs: int = 1
     """The gate is asked after each, about all so far."""
@@ -51,6 +55,8 @@ class Design:
     """The shares of the scenes after which it is asked. Any pass counts."""
     hidden: str = ""
     """What becomes of a third of the candidate's failures."""
+    advised: bool = False
+    """Whether an undecided study is followed by the fixed one that the gate names."""
 
 
 STOPS = {"stop_early": True}
@@ -64,6 +70,7 @@ DESIGNS = {
     "graded": Design(50, graded=True),
     "rare_failures": Design(30, (1.0,), 0.05, graded=True),
     "rarer_failures": Design(100, (1.0,), 0.04, graded=True),
+    "hardest_failures": Design(30, (1.0,), 0.102, runs=3, graded=True, ceiling=True),
     "selected": Design(60, (0.95,), candidates=9),
     "voids": Design(hidden="void"),
     "unscored": Design(hidden="unscored"),
@@ -73,6 +80,10 @@ DESIGNS = {
     "stopped_ceiling": Design(60, (1.0,), analysis=STOPS),
     "stopped_repeats": Design(50, repeats=2, analysis=STOPS),
     "best": Design(60, (0.95,), candidates=4, analysis=STOPS | {"goal": "best"}),
+}
+DESIGNS |= {
+    f"{name}_advised": replace(DESIGNS[name], advised=True)
+    for name in ("stopped", "stopped_ceiling", "stopped_repeats")
 }
 
 
@@ -104,28 +115,37 @@ def marks(value):
     return Marks(success=value > 0, progression=value)
 
 
-def drawn(design, runs, worse_by, studies, random):
+def drawn(design, tasks, worse_by, studies, random):
     """(scenes, studies, policies, repeats) values. The first candidate is `worse_by` worse, and
     any others by the margin."""
-    tasks = [int(scene.task[-1]) for run in runs for scene in run.plan.scenes]
     gaps = np.array([0, worse_by, *[design.margin] * (design.candidates - 1)])
-    rates = np.array(design.rates)[tasks, None, None] - gaps / (0.7 if design.graded else 1)
+    scaled = design.graded and not design.ceiling
+    rates = np.array(design.rates)[tasks, None, None] - gaps / (0.7 if scaled else 1)
     shape = len(tasks), studies, len(gaps)
     ease = np.sqrt(RHO) * random.standard_normal((*shape[:2], 1) if design.paired else shape)
     chances = special.ndtr((special.ndtri(rates) - ease) / np.sqrt(1 - RHO))[..., None]
     values, again = (random.random((2, *shape, design.repeats)) < chances).astype(float)
     hidden = (values == 0) & (random.random(values.shape) < 1 / 3) & bool(design.hidden)
     hidden[:, :, 0] = False
-    if design.graded:
+    if scaled:
         values *= random.integers(6, 9, (*shape[:2], 1, 1)) / 10
     return np.where(hidden, again, values), hidden
+
+
+def afresh(design, found, worse_by, random):
+    """The interval of the fixed study that the gate names, for one task."""
+    size = scenes_for_margin(found.variance, design.margin, ALPHA)
+    values, _ = drawn(design, [0] * size, worse_by, 1, random)
+    scenes = np.arange(size).repeat(design.repeats).tolist()
+    return compare(*(Sample(values[:, 0, at].ravel(), None, scenes) for at in (1, 0))).interval
 
 
 def verdicts(design, worse_by, studies):
     """The shares of studies that ever pass, and that ever fail."""
     runs = [planned(design, number) for number in range(design.runs)]
     plan, pools = runs[0].plan, [pool_runs(runs[: at + 1]) for at in range(design.runs)]
-    values, hidden = drawn(design, runs, worse_by, studies, np.random.default_rng(1))
+    tasks = [int(scene.task[-1]) for run in runs for scene in run.plan.scenes]
+    values, hidden = drawn(design, tasks, worse_by, studies, random := np.random.default_rng(1))
     ran = np.full(values.shape[1:3], len(values))
     if plan.analysis.stop_early:
         ran = follow(stopping_of(plan).new_rule(len(values), studies), values.mean(axis=3))
@@ -156,6 +176,12 @@ def verdicts(design, worse_by, studies):
         leader = 1 + int(np.argmax(means))
         trials = Trials(replace(pool, rows=tuple(now)))
         found = bounds(trials, measure_named(trials, pool.outcome), names[leader], "baseline")
+        if (
+            design.advised
+            and reached == len(values)
+            and found.against(design.margin) == "undecided"
+        ):
+            found = replace(found, interval=afresh(design, found, worse_by, random))
         return found.against(design.margin)
 
     looks = [(pool, round(share * len(values))) for pool in pools for share in design.looks]

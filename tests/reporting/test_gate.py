@@ -1,5 +1,8 @@
 """`robotrial gate`: its three verdicts, and what must never help a candidate."""
 
+import re
+
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from statsmodels.stats.proportion import confint_proportions_2indep
@@ -9,6 +12,8 @@ import robotrial
 from robotrial.analysis.results import analyse
 from robotrial.api import evidence
 from robotrial.cli.main import app
+from robotrial.statistics.intervals import tango
+from robotrial.statistics.planning import scenes_for_margin
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis
 from tests import commands
@@ -124,6 +129,30 @@ def test_it_follows_the_deciding_outcome_in_a_run_and_its_bundle(tmp_path):
     assert other.verdict == "pass" and "own deciding outcome is `speed`" in other.markdown
     with pytest.raises(robotrial.InputError, match="no trial has a value of progression"):
         gate(tmp_path / "run", outcome="progression")
+
+
+def test_after_a_stop_for_futility_it_names_a_study_that_passes(tmp_path):
+    study = dial_study(policies=turners(new=1.0, old=1.0), scenes=30, video=False)
+    assert invoke(study | {"analysis": {"stop_early": True}}, tmp_path / "stopped").stopped_early
+    found = gate(tmp_path / "stopped", margin=0.2)
+    assert found.verdict == "undecided" and "Take `stop_early` or `goal` out" in found.markdown
+    scenes = int(re.search(r"`scenes: (\d+)`", found.markdown)[1])
+    invoke(study | {"scenes": scenes, "seed": 1}, tmp_path / "fixed")
+    assert scenes < 50 and gate(tmp_path / "fixed", margin=0.2).verdict == "pass"
+    assert "passes only a better" in gate(tmp_path / "stopped", margin=0).markdown
+
+
+@pytest.mark.parametrize(("unlike", "margin"), [(0.05, 0.1), (0.22, 0.15), (0.5, 0.1)])
+def test_the_size_that_it_names_passes_an_equal_candidate_nine_times_in_ten(unlike, margin):
+    scenes = scenes_for_margin(unlike, margin, 0.05)
+    tables = np.random.default_rng(0).multinomial(scenes, [unlike / 2] * 2 + [1 - unlike], 1000)
+    passed = [tango(wins, losses, scenes, 0.05)[0] >= -margin for wins, losses, _ in tables]
+    assert 0.87 < np.mean(passed) < 0.95
+
+
+def test_it_asks_for_no_more_scenes_where_voids_are_the_cause(tmp_path):
+    found = gate(written(tmp_path / "run", losing(8, [Take(None, End.OUTAGE), Take(True)])))
+    assert "Mend what caused them" in found.markdown and "`scenes" not in found.markdown
 
 
 def test_a_reward_needs_a_range(tmp_path):

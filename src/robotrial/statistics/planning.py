@@ -13,7 +13,8 @@ from robotrial.statistics import spending
 from robotrial.statistics.betting import evidence, log_gains
 from robotrial.statistics.estimation import ALPHA
 from robotrial.statistics.intervals import skewed_p_value, unseen_p_value
-from robotrial.statistics.sample import Floats, Ints
+from robotrial.statistics.matching import matched
+from robotrial.statistics.sample import Floats, Ints, Sample
 from robotrial.statistics.stopping import PairRule, Rule
 from robotrial.statistics.strata import Moments
 
@@ -162,6 +163,22 @@ def scenes_needed(assumed: Assumptions, difference: float) -> int | None:
         found = power(assumed, middle, difference) >= POWER
         short, enough = (short, middle) if found else (middle, enough)
     return enough
+
+
+def spread(a: Sample, b: Sample) -> float:
+    """The variance of one scene's difference. One more scene, at an end of the range, allows for
+    the few that it may rest on."""
+    match = matched(a, b)
+    parts = [match.a.means - match.b.means] if match.paired else [match.a.means, match.b.means]
+    return sum(((len(x) and len(x) * float(x.var())) + 1) / (len(x) + 1) for x in parts)
+
+
+def scenes_for_margin(variance: float, margin: float, alpha: float) -> int:
+    """Of a fixed study that shows, nine times in ten, that an equal policy is within the margin.
+    A difference varies more at the margin than at zero, by about as much as Tango's does."""
+    at_margin, at_zero = math.sqrt(math.hypot(variance, margin)), math.sqrt(variance)
+    reach = special.ndtri(0.9) * at_zero - special.ndtri(alpha / 2) * at_margin
+    return math.ceil((reach / margin) ** 2)
 
 
 def _successes(rate: float, repeats: int) -> Floats:

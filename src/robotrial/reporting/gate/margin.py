@@ -15,6 +15,7 @@ from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.statistics import ALPHA, Comparison
+from robotrial.statistics.planning import spread
 from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.scale import Scale
 
@@ -31,6 +32,7 @@ class Bounds:
         doubtful: How many of those the candidate has, and the baseline.
         rivals: How many policies could have been the candidate. They split the alpha.
         alpha: The share of it that the interval has.
+        variance: Of one scene's difference, by which a further study is sized.
     """
 
     counted: Comparison
@@ -38,6 +40,7 @@ class Bounds:
     doubtful: tuple[int, int]
     alpha: float
     rivals: int
+    variance: float
 
     def against(self, margin: float) -> Decision:
         low, high = self.interval
@@ -59,6 +62,7 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
         [row for row in pool.by_policy[name] if not row.control] for name in (candidate, baseline)
     )
     counted = compared(ours, theirs, shares)
+    variance = spread(inference.sample(ours, shares), inference.sample(theirs, shares))
     by_scene = pool.imported and counted.paired
     ours += _lacking(candidate, ours, theirs, by_scene)
     met = {row.task for row in theirs}
@@ -72,7 +76,7 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
         return compared(sure_a + open_a, sure_b + open_b, variable).interval
 
     interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else counted.interval
-    return Bounds(counted, interval, (len(open_a), len(open_b)), inference.alpha, rivals)
+    return Bounds(counted, interval, (len(open_a), len(open_b)), inference.alpha, rivals, variance)
 
 
 def _shares(trials: Trials, measure: TrialMeasure) -> Variable:

@@ -1,7 +1,9 @@
 """A gate's summary, in Markdown for a pull request."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.analysis.pool import Pool, Row
@@ -10,6 +12,7 @@ from robotrial.reporting.gate.margin import Bounds
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count
 from robotrial.reporting.tables.markdown import escape
+from robotrial.statistics.planning import scenes_for_margin
 
 BLINDED = (
     "### Gate: cannot tell\n\n"
@@ -41,23 +44,42 @@ def summary(
     lines += (f"- {each}" for each in _basis(trials, measure, found))
     lines += (f"- {each}" for each in _aside(trials, measure, names))
     if found.against(margin) == "undecided":
-        lines += ["", _remedy(pool)]
+        lines += ["", _remedy(pool, found, margin)]
     return "\n".join(lines) + "\n"
 
 
-def _remedy(pool: Pool) -> str:
+def _remedy(pool: Pool, found: Bounds, margin: float) -> str:
     if not pool.complete:
         return "Ask again once every trial has a result."
+    if replace(found, interval=found.counted.interval).against(margin) != "undecided":
+        return (
+            "Only the trials that are missing or were run again leave this open. Mend what caused "
+            "them, since more scenes would have their share too."
+        )
+    needed = scenes_for_margin(found.variance, margin, found.alpha * found.rivals) if margin else 0
+    size = _size(pool, needed) if needed else "A margin of 0 passes only a better candidate."
     if any(run.plan.analysis.stop_early for run in pool.runs):
         return (
-            "A study that may stop early is seldom precise enough for a margin. Run these two "
-            "policies in a new study of fixed size, with another `seed` and with no `stop_early` "
-            "or `goal`, and gate on that run alone."
+            "A study that may stop early is seldom precise enough for a margin. Take `stop_early` "
+            "or `goal` out, run these two policies alone with another `seed`, and gate on that run "
+            f"alone. {size}"
         )
+    large_enough = 0 < needed <= min(found.counted.scenes)
     return (
         "To tell, run more scenes, and give the gate all the runs. A later look costs precision, "
-        "so plan the next study larger: an interval half as wide takes four times the scenes."
+        f"so plan the next study larger.{'' if large_enough else f' {size}'}"
     )
+
+
+def _size(pool: Pool, needed: int) -> str:
+    """Of one study of the two policies, with the repeats that this one had."""
+    lead = "A candidate as good as the baseline passes about nine times in ten"
+    each, limits = math.ceil(needed / len(pool.tasks)), (t.max_scenes for t in pool.tasks.values())
+    if pool.imported or pool.unit != "scene":
+        return f"{lead} on {count(needed, pool.unit)}."
+    if each > (most := min(filter(None, limits), default=each)):
+        return f"{lead} on {needed:,} scenes. A task has only {most}, so that takes more tasks."
+    return f"{lead} with `scenes: {each}`."
 
 
 def _aside(trials: Trials, measure: TrialMeasure, names: tuple[str, str]) -> Iterator[str]:
