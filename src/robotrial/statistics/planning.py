@@ -177,7 +177,7 @@ def scenes_for_margin(variance: float, margin: float, alpha: float) -> int:
     """Of a fixed study that shows, nine times in ten, that an equal policy is within the margin.
     A difference varies more at the margin than at zero, by about as much as Tango's does."""
     at_margin, at_zero = math.sqrt(math.hypot(variance, margin)), math.sqrt(variance)
-    reach = special.ndtri(0.9) * at_zero - special.ndtri(alpha / 2) * at_margin
+    reach = float(special.ndtri(0.9) * at_zero - special.ndtri(alpha / 2) * at_margin)
     return math.ceil((reach / margin) ** 2)
 
 
