@@ -49,6 +49,11 @@ class Offer:
     """False if something else moves the robot, so that connecting and resetting move nothing."""
     rewards: bool = False
     """Whether its steps carry a reward, which a study that reward decides must know beforehand."""
+    calibrated: Mapping[str, tuple[float, float, str]] = field(default_factory=dict)
+    """The lowest and highest reading, and the unit, of each value in `names` that a calibration
+    has measured. A checkpoint's training data is compared with them."""
+    lacks: str = ""
+    """Why no study can run yet, if the settings only do to look at the arm or release it."""
 
     @property
     def rate_hz(self) -> float:

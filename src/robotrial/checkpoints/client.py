@@ -6,6 +6,7 @@ from typing import Any
 
 from robotrial.checkpoints.inputs import match
 from robotrial.checkpoints.keys import CheckpointEntry
+from robotrial.checkpoints.training import differences
 from robotrial.core.errors import InputError, Outage, PolicyFailure
 from robotrial.core.policy import Briefing, Needs, Query
 from robotrial.protocols.client import Client, Erred
@@ -57,6 +58,15 @@ class CheckpointClient(Client):
         )
         self.protocol.preset = self.preset.model_copy(update={"images": images, "state": state})
         self.cautions = self._compare_sizes(offer.image_sizes)
+        for kind, words in differences(self.checkpoint, offer, state):
+            if kind not in given.allow_other:
+                raise InputError(
+                    f"the checkpoint was not trained for this robot's settings: {words}.\nIf you "
+                    f"mean to run it so, give the policy 'allow_other: [{kind}]'"
+                )
+            self.cautions.append(
+                f"A checkpoint is allowed to run though {words.partition(';')[0]}."
+            )
         self._fitted = offer, action
 
     def rows_at_most(self) -> int:

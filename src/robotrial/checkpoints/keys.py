@@ -1,10 +1,10 @@
 """The keys of a `lerobot:` policy, in a study and in its plan."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from robotrial.documents.model import at_key
+from robotrial.documents.model import AnyCase, at_key
 from robotrial.protocols.preset import StateParts
 from robotrial.study.keys import EntryKeys, Name, PolicySettings
 
@@ -38,6 +38,9 @@ class CheckpointEntry(EntryKeys):
     batch: bool = False
     """Whether the queries of several workers are answered in one batch. That is faster, and moves
     the last digits of an action, so it is part of the plan."""
+    allow_other: list[Annotated[Literal["fps", "units"], AnyCase]] = Field(default_factory=list)
+    """Lets a checkpoint drive a real robot though its training data has another rate, or other
+    units or ranges."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:
@@ -61,3 +64,4 @@ class CheckpointSettings(PolicySettings):
     action: str | None = None
     image_size: list[int] | None = None
     batch: bool = False
+    allow_other: list[str] = []

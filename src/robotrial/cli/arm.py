@@ -15,8 +15,6 @@ from robotrial.core.errors import InputError
 if TYPE_CHECKING:
     from robotrial_hosts.api import Host
 
-_WITH_A_HOME = "lerobot_robot"
-
 
 def pose(study: StudyFile) -> None:
     """Print where the arm is now, as the 'home' to put under the study's host.
@@ -46,6 +44,8 @@ def release(
         if not host.offer().names:
             raise InputError("robotrial does not power this host, so it has nothing to release")
         if home:
+            if lacks := host.offer().lacks:
+                raise InputError(lacks)
             for caution in host.offer().cautions:
                 print(caution)
             typer.confirm("The arm moves slowly to its home pose. Is its way clear?", abort=True)
@@ -57,13 +57,17 @@ def release(
 
 
 def _open(study: Path, homeless: bool) -> Host:
-    """A study that has no home yet, or a wrong one, must not keep the arm from being released."""
+    """A wrong home must not keep the arm from being released."""
     from robotrial.running.hosts.opening import open_host
     from robotrial.study.study import read_study
 
     read = read_study(study)
-    options = dict(read.host.planned.options)
-    if homeless and read.host.planned.type == _WITH_A_HOME:
-        options["home"] = {}
+    host, folder = read.host, read.document.folder
     with read.document.at("host"):
-        return open_host(read.host.target, read.host.python, options, read.document.folder)
+        try:
+            return open_host(host.target, host.python, host.planned.options, folder)
+        except InputError:
+            options = {key: value for key, value in host.planned.options.items() if key != "home"}
+            if not homeless or options == host.planned.options:
+                raise
+            return open_host(host.target, host.python, options, folder)

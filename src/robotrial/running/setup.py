@@ -223,6 +223,8 @@ def _open(
                 raise
             # A wrong setting is refused again here, where no simulator is needed.
             host, (offer, natives), lacking = opened(None), describe_offline(kind), str(error)
+        if offer.lacks:
+            raise InputError(offer.lacks)
     if offer.joint_limits and not defaults.own_joint_ranges:
         offer = replace(offer, joint_limits=replace(offer.joint_limits, own_range=False))
     for name, matched in policies.items():

@@ -39,6 +39,7 @@ class Arm:
         )
         self._max_step = np.array([joint.max_step or np.inf for joint in joints])
         self._measured = np.zeros(len(joints))
+        self._measured_s = float("-inf")
         self._sent: Floats | None = None
         """The last command, until the arm is held. Holding twice would let it sink twice."""
         self._sent_s = 0.0
@@ -51,7 +52,7 @@ class Arm:
         measured = [float(seen[j.key]) if j.max_step else 0.0 for j in self._joints]
         if not np.isfinite(measured).all():
             raise RigFault(f"the robot's measured position is not finite: {measured}")
-        self._measured = np.array(measured)
+        self._measured, self._measured_s = np.array(measured), time.monotonic()
         return seen, signals
 
     def move(self, row: Floats) -> None:
@@ -59,6 +60,7 @@ class Arm:
         with self.pacer.measuring():
             # A new goal clears an alarm of load, so none may be raised since the last look.
             self._poll(alarms_only=True)
+            self._measure_again()
             target = self._near(row.clip(self._low, self._high))
         with self.pacer.sending():
             self._send(target)
@@ -86,7 +88,7 @@ class Arm:
             if step > steps and not self._furthest(home, _ARRIVED):
                 return
             with self.pacer.sending():
-                self._send(np.where(self._is_gripper, self._near(target), target))
+                self._send(self._near(target))
         raise RigFault(f"{self._furthest(home, _ARRIVED)} did not reach home; clear its way")
 
     def hold(self) -> None:
@@ -117,6 +119,15 @@ class Arm:
         sent, overdue = self._sent, time.monotonic() - self._sent_s > _COAST_S
         if overdue and sent is not None and sent[~self._is_position].any():
             self._send(sent * self._is_position)
+
+    def _measure_again(self) -> None:
+        """The arm has moved since the last look, and a whole step if the policy was asked. Without
+        a serial bus only a whole look tells how far, and there is no time for two in a period."""
+        now = {key: at for servos in self._driver.servos for key, at in servos.positions().items()}
+        if all(joint.key in now for joint in self._joints if joint.max_step):
+            self._measured = np.array([now[j.key] if j.max_step else 0.0 for j in self._joints])
+        elif time.monotonic() - self._measured_s > 1 / self._rate_hz:
+            self.read()
 
     def _send(self, target: Floats) -> None:
         self._sent, self._sent_s = target, time.monotonic()

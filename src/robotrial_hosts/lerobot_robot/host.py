@@ -34,7 +34,7 @@ _NO_HOME = (
 
 class LerobotRobot(Host):
     """Looking connects, and leaves the torque as it is. Only `reset` switches it on, and only
-    `release` off. An empty `home` will do for all but `reset`."""
+    `release` off. All but `reset` can do without a `home`."""
 
     def __init__(
         self,
@@ -58,10 +58,8 @@ class LerobotRobot(Host):
         self._sizes = {
             k: s[:2] for k, s in features.items() if isinstance(s, tuple) and s[2:] == (3,)
         }
-        self._joints = joints_of(self._driver, self._state, units, limits, max_step, home != {})
-        if home is None:
-            raise InputError(_NO_HOME)
-        self._home = None if home == {} else np.array(pose_of(home, self._joints))
+        self._joints = joints_of(self._driver, self._state, units, limits, max_step, bool(home))
+        self._home = np.array(pose_of(home, self._joints)) if home else None
         self._meaning = ActionMeaning.of(groups_of(self._joints, self._state), fps)
         self._arm = Arm(self._driver, self._joints, fps)
         self._locks: list[IO[bytes]] = []
@@ -88,6 +86,12 @@ class LerobotRobot(Host):
             image_sizes=self._sizes,
             names={STATE: tuple(self._state), "action": tuple(j.key for j in self._joints)},
             cautions=tuple(self._cautions()),
+            calibrated={
+                key: (each.low, each.high, each.units)
+                for bus in servos
+                for key, each in bus.ranges().items()
+            },
+            lacks=_NO_HOME if self._home is None else "",
         )
 
     def reset(self, scene: Scene, meaning: ActionMeaning) -> Start:

@@ -16,6 +16,8 @@ SIGNALS = {
 }
 """Each signal's register on Feetech's STS servos, and what one count of it is."""
 
+DEGREES, HUNDREDS = "deg", "±100 of its range"
+
 _TORQUE, _PRESENT, _GOAL = "Torque_Enable", "Present_Position", "Goal_Position"
 _RETRIES = 2
 _SLOW_S = 0.25
@@ -122,6 +124,11 @@ class Servos:
         type(self.bus).enable_torque(self.bus, off, num_retry=_RETRIES)
         self._powered, self._slow_s = set(self.bus.motors), float("-inf")
 
+    def positions(self) -> dict[str, float]:
+        """By key, of the joints that `ranges` has."""
+        read = self.bus.sync_read(_PRESENT, num_retry=_RETRIES) if self._as_calibrated else {}
+        return {f"{self._prefix}{motor}.pos": float(at) for motor, at in read.items()}
+
     def hold(self) -> None:
         """One by one, so that a silent servo does not keep the others from stopping."""
         for motor in self.bus.motors:
@@ -222,8 +229,8 @@ class Servos:
             raise InputError(f"the calibration gives {motor} no range; run lerobot-calibrate")
         degrees = counts * 360 / (self._models[motor].resolution - 1)
         low, high, units = {
-            "degrees": (-degrees / 2, degrees / 2, "deg"),
-            "range_m100_100": (-100.0, 100.0, "±100 of its range"),
+            "degrees": (-degrees / 2, degrees / 2, DEGREES),
+            "range_m100_100": (-100.0, 100.0, HUNDREDS),
             "range_0_100": (0.0, 100.0, "% of its range"),
         }[self.bus.motors[motor].norm_mode.value]
         turns = (

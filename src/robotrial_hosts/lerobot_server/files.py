@@ -11,6 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Mapping
 
+import numpy as np
+
+from robotrial_hosts.arrays import Floats
 from robotrial_hosts.errors import InputError
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -120,6 +123,23 @@ def read_checkpoint(folder: Path, options: Mapping[str, Any] | None = None) -> C
         ) from None
 
 
+def statistics(checkpoint: Checkpoint) -> tuple[dict[str, Floats], list[str]]:
+    """Those of its training data, such as `action.max`, and the steps that come before them."""
+    earlier: list[str] = []
+    for step in _json(checkpoint.folder / _PROCESSORS[0])["steps"]:
+        if step.get("state_file"):
+            path = checkpoint.folder / step["state_file"]
+            header, start = _header(path)
+            data = path.read_bytes()[start:]
+            return {
+                name: np.frombuffer(data[slice(*each["data_offsets"])], "<f4").astype(float)
+                for name, each in header.items()
+                if each["dtype"] == "F32"
+            }, earlier
+        earlier.append(str(step.get("registry_name")))
+    return {}, earlier
+
+
 def _is_being_written(folder: Path) -> bool:
     with suppress(OSError):
         paths = (folder, *folder.iterdir())
@@ -219,7 +239,11 @@ def _json(path: Path) -> Any:
 
 
 def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
-    """Of the tensors in a safetensors file, which begins with a length and that much JSON."""
+    return {name: tuple(each["shape"]) for name, each in _header(path)[0].items()}
+
+
+def _header(path: Path) -> tuple[dict[str, Any], int]:
+    """A safetensors file begins with a length and that much JSON. Also where its data starts."""
     with path.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
         try:
@@ -232,7 +256,7 @@ def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
     end = 8 + length + max((each["data_offsets"][1] for each in header.values()), default=0)
     if path.stat().st_size < end:
         raise InputError(f"{path} is cut short; wait until it is written, or copy it again")
-    return {name: tuple(each["shape"]) for name, each in header.items()}
+    return header, 8 + length
 
 
 def _sha256(path: Path) -> str:

@@ -249,6 +249,27 @@ def case_wild_targets_are_limited_and_nan_is_refused(rig):
         host.step(row(), ())
 
 
+def case_a_step_is_limited_from_where_the_arm_is_and_not_where_it_was_last_seen(rig):
+    """As after an inference, during which the arm reached its last target."""
+    host = rig.at_home()
+    host.observe(())
+    pan = rig.arm["shoulder_pan"]
+    pan.put(servos.GOAL, pan.position + 15 * COUNTS_A_DEGREE)
+    eventually(lambda: at_rest(rig.arm["shoulder_pan"]))
+    before = pan.position
+    host.step(row(shoulder_pan=-60), ())
+    assert abs((before - pan.goal) / COUNTS_A_DEGREE - 15) < 0.2
+
+
+def case_the_largest_step_holds_on_the_way_home(rig):
+    pan = rig.arm["shoulder_pan"]
+    pan.position += 40 * COUNTS_A_DEGREE
+    pan.stops = (pan.position, 4095)
+    with raises(SafetyStop, "blocked on the way home"):
+        rig.at_home(max_step=10)
+    assert abs((pan.position - min(goal for _, goal in pan.goals)) / COUNTS_A_DEGREE - 10) < 0.2
+
+
 def case_lerobots_own_largest_step_becomes_the_guards(rig):
     host = rig.host({"max_relative_target": 5}, max_step={"gripper": 40})
     assert [group.max_step for group in host.offer().actions[0].groups] == [(5,) * 5, (40,)]
@@ -457,8 +478,10 @@ def case_a_robot_without_a_serial_bus_is_not_connected_anew_after_a_fault(rig):
 
 
 def case_mistyped_settings_are_named(rig):
+    assert re.search("needs a 'home'.*robotrial pose", rig.host(home=None).offer().lacks)
+    with raises(InputError, "needs a 'home'"):
+        rig.at_home(home=None)
     for settings, words in (
-        ({"home": None}, "needs a 'home'.*robotrial pose"),
         ({"home": [0] * 6}, "takes joints by name"),
         ({"home": {"gripper": 3}}, "'home' lacks shoulder_pan"),
         ({"home": {**HOME, "elbow_flex": 170}}, "elbow_flex at 170, outside its range"),

@@ -128,6 +128,9 @@ def test_an_so101_from_its_first_pose_to_a_checkpoint_trained_on_its_rollouts(ri
     (result,) = tmp_path.glob("tried/**/result.json")
     assert json.loads(result.read_text())["queries"] == 2
 
+    slow = write_study(tmp_path, host | recorded | {"fps": 15}, {"act": trained})
+    assert "'fps: 30'" in commands.robotrial("try", slow, "--policy", "act", "--yes", status=2)
+    study = write_study(tmp_path, host | recorded)
     assert answered("", "release", study).returncode == 1 and arm["gripper"].powered
     assert "torque is off" in answered("y\ny\n", "release", study, "--home").stdout
     assert not any(servo.powered for servo in arm.servos)
