@@ -109,6 +109,18 @@ def test_rows_that_a_sheet_leaves_out_do_not_help(tmp_path, absent):
     assert found.difference == 0 and found.verdict == "undecided"
 
 
+@pytest.mark.parametrize(("column", "dark"), [("scene", 0), ("scene", 40), ("note", 0)])
+def test_nor_does_leaving_out_a_condition(tmp_path, column, dark):
+    sizes = ("old,t,bright", 60), ("old,t,dark", 60), ("new,t,bright", 60), ("new,t,dark", dark)
+    rows = [f"{lead},{scene},1" for lead, size in sizes for scene in range(size)]
+    run = imported(tmp_path, rows, f"policy,task,condition,{column},success")
+    found = gate(run)
+    assert found.verdict == "undecided" and f"{60 - dark} of the candidate's" in found.markdown
+    if not dark:
+        other = gate(run, candidate="old", baseline="new")
+        assert other.verdict == "pass" and "leaves out 60 trials" in other.markdown
+
+
 def test_a_candidate_picked_from_many_gets_its_share_of_alpha(tmp_path):
     many = gate(written(tmp_path / "many", losing(4), policies=("new", "old", "c", "d", "e")))
     strict = written(tmp_path / "strict", losing(4), analysis=Analysis(alpha=0.05 / 4))

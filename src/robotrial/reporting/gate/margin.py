@@ -4,10 +4,11 @@ The interval errs towards a pass with half of alpha, or four fifths if the candi
 in rare scenes. The rest pays for every later look, whose interval is anytime-valid.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from robotrial.analysis.conditions import condition_of
 from robotrial.analysis.inference import Variable
 from robotrial.analysis.looks import awaited
 from robotrial.analysis.measures import Number, TrialMeasure, bounded
@@ -30,6 +31,7 @@ class Bounds:
         counted: The comparison of the trials that have a value, as they stand.
         interval: It holds however the doubtful trials would have gone.
         doubtful: How many of those the candidate has, and the baseline.
+        unjudged: The candidate's trials of a task or condition that the baseline lacks.
         rivals: How many policies could have been the candidate. They split the alpha.
         alpha: The share of it that the interval has.
         variance: Of one scene's difference, by which a further study is sized.
@@ -38,6 +40,7 @@ class Bounds:
     counted: Comparison
     interval: Interval
     doubtful: tuple[int, int]
+    unjudged: int
     alpha: float
     rivals: int
     variance: float
@@ -63,10 +66,19 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
     )
     counted = compared(ours, theirs, shares)
     variance = spread(inference.sample(ours, shares), inference.sample(theirs, shares))
-    by_scene = pool.imported and counted.paired
-    ours += _lacking(candidate, ours, theirs, by_scene)
-    met = {row.task for row in theirs}
-    theirs += (row for row in _lacking(baseline, theirs, ours, by_scene) if row.task in met)
+    condition = condition_of((ours, theirs), pool.imported)
+
+    def kind(row: Row) -> Hashable:
+        return row.task, condition and condition(row)
+
+    def place(row: Row) -> Hashable:
+        """An import has no plan to say which scenes were meant, so there they count."""
+        return kind(row), pool.imported and counted.paired and row.scene
+
+    met = set(map(kind, theirs))
+    unjudged = sum(kind(row) not in met and not row.spared for row in ours)
+    ours += _lacking(candidate, ours, theirs, place)
+    theirs += (row for row in _lacking(baseline, theirs, ours, place) if kind(row) in met)
     (sure_a, open_a), (sure_b, open_b) = (_split(pool, rows, shares) for rows in (ours, theirs))
 
     def ending(for_candidate: float) -> Interval:
@@ -76,7 +88,8 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
         return compared(sure_a + open_a, sure_b + open_b, variable).interval
 
     interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else counted.interval
-    return Bounds(counted, interval, (len(open_a), len(open_b)), inference.alpha, rivals, variance)
+    doubtful = len(open_a), len(open_b)
+    return Bounds(counted, interval, doubtful, unjudged, inference.alpha, rivals, variance)
 
 
 def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
@@ -103,13 +116,11 @@ def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
     return Variable(of, variable.graded)
 
 
-def _lacking(policy: str, own: Sequence[Row], other: Sequence[Row], by_scene: bool) -> list[Row]:
-    """Pending trials for the tasks that only the other policy has, so that none passes by leaving
-    out what is hard. An import has no plan to say which scenes were meant, so there they count."""
-
-    def key(row: Row) -> tuple[str, str | None]:
-        return row.task, row.scene if by_scene else None
-
+def _lacking(
+    policy: str, own: Sequence[Row], other: Sequence[Row], key: Callable[[Row], Hashable]
+) -> list[Row]:
+    """Pending trials for what only the other policy met, so that none passes by leaving out what
+    is hard."""
     held = set(map(key, own))
     return [
         replace(row, policy=policy, counted=None, marks=None, status="pending", charged=())

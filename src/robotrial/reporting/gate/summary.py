@@ -117,6 +117,11 @@ def _basis(trials: Trials, measure: TrialMeasure, found: Bounds) -> Iterator[str
                 *found.doubtful
             )
         )
+    if found.unjudged:
+        yield (
+            f"The verdict leaves out {count(found.unjudged, 'trial')} of the candidate's, in tasks "
+            "or conditions that the baseline never met."
+        )
     if found.rivals > 1:
         yield f"The interval allows for the candidate being picked from {found.rivals} policies."
     if any(row.spared for row in pool.rows):
