@@ -57,6 +57,7 @@ def test_the_reports_interval_decides(tmp_path, lost, verdict, status):
     found = gate(run)
     assert (found.verdict, found.difference) == (verdict, pytest.approx(-lost / 100))
     assert found.interval == analyse([run]).comparisons[0].comparison.interval
+    assert ("is worse, but perhaps by less" in found.markdown) == (verdict == "undecided")
     done = command(run.folder)
     assert (done.exit_code, done.stdout) == (status, found.markdown)
     with pytest.raises(TypeError, match="three verdicts"):

@@ -44,7 +44,8 @@ def summary(
     lines += (f"- {each}" for each in _basis(trials, measure, found))
     lines += (f"- {each}" for each in _aside(trials, measure, names))
     if found.against(margin) == "undecided":
-        lines += ["", _remedy(pool, found, margin)]
+        worse = "The candidate is worse, but perhaps by less than the margin. "
+        lines += ["", worse * (found.interval[1] < 0) + _remedy(pool, found, margin)]
     return "\n".join(lines) + "\n"
 
 
@@ -73,7 +74,7 @@ def _remedy(pool: Pool, found: Bounds, margin: float) -> str:
 
 def _size(pool: Pool, needed: int) -> str:
     """Of one study of the two policies, with the repeats that this one had."""
-    lead = "A candidate as good as the baseline passes about nine times in ten"
+    lead = "A candidate as good as the baseline should pass"
     each, limits = math.ceil(needed / len(pool.tasks)), (t.max_scenes for t in pool.tasks.values())
     if pool.imported or pool.unit != "scene":
         return f"{lead} on {count(needed, pool.unit)}."
