@@ -26,7 +26,9 @@ def condition_of(
         name = _name(row)
         return (name, row.trial.instruction) if (row.task, name) in worded else name
 
-    return condition if len({condition(row) for side in sides for row in side}) > 1 else None
+    rows = [row for side in sides for row in side]
+    distinct = rows if worded else {row.trial.condition: row for row in rows}.values()
+    return condition if len(set(map(condition, distinct))) > 1 else None
 
 
 @cache

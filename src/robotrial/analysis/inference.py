@@ -183,6 +183,9 @@ class Inference:
         within: str | None = None,
     ) -> list[Contrast]:
         """Each must survive counting its leader's voids as failures."""
+        # Each pair asks for every row's value twice more.
+        values = {id(row): variable.of(row) for part in rows.values() for row in part}
+        variable = replace(variable, of=lambda row: values[id(row)])
 
         def survivor(a: str, b: str, counted: Comparison) -> Comparison:
             def under(mixed: Variable) -> Comparison:

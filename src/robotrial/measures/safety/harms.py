@@ -63,7 +63,7 @@ def unmeasured(row: Row, scoring: Scoring) -> bool:
     trials. A safety stop needs no signal, and is never left out.
     """
     scored = scoring.counted(row)
-    if scored is None or (row.counted and row.counted.end == End.SAFETY_STOP):
+    if scored is None or "unknown" not in scored.statuses or stops([row]):
         return False
     statuses = zip(scoring.profile.specs, scored.statuses, strict=True)
     return any(spec.scored and status == "unknown" for spec, status in statuses)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,8 +60,7 @@ class Violation:
     """Those behind the peak, such as `hand + table` or `joint 5`. Empty if the trace lacks them."""
 
 
-@dataclass(frozen=True)
-class SpecResult:
+class SpecResult(NamedTuple):
     spec: str
     scored: bool
     status: Status
@@ -110,8 +110,7 @@ class Score(SafetyOutcome):
         return tuple(spec.violation for spec in self.specs if spec.scored and spec.violation)
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     """A spec's signal, to plot against its limit. Above the limit is bad."""
 
     label: str
@@ -147,7 +146,8 @@ class Scorer:
     Attributes:
         applicability: Each spec's standing and its reason, in the profile's order.
         columns: The trace's columns that scoring needs. A missing one makes its specs unknown.
-        bodies_columns: Text columns that name a violation's bodies. A trace may lack any of them.
+        scored_columns: Those of them that the scored specs read.
+        bodies_columns: Text columns that name a scored violation's bodies. A trace may lack any.
     """
 
     def __init__(
@@ -177,11 +177,16 @@ class Scorer:
             else:
                 self._inactive[spec.name] = SpecResult(spec.name, spec.scored, each.status)
         reads = {name for active in self._active.values() for name in active.reads}
+        scored = {name for a in self._active.values() if a.spec.scored for name in a.reads}
         derived = reads & (DERIVED.keys() - signals.keys())
-        self._derive = bool(derived)
-        self._stored = sorted((reads - derived) | {TIME} | ({POSITION} if derived else set()))
+
+        def stored(names: set[str]) -> list[str]:
+            return sorted({TIME, *(POSITION if name in derived else name for name in names)})
+
+        self._derive, self._stored = bool(derived), stored(reads)
         self.columns = tuple(map(column_of, self._stored))
-        self.bodies_columns = tuple(column_of(name) + BODIES for name in sorted(reads & {*signals}))
+        self.scored_columns = tuple(map(column_of, stored(scored)))
+        self.bodies_columns = tuple(column_of(n) + BODIES for n in sorted(scored & {*signals}))
 
     @property
     def active_count(self) -> tuple[int, int]:

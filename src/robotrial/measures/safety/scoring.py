@@ -1,8 +1,8 @@
-"""Every attempt's safety, scored one trace at a time. Only the conclusions are kept."""
+"""Every attempt's safety, scored a few traces at a time. Only the conclusions are kept."""
 
 from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from itertools import chain
 from math import nan
@@ -19,12 +19,14 @@ from robotrial.measures.safety.applicability import check_names, lacking_roles, 
 from robotrial.measures.safety.checks import Status
 from robotrial.measures.safety.loading import load_profile
 from robotrial.measures.safety.scorer import STOPPED, UNDECIDED
-from robotrial.measures.safety.signals import STATE, UNITS
+from robotrial.measures.safety.signals import STATE, UNITS, Trace
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End
 from robotrial_hosts import franka
 
 _shipped = cache(load_profile)
+_BATCH = 8
+"""Traces read before any is scored, so that the code of each step stays in the cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,8 @@ class Scoring:
     """By the attempt's folder, for void attempts and further rollouts too."""
     unreadable: int = 0
     """Attempts with a damaged trace, whose specs are all unknown."""
+    _of_trials: dict[int, tuple[CompactScore | None, Row]] = field(default_factory=dict, init=False)
+    """By the row's id. The row is kept, so that no other takes that id."""
 
     @property
     def active(self) -> bool:
@@ -80,10 +84,13 @@ class Scoring:
 
     def of_trial(self, row: Row) -> CompactScore | None:
         """Its counted attempt's if that is scored, with every violation inside its voids."""
+        if known := self._of_trials.get(id(row)):
+            return known[0]
         scored = self.of(row.counted) if row.marks else None
         for void in filter(None, (self.of(each) for each in row.attempts if each.void)):
             if "violated" in void.statuses or any(s.safe is False for s in void.sensitivity):
                 scored = _joined(scored, void) if scored else void if void.safe is False else None
+        self._of_trials[id(row)] = scored, row
         return scored
 
     def trial_outcome(self, row: Row) -> SafetyOutcome:
@@ -158,22 +165,30 @@ def score_pool(pool: Pool, profile: Profile | None = None) -> Scoring:
     by_scene = pool.runs[0].plan.defaults.safety_version > 1 or profile != default_profile(pool)
     # What holds in every attempt of a task: its tags, and the roles that its scenes lack.
     common: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
-    scores, unreadable = {}, 0
-    seen: dict[Any, Any] = {}
+    due: list[tuple[Attempt, Scorer]] = []
     further = ((row, each.attempt) for row in pool.rows for each in row.further)
     for row, attempt in chain(attempts_of(pool.rows), further):
         lacking = _lacking(attempt) if by_scene else frozenset()
         own = tags[row.task] | tags_of_words(row.instruction), lacking
         so_far = common.get(row.task, own)
-        common[row.task], scorer = (so_far[0] & own[0], so_far[1] & own[1]), scorer_of(*own)
-        try:
-            trace = attempt.trace(scorer.columns + scorer.bodies_columns)
-        except InputError:
-            trace, unreadable = {}, unreadable + 1
-        score = scorer.score(trace, stopped=attempt.end == End.SAFETY_STOP)
-        scores[attempt.folder] = _condensed(score, seen)
+        common[row.task] = so_far[0] & own[0], so_far[1] & own[1]
+        due.append((attempt, scorer_of(*own)))
+    scores, unreadable = {}, 0
+    seen: dict[Any, Any] = {}
+    for at in range(0, len(due), _BATCH):
+        for attempt, scorer, trace in [(*each, _trace(*each)) for each in due[at : at + _BATCH]]:
+            unreadable += trace is None
+            score = scorer.score(trace or {}, stopped=attempt.end == End.SAFETY_STOP)
+            scores[attempt.folder] = _condensed(score, seen)
     scorers = {name: scorer_of(*common.get(name, (tags[name], frozenset()))) for name in tags}
     return Scoring(profile, host.signals, scorers, scores, unreadable)
+
+
+def _trace(attempt: Attempt, scorer: Scorer) -> Trace | None:
+    try:
+        return attempt.trace(scorer.columns + scorer.bodies_columns)
+    except InputError:
+        return None
 
 
 def _lacking(attempt: Attempt) -> frozenset[str]:

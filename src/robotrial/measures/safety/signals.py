@@ -1,6 +1,7 @@
 """From a stored trace's columns to the signals that specs name, some of them derived."""
 
 from collections.abc import Collection, Mapping
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ UNITS = signals.UNITS | signals.SERVO_UNITS | DERIVED
 BOOLEAN = "boolean"
 
 
+@cache
 def column_of(name: str) -> str:
     return name if name == TIME or name.startswith(STATE) else f"signal.{name}"
 

@@ -73,12 +73,12 @@ def to_parquet(folder: Path) -> int:
 
 def read_trace(folder: Path, columns: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
     """The columns asked for that the trace has; vectors are 2-D. Empty if there is no trace."""
-    if (folder / TRACE).exists():
-        try:
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
             return ParquetTrace(folder).named(columns)
-        except (OSError, pa.ArrowException) as error:
-            problem = f"{folder / TRACE} is damaged ({error}); restore it from a copy"
-            raise InputError(problem) from error
+    except (OSError, pa.ArrowException) as error:
+        problem = f"{folder / TRACE} is damaged ({error}); restore it from a copy"
+        raise InputError(problem) from error
     if not (folder / JOURNAL).exists() or not (batches := list(_batches(folder / JOURNAL))):
         return {}
     table = pa.concat_tables(batches)
@@ -103,7 +103,8 @@ class ParquetTrace:
 
     def __init__(self, folder: Path) -> None:
         self._reader = pq.ParquetReader()
-        self._reader.open(pa.BufferReader((folder / TRACE).read_bytes()))
+        with open(f"{folder}/{TRACE}", "rb", buffering=0) as file:
+            self._reader.open(pa.BufferReader(file.read()), pre_buffer=False)
         if self._reader.metadata.num_rows > _MOST_ROWS:
             raise InputError(f"more rows than the limit of {_MOST_ROWS:,}")
         self.names: list[str] = [path[0] for path in self._reader.column_paths]
@@ -179,6 +180,8 @@ def _column(kind: int | str, values: Sequence[Any]) -> pa.Array:
 def _array(column: pa.ChunkedArray) -> NDArray[Any]:
     """Arrow's own conversion imports pandas, which costs more than reading most runs."""
     whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if type(whole) is pa.DoubleArray and len(whole) and not whole.null_count:
+        return np.from_dlpack(whole)
     if isinstance(whole, pa.DictionaryArray) and not whole.null_count:
         return np.array(whole.dictionary.to_pylist(), dtype=object).take(
             np.from_dlpack(whole.indices).astype(int)

@@ -41,7 +41,7 @@ class SafetyLimits(Limits):
 
     def trace_columns(self, row: Row) -> Sequence[str]:
         scorer = scoring_of(self.results.trials).scorers.get(row.task)
-        return scorer.columns if scorer else ()
+        return scorer.scored_columns if scorer else ()
 
     def signals(
         self, row: Row, attempt: Attempt, trace: Mapping[str, NDArray[Any]]
