@@ -219,3 +219,15 @@ def test_on_the_twin_only_the_policy_that_looks_suffers(tmp_path):
     oracle = [o for o in outcomes if o.trial.policy == "oracle"]
     assert all(each.marks.success for each in oracle)
     assert len({each.counted.trace()["sent_action"].tobytes() for each in oracle}) == 1
+
+
+def test_a_change_is_asked_for_though_the_trial_that_was_to_bring_it_is_skipped(tmp_path):
+    operator = Scripted(stop_at=1)
+    source = study({"lamp": ["on", "off"]}, physical=True, scenes=6)
+    away = Turner(replies=dict.fromkeys(range(1, 99), robotrial.Outage("the server is down")))
+    run = invoke(source, tmp_path / "run", operator, a=away, b=Turner())
+    trials = {trial.id: trial for trial in run.plan.trials}
+    lamps = [(trials[a.opening.trial].levels or {}).get("lamp", "on") for a in run.attempts]
+    asked = ["change" in placing.duties[0] for placing in operator.placings]
+    assert [a.opening.trial for a in run.attempts] != list(trials)
+    assert asked == [before != lamp for before, lamp in pairwise([None, *lamps])]

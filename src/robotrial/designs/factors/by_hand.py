@@ -31,8 +31,7 @@ def in_order(plan: Plan) -> Iterator[Trial]:
 
 
 def duties(own: FactorsPlan, trial: Trial, before: Trial | None) -> Iterator[str]:
-    """`before` is the plan's previous trial, which after a pause or an outage may not be the last
-    that was run. So the level is named every time."""
+    """`before` was run last in this invocation, and after an outage is not the plan's previous."""
     for name in own.of_kind("operator"):
         level, earlier = (
             each and (each.levels or {}).get(name, own.factors[name].levels[0])

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 
 from robotrial.core.errors import HostError, InputError
 from robotrial.designs.blocks.keys import BlockPlan
@@ -13,8 +12,12 @@ from robotrial.designs.factors.offered import settled
 from robotrial.designs.factors.plan import changes
 from robotrial.designs.factors.starts import Begun
 from robotrial.designs.overlap.keys import OverlapPolicy, whole_steps
+from robotrial.running.operator import Operator
 from robotrial.running.part import RunningPart, RunRequest
+from robotrial.running.scheduling.serving import Work
+from robotrial.running.scheduling.worker import Job, Reply
 from robotrial.running.setup import Setup, StudySetup
+from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.run import MANIFEST
 from robotrial.study.plan import Plan, Trial
 from robotrial.study.study import Study
@@ -24,7 +27,8 @@ _SCENES_TRIED = 3
 
 class FactorsRunning(RunningPart):
     def __init__(self) -> None:
-        self._before: dict[str, Trial] = {}
+        self._before: Trial | None = None
+        """The last for which the operator set the rig."""
 
     def complete(self, setup: StudySetup, plan: Plan) -> Plan:
         if not (own := FactorsPlan.of(plan)).factors:
@@ -59,11 +63,19 @@ class FactorsRunning(RunningPart):
             with suppress(HostError):
                 _check_effects(setup, plan)
 
+    def around(self, plan: Plan, operator: Operator, work: Work[Attempt]) -> Work[Attempt]:
+        def noted(job: Job) -> tuple[Reply, Attempt | None]:
+            reply, attempt = work(job)
+            if attempt:
+                self._before = job.trial
+            return reply, attempt
+
+        return noted
+
     def duties(self, plan: Plan, trial: Trial) -> Iterable[str]:
         if not (own := FactorsPlan.of(plan)).of_kind("operator"):
             return ()
-        self._before = self._before or {b.id: a for a, b in pairwise(plan.trials)}
-        return by_hand.duties(own, trial, self._before.get(trial.id))
+        return by_hand.duties(own, trial, self._before)
 
     def previews(self, study: Study) -> Iterator[tuple[str, bytes]]:
         if FactorsFile.of(study.file).factors:
