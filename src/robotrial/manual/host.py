@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from robotrial.core.errors import InputError, RigFault
-from robotrial.core.names import pick
 from robotrial.manual.camera import Camera
 from robotrial.manual.script import STOP_SIGNALS, Ending
 from robotrial_hosts.actions import ActionGroup, ActionMeaning
@@ -30,8 +29,11 @@ class Manual(Host):
         if not isinstance(kill, bool):
             raise InputError(f"'kill' must be true or false, not {kill!r}")
         name = "SIG" + str(stop_signal).strip().upper().removeprefix("SIG")
-        number = STOP_SIGNALS[pick(name, STOP_SIGNALS, "stop_signal")]
-        self.ending = Ending(number, _within("stop_s", stop_s, 0.1, 3600), kill)
+        if name not in STOP_SIGNALS:
+            raise InputError(
+                f"'stop_signal' must be one of {', '.join(STOP_SIGNALS)}; Ctrl-C sends SIGINT"
+            )
+        self.ending = Ending(STOP_SIGNALS[name], _within("stop_s", stop_s, 0.1, 3600), kill)
         self.startups_s: defaultdict[str, list[float]] = defaultdict(list)
         """How long each policy's script has taken to be ready, in this invocation."""
         self._rate_hz = _within("rate_hz", rate_hz, 1, 120)
@@ -77,7 +79,9 @@ class Manual(Host):
 def _within(key: str, value: object, low: float, high: float) -> float:
     number = float(value) if type(value) in (int, float) else math.nan  # type: ignore[arg-type]
     if not low <= number <= high:
-        raise InputError(f"{key!r} must be a number from {low:g} to {high:g}, not {value!r}")
+        raise InputError(
+            f"{key!r} must be a number from {low:g} to {high:g}, unquoted, not {value!r}"
+        )
     return number
 
 
