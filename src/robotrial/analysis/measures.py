@@ -10,7 +10,7 @@ from typing import Literal
 from robotrial.analysis.inference import Claim, Contrast, Inference, Variable
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Column, Record, Trials
-from robotrial.statistics import Estimate
+from robotrial.statistics import Comparison, Estimate
 from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.scale import UNKNOWN, Scale
 
@@ -99,6 +99,16 @@ class TrialMeasure:
         found = (self._contrasts(trials, variable, *part) for part in parts if variable)
         return trials.inference.family([contrast for each in found for contrast in each])
 
+    def paired(
+        self, trials: Trials, compare: Callable[[Variable], Iterable[Comparison]]
+    ) -> list[Comparison]:
+        """A design's own paired comparisons, in this measure's units. There are none if it is not
+        compared."""
+        if self.compared is False or not self.applies(trials):
+            return []
+        variable = trials.shared(self.compared or self.variable)
+        return self._paired(trials, variable, compare) if variable else []
+
     def suite_means(self, trials: Trials) -> dict[str, Estimate]:
         """With suites counting equally, of each policy that has a value in all of several."""
         if (variable := trials.shared(self.variable)) is None:
@@ -126,6 +136,14 @@ class TrialMeasure:
         self, trials: Trials, variable: Variable, task: str | None, every: ByPolicy
     ) -> Sequence[Contrast]:
         return trials.inference.contrasts(every, trials.pool.pairs, variable, task)
+
+    def _paired(
+        self,
+        trials: Trials,
+        variable: Variable,
+        compare: Callable[[Variable], Iterable[Comparison]],
+    ) -> list[Comparison]:
+        return list(compare(variable))
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +199,15 @@ class Number(TrialMeasure):
                 found = inference.contrasts(rows, [(a, b)], _shares(variable, scale))
             contrasts += [(a, b, scale.comparison(each), task) for _, _, each, _ in found]
         return contrasts
+
+    def _paired(
+        self,
+        trials: Trials,
+        variable: Variable,
+        compare: Callable[[Variable], Iterable[Comparison]],
+    ) -> list[Comparison]:
+        scale = self._scale(variable, [], trials.pool.rows)
+        return [scale.comparison(each) for each in compare(_shares(variable, scale))]
 
     def _earned(self, trials: Trials, variable: Variable, rows: ByPolicy) -> list[float]:
         of = partial(self.earned, trials) if self.earned else variable.of

@@ -50,6 +50,16 @@ class Bare(Lit):
         return []
 
 
+class Paying(Lit):
+    """Its reward is how far the joint has turned."""
+
+    def offer(self):
+        return replace(super().offer(), rewards=True)
+
+    def observe(self, cameras):
+        return replace(super().observe(cameras), reward=float(self.joints[0]))
+
+
 class Looker(Turner):
     """Turns while its camera's image is bright, and the faster the brighter."""
 

@@ -378,3 +378,17 @@ def test_every_repeat_of_a_scene_counts_in_who_loses_more(tmp_path):
     sheet.write_text("\n".join(["policy,task,condition,scene,success", *lines]))
     run = import_run([sheet], tmp_path / "run", Options(distinct=True)).run
     assert differences(reported(run)[0]["factors"]["condition"]) == [-0.75, -0.25, -0.5]
+
+
+@pytest.mark.parametrize("ranged", [{}, {"reward_range": [0, 0.2]}])
+def test_a_loss_in_the_deciding_outcome_is_found_where_success_shows_none(tmp_path, ranged):
+    """One step turns the joint by 0.16 rad, which is no success, and only in the light."""
+    host, analysis = {"type": "tests.designs.factors.lit:Paying"}, {"outcome": "reward", **ranged}
+    source = study({"light": [1, 0]}, host=host, scenes=12, max_steps=1, analysis=analysis)
+    found, said = reported(invoke(source, tmp_path / "run", a=Looker()))
+    effects = {each["measure"]: each for each in found["factors"]["light"]["comparisons"]}
+    assert (effects["success"]["difference"], effects["reward"]["separated"]) == (0, True)
+    assert effects["reward"]["difference"] == pytest.approx(-0.16)
+    assert said.startswith(
+        "The deciding outcome, largest reward, is worse with light=0 for a (by 0.16"
+    )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robotrial.analysis.cells import Cell, cell
+from robotrial.analysis.cells import Cell, cell, measure_named
 from robotrial.analysis.inference import SUCCESS, Claim, Variable
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
@@ -16,7 +16,7 @@ from robotrial.designs.factors.contrasts import Sides, partner_key
 from robotrial.designs.factors.images import BLANK, SEES
 from robotrial.designs.factors.keys import Change, FactorsPlan, label
 from robotrial.designs.factors.starts import look_alike, start_images, without_effect
-from robotrial.statistics.results import Interval
+from robotrial.statistics.results import Comparison, Interval
 from robotrial.store.attempts.attempt import Attempt
 
 PLAIN = "plain"
@@ -39,6 +39,7 @@ class Worst:
 class Effects:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._inference, self._pool = trials, trials.inference, trials.pool
+        self.outcome = measure_named(trials, trials.pool.outcome)
         self.factors = factors_of(trials.pool)
         rows = by_change(trials.pool, self.factors) if self.factors else {}
         plain = rows.pop((), {})
@@ -70,21 +71,22 @@ class Effects:
     @cached_property
     def claims(self) -> dict[str, dict[Case, Claim]]:
         """By measure. Each measure's are one family."""
-        found = {}
-        for name, variable in self.variables.items():
-            family = self._inference.family(
-                [
-                    (
-                        label(change),
-                        PLAIN,
-                        contrasts.effect(self._inference, each, variable),
-                        policy,
-                    )
-                    for (change, policy), each in self.sides.items()
-                ]
-            )
-            found[name] = dict(zip(self.sides, family, strict=True))
-        return found
+        return {name: self._family(self._effects(each)) for name, each in self.variables.items()}
+
+    @cached_property
+    def on_outcome(self) -> dict[Case, Claim]:
+        """A further family, where something other than success decides the study."""
+        if self.outcome.name in self.variables:
+            return {}
+        return self._family(self.outcome.paired(self._trials, self._effects))
+
+    def _effects(self, variable: Variable) -> list[Comparison]:
+        return [contrasts.effect(self._inference, each, variable) for each in self.sides.values()]
+
+    def _family(self, effects: Sequence[Comparison]) -> dict[Case, Claim]:
+        found = zip(self.sides, effects, strict=False)
+        family = [(label(change), PLAIN, each, policy) for (change, policy), each in found]
+        return dict(zip(self.sides, self._inference.family(family), strict=False))
 
     @cached_property
     def interactions(self) -> dict[str, tuple[Claim, ...]]:

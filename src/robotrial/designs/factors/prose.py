@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number
 from robotrial.designs.factors import tables
 from robotrial.designs.factors.effects import Effects, Worst
 from robotrial.designs.factors.keys import label
@@ -18,6 +19,7 @@ def answer(effects: Effects, alpha: float) -> Iterator[str]:
         yield from few(findings(effects, alpha))
         return
     yield from _doubts(effects)
+    yield from _on_outcome(effects, alpha)
     costliest, unshown = defaultdict(list), {}
     for policy, worst in effects.worst.items():
         claim = effects.claims["success"][worst.change, policy]
@@ -54,10 +56,30 @@ def _doubts(effects: Effects) -> Iterator[str]:
 
 def findings(effects: Effects, alpha: float) -> Iterator[str]:
     yield from _doubts(effects)
+    yield from _on_outcome(effects, alpha)
     for policy, worst in effects.worst.items():
         yield " ".join(_costs(effects, alpha, policy, worst))
     for name, claims in effects.interactions.items():
         yield from _loses_more(alpha, tables.NOUNS[name], claims, name == "success")
+
+
+def _on_outcome(effects: Effects, alpha: float) -> Iterator[str]:
+    """The largest changes for the worse."""
+    outcome, sense = effects.outcome, 1 if effects.outcome.harm else -1
+    losses = [(sense * (c.comparison.difference or 0), c) for c in effects.on_outcome.values()]
+    losses = sorted((each for each in losses if each[0] > 0), key=lambda each: -each[0])
+    shown = [each for each in losses if each[1].separated]
+
+    def said(loss: float, claim: Claim) -> str:
+        size = phrases.quantity(loss) if isinstance(outcome, Number) else f"{_points(loss)} points"
+        return f"{claim.a} for {claim.within} (by {size}; {phrases.adjusted_p(claim, alpha)})"
+
+    what = f"The deciding outcome, {outcome.noun},"
+    if shown:
+        yield f"{what} is worse with {listed([said(*each) for each in shown], 4)}."
+    elif effects.on_outcome:
+        most = f" It suffered most with {said(*losses[0])}." if losses else ""
+        yield f"{what} is not shown to be worse at any level.{most}"
 
 
 def _costs(effects: Effects, alpha: float, policy: str, worst: Worst) -> Iterator[str]:

@@ -24,6 +24,7 @@ from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.summary import Json, cell_json, claim_json
 from robotrial.reporting.tables import model
+from robotrial.reporting.tables.differences import differences
 from robotrial.reporting.tables.model import Entry, Table
 
 _EFFECTS, _SCENE = "factors", "factors_scene"
@@ -104,7 +105,8 @@ class FactorsReport(ReportPart):
             f"{listed(map(str, each.levels[1:]), MAX_LEVELS)})"
             for name, each in effects.factors.items()
         ]
-        nouns = listed(tables.NOUNS[name] for name in effects.variables)
+        deciding = [effects.outcome.noun] * bool(effects.on_outcome)
+        nouns = listed([*deciding, *(tables.NOUNS[name] for name in effects.variables)])
         matched = "" if self.pool.imported else ", matched on scene and seed,"
         yield (
             f"The factors were {listed(said, len(said))}. Each level was compared with the same "
@@ -127,6 +129,13 @@ class FactorsReport(ReportPart):
         for measure in self.effects.variables:
             yield tables.by_level(self.results, self.effects, measure)
             yield tables.interactions(self.results, self.effects, measure)
+        yield self._outcome_table
+
+    @cached_property
+    def _outcome_table(self) -> Table | None:
+        if not (claims := list(self.effects.on_outcome.values())):
+            return None
+        return differences(self.results, claims, self.effects.outcome, " by factor")
 
     def figures(self) -> Iterator[Picture | None]:
         yield self._effects_figure()
@@ -134,7 +143,8 @@ class FactorsReport(ReportPart):
         yield self._scene_figure()
 
     def blocks(self, page: Page) -> Blocks:
-        success, losses, *safety = self.tables()
+        success, losses, *safety, outcome = self.tables()
+        yield outcome and short(outcome)
         yield page.pictures.get(_EFFECTS)
         yield success
         yield from (page.pictures.get(f"factor_{name}") for name in self._curved)
@@ -279,11 +289,12 @@ class FactorsReport(ReportPart):
 
     def _comparisons(self, changes: list[Change]) -> Json:
         levels = {label(c): c[0][1] if len(c) == 1 else label(c) for c in changes}
+        families = {self.effects.outcome.name: self.effects.on_outcome} | self.effects.claims
         return {
             "comparisons": [
                 {"measure": measure, "policy": claim.within, "level": levels[claim.a]}
                 | claim_json(claim)
-                for measure, claims in self.effects.claims.items()
+                for measure, claims in families.items()
                 for claim in claims.values()
                 if claim.a in levels
             ],
