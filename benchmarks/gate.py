@@ -45,9 +45,8 @@ class Design:
     """The one that does best is put to the gate."""
     paired: bool = True
     graded: bool = False
-    """A success scores 0.6 to 0.8, so a candidate is worse only by failures that may be rare."""
-    ceiling: bool = False
-    """Whether it scores 1 instead, which makes a rare failure hardest to allow for."""
+    """A success has one of `scores`, so a candidate is worse only by failures that may be rare."""
+    scores: tuple = (0.6, 0.7, 0.8)
     analysis: dict = field(default_factory=dict)
     runs: int = 1
     """The gate is asked after each, about all so far."""
@@ -70,7 +69,7 @@ DESIGNS = {
     "graded": Design(50, graded=True),
     "rare_failures": Design(30, (1.0,), 0.05, graded=True),
     "rarer_failures": Design(100, (1.0,), 0.04, graded=True),
-    "hardest_failures": Design(30, (1.0,), 0.102, runs=3, graded=True, ceiling=True),
+    "hardest_failures": Design(30, (1.0,), 0.102, runs=3, graded=True, scores=(0.999,)),
     "selected": Design(60, (0.95,), candidates=9),
     "voids": Design(hidden="void"),
     "unscored": Design(hidden="unscored"),
@@ -119,16 +118,16 @@ def drawn(design, tasks, worse_by, studies, random):
     """(scenes, studies, policies, repeats) values. The first candidate is `worse_by` worse, and
     any others by the margin."""
     gaps = np.array([0, worse_by, *[design.margin] * (design.candidates - 1)])
-    scaled = design.graded and not design.ceiling
-    rates = np.array(design.rates)[tasks, None, None] - gaps / (0.7 if scaled else 1)
+    score = np.mean(design.scores) if design.graded else 1
+    rates = np.array(design.rates)[tasks, None, None] - gaps / score
     shape = len(tasks), studies, len(gaps)
     ease = np.sqrt(RHO) * random.standard_normal((*shape[:2], 1) if design.paired else shape)
     chances = special.ndtr((special.ndtri(rates) - ease) / np.sqrt(1 - RHO))[..., None]
     values, again = (random.random((2, *shape, design.repeats)) < chances).astype(float)
     hidden = (values == 0) & (random.random(values.shape) < 1 / 3) & bool(design.hidden)
     hidden[:, :, 0] = False
-    if scaled:
-        values *= random.integers(6, 9, (*shape[:2], 1, 1)) / 10
+    if design.graded:
+        values *= random.choice(design.scores, (*shape[:2], 1, 1))
     return np.where(hidden, again, values), hidden
 
 

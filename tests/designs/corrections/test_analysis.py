@@ -14,6 +14,9 @@ from robotrial.statistics import Sample
 from tests.synthetic import make_plan, write_run
 from tests.synthetic_programs import AGENTS, TAUGHT, corrected_run, planned, published
 
+GUARDED_P = (1 + 23 / 6 / 5) ** -6 / 0.8
+"""Of six people, and a lead of 23 / 6 corrections in a budget of 5. The sign-flip's is 2 / 2**6."""
+
 
 def test_the_papers_shape_separates_corrections_but_not_uncorrected_success(tmp_path):
     results = analyse([corrected_run(tmp_path, published)])
@@ -24,7 +27,7 @@ def test_the_papers_shape_separates_corrections_but_not_uncorrected_success(tmp_
     assert results.of(CorrectionReport).found.came_first == {"bare": 6, "taught": 0}
     (claim,), (headline,) = results.of(CorrectionReport).found.claims, results.comparisons
     assert claim.comparison.difference == pytest.approx(23 / 6)
-    assert claim.p_adjusted == pytest.approx(2 / 2**6) and claim.separated
+    assert claim.p_adjusted == pytest.approx(GUARDED_P) and claim.separated
     assert headline.p_adjusted == pytest.approx(2 / 2**4) and not headline.separated
 
 
@@ -49,7 +52,7 @@ def test_more_trials_of_the_same_people_are_no_more_evidence(tmp_path):
     results = analyse([corrected_run(tmp_path, published, tasks=tasks, scenes=12)])
     for claim, p_value in (
         (results.comparisons[0], 1 / 8),
-        (results.of(CorrectionReport).found.claims[0], 1 / 32),
+        (results.of(CorrectionReport).found.claims[0], GUARDED_P),
     ):
         found = claim.comparison
         assert (found.unit, found.pairs, found.rollouts) == ("participant", 6, (24, 24))
