@@ -170,6 +170,7 @@ def test_a_start_up_takes_nothing_from_the_limit_and_is_matched(tmp_path):
     for began, ended in zip(notes(tmp_path, "ready"), notes(tmp_path, "signal"), strict=True):
         assert ended["at"] - began["at"] >= 9 / 30
     assert all(attempt.trace()["time_s"][1] >= 0.99 for attempt in run.attempts)
+    assert all(9 / 30 <= a.result.duration_s < a.trace()["wall_s"][-1] for a in run.attempts)
 
 
 class Looks(Watchful):
@@ -219,6 +220,14 @@ def test_a_motion_that_nobody_marked_counts_only_within_the_limit(tmp_path, step
     study = write_study(tmp_path, {"a": {"command": command("slow")}}, task={"max_steps": steps})
     run = invoke(study, tmp_path / "run", operator := Forgets(tmp_path))
     assert ends(run) == [end] and operator.scorings[0].can_succeed == (end == "stopped")
+
+
+def test_start_ups_are_timed_again_for_a_retake_that_is_ruled_on_resuming(tmp_path):
+    policies = {"a": ready("plain"), "b": ready("plain", startup_s=None)}
+    study = write_study(tmp_path, policies)
+    invoke(study, tmp_path / "run", Watchful(tmp_path, scores=[FAILURE, None]))
+    invoke(study, tmp_path / "run", operator := Watchful(tmp_path, scores=[Retake("knocked")]))
+    assert [each.code == "timing" for each in operator.placings] == [True, True, False]
 
 
 def test_no_blinded_trial_starts_until_every_start_up_is_known(tmp_path):

@@ -92,10 +92,13 @@ class ScriptLoop(LoopPart):
                 self._unready = "had not printed its 'ready' text"
             elif self._by_operator:
                 self._unready = _UNSEEN
-            launch_s = time.monotonic() + self._head_start_s()
-            self._watch_until(lambda _: time.monotonic() >= launch_s)
-            script = self._script = self._launch(self._policy)
-            self._await_ready(script)
+            began_s, head_start_s = time.monotonic(), self._head_start_s()
+            try:
+                self._watch_until(lambda _: time.monotonic() >= began_s + head_start_s)
+                script = self._script = self._launch(self._policy)
+                self._await_ready(script)
+            finally:
+                self.rollout.recorder.waited_s = time.monotonic() - began_s
             if self.rollout.trial.condition == TIMING and self.rollout.trial.id == PRACTICE:
                 raise Finished
             script.limit(self._limit_s + _LATE_S)

@@ -69,7 +69,7 @@ class ThisProcess(Executor):
         trials = {trial.id: trial for trial in plan.trials}
         for attempt in writer.run().attempts:
             self._remember(trials[attempt.opening.trial], attempt)
-        if run.counts()["pending"] and not run.stopped_early:
+        if writer.run().counts()["pending"] and not run.stopped_early:
             for part in self._parts:
                 part.before_trials(setup, plan, worker.runner)
         self._resumed = True

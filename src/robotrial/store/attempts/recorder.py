@@ -71,6 +71,8 @@ class Recorder:
         self.steps = -1
         self.server_error = False
         """Set if the policy's server answered a query with an error, and was still up."""
+        self.waited_s = 0.0
+        """Before its time limit began to run, which is no part of the attempt's duration."""
         self._host, self._manifest, self._check_place = host, manifest, check_place
         self._run = folder.parent.parent if manifest and not staged else None
         self._latencies_s: list[float] = []
@@ -141,7 +143,7 @@ class Recorder:
     def finish(
         self, end: End, detail: str, unfinished: Floats | None, verdict: Verdict | None
     ) -> Attempt:
-        duration_s = time.monotonic() - self._began_s
+        duration_s = time.monotonic() - self._began_s - self.waited_s
         self.close()
         if verdict:
             checksums.append(self._run, self.folder / VERDICTS, verdict)
