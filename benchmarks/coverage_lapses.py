@@ -80,7 +80,7 @@ ERRORS = {
         sampled, scenes=20, repeats=20, rates=(0.99, 0.891), chance=0.1
     ),
 }
-WORST = {f"The hardest share of such scenes; {n} scenes": hardest(n) for n in (10, 30, 100)}
+WORST = {f"The hardest case; {n} scenes": hardest(n) for n in (10, 30, 100)}
 POWER = {
     "Rubric scores, 70% and 50%; 20 scenes": partial(rubric, scenes=20),
     "Speed at 95% and 92%, the second a fifth slower; 50 scenes": partial(speeds, scenes=50),
