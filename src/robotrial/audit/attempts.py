@@ -15,24 +15,13 @@ from robotrial.audit.starts import Starts
 from robotrial.audit.traced import Case, TracedAttempt, gaps, outlasted_by_video
 from robotrial.core.errors import InputError
 from robotrial.core.registry import parts
-from robotrial.store.attempts.attempt import START_ARRAYS, Attempt
+from robotrial.store.attempts.attempt import RESULT, START_ARRAYS, Attempt
 from robotrial.store.attempts.trace import TRACE, ParquetTrace
 from robotrial.store.attempts.video import VIDEO
 from robotrial.store.records import VOIDS
 from robotrial.store.run import MANIFEST, Run, was_conducted
 
-_READ = (
-    "step",
-    "time_s",
-    "phase",
-    "query",
-    "clipped",
-    "reward",
-    "success",
-    "ended",
-    "goal.",
-    "stage.",
-)
+_READ = ("step", "time_s", "phase", "query", "clipped", "success", "ended", "goal.", "stage.")
 _STARTS = ("state.", "world.")
 _BATCH = 8
 
@@ -103,7 +92,8 @@ class AttemptChecks:
         )
         for problem in gaps(traced, self._conducted):
             findings.fail(Check.TRACES, file, problem)
-        outcomes.check_reward(traced, findings)
+        for problem in (found for each in self._features for found in each.result_problems(traced)):
+            findings.fail(Check.OUTCOMES, where(case.attempt, RESULT), problem)
         if not self._conducted:
             outcomes.check_recorded_outcome(traced, findings)
             return

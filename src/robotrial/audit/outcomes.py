@@ -7,7 +7,6 @@ from robotrial.audit.findings import Check, Findings
 from robotrial.audit.part import TraceChecks
 from robotrial.audit.traced import TracedAttempt
 from robotrial.store.attempts.attempt import RESULT, VERDICTS
-from robotrial.store.attempts.trace import reward_totals
 from robotrial.store.records import ATTAINING, FAILURES, VOIDS, End, Marks
 from robotrial.study.plan import Plan
 
@@ -29,7 +28,10 @@ def check_outcome(
             f"to rest, after its trace shows {_ending(traced)}."
         )
     derived = _marks(traced, features) if traced.judged else None
-    for problem in (*_verdict_problems(traced, plan, derived), *_operator_problems(traced)):
+    for problem in (
+        *_verdict_problems(traced, plan, derived),
+        *_operator_problems(traced, features),
+    ):
         findings.fail(Check.OUTCOMES, where(attempt, VERDICTS), problem)
     if derived is None:
         return
@@ -48,14 +50,6 @@ def check_outcome(
             "against the predicates in its trace."
             for claim in claims[:1]
         )
-
-
-def check_reward(traced: TracedAttempt, findings: Findings) -> None:
-    derived = reward_totals(traced.trace, traced.steps)
-    for kind in ("sum_reward", "max_reward"):
-        if (stored := getattr(traced.result, kind)) != derived.get(kind):
-            problem = f"gives {kind} as {stored}, where the trace gives {derived.get(kind)}"
-            findings.fail(Check.OUTCOMES, where(traced.attempt, RESULT), problem)
 
 
 def _claims_against(marks: Marks, derived: Marks, traced: TracedAttempt) -> list[str]:
@@ -153,34 +147,19 @@ def _verdict_problems(traced: TracedAttempt, plan: Plan, derived: Marks | None) 
         yield "gives a fault as a success"
 
 
-def _operator_problems(traced: TracedAttempt) -> Iterator[str]:
+def _operator_problems(traced: TracedAttempt, features: Sequence[TraceChecks]) -> Iterator[str]:
     """What an operator saw cannot be checked, but the scores must follow from what they marked."""
-    task = traced.task
     for marks in (each.marks for each in traced.attempt.verdicts if each.by == "operator"):
-        if task.rivals:
-            follows = marks.success == (task.asked(traced.trial.condition) in (marks.goals or ()))
-        else:
-            follows = (
-                marks.goals is None or marks.goal_recall == task.goal_recall(marks.goals)
-            ) and (marks.stages is None or marks.progression == task.progression(marks.stages))
-        if not follows:
+        if not all(each.follows(traced, marks) for each in features):
             yield "gives scores that do not follow from the goals and stages marked in it"
 
 
 def _marks(traced: TracedAttempt, features: Sequence[TraceChecks]) -> Marks:
-    task, last = traced.task, traced.steps
-    met, completed = traced.met("goal.", last), traced.met("stage.", last)
-    goals = tuple(goal for goal, holds in met.items() if holds)
-    stages = tuple(stage for stage, done in completed.items() if done)
+    goals = tuple(goal for goal, holds in traced.met("goal.", traced.steps).items() if holds)
+    stages = tuple(stage for stage, done in traced.met("stage.", traced.steps).items() if done)
     attained = traced.attained_at is not None and traced.attempt.end not in FAILURES
     attained &= traced.result.end != End.UNEXPLAINED_STOP and _ending(traced) is not None
-    marks = Marks(
-        success=attained,
-        goal_recall=task.goal_recall(goals) if met else None,
-        progression=task.progression(stages) if completed else None,
-        goals=goals,
-        stages=stages,
-    )
+    marks = Marks(success=attained, goals=goals, stages=stages)
     for each in reversed(features):
         marks = each.marks(traced, marks)
     return marks

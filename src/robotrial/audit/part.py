@@ -58,6 +58,10 @@ class TraceChecks:
         """How the trace breaks its rules, in words that follow the file's name."""
         return ()
 
+    def result_problems(self, traced: TracedAttempt) -> Iterable[str]:
+        """Where result.json differs from the trace. This alone is asked of a recording too."""
+        return ()
+
     def steps_due_afterwards(self, traced: TracedAttempt) -> int:
         """Until these have been taken, a fault can still end the attempt."""
         return 0
@@ -69,6 +73,10 @@ class TraceChecks:
     def marks(self, traced: TracedAttempt, marks: Marks) -> Marks:
         """The scores that the trace gives. Features are asked from the last to the first."""
         return marks
+
+    def follows(self, traced: TracedAttempt, marks: Marks) -> bool:
+        """Whether an operator's scores follow from the goals and stages that they marked."""
+        return True
 
     def claims(self, marks: Marks, derived: Marks) -> Iterable[str]:
         """What an operator's marks claim against the trace's, in words that follow "counts as"."""

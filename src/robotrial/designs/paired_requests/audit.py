@@ -22,3 +22,7 @@ class PairedChecks(TraceChecks):
             return marks
         goals = marks.goals if marks.success else None
         return rival_marks(traced.trial, traced.task, goals or (), marks.retained)
+
+    def follows(self, traced: TracedAttempt, marks: Marks) -> bool:
+        asked = traced.task.asked(traced.trial.condition)
+        return not traced.task.rivals or marks.success == (asked in (marks.goals or ()))

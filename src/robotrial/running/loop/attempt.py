@@ -107,7 +107,7 @@ class Runner:
             assert end
             if isinstance(cause, HostError):
                 rig.fault = str(cause)
-            verdict = _verdict(end, task, None if self.attended else rollout.judgement, features)
+            verdict = _verdict(end, None if self.attended else rollout.judgement, features)
             unfinished = rollout.last if rollout.unfinished else None
             attempt = recorder.finish(end, str(cause or "")[:_MOST_DETAIL], unfinished, verdict)
         for each in features:
@@ -165,9 +165,7 @@ def _attribute(error: BaseException, acted: bool) -> End:
     return End.RIG_FAULT
 
 
-def _verdict(
-    end: End, task: Task, judgement: Judgement | None, features: Sequence[LoopPart]
-) -> Verdict | None:
+def _verdict(end: End, judgement: Judgement | None, features: Sequence[LoopPart]) -> Verdict | None:
     """What can be said without an operator."""
     if end in VOIDS or (judgement is None and end not in FAILURES):
         return None
@@ -177,8 +175,6 @@ def _verdict(
     stages = tuple(stage for stage, completed in judgement.stages.items() if completed)
     marks = Marks(
         success=end == End.SUCCESS,
-        goal_recall=task.goal_recall(goals) if judgement.goals else None,
-        progression=task.progression(stages) if judgement.stages else None,
         goals=goals,
         stages=stages,
         failure_mode=judgement.failure_mode if end in _RAN_OUT else None,
