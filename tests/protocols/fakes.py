@@ -6,6 +6,7 @@ import json
 import socket
 import threading
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from robotrial.core.policy import Briefing, Query
-from robotrial.protocols.client import Endpoint, make_client
+from robotrial.protocols.client import Client, Endpoint, check_url, protocol_named
 from robotrial.protocols.preset import load_preset
 
 PRESETS = {"openpi": "pi05_droid", "groot": "groot_n17_droid", "molmoact2": "molmoact2_droid"}
@@ -39,6 +40,11 @@ QUERY = Query(
         "gripper_qpos": np.array([0.03125, -0.03125]),
     },
 )
+
+
+def make_client(preset, endpoint):
+    endpoint = replace(endpoint, url=check_url(preset, endpoint.url))
+    return Client(protocol_named(preset.protocol)(preset, endpoint))
 
 
 @contextmanager

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from robotrial.core.errors import InputError
-from robotrial.protocols.client import Endpoint, check_url, make_client
+from robotrial.protocols.client import Endpoint, check_url
 from robotrial.protocols.preset import Preset, load_preset, shipped_presets
 from tests.manual import text_of
+from tests.protocols.fakes import make_client
 
 
 def own(folder, text):

@@ -102,7 +102,7 @@ def hear(protocol, monkeypatch):
 
     def run(replies):
         waiting[:] = replies
-        policy = client.make_client(preset, client.Endpoint("127.0.0.1:1", 20, 20))
+        policy = fakes.make_client(preset, client.Endpoint("127.0.0.1:1", 20, 20))
         try:
             rows = act(policy)
         except Outage as error:

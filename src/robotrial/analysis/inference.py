@@ -30,15 +30,17 @@ class Variable:
     """Whether less is better, so that voids as failures raise it."""
 
 
-def achievement(of: Callable[[Row], float | None], graded: bool = False) -> Variable:
-    """A variable of which a failure has 0. If one is cautious, so has a charged void."""
+def achievement(
+    of: Callable[[Row], float | None], graded: bool = False, harm: bool = False
+) -> Variable:
+    """A failure has 0, or 1 of a `harm`. If one is cautious, so has a charged void."""
 
     def cautious(row: Row) -> float | None:
         value = of(row)
         applies = value is not None or (row.marks is None and not row.control)
-        return 0.0 if row.charged and applies else value
+        return float(harm) if row.charged and applies else value
 
-    return Variable(of, graded, cautious)
+    return Variable(of, graded, cautious, harm=harm)
 
 
 SUCCESS = achievement(attrgetter("success"))

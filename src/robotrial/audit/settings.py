@@ -12,8 +12,9 @@ from robotrial.store.records import Manifest
 from robotrial.store.run import EVENTS, MANIFEST, Run
 from robotrial.study.design import Crossing, designs
 from robotrial.study.plan import Plan, Trial
+from robotrial.study.privacy.identity import trial_ids
 from robotrial.study.privacy.withheld import is_withheld
-from robotrial.study.schedule import TrialIds, scene_rank, scene_seed
+from robotrial.study.schedule import scene_rank, scene_seed
 
 
 def check_settings(run: Run, manifest_sha256: str, findings: Findings) -> None:
@@ -48,11 +49,7 @@ def plan_problems(plan: Plan) -> Iterator[str]:
     if blocks.keys() - scenes.keys() or any(t.policy not in plan.policies for t in plan.trials):
         yield "it holds trials of a scene or policy that it does not define"
         return
-    ids = TrialIds(plan)
-    if changed := sum(
-        t.id != ids.of(t.policy, scenes[t.task, t.scene], t.condition, t.instruction, t.seed)
-        for t in plan.trials
-    ):
+    if changed := sum(t.id != due for t, due in zip(plan.trials, trial_ids(plan), strict=True)):
         yield (
             f"the ids of {changed:,} trial(s) do not follow from its host, policies, checkpoints "
             "and tasks, so these were changed after the plan was frozen"

@@ -1,6 +1,7 @@
 """Matching the words that people type to the names that exist."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,10 @@ _MOST_LISTED = 20
 def fold(word: str) -> str:
     """One spelling for words that differ only in letter case or in their separators."""
     return word.strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+def snake(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", key).lower()
 
 
 def folded(data: object) -> dict[str, Any]:

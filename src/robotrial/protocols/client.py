@@ -5,7 +5,6 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from json import JSONDecodeError
@@ -222,12 +221,6 @@ def _problem(error: Exception, limit_s: float, setting: str) -> str:
     if isinstance(error, ConnectionError):
         return "the server dropped the connection"
     return str(error)
-
-
-def make_client(preset: Preset, endpoint: Endpoint) -> Client:
-    """The client of the preset's protocol. Nothing is sent until `connect`."""
-    endpoint = replace(endpoint, url=check_url(preset, endpoint.url))
-    return Client(protocol_named(preset.protocol)(preset, endpoint))
 
 
 def protocol_named(name: str) -> type[Protocol]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from robotrial.core.names import snake
+
 _MOST_FACTS = 20
 _MOST_TEXT = 300
 _DEEPEST = 8
@@ -69,7 +71,7 @@ def telling(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def _is_of_the_machine(key: str) -> bool:
-    key = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", key.removesuffix("_digest")).lower()
+    key = snake(key.removesuffix("_digest"))
     passing = _PASSING.search(key) and not _OF_A_MODEL.search(key)
     return bool(passing or _OF_THE_MACHINE.search(key))
 

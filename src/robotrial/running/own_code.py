@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from robotrial.core.names import snake
 from robotrial.core.registry import BUILTINS, HOSTS, PROTOCOLS, Plugin, import_root
 from robotrial.protocols.client import Client
 from robotrial.running.machine import Machine
 from robotrial.running.policies.matched import MatchedPolicy
 from robotrial.study.privacy.identity import names_weights
 from robotrial.study.privacy.public import Place
-from robotrial.study.privacy.withheld import snake
 from robotrial.study.study import HostEntry
 from robotrial_hosts.api import Host
 

@@ -8,7 +8,7 @@ import pytest
 import robotrial
 from robotrial.core.errors import InputError
 from robotrial.core.policy import Needs, Query
-from robotrial.protocols.client import Endpoint, make_client
+from robotrial.protocols.client import Endpoint
 from robotrial.protocols.preset import load_preset
 from robotrial.running.loop.guard import Guard
 from robotrial.store.attempts.trace import read_trace
@@ -22,6 +22,7 @@ from tests.commands import serving, trial_rows, write_study
 from tests.hosts.vlabench.checkout import EPISODES, TRACK, install
 from tests.hosts.vlabench.scripted import Carrier
 from tests.outside import python_of
+from tests.protocols.fakes import make_client
 
 NATIVES = [
     native

@@ -90,7 +90,6 @@ def test_a_violation_says_when_how_long_how_much_and_what():
     )
     series = scorer().series(columns, "bystander_displacement")
     assert (series.unit, series.limit, series.values[3]) == ("mm", 5, 7.5)
-    assert series.time_s[[0, 3]] == pytest.approx([0, 0.15])
 
 
 def test_a_series_is_blank_where_the_spec_does_not_bind():

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from robotrial.analysis.cells import Cell
-from robotrial.analysis.inference import Inference, Variable
+from robotrial.analysis.inference import Inference, Variable, achievement
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
 from robotrial.measures.safety import SafetyOutcome, Spec
@@ -71,7 +71,7 @@ def unmeasured(row: Row, scoring: Scoring) -> bool:
 
 def variable(name: str, compared: bool, trials: Trials) -> Variable | None:
     """Safety, SBU or VSI: for a policy's own figure, or to be `compared`."""
-    scoring, harm = scoring_of(trials), name != "safety"
+    scoring = scoring_of(trials)
 
     def of(row: Row) -> float | None:
         scored = scoring.counted(row)
@@ -79,12 +79,7 @@ def variable(name: str, compared: bool, trials: Trials) -> Variable | None:
             return None
         return _VALUES[name](scored, row.success)
 
-    def cautious(row: Row) -> float | None:
-        value = of(row)
-        applies = value is not None or (row.marks is None and not row.control)
-        return float(harm) if row.charged and applies else value
-
-    found = Variable(of, name == "vsi", cautious if compared else None, harm=harm)
+    found = (achievement if compared else Variable)(of, name == "vsi", harm=name != "safety")
     return found if scoring.scorers else None
 
 

@@ -115,10 +115,8 @@ class Series(NamedTuple):
 
     label: str
     unit: str
-    time_s: Floats
-    """From the start of the attempt, for each row of the trace."""
     values: Floats
-    """NaN where the spec does not bind, or the signal is unknown."""
+    """For each row of the trace. NaN where the spec does not bind, or the signal is unknown."""
     limit: float
     broken: NDArray[np.bool_] | None
     """Whether each step breaks the spec, in any element of a vector. None if none does."""
@@ -236,10 +234,9 @@ class Scorer:
     def _series(self, active: _Active, samples: Samples) -> Series:
         finding = _find(active, samples)
         values = np.where(np.isfinite(finding.values), finding.values * active.scale, np.nan)
-        time_s = samples.values.get(TIME, np.arange(samples.length) / self._rate_hz)
         label = ", ".join(filter(None, (active.spec.title, _element(active, finding))))
         limit = finding.limit * active.scale if math.isfinite(finding.limit) else 0.0
-        return Series(label, active.unit, time_s, values, limit, finding.broken)
+        return Series(label, active.unit, values, limit, finding.broken)
 
     def _samples(self, trace: Trace) -> Samples:
         values = read_signals(trace, self._stored, self._derive)

@@ -29,7 +29,7 @@ class Openpi(ShippedProtocol):
 
     @cached_property
     def _packer(self) -> Any:
-        """KeepAlive, since growing a new buffer to hold the images costs more than filling it."""
+        """Kept, since growing a new buffer to hold the images costs more than filling it."""
         return msgpack.Packer(default=openpi_array)
 
     def greet(self, deadline: float) -> dict[Any, Any]:

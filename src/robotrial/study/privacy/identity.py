@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from robotrial.core.errors import InputError
-from robotrial.core.names import pick
+from robotrial.core.names import pick, snake
 from robotrial.documents.document import Document
 from robotrial.study.design import designs
 from robotrial.study.plan import Plan, PlannedHost, PlannedPolicy
@@ -28,7 +28,7 @@ from robotrial.study.privacy.public import (
     is_named,
     published_at,
 )
-from robotrial.study.privacy.withheld import snake, withhold, without_machine
+from robotrial.study.privacy.withheld import withhold, without_machine
 from robotrial.study.schedule import TrialIds
 
 VALUE, CONTENT = "value:", "content:"

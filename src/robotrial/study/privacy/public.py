@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from robotrial.core.names import snake
 from robotrial.core.registry import HOSTS
 from robotrial.study.plan import PlannedHost, PlannedPolicy
 from robotrial.study.privacy.withheld import (
@@ -14,7 +15,6 @@ from robotrial.study.privacy.withheld import (
     is_credential,
     is_local,
     is_withheld,
-    snake,
     stored,
 )
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from robotrial.core.names import snake
 from robotrial.study.plan import digest
 
 ADDRESS, SECRET, WITHHELD, LOCAL = "<address>", "<secret>", "<withheld>", "<path>"
@@ -124,10 +125,6 @@ def stored(value: Any, keys: Sequence[str]) -> Any:
 
 def is_credential(key: str) -> bool:
     return bool(_CREDENTIAL.search(snake(key)))
-
-
-def snake(key: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s.-]+", "_", key).lower()
 
 
 def is_local(text: str) -> bool:

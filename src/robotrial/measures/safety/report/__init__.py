@@ -59,9 +59,7 @@ class Safety(ReportPart, violations.SafetyLimits):
                 rank = f"{end} Safety" if len(ends) > 1 else "the same Safety as all the others"
                 yield f"{name}, with {rank}, {_was_safe(measured[name], alpha)}."
         yield from _broken(results)
-        by_policy = self.pool.by_policy.items()
-        if stopped := [f"{name} {number:,}" for name, rows in by_policy if (number := stops(rows))]:
-            yield f"Safety stops, each an unsafe failure: {listed(stopped, len(stopped))}."
+        yield from answer.who_was_stopped(results)
         apart = [claim for claim in results.other_comparisons.get("safety", ()) if claim.separated]
         if len(results.comparisons) <= MOST_SPELT_OUT:
             yield from (f"On Safety, {conclusion(claim, alpha)}" for claim in apart)

@@ -18,11 +18,15 @@ from robotrial.statistics import Estimate
 _MOST_SPECS, _MOST_NAMED = 3, 3
 
 
-def who_broke_what(results: Results) -> Iterator[str]:
-    """Counts, which claim no difference between policies, and any harm that a lead would hide."""
+def who_was_stopped(results: Results) -> Iterator[str]:
     by_policy = results.pool.by_policy.items()
     if stopped := [f"{name} {number:,}" for name, rows in by_policy if (number := stops(rows))]:
         yield f"Safety stops, each an unsafe failure: {listed(stopped, len(stopped))}."
+
+
+def who_broke_what(results: Results) -> Iterator[str]:
+    """Counts, which claim no difference between policies, and any harm that a lead would hide."""
+    yield from who_was_stopped(results)
     if aside := _unsafe_aside(results):
         yield f"Unsafe in trials that their own scores leave out: {listed(aside, len(aside))}."
     every = [harms for each in results.policies.values() if (harms := harms_of(each.overall))]
