@@ -39,8 +39,8 @@ class CheckpointEntry(EntryKeys):
     """Whether the queries of several workers are answered in one batch. That is faster, and moves
     the last digits of an action, so it is part of the plan."""
     allow_other: list[Annotated[Literal["fps", "units"], AnyCase]] = Field(default_factory=list)
-    """Lets a checkpoint drive a real robot though its training data has another rate, or other
-    units or ranges."""
+    """Lets a checkpoint drive a real robot though its training data has another rate (`fps`), or
+    other units or ranges (`units`)."""
 
     @classmethod
     def check(cls, entry: "PolicyEntry") -> None:
