@@ -54,15 +54,22 @@ def test_a_missing_interpreter_is_named(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_another_robosuite_is_refused_at_its_first_step_under_python_37(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("version", "more", "words"),
+    [
+        ("1.3.2", "", r"has robosuite 1\.3\.2, and the probe needs 1\.4 or 1\.5"),
+        ("1.4.1", "    horizon_view = 0", "runs LIBERO-Plus, which cannot be recorded"),
+    ],
+)
+def test_another_robosuite_is_refused_at_its_first_step_under_python_37(
+    tmp_path, monkeypatch, version, more, words
+):
     (tmp_path / "robosuite" / "environments").mkdir(parents=True)
-    (tmp_path / "robosuite" / "__init__.py").write_text("__version__ = '1.3.2'")
-    (tmp_path / "robosuite" / "environments" / "base.py").write_text(OTHER_ROBOSUITE)
+    (tmp_path / "robosuite" / "__init__.py").write_text(f"__version__ = {version!r}")
+    (tmp_path / "robosuite" / "environments" / "base.py").write_text(OTHER_ROBOSUITE + more)
     monkeypatch.chdir(tmp_path)
     code = "import time, robosuite.environments.base as b; b.MujocoEnv().step([1]); time.sleep(600)"
-    with pytest.raises(
-        InputError, match=r"has robosuite 1\.3\.2, and the probe needs 1\.4 or 1\.5"
-    ):
+    with pytest.raises(InputError, match=words):
         record_script(str(python_of("py37")), ["-c", code], tmp_path / "run", "a", 0)
 
 

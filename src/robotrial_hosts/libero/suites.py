@@ -96,6 +96,7 @@ def tasks() -> dict[str, SuiteTask]:
     classes = install.load("libero.libero.benchmark").get_benchmark_dict()
     with quiet():
         suites = {name: classes[name]() for name in (*MAX_STEPS, *_PRO) if name in classes}
+    _refuse_plus(suites)
     found = {
         name: [SuiteTask(s, index) for index in range(s.n_tasks)] for name, s in suites.items()
     }
@@ -105,6 +106,17 @@ def tasks() -> dict[str, SuiteTask]:
         there = (task for task in found[name] if Path(task.file).is_file())
         found[name] = [replace(task, original=originals[Path(task.file).name]) for task in there]
     return {task.name: task for suite in found.values() for task in suite}
+
+
+def _refuse_plus(suites: dict[str, Any]) -> None:
+    """LIBERO-Plus takes LIBERO's place, and lists thousands of tasks under its suites' names."""
+    for name, count in _TASKS.items():
+        if name in suites and suites[name].n_tasks > 100 * count:
+            raise InputError(
+                f"this Python has LIBERO-Plus, which is not supported: its {name} has "
+                f"{suites[name].n_tasks:,} tasks in place of LIBERO's {count}. On LIBERO itself, "
+                f"`factors` changes the light, the camera and the arm's start. {install.REMEDY}"
+            )
 
 
 def offline() -> list[NativeTask]:

@@ -54,7 +54,7 @@ class Watch:
         def raised() -> None:
             if alive() is not None and not (self._refused or self._over):
                 with self._contained():
-                    _check_version()
+                    _check_supported(alive())
                     if self._unplayed is None:
                         self._draft(alive())
 
@@ -64,7 +64,7 @@ class Watch:
         if self._refused:
             return
         with self._contained():
-            _check_version()
+            _check_supported(env)
             self._notice_changes(env)
             if self._over:
                 if self._succeeded:
@@ -204,11 +204,18 @@ class Watch:
             self._end(link.BROKEN, f"recording failed with {type(error).__name__}")
 
 
-def _check_version() -> None:
+def _check_supported(env: Any) -> None:
     version = str(getattr(sys.modules["robosuite"], "__version__", "of an unknown version"))
     if not version.startswith(("1.4.", "1.5.")):
         raise InputError(
             f"{sys.executable} has robosuite {version}, and the probe needs 1.4 or 1.5"
+        )
+    # Every arena of LIBERO-Plus has this angle of its camera.
+    if hasattr(env, "horizon_view"):
+        raise InputError(
+            "this script runs LIBERO-Plus, which cannot be recorded: its tasks that differ in "
+            "camera, arm or noise would be counted as one. Have the script write a row for each "
+            "episode, with its task's name, and give that table to `robotrial import`"
         )
 
 

@@ -91,6 +91,22 @@ def test_a_python_without_libero_gets_the_remedy():
         host.offer()
 
 
+def test_libero_plus_is_refused_by_name(tmp_path, monkeypatch):
+    package = tmp_path / "libero" / "libero"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "benchmark.py").write_text(
+        "class Spatial: name, n_tasks = 'libero_spatial', 2402\n"
+        "def get_benchmark_dict(): return {Spatial.name: Spatial}\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with (
+        pytest.raises(InputError, match=r"LIBERO-Plus, which is not supported.* 2,402 tasks"),
+        closing(open_libero(sys.executable)) as host,
+    ):
+        host.native_tasks()
+
+
 def test_liberos_own_configuration_is_neither_asked_for_nor_written(tmp_path, monkeypatch):
     # Like upstream's, this package asks a question unless it finds a file.
     package = tmp_path / "checkout" / "libero" / "libero"
