@@ -69,3 +69,16 @@ def test_an_empty_condition_that_may_not_be_the_plain_one_is_refused(conditions,
 def test_otherwise_an_empty_condition_is_the_plain_one(conditions, tmp_path):
     trials = imported(tmp_path, with_conditions(conditions)).plan.trials
     assert sorted(trial.condition for trial in trials) == ["dim"] * 3 + ["standard"] * 3
+
+
+@pytest.mark.parametrize(
+    ("conditions", "distinct"),
+    [
+        ("1,1.0,1.00,0.5,.5,0.50", {"1", "0.5"}),
+        ("dim 2,Dim 2.0,dim 20,dim 20.0", {"dim 2", "dim 20"}),
+        ("1.1,1.10,1,1.000,1.0.1", {"1.1", "1.10", "1", "1.000", "1.0.1"}),
+    ],
+)
+def test_a_condition_is_one_however_its_number_is_spelt(conditions, distinct, tmp_path):
+    trials = imported(tmp_path, with_conditions(conditions)).plan.trials
+    assert {trial.condition for trial in trials} == distinct

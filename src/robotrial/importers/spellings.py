@@ -11,12 +11,14 @@ from robotrial.importers.table import ImportedRollout
 _MOST_SHOWN = 5
 _RAREST_CHECKED = 10
 """Each is compared with every other name, and there may be thousands of tasks."""
+_DECIMAL = re.compile(r"(?<![\w.])(?![1-9]\d*\.10)\d*\.\d\d?(?![\d.])")
+"""Not 1.000, which may be a thousand, nor 1.10, which may be the next after 1.9."""
 
 
 def unify(rollouts: Sequence[ImportedRollout]) -> list[str]:
     """Spells as it first was each name that differs only in case or the like. Returns notes."""
     read, doubts = [], []
-    for kind, plain in (("policy", worded), ("task", worded), ("condition", folded)):
+    for kind, plain in (("policy", worded), ("task", worded), ("condition", _level)):
         first: dict[str, str] = {}
         names = dict.fromkeys(getattr(each, kind) for each in rollouts)
         spelt = {name: first.setdefault(plain(name), name) for name in names}
@@ -31,6 +33,11 @@ def unify(rollouts: Sequence[ImportedRollout]) -> list[str]:
         ]
     more = f", and {len(read) - _MOST_SHOWN} more" if len(read) > _MOST_SHOWN else ""
     return [f"Read {', '.join(read[:_MOST_SHOWN])}{more}."] * bool(read) + doubts
+
+
+def _level(condition: str) -> str:
+    """With one spelling for each number, since a data frame writes 1 as 1.0."""
+    return _DECIMAL.sub(lambda number: repr(float(number[0])).removesuffix(".0"), folded(condition))
 
 
 def _near_misses(uses: Counter[str]) -> Iterator[tuple[str, str]]:

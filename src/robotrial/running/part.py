@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from robotrial.study.plan import Plan, Trial
     from robotrial.study.privacy.identity import Identity
     from robotrial.study.study import Study
+    from robotrial_hosts.api import Offer
 
 MAX_WORKERS = 1000
 
@@ -82,6 +83,10 @@ class RunningPart:
     def open(self, request: RunRequest) -> AbstractContextManager[Prepared] | None:
         """If `request.source` is no study but something of this feature's, what to run."""
         return None
+
+    def spelt(self, study: Study, offer: Offer) -> Study:
+        """With the host's own spelling of the names that it gives."""
+        return study
 
     def complete(self, setup: StudySetup, plan: Plan) -> Plan:
         """The plan with anything that can be settled only once the host is open."""

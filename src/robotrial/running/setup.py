@@ -166,6 +166,8 @@ def set_up(
         if not offer.judges and not offer.physical:
             tasks = {n: t.model_copy(update={"has_predicates": False}) for n, t in tasks.items()}
         servers.wait()
+        for part in running_parts():
+            study = part.spelt(study, offer)
         refuse_ignored(study, None if planning else offer, policies, tasks, frozen)
         yield StudySetup(machine, host, offer, policies, servers, study, tasks, defaults, lacking)
 

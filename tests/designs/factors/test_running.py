@@ -80,6 +80,14 @@ def test_bad_factors_are_refused(tmp_path, text, message):
         typed(tmp_path, text)
 
 
+def test_a_level_is_spelt_as_its_host_does():
+    typed, clean = (
+        study({"blank_camera": each}, policies=turners(a=1))
+        for each in (["None", "Wrist"], ["none", "wrist"])
+    )
+    assert planned(typed) == planned(clean)
+
+
 def test_a_delay_that_adds_no_step_is_refused(tmp_path):
     """At 15 Hz, 100 ms and 130 ms are both two steps."""
     policies = {"a": {"builtin": "tests.fakes:Turner", "latency_ms": 100}}

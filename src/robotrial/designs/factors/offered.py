@@ -5,13 +5,28 @@ from difflib import get_close_matches
 import numpy as np
 
 from robotrial.core.errors import InputError
+from robotrial.core.names import fold
 from robotrial.designs.factors.images import image_factors, shown
-from robotrial.designs.factors.keys import FactorsPlan, Kind, PlannedFactor
+from robotrial.designs.factors.keys import FactorsFile, FactorsPlan, Kind, PlannedFactor, Value
 from robotrial.documents.document import Document
 from robotrial_hosts.api import Factor, Offer
 
 _LATENCY = {"latency_ms": Factor("a further delay of each reply", 0, 0, 60_000, "ms")}
 _CHECKERBOARD = (np.indices((16, 16, 3)).sum(axis=0) % 2 * 255).astype(np.uint8)
+
+
+def as_offered(own: FactorsFile, offer: Offer) -> dict[str, tuple[Value, ...]]:
+    """So that `Wrist` gives the trials that `wrist` does. What matches nothing is left as it is."""
+    choices = {name: factor.choices for name, (_, factor) in _offered(offer).items()}
+
+    def spelt(level: Value, names: tuple[str, ...]) -> Value:
+        alike = [name for name in names if fold(name) == fold(str(level))]
+        return alike[0] if len(alike) == 1 else level
+
+    return {
+        name: tuple(spelt(level, choices.get(name, ())) for level in levels)
+        for name, levels in own.factors.items()
+    }
 
 
 def settled(own: FactorsPlan, offer: Offer, document: Document) -> FactorsPlan:
@@ -47,6 +62,8 @@ def _check_levels(name: str, planned: PlannedFactor, kind: Kind, factor: Factor)
         if not factor.takes(level):
             whole = " It must be a whole number." * factor.whole
             raise InputError(f"{name} cannot be {level!r}. It is {factor}.{whole}")
+        if planned.levels.count(level) > 1:
+            raise InputError(f"{name} has the level {level} twice")
     if planned.levels[0] != factor.plain:
         mended = [factor.plain, *(each for each in planned.levels if each != factor.plain)]
         raise InputError(

@@ -22,7 +22,7 @@ def sheets(study: Study) -> Iterator[tuple[str, bytes]]:
     with set_up(study, planning=True) as setup, ExitStack() as stack:
         if setup.lacking:
             raise InputError(f"only the simulator can draw its factors, but {setup.lacking}")
-        own = settled(frozen(study.file), setup.offer, study.document)
+        own = settled(frozen(setup.study.file), setup.offer, study.document)
         task = next(iter(setup.tasks.values()))
         scene = plan_scene(study.file.seed, task, 0, study.host.first_seed).for_host(task)
         host: Host | None = None if setup.offer.physical else setup.host

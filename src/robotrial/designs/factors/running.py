@@ -8,7 +8,7 @@ from robotrial.core.errors import HostError, InputError
 from robotrial.designs.blocks.keys import BlockPlan
 from robotrial.designs.factors import by_hand
 from robotrial.designs.factors.keys import FactorsFile, FactorsPlan, label
-from robotrial.designs.factors.offered import settled
+from robotrial.designs.factors.offered import as_offered, settled
 from robotrial.designs.factors.plan import changes
 from robotrial.designs.factors.starts import Begun
 from robotrial.designs.overlap.keys import OverlapPolicy, whole_steps
@@ -21,6 +21,7 @@ from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.run import MANIFEST
 from robotrial.study.plan import Plan, Trial
 from robotrial.study.study import Study
+from robotrial_hosts.api import Offer
 
 _SCENES_TRIED = 3
 
@@ -29,6 +30,10 @@ class FactorsRunning(RunningPart):
     def __init__(self) -> None:
         self._before: Trial | None = None
         """The last for which the operator set the rig."""
+
+    def spelt(self, study: Study, offer: Offer) -> Study:
+        factors = as_offered(FactorsFile.of(study.file), offer)
+        return replace(study, file=study.file.model_copy(update={"factors": factors}))
 
     def complete(self, setup: StudySetup, plan: Plan) -> Plan:
         if not (own := FactorsPlan.of(plan)).factors:
