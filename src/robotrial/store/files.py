@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from robotrial.core.errors import InputError, StoreError
 
 UNFINISHED = ".tmp"
+T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -60,20 +61,23 @@ def as_line(record: BaseModel) -> bytes:
     return record.model_dump_json().encode() + b"\n"
 
 
+def content(path: Path | str) -> bytes:
+    """A run has tens of thousands of small files, and `Path.read_bytes` makes a buffer for each."""
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
 def read(path: Path, model: type[M]) -> M:
-    with _reading(path):
-        return model.model_validate_json(path.read_bytes())
+    return _parsed(path, model.model_validate_json)
 
 
 def read_lines(path: Path, model: type[M]) -> tuple[M, ...]:
-    with _reading(path):
-        return tuple(map(model.model_validate_json, path.read_bytes().splitlines()))
+    return _parsed(path, lambda text: tuple(map(model.model_validate_json, text.splitlines())))
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _parsed(path: Path, parse: Callable[[bytes], T]) -> T:
     try:
-        yield
+        return parse(content(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except ValidationError as error:

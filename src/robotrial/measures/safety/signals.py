@@ -56,5 +56,5 @@ def _motion(position_m: Floats, time_s: Floats) -> dict[str, Floats]:
             span_s[span_s <= 0] = np.nan
             rate = (rate[:, 1:] - rate[:, :-1]) * (order / span_s)
             derived[name] = np.zeros(len(time_s))
-            derived[name][order:] = np.sqrt((rate * rate).sum(axis=0))
+            np.sqrt(np.add.reduce(rate * rate), out=derived[name][order:])
     return derived

@@ -139,8 +139,8 @@ class Attempt:
         return path if path.exists() else None
 
     def start_facts(self) -> dict[str, Any]:
-        path = self.folder / START_FACTS
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        path = f"{self.folder}/{START_FACTS}"
+        return dict(json.loads(files.content(path))) if os.path.exists(path) else {}
 
     def trace(self, columns: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
         return {} if self.listed else read_trace(self.folder, columns)

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from robotrial.core.errors import InputError
-from robotrial.store.files import UNFINISHED, sync
+from robotrial.store.files import UNFINISHED, content, sync
 
 JOURNAL = "trace.msgpack"
 TRACE = "trace.parquet"
@@ -103,8 +103,7 @@ class ParquetTrace:
 
     def __init__(self, folder: Path) -> None:
         self._reader = pq.ParquetReader()
-        with open(f"{folder}/{TRACE}", "rb", buffering=0) as file:
-            self._reader.open(pa.BufferReader(file.read()), pre_buffer=False)
+        self._reader.open(pa.BufferReader(content(f"{folder}/{TRACE}")), pre_buffer=False)
         if self._reader.metadata.num_rows > _MOST_ROWS:
             raise InputError(f"more rows than the limit of {_MOST_ROWS:,}")
         self.names: list[str] = [path[0] for path in self._reader.column_paths]
