@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal
 
 from robotrial.analysis.inference import Claim, Contrast, Inference, Variable
-from robotrial.analysis.pool import Row
+from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.trials import Column, Record, Trials
 from robotrial.statistics import Comparison, Estimate
 from robotrial.statistics.results import Interval, hull
@@ -206,7 +206,10 @@ class Number(TrialMeasure):
         variable: Variable,
         compare: Callable[[Variable], Iterable[Comparison]],
     ) -> list[Comparison]:
-        scale = self._scale(variable, [], trials.pool.rows)
+        scale = self._scale(variable, [], rows := trials.pool.rows)
+        if trials.inference.orders:
+            for part in grouped(rows, lambda row: (row.policy, row.trial.condition)).values():
+                scale = scale.stretched(_known(map(variable.of, part)))
         return [scale.comparison(each) for each in compare(_shares(variable, scale))]
 
     def _earned(self, trials: Trials, variable: Variable, rows: ByPolicy) -> list[float]:

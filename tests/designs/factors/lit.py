@@ -60,6 +60,13 @@ class Paying(Lit):
         return replace(super().observe(cameras), reward=float(self.joints[0]))
 
 
+class Turned(robotrial.Measure):
+    name, title, scale, higher_is_better = "turned", "Turning", "number", False
+
+    def value(self, attempt):
+        return 0.2 * float(attempt.trace["raw_action"][1:, 0].sum())
+
+
 class Looker(Turner):
     """Turns while its camera's image is bright, and the faster the brighter."""
 

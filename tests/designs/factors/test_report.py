@@ -9,6 +9,7 @@ import yaml
 from scipy.stats import binomtest
 
 import robotrial
+from robotrial.analysis.cells import PRIMARY
 from robotrial.analysis.results import analyse
 from robotrial.cli.importing import import_results
 from robotrial.cli.plan import plan
@@ -56,9 +57,11 @@ def test_the_worst_level_is_named_with_an_interval_that_allows_for_picking_it(ru
     worst = found["policies"]["looker"]["worst_factor"]
     assert worst["ci"] == pytest.approx(tango(0, 15, 15, 0.05 / 3))
     assert worst["ci"][1] > dark["ci"][1]
-    assert "light=0.25 costs looker most: 100.0 points" in said
+    assert "light=0.25 costs looker most: its success falls by 100.0 points, from 100.0% to" in said
     assert "blank_camera=wrist costs wrist most" in said
-    assert "With light=0.25, looker loses 100.0 points more success than eyeless does" in said
+    assert (
+        "With light=0.25, looker loses more than eyeless does, by 100.0 points in success" in said
+    )
     pairs = {(c["a"], c["b"]): c["difference"] for c in light["interactions"] if c["level"] == 0.25}
     assert pairs == {("looker", "wrist"): -1, ("looker", "eyeless"): -1, ("wrist", "eyeless"): 0}
 
@@ -79,7 +82,7 @@ def test_a_policy_that_ignores_its_camera_is_found_out(tmp_path):
 
 def test_a_policy_that_never_succeeds_is_not_called_robust(tmp_path):
     run = invoke(study({"weight_kg": [0, 1]}), tmp_path / "run", a=Turner(0))
-    assert "a succeeded in no plain trial, and so had no success to lose" in reported(run)[1]
+    assert "a had no success in its plain trials, and so had none to lose" in reported(run)[1]
 
 
 def test_crossed_levels_are_compared_under_each_wording(tmp_path):
@@ -108,7 +111,7 @@ def test_harm_at_a_changed_level_is_compared_and_never_left_out(tmp_path):
     run = invoke(source, tmp_path / "run", a=Panicky(), b=Turner(0))
     results = analyse([run])
     assert results.policies["a"].overall["safety"].value == 1
-    claim, _ = results.of(FactorsReport).effects.claims["safety"].values()
+    claim, _ = results.of(FactorsReport).effects.claims[results.trials.measures["safety"]].values()
     assert claim.comparison.difference == -1
     said = " ".join(who_broke_what(results))
     assert "own scores leave out: a (1 trial). No other trial is known" in said
@@ -150,8 +153,8 @@ def test_no_cost_or_interaction_rests_on_second_chances(run):
         for row in pool.rows
     ]
     effects = Effects(Trials(replace(pool, rows=tuple(rows))))
-    cost = effects.claims["success"][(("light", 0.25),), "looker"]
-    more = next(c for c in effects.interactions["success"] if c.within == "light=0.25")
+    cost = effects.claims[PRIMARY][(("light", 0.25),), "looker"]
+    more = next(c for c in effects.interactions[PRIMARY] if c.within == "light=0.25")
     for claim in (cost, more):
         assert (claim.comparison.difference, claim.comparison.cautious_difference) == (-1, 0)
         assert not claim.separated
@@ -293,11 +296,13 @@ def test_a_large_fall_that_is_not_separated_is_still_given(tmp_path, no_figures)
 def test_many_policies_are_answered_for_together(tmp_path, no_figures):
     policies = {"a": Looker(), "b": Looker(), "c": Turner(), "d": Turner()}
     run = invoke(study({"light": [1, 0.25]}, scenes=8), tmp_path, **policies)
-    assert write_report([run]).findings.splitlines()[:3] == [
+    assert write_report([run]).findings.splitlines()[:2] == [
         "Success falls furthest with light=0.25 for a (100.0 points) and b (100.0 points).",
         "For c and d, the furthest fall is not separated from plain.",
-        "Do not read this as robust vision: c and d may not have seen it.",
     ]
+    gap, blind = list(analyse([run]).of(FactorsReport).answer())[2:]
+    assert gap.startswith("No policy is shown to lose more in success than another. With light")
+    assert blind == "Do not read this as robust vision: c and d may not have seen it."
 
 
 def cells_by_level(run):
@@ -389,6 +394,52 @@ def test_a_loss_in_the_deciding_outcome_is_found_where_success_shows_none(tmp_pa
     effects = {each["measure"]: each for each in found["factors"]["light"]["comparisons"]}
     assert (effects["success"]["difference"], effects["reward"]["separated"]) == (0, True)
     assert effects["reward"]["difference"] == pytest.approx(-0.16)
-    assert said.startswith(
-        "The deciding outcome, largest reward, is worse with light=0 for a (by 0.16"
+    assert said.startswith("light=0 costs a: its largest reward falls by 0.160")
+    worst = found["policies"]["a"]["worst_factor"]
+    assert (worst["measure"], worst["difference"]) == ("reward", pytest.approx(-0.16))
+
+
+def test_more_of_a_harm_is_a_loss(tmp_path, no_figures):
+    """In one step, `a` turns by 0.16 rad with the light and `b` always. More turning is worse."""
+    analysis = {"outcome": "turned", "measures": ["tests.designs.factors.lit:Turned"]}
+    source = study({"light": [1, 0, 1.25]}, scenes=30, max_steps=1, analysis=analysis)
+    run = invoke(source, tmp_path / "run", a=Looker(), b=Turner(0.8))
+    said = list(analyse([run]).of(FactorsReport).answer())
+    assert said[0].startswith("light=1.25 costs a most: its turning rises by 0.040")
+    assert "Its turning falls with light=0 (by 0.160" in said[0]
+    assert said[2].startswith("With light=0, a gains more than b does, by 0.160")
+    table = next(analyse([run]).of(FactorsReport).tables())
+    cells = {row[0].text: row[1 + analyse([run]).ranked.index("a")].detail for row in table.rows}
+    assert [cells[level].split()[-1] for level in ("light=0", "light=1.25")] == ["better", "worse"]
+
+
+def test_a_policy_that_fails_anyway_is_not_the_more_robust(tmp_path):
+    run = invoke(study({"light": [1, 0]}, scenes=10), tmp_path / "run", a=Looker(), b=Turner(0))
+    assert "But b began at 0.0%, and so could not lose as much." in reported(run)[1]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "scenes", "least"), [("success", 6, "7 scenes, all"), ("reward", 9, "10 scenes")]
+)
+def test_a_study_too_small_for_its_factors_says_so_first(tmp_path, outcome, scenes, least):
+    """Two tests need 2 / 2**scenes to be at most 0.025."""
+    host, analysis = {"type": "tests.designs.factors.lit:Paying"}, {"outcome": outcome}
+    source = study({"light": [1, 0.25, 0]}, host=host, scenes=scenes, analysis=analysis)
+    first, second = reported(invoke(source, tmp_path / "run", a=Looker()))[1].splitlines()[:2]
+    assert "too small to show what any level costs" in first and f"at least {least}" in first
+    assert "inf" not in second
+
+
+def test_a_loss_in_a_combination_alone_is_in_the_answer_for_many(tmp_path):
+    class Either(Turner):
+        def act(self, query):
+            self.speed = float(any(image.mean() > 60 for image in query.images.values()))
+            return super().act(query)
+
+    factors = {"light": [1, 0], "blank_camera": ["none", "wrist"]}
+    policies = {"a": Either(cameras=("scene", "wrist"))} | {name: Turner() for name in "bcd"}
+    run = invoke(study(factors, cross=list(factors), scenes=9), tmp_path / "run", **policies)
+    assert (
+        "But success does fall with light=0 + blank_camera=wrist for a (100.0 points)."
+        in analyse([run]).of(FactorsReport).answer()
     )

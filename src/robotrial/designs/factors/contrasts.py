@@ -85,10 +85,10 @@ def effect(inference: Inference, sides: Sides, variable: Variable) -> Comparison
     return found[0][2]
 
 
-def at_once(inference: Inference, every: Sequence[Sides], variable: Variable) -> list[Interval]:
-    """Intervals of the effects that all hold together, and so for whichever is picked out."""
+def at_once(inference: Inference, every: Sequence[Sides], variable: Variable) -> list[Comparison]:
+    """The effects, with intervals that all hold together, and so for whichever is picked out."""
     stricter = replace(inference, alpha=inference.alpha / len(every))
-    return [effect(stricter, sides, variable).interval for sides in every]
+    return [effect(stricter, sides, variable) for sides in every]
 
 
 def interaction(inference: Inference, a: Sides, b: Sides, variable: Variable) -> Comparison:

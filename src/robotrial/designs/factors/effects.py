@@ -1,13 +1,14 @@
 """All that is worked out about a pool's factors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from robotrial.analysis.cells import Cell, cell, measure_named
+from robotrial.analysis.cells import PRIMARY, Cell, cell, measure_named
 from robotrial.analysis.inference import SUCCESS, Claim, Variable
+from robotrial.analysis.measures import Detail, TrialMeasure
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
 from robotrial.designs.factors import contrasts
@@ -26,7 +27,7 @@ Case = tuple[Change, str]
 
 @dataclass(frozen=True)
 class Worst:
-    """The level of one factor that lowered a policy's success most."""
+    """The level of one factor that did most harm to a policy's deciding outcome."""
 
     change: Change
     interval: Interval
@@ -36,10 +37,14 @@ class Worst:
     """Other factors that may cost as much."""
 
 
+def loss(measure: TrialMeasure, claim: Claim) -> float:
+    """By how much its first side is the worse."""
+    return (claim.comparison.difference or 0) * (1 if measure.harm else -1)
+
+
 class Effects:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._inference, self._pool = trials, trials.inference, trials.pool
-        self.outcome = measure_named(trials, trials.pool.outcome)
         self.factors = factors_of(trials.pool)
         rows = by_change(trials.pool, self.factors) if self.factors else {}
         plain = rows.pop((), {})
@@ -52,82 +57,99 @@ class Effects:
         self.changes = list(dict.fromkeys(change for change, _ in self.sides))
 
     @cached_property
-    def variables(self) -> dict[str, Variable]:
-        """By the name of the measure."""
-        trials, safety = self._trials, self._trials.measures["safety"]
-        compared = safety.compared and safety.applies(trials) and trials.shared(safety.compared)
-        return {"success": SUCCESS} | ({"safety": compared} if compared else {})
+    def claims(self) -> dict[TrialMeasure, dict[Case, Claim]]:
+        """Of the deciding outcome, success and Safety, in that order. Each one's are a family."""
+
+        def effects(variable: Variable) -> list[Comparison]:
+            return [contrasts.effect(self._inference, s, variable) for s in self.sides.values()]
+
+        found = {}
+        for name in dict.fromkeys((self._pool.outcome, PRIMARY.name, "safety")):
+            made = self._compared(measure := measure_named(self._trials, name), effects)
+            if measure is PRIMARY or any(each.difference is not None for each in made):
+                cases = zip(self.sides, made, strict=True)
+                family = self._inference.family([(label(c), PLAIN, e, p) for (c, p), e in cases])
+                found[measure] = dict(zip(self.sides, family, strict=True))
+        return found
+
+    @property
+    def measures(self) -> list[TrialMeasure]:
+        return list(self.claims)
+
+    @property
+    def lead(self) -> TrialMeasure:
+        """The deciding outcome, unless no effect on it is known."""
+        return self.measures[0]
+
+    def _compared(
+        self, measure: TrialMeasure, compare: Callable[[Variable], list[Comparison]]
+    ) -> list[Comparison]:
+        """Success has its comparisons even before any trial has a score."""
+        return compare(SUCCESS) if measure is PRIMARY else measure.paired(self._trials, compare)
 
     @cached_property
     def cells(self) -> dict[Case, Cell]:
-        return {case: cell(sides.changed, self._trials) for case, sides in self.sides.items()}
+        return {case: self._cell(sides.changed) for case, sides in self.sides.items()}
 
     def plain(self, policy: str, *changes: Change) -> Cell | None:
         """Of the plain trials that these changes are compared with."""
         compared = (self.sides[c, policy] for c in changes if (c, policy) in self.sides)
         rows = {id(row): row for sides in compared for row in sides.plain}
-        return cell(list(rows.values()), self._trials) if rows else None
+        return self._cell(list(rows.values())) if rows else None
+
+    def _cell(self, rows: Sequence[Row]) -> Cell:
+        return cell(rows, self._trials, Detail.LEVEL if self.lead is PRIMARY else Detail.TASK)
 
     @cached_property
-    def claims(self) -> dict[str, dict[Case, Claim]]:
-        """By measure. Each measure's are one family."""
-        return {name: self._family(self._effects(each)) for name, each in self.variables.items()}
-
-    @cached_property
-    def on_outcome(self) -> dict[Case, Claim]:
-        """A further family, where something other than success decides the study."""
-        if self.outcome.name in self.variables:
-            return {}
-        return self._family(self.outcome.paired(self._trials, self._effects))
-
-    def _effects(self, variable: Variable) -> list[Comparison]:
-        return [contrasts.effect(self._inference, each, variable) for each in self.sides.values()]
-
-    def _family(self, effects: Sequence[Comparison]) -> dict[Case, Claim]:
-        found = zip(self.sides, effects, strict=False)
-        family = [(label(change), PLAIN, each, policy) for (change, policy), each in found]
-        return dict(zip(self.sides, self._inference.family(family), strict=False))
-
-    @cached_property
-    def interactions(self) -> dict[str, tuple[Claim, ...]]:
+    def interactions(self) -> dict[TrialMeasure, tuple[Claim, ...]]:
         """For each change and declared pair of policies, in a family for each measure."""
+        inference, sides = self._inference, self.sides
         pairs = [
-            (a, b, label(change), self.sides[change, a], self.sides[change, b])
+            (change, a, b)
             for change in self.changes
             for a, b in self._pool.pairs
-            if (change, a) in self.sides and (change, b) in self.sides
+            if (change, a) in sides and (change, b) in sides
         ]
-        return {
-            name: self._inference.family(
-                [
-                    (a, b, contrasts.interaction(self._inference, ours, theirs, variable), within)
-                    for a, b, within, ours, theirs in pairs
-                ]
-            )
-            for name, variable in self.variables.items()
-        }
+
+        def gaps(variable: Variable) -> list[Comparison]:
+            both = ((sides[change, a], sides[change, b]) for change, a, b in pairs)
+            return [contrasts.interaction(inference, *each, variable) for each in both]
+
+        def family(measure: TrialMeasure) -> tuple[Claim, ...]:
+            found = zip(pairs, self._compared(measure, gaps), strict=True)
+            return inference.family([(a, b, gap, label(change)) for (change, a, b), gap in found])
+
+        return {measure: family(measure) for measure in self.measures}
+
+    def named(self, text: str | None) -> Change:
+        return next(change for change in self.changes if label(change) == text)
+
+    def who_more(self, measure: TrialMeasure, gap: Claim) -> tuple[str, str, str]:
+        """Of an interaction, as in (a, "loses", b). One that lost nothing did not lose more."""
+        worse, better = (gap.a, gap.b) if loss(measure, gap) > 0 else (gap.b, gap.a)
+        if loss(measure, self.claims[measure][self.named(gap.within), worse]) > 0:
+            return worse, "loses", better
+        return better, "gains", worse
 
     @cached_property
     def worst(self) -> dict[str, Worst]:
         """For each policy that has an effect, among the changes of one factor alone."""
-        found = {}
+        found, lead = {}, self.lead
         for policy in self._pool.policies:
-            effects = {
-                change: difference
-                for (change, whose), claim in self.claims["success"].items()
-                if whose == policy and len(change) == 1
-                if (difference := claim.comparison.difference) is not None
+            losses = {
+                change: loss(lead, claim)
+                for (change, whose), claim in self.claims[lead].items()
+                if whose == policy and len(change) == 1 and claim.comparison.difference is not None
             }
-            if not effects:
+            if not losses:
                 continue
-            every = [self.sides[change, policy] for change in effects]
-            ends = dict(
-                zip(effects, contrasts.at_once(self._inference, every, SUCCESS), strict=True)
-            )
-            worst = min(effects, key=effects.__getitem__)
-            close = (change[0][0] for change in effects if ends[change][0] <= ends[worst][1])
+            every = [self.sides[change, policy] for change in losses]
+            at_once = self._compared(lead, partial(contrasts.at_once, self._inference, every))
+            ends = dict(zip(losses, (each.interval for each in at_once), strict=True))
+            low, high = ends[worst := max(losses, key=losses.__getitem__)]
+            close = (c[0][0] for c in losses if ends[c][0] <= high and low <= ends[c][1])
             rivals = tuple(name for name in dict.fromkeys(close) if name != worst[0][0])
-            found[policy] = Worst(worst, ends[worst], len(effects), rivals)
+            found[policy] = Worst(worst, ends[worst], len(losses), rivals)
         return found
 
     @cached_property

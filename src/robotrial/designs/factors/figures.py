@@ -1,4 +1,4 @@
-"""Success over a factor's levels, and one scene at each level."""
+"""A measure over a factor's levels, and one scene at each level."""
 
 import math
 import textwrap
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from robotrial.analysis.measures import Number, TrialMeasure, ends
 from robotrial.reporting import palette
 from robotrial.reporting.figures.sheet import SMALL_PT, WIDTH_IN, Sheet, width_in
 from robotrial.reporting.labels import POLICY_CHARACTERS, short
@@ -26,7 +27,11 @@ class Tile(NamedTuple):
 
 
 def curve(
-    series: Mapping[str, Mapping[float, Estimate]], axis: str, plain: float, note: str
+    series: Mapping[str, Mapping[float, Estimate]],
+    measure: TrialMeasure,
+    axis: str,
+    plain: float,
+    note: str,
 ) -> Sheet:
     """`series` has every policy of the pool, so that each keeps its colour."""
     labels = short(series, POLICY_CHARACTERS)
@@ -41,11 +46,13 @@ def curve(
     # All the policies at one level stay well clear of the next.
     nearest = min(b - a for a, b in pairwise(levels))
     dodge = min(_DODGE * span, 0.4 * nearest / len(series))
+    times = 1 if isinstance(measure, Number) else 100
     for at, (name, points) in enumerate(series.items()):
         known = sorted((x, each) for x, each in points.items() if each.value is not None)
         xs = [x + dodge * (at - (len(series) - 1) / 2) for x, _ in known]
-        ys = [100 * (each.value or 0) for _, each in known]
-        lows, highs = ([100 * each.interval[end] for _, each in known] for end in (0, 1))
+        ys = [times * (each.value or 0) for _, each in known]
+        spans = [ends(each) or (math.nan, math.nan) for _, each in known]
+        lows, highs = ([times * each[end] for each in spans] for end in (0, 1))
         axes.vlines(xs, lows, highs, color=colours[name], lw=1, alpha=0.5)
         style = {"color": colours[name], "marker": markers[name], "ms": 4, "lw": 1}
         axes.plot(xs, ys, label=labels[name], clip_on=False, **style)  # type: ignore[arg-type]
@@ -53,7 +60,9 @@ def curve(
     axes.legend(
         axes.lines[:-1], labels.values(), loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=7
     )
-    axes.set(xlabel=axis, ylabel="Success (%)", ylim=(0, 100))
+    axes.set(xlabel=axis, ylabel=measure.title)
+    if not isinstance(measure, Number):
+        axes.set(ylabel=f"{measure.title} (%)", ylim=(0, 100))
     if nearest > span / 12:
         axes.set_xticks(levels, [f"{level:g}" for level in levels])
     axes.grid(axis="y")

@@ -124,7 +124,7 @@ class Factors(Design):
             f"Factors: the study is too small to detect what any level costs a policy {family}."
             if least is None
             else f"Factors: it detects a level that costs a policy {100 * least:.0f} points of "
-            f"success, {family}."
+            f"{plan.analysis.outcome}, {family}."
         )
         if plan.pairs():
             yield (

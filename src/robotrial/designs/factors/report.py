@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from robotrial.analysis.measures import Number, bounded
 from robotrial.analysis.pool import Row
-from robotrial.designs.factors import figures, prose, tables
+from robotrial.designs.factors import figures, tables
 from robotrial.designs.factors.analysis import CONDITION, PLAIN_NAMES, paired_variant, variant
 from robotrial.designs.factors.contrasts import partner_key
 from robotrial.designs.factors.effects import PLAIN, Case, Effects
 from robotrial.designs.factors.images import shown_in
 from robotrial.designs.factors.keys import MAX_LEVELS, Change, label
+from robotrial.designs.factors.prose import Prose
 from robotrial.designs.factors.starts import start_images
 from robotrial.reporting import palette
 from robotrial.reporting.figures.intervals import footnote
@@ -24,7 +26,7 @@ from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.phrases import count, listed
 from robotrial.reporting.summary import Json, cell_json, claim_json
 from robotrial.reporting.tables import model
-from robotrial.reporting.tables.differences import differences
+from robotrial.reporting.tables.differences import spelling
 from robotrial.reporting.tables.model import Entry, Table
 
 _EFFECTS, _SCENE = "factors", "factors_scene"
@@ -64,10 +66,10 @@ class FactorsReport(ReportPart):
     # In words.
 
     def answer(self) -> Iterator[str]:
-        return prose.answer(self.effects, self.alpha)
+        return Prose(self.results, self.effects).answer()
 
     def findings(self) -> Iterator[str]:
-        return prose.findings(self.effects, self.alpha)
+        return Prose(self.results, self.effects).findings()
 
     def cautions(self) -> Iterator[str]:
         if self._planned:
@@ -105,8 +107,7 @@ class FactorsReport(ReportPart):
             f"{listed(map(str, each.levels[1:]), MAX_LEVELS)})"
             for name, each in effects.factors.items()
         ]
-        deciding = [effects.outcome.noun] * bool(effects.on_outcome)
-        nouns = listed([*deciding, *(tables.NOUNS[name] for name in effects.variables)])
+        nouns = listed(each.noun for each in effects.measures)
         matched = "" if self.pool.imported else ", matched on scene and seed,"
         yield (
             f"The factors were {listed(said, len(said))}. Each level was compared with the same "
@@ -117,25 +118,18 @@ class FactorsReport(ReportPart):
             yield "A policy's other scores are those of its plain trials."
         if any(worst.among > 1 for worst in effects.worst.values()):
             yield "The interval of a policy's worst level is Bonferroni's over its single levels."
-        if pairs := len(effects.interactions["success"]):
+        if pairs := len(effects.interactions[effects.lead]):
             yield (
                 "Policies' losses were compared as differences of differences, in a further "
-                f"family of {count(pairs, 'comparison')}."
+                f"family of {count(pairs, 'comparison')} for each measure."
             )
 
     # Tables and figures.
 
     def tables(self) -> Iterator[Table | None]:
-        for measure in self.effects.variables:
+        for measure in self.effects.measures:
             yield tables.by_level(self.results, self.effects, measure)
             yield tables.interactions(self.results, self.effects, measure)
-        yield self._outcome_table
-
-    @cached_property
-    def _outcome_table(self) -> Table | None:
-        if not (claims := list(self.effects.on_outcome.values())):
-            return None
-        return differences(self.results, claims, self.effects.outcome, " by factor")
 
     def figures(self) -> Iterator[Picture | None]:
         yield self._effects_figure()
@@ -143,35 +137,46 @@ class FactorsReport(ReportPart):
         yield self._scene_figure()
 
     def blocks(self, page: Page) -> Blocks:
-        success, losses, *safety, outcome = self.tables()
-        yield outcome and short(outcome)
+        levels, losses, *others = self.tables()
         yield page.pictures.get(_EFFECTS)
-        yield success
+        yield levels
         yield from (page.pictures.get(f"factor_{name}") for name in self._curved)
         yield page.pictures.get(_SCENE)
         yield self._videos(page)
         yield losses and short(losses)
-        yield from (Fold(table) for table in safety if table)
+        yield from (Fold(table) for table in others if table)
 
     def _effects_figure(self) -> Picture:
-        results, claims = self.results, self.effects.claims["success"]
+        results, lead = self.results, self.effects.lead
+        claims, (scale, spell) = self.effects.claims[lead], spelling(results, lead)
         changes, colours = self.effects.changes[:MOST_ROWS], palette.colours(results.policies)
 
         def point(case: Case) -> Point | None:
             if case not in claims or (found := claims[case].comparison).difference is None:
                 return None
-            note = phrases.points(found.difference) + "*" * (case in self.effects.untested)
-            filled = claims[case].separated
-            return Point(found.difference, found.interval, colours[case[1]], "o", note, filled)
+            note, ends = (
+                spell(found.difference) + "*" * (case in self.effects.untested),
+                found.interval,
+            )
+            if not bounded(ends):
+                note, ends = f"{note}, no interval", (found.difference, found.difference)
+            return Point(
+                found.difference, ends, colours[case[1]], "o", note, claims[case].separated
+            )
 
-        names = short_names(results)
-        shown = [Panel(names[n], [point((c, n)) for c in changes]) for n in results.ranked]
+        names, own_units = short_names(results), isinstance(lead, Number)
+        shown = [
+            Panel(names[n], [point((c, n)) for c in changes], own_units) for n in results.ranked
+        ]
         note = f"Filled: separated from plain. {phrases.tests(claims.values(), self.alpha)}"
         note += " *The policy may not have seen the change." * bool(self.effects.untested)
         rows = [label(change) for change in changes]
-        axis = "Success, less that of the plain trials (points)"
+        axis = f"{lead.title}, less that of the plain trials ({scale.removeprefix('in ')})"
         sheet = panels(rows, shown, axis, footnote(results, note, averaged=False), signed=True)
-        return sheet.picture(_EFFECTS, "What each level does to each policy's success")
+        limits = [end for axes in sheet.figure.axes for end in axes.get_xlim()]
+        for axes in sheet.figure.axes:
+            axes.set_xlim(min(limits), max(limits))
+        return sheet.picture(_EFFECTS, f"What each level does to each policy's {lead.noun}")
 
     @property
     def _curved(self) -> list[str]:
@@ -185,17 +190,19 @@ class FactorsReport(ReportPart):
 
     def _curve(self, name: str) -> Picture:
         effects, factor, changes = self.effects, self.effects.factors[name], self._alone(name)
-        plain, series = float(factor.levels[0]), {}
+        plain, lead, series = float(factor.levels[0]), effects.lead, {}
         for policy in self.pool.policies:
             cells = {float(c[0][1]): effects.cells.get((c, policy)) for c in changes}
             cells[plain] = effects.plain(policy, *changes)
-            series[policy] = {level: each.success for level, each in cells.items() if each}
+            series[policy] = {level: each[lead.name] for level, each in cells.items() if each}
         basis = phrases.basis(
             (e for by in series.values() for e in by.values()), self.alpha, "point"
         )
         note = f"{name}: {factor.meaning}. The dotted line is the plain level. {basis}"
-        sheet = figures.curve(series, name, plain, footnote(self.results, note, averaged=False))
-        return sheet.picture(f"factor_{name}", f"Success over {name}, for each policy")
+        sheet = figures.curve(
+            series, lead, name, plain, footnote(self.results, note, averaged=False)
+        )
+        return sheet.picture(f"factor_{name}", f"{lead.title} over {name}, for each policy")
 
     @cached_property
     def _scene(self) -> dict[Change, dict[str, Row]]:
@@ -289,17 +296,16 @@ class FactorsReport(ReportPart):
 
     def _comparisons(self, changes: list[Change]) -> Json:
         levels = {label(c): c[0][1] if len(c) == 1 else label(c) for c in changes}
-        families = {self.effects.outcome.name: self.effects.on_outcome} | self.effects.claims
         return {
             "comparisons": [
-                {"measure": measure, "policy": claim.within, "level": levels[claim.a]}
+                {"measure": measure.name, "policy": claim.within, "level": levels[claim.a]}
                 | claim_json(claim)
-                for measure, claims in families.items()
+                for measure, claims in self.effects.claims.items()
                 for claim in claims.values()
                 if claim.a in levels
             ],
             "interactions": [
-                {"measure": measure, "level": levels[claim.within]} | claim_json(claim)
+                {"measure": measure.name, "level": levels[claim.within]} | claim_json(claim)
                 for measure, claims in self.effects.interactions.items()
                 for claim in claims
                 if claim.within in levels
@@ -309,13 +315,15 @@ class FactorsReport(ReportPart):
     def policy_summary(self, policy: str) -> Json:
         if not self.present or (worst := self.effects.worst.get(policy)) is None:
             return {"worst_factor": None}
-        claim, ((name, level),) = self.effects.claims["success"][worst.change, policy], worst.change
+        lead, ((name, level),) = self.effects.lead, worst.change
+        claim = self.effects.claims[lead][worst.change, policy]
         return {
             "worst_factor": {
+                "measure": lead.name,
                 "factor": name,
                 "level": level,
                 "difference": claim.comparison.difference,
-                "ci": worst.interval,
+                "ci": worst.interval if bounded(worst.interval) else None,
                 "selected_among": worst.among,
                 "separated": claim.separated,
                 "may_cost_as_much": worst.rivals,

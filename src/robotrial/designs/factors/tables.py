@@ -5,37 +5,50 @@ from dataclasses import replace
 
 from robotrial.analysis.cells import Cell
 from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number, TrialMeasure
 from robotrial.analysis.results import Results
-from robotrial.designs.factors.effects import PLAIN, Effects
+from robotrial.designs.factors.effects import PLAIN, Effects, loss
 from robotrial.designs.factors.keys import Change, label
 from robotrial.reporting.linked import Filter
+from robotrial.reporting.measured import basis, measured
 from robotrial.reporting.prose import phrases
 from robotrial.reporting.prose.findings import disagreement
 from robotrial.reporting.tables import model
-from robotrial.reporting.tables.differences import claim_row
+from robotrial.reporting.tables.differences import claim_row, spelling
 from robotrial.reporting.tables.model import Entry, Table
 
-NOUNS = {"success": "success", "safety": "Safety"}
 _MOST_ROWS = 200
 
 
-def by_level(results: Results, effects: Effects, measure: str) -> Table:
-    claims, policies, noun = effects.claims[measure], results.ranked, NOUNS[measure]
+def by_level(results: Results, effects: Effects, measure: TrialMeasure) -> Table:
+    claims, policies, (scale, spell) = (
+        effects.claims[measure],
+        results.ranked,
+        spelling(results, measure),
+    )
     plain = {name: each for name in policies if (each := effects.plain(name, *effects.changes))}
+
+    estimates = [each[measure.name] for each in (*plain.values(), *effects.cells.values())]
+
+    def figure(each: Cell) -> Entry:
+        estimate = each[measure.name]
+        if isinstance(measure, Number):
+            shown = measured(results, measure.name)
+            return shown.entry(shown.overall | {"": estimate}, "", each.tally)
+        return replace(model.rate(estimate, each.tally), shade=estimate.value)
 
     def rate(name: str, each: Cell) -> Entry:
         tasks = list(dict.fromkeys(row.task for row in each.rows))
         picked = {"task": tasks} if len(tasks) < len(results.pool.tasks) else {}
         trials: Filter = {"policy": name, "condition": effects.conditions(each.rows), **picked}
-        entry = model.rate(each[measure], each.tally)
-        return replace(entry, shade=each[measure].value, trials=trials)
+        return replace(figure(each), trials=trials)
 
     def base(change: Change, name: str) -> str:
         """A level may have met only some of the first row's tasks, scenes or wordings."""
         fewer = len(effects.sides[change, name].plain) < len(plain[name].rows)
         if not (fewer and (own := effects.plain(name, change))):
             return ""
-        return f"its own plain trials: {model.rate(own[measure]).text}"
+        return f"its own plain trials: {figure(own).text}"
 
     rows = [
         [Entry(PLAIN), *(rate(n, plain[n]) if n in plain else model.UNPLANNED for n in policies)]
@@ -48,48 +61,50 @@ def by_level(results: Results, effects: Effects, measure: str) -> Table:
                 continue
             entry = rate(case[1], effects.cells[case])
             entry = replace(entry, detail=phrases.lines(entry.detail, base(*case)))
-            entry = _with_effect(entry, claims[case], results.alpha)
+            entry = _with_effect(entry, measure, claims[case], spell, results.alpha)
             caveats = entry.caveat, "may not have seen it" * (case in effects.untested)
             rows[-1].append(replace(entry, caveat=", ".join(filter(None, caveats))))
-    estimates = (each[measure] for each in (*plain.values(), *effects.cells.values()))
     caption = [
-        phrases.basis(estimates, results.alpha, "cell"),
-        "Δ is the difference in points from the policy's plain trials of the same tasks and "
+        basis(results, estimates, "cell"),
+        f"Δ is the difference {scale} from the policy's plain trials of the same tasks and "
         "wordings, and p is adjusted over the whole table. Those that the test separates say worse "
         "or better.",
         *_methods(list(claims.values()), results.alpha),
     ]
     header = [Entry("Level"), *(model.plain_policy(results, name) for name in policies)]
-    return Table(f"{noun.capitalize()} by factor", " ".join(filter(None, caption)), header, rows)
+    return Table(f"{measure.title} by factor", " ".join(filter(None, caption)), header, rows)
 
 
-def _with_effect(entry: Entry, claim: Claim, alpha: float) -> Entry:
+def _with_effect(
+    entry: Entry, measure: TrialMeasure, claim: Claim, spell: phrases.Spell, alpha: float
+) -> Entry:
     if claim.comparison.difference is None:
         return entry
-    change = model.difference(claim.comparison)
-    verdict = ("worse" if claim.lower == claim.a else "better") * claim.separated
+    change = model.difference(claim.comparison, spell)
+    verdict = ("worse" if loss(measure, claim) > 0 else "better") * claim.separated
     p_value = phrases.adjusted_p(claim, alpha).removeprefix("adjusted ")
     detail = phrases.lines(entry.detail, f"Δ {change.text}", change.detail, p_value, verdict)
     return replace(entry, detail=detail, strong=claim.separated)
 
 
-def interactions(results: Results, effects: Effects, measure: str) -> Table | None:
+def interactions(results: Results, effects: Effects, measure: TrialMeasure) -> Table | None:
     if not (claims := effects.interactions[measure]):
         return None
+    scale, spell = spelling(results, measure)
     caption = [
-        f"Each difference is the first policy's Δ in {NOUNS[measure]} less the second's, in "
-        "points. A policy whose plain trials do worse has less to lose.",
+        f"Each difference is the first policy's Δ in {measure.noun} less the second's, {scale}. "
+        "A policy whose plain trials do worse has less to lose.",
         *_methods(claims, results.alpha),
     ]
     if len(claims) > _MOST_ROWS:
         claims = tuple(sorted(claims, key=lambda claim: claim.p_adjusted)[:_MOST_ROWS])
         caption.append(f"These {_MOST_ROWS} have the smallest p; summary.json has them all.")
-    rows = [claim_row(claim, results.alpha, False, phrases.points) for claim in claims]
+    rows = [claim_row(claim, results.alpha, measure.harm, spell) for claim in claims]
     for row, claim in zip(rows, claims, strict=True):
         if claim.separated:
-            row[1] = replace(row[1], text=f"{claim.lower} loses more")
+            row[1] = replace(row[1], text="{} {} more".format(*effects.who_more(measure, claim)))
     header = model.words("Comparison", "Conclusion", "Difference", "Adjusted p", "Scenes")
-    title = f"Whether one policy loses more {NOUNS[measure]} than another"
+    title = f"Whether one policy loses more in {measure.noun} than another"
     return Table(title, " ".join(filter(None, caption)), header, rows, labels=2)
 
 

@@ -54,7 +54,9 @@ def _lead(results: Results, sized: bool) -> Iterator[str]:
         yield from _field(results, claims)
     elif not results.pool.pairs:
         yield "The plan declared no comparison, so no policy is said to lead."
-    elif not any(map(findings.incomparable, results.comparisons)):
+    elif {claim.comparison.difference for claim in results.comparisons} == {0}:
+        yield f"Every policy has the same mean {results.outcome.noun}, so none leads."
+    elif not (sized or any(map(findings.incomparable, results.comparisons))):
         yield "No two policies can be compared yet, so none is said to lead."
     yield from findings.not_compared(results)
     if claims and not any(claim.separated for claim in claims):

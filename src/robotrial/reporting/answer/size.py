@@ -2,44 +2,51 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from robotrial.analysis.cells import PRIMARY
-from robotrial.analysis.measures import Number
+from robotrial.analysis.inference import Claim
+from robotrial.analysis.measures import Number, TrialMeasure, bounded
 from robotrial.analysis.results import Results
 from robotrial.reporting.prose.phrases import count
 from robotrial.statistics import Comparison
 from robotrial.statistics.boschloo import boschloo
 from robotrial.statistics.planning import POWER, Assumptions, scenes_needed
+from robotrial.statistics.scale import LEAST_SCENES
 
 _GAPS = (0.2, 0.1, 0.05, 0.02)
 
 
-def _undecided(results: Results) -> list[Comparison]:
+def _undecided(results: Results, claims: Sequence[Claim]) -> list[Comparison]:
     """The comparisons of a finished study that separated no pair."""
-    if not results.pool.complete or any(claim.separated for claim in results.comparisons):
+    if not results.pool.complete or any(claim.separated for claim in claims):
         return []
-    return [c.comparison for c in results.comparisons if c.comparison.difference is not None]
+    return [claim.comparison for claim in claims if claim.comparison.difference is not None]
 
 
 def too_small(results: Results) -> Iterator[str]:
-    """Nothing, unless no result at all could have separated a pair."""
-    if not (made := _undecided(results)):
-        return
-    level, unit = results.alpha / len(results.comparisons), made[0].unit
+    if takes := least_size(results, results.outcome, results.comparisons):
+        yield (
+            f"This study is too small to show any difference in {results.outcome.noun} between "
+            f"the policies: that takes at least {takes}."
+        )
+        yield from enough(results)
+
+
+def least_size(results: Results, measure: TrialMeasure, family: Sequence[Claim]) -> str:
+    """In words. Nothing, unless no result at all could have separated one of them."""
+    if not (made := _undecided(results, family)):
+        return ""
+    level, unit = results.alpha / len(family), made[0].unit
+    least, has = math.ceil(math.log2(2 / level)), max(min(each.scenes) for each in made)
+    if isinstance(measure, Number) and not bounded(measure.bounds) and has < LEAST_SCENES:
+        return f"{count(max(least, LEAST_SCENES), unit)}, and it has {has}"
     if not all(_least_p(each) > level for each in made):
-        return
+        return ""
     if all(each.paired for each in made):
-        least, has = math.ceil(math.log2(2 / level)), max(each.pairs for each in made)
-        takes = f"{count(least, unit)}, all won by one side, and it has {has}"
-    else:
-        least = next(n for n in itertools.count(1) if boschloo(n, n, 0, n) <= level)
-        takes = f"{count(least, unit)} a side, with one always succeeding and the other never"
-    yield (
-        f"This study is too small to show any difference in {results.outcome.noun} between the "
-        f"policies: that takes at least {takes}."
-    )
-    yield from enough(results)
+        return f"{count(least, unit)}, all won by one side, and it has {has}"
+    least = next(n for n in itertools.count(1) if boschloo(n, n, 0, n) <= level)
+    return f"{count(least, unit)} a side, with one always succeeding and the other never"
 
 
 def _least_p(found: Comparison) -> float:
@@ -52,11 +59,12 @@ def _least_p(found: Comparison) -> float:
 
 def enough(results: Results) -> Iterator[str]:
     """The size of a study that would find what this one could not."""
-    if not (made := _undecided(results)):
+    if not (made := _undecided(results, results.comparisons)):
         return
     unit, tasks = made[0].unit, len(results.by_task)
     if isinstance(results.outcome, Number):
-        yield f"Four times as many {unit}s would make an interval about half as wide."
+        if any(bounded(each.interval) for each in made):
+            yield f"Four times as many {unit}s would make an interval about half as wide."
         return
     assumed = Assumptions(comparisons=len(results.comparisons), alpha=results.alpha)
     has = max(min(each.scenes) for each in made)

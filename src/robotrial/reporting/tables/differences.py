@@ -21,7 +21,7 @@ _MOST_ROWS = 200
 def differences(
     results: Results, claims: Sequence[Claim], measure: TrialMeasure = PRIMARY, qualifier: str = ""
 ) -> Table:
-    unit, (scale, spell) = results.pool.unit, _spelling(results, measure)
+    unit, (scale, spell) = results.pool.unit, spelling(results, measure)
     caption = [f"Differences are {scale}.", phrases.tests(claims, results.alpha)]
     caption += [f"The family has {phrases.count(len(claims), 'comparison')}.", disagreement(claims)]
     if rest := phrases.outstanding(results.tally):
@@ -63,7 +63,7 @@ def who_beats_whom(results: Results) -> Table | None:
     claims = [claim for claim in results.comparisons if claim.comparison.difference is not None]
     if len(claims) <= phrases.MOST_SPELT_OUT:
         return None
-    scale, spell = _spelling(results, outcome)
+    scale, spell = spelling(results, outcome)
     cells = {
         a: {b: Entry(phrases.NOTHING * (a != b)) for b in results.ranked} for a in results.ranked
     }
@@ -86,7 +86,8 @@ def who_beats_whom(results: Results) -> Table | None:
     return model.by_policy(results, "Who beats whom", caption, "Policy", rows)
 
 
-def _spelling(results: Results, measure: TrialMeasure) -> tuple[str, phrases.Spell]:
+def spelling(results: Results, measure: TrialMeasure) -> tuple[str, phrases.Spell]:
+    """The scale of its differences, in words, and how to write one."""
     if isinstance(measure, Number):
         digits = Digits.of(each.overall[measure.name] for each in results.policies.values())
         return f"in {measure.unit or 'its own units'}", digits.signed
