@@ -16,6 +16,8 @@ from robotrial.reporting.tables import model
 from robotrial.statistics.planning import Assumptions, power
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis
+from tests.fakes import Turner, dial_study
+from tests.invocations import invoke
 from tests.synthetic import PROBED, Take, make_plan, write_run
 from tests.synthetic_programs import AGENTS, corrected_run
 
@@ -204,3 +206,26 @@ def test_a_figure_says_when_a_score_covers_only_some_trials(tmp_path):
     results = analyse([write_run(tmp_path, make_plan("a"), takes)])
     drawn = overall_point(results, "a", results.policies["a"].overall["progression"])
     assert drawn.note == "50%, in 4 of 10 trials"
+
+
+@pytest.mark.parametrize(("wins", "words"), [(0, "No trial succeeded"), (20, "Every trial")])
+def test_more_scenes_are_not_advised_at_the_floor_or_the_ceiling(tmp_path, wins, words):
+    assert answer(found(tmp_path, {"a": wins, "b": wins}))["Who leads"][-1].startswith(words)
+
+
+def test_a_leader_on_another_outcome_is_said_to_lose_on_success(tmp_path):
+    analysis = {"outcome": "turned", "measures": ["tests.designs.factors.lit:Turned"]}
+    source = dial_study(scenes=10, video=False, analysis=analysis)
+    said = answer(analyse([invoke(source, tmp_path / "run", idle=Turner(0), able=Turner())]))
+    assert said["Who leads"][-1] == "idle stands first, but loses on success to able."
+
+
+@pytest.mark.parametrize(
+    ("scenes", "words"),
+    [(5, "at least 10 scenes, and it has 5."), (10, "has the same mean largest reward, so none")],
+)
+def test_a_finished_study_says_why_its_rewards_have_no_test(tmp_path, scenes, words):
+    host, analysis = {"type": "tests.designs.factors.lit:Paying"}, {"outcome": "reward"}
+    source = dial_study(host=host, scenes=scenes, max_steps=1, video=False, analysis=analysis)
+    told = said(analyse([invoke(source, tmp_path / "run", a=Turner(0), b=Turner(0))]))
+    assert words in told and "yet" not in told

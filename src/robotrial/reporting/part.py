@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from robotrial.analysis.accounting import CRASH
+from robotrial.analysis.cells import Cell
 from robotrial.analysis.conduct import Control
 from robotrial.analysis.inference import Claim
 from robotrial.analysis.pool import GivenRun
@@ -91,6 +92,10 @@ class ReportPart:
 
     def scores(self) -> Iterable[tuple["Entry", Mapping[str, "Entry"]]]:
         """Columns of the scoreboard: a heading, and an entry for every policy."""
+        return ()
+
+    def lone_rows(self) -> Iterable[tuple["Entry", Cell, Mapping[str, "Entry"]]]:
+        """Rows for a scoreboard of one policy: a label, its trials, and entries by heading."""
         return ()
 
     def standings(self) -> Mapping[str, "Entry"]:

@@ -18,6 +18,7 @@ from robotrial.designs.factors.report import FactorsReport
 from robotrial.importers.build import import_run
 from robotrial.importers.table import Options
 from robotrial.measures.safety.report.answer import who_broke_what
+from robotrial.reporting.answer.scoreboard import scoreboard
 from robotrial.reporting.build import write_report
 from robotrial.reporting.spreadsheets import spreadsheets
 from robotrial.running.operator import Scored
@@ -57,7 +58,7 @@ def test_the_worst_level_is_named_with_an_interval_that_allows_for_picking_it(ru
     worst = found["policies"]["looker"]["worst_factor"]
     assert worst["ci"] == pytest.approx(tango(0, 15, 15, 0.05 / 3))
     assert worst["ci"][1] > dark["ci"][1]
-    assert "light=0.25 costs looker most: its success falls by 100.0 points, from 100.0% to" in said
+    assert "light=0.25 costs looker most: its success falls from 100.0% to 0.0%, by 100.0" in said
     assert "blank_camera=wrist costs wrist most" in said
     assert (
         "With light=0.25, looker loses more than eyeless does, by 100.0 points in success" in said
@@ -394,7 +395,7 @@ def test_a_loss_in_the_deciding_outcome_is_found_where_success_shows_none(tmp_pa
     effects = {each["measure"]: each for each in found["factors"]["light"]["comparisons"]}
     assert (effects["success"]["difference"], effects["reward"]["separated"]) == (0, True)
     assert effects["reward"]["difference"] == pytest.approx(-0.16)
-    assert said.startswith("light=0 costs a: its largest reward falls by 0.160")
+    assert said.startswith("light=0 costs a: its largest reward falls from 0.1600 to 0.0000")
     worst = found["policies"]["a"]["worst_factor"]
     assert (worst["measure"], worst["difference"]) == ("reward", pytest.approx(-0.16))
 
@@ -405,7 +406,7 @@ def test_more_of_a_harm_is_a_loss(tmp_path, no_figures):
     source = study({"light": [1, 0, 1.25]}, scenes=30, max_steps=1, analysis=analysis)
     run = invoke(source, tmp_path / "run", a=Looker(), b=Turner(0.8))
     said = list(analyse([run]).of(FactorsReport).answer())
-    assert said[0].startswith("light=1.25 costs a most: its turning rises by 0.040")
+    assert said[0].startswith("light=1.25 costs a most: its turning rises from 0.1600 to 0.2000")
     assert "Its turning falls with light=0 (by 0.160" in said[0]
     assert said[2].startswith("With light=0, a gains more than b does, by 0.160")
     table = next(analyse([run]).of(FactorsReport).tables())
@@ -443,3 +444,16 @@ def test_a_loss_in_a_combination_alone_is_in_the_answer_for_many(tmp_path):
         "But success does fall with light=0 + blank_camera=wrist for a (100.0 points)."
         in analyse([run]).of(FactorsReport).answer()
     )
+
+
+def test_a_lone_policys_levels_stand_in_the_scoreboard_and_a_tie_is_named(tmp_path):
+    run = invoke(study({"light": [1, 0.9, 0.25, 0]}, scenes=7), tmp_path / "run", a=Looker())
+    assert reported(run)[1].startswith("light=0.25 (tied with light=0) costs a most")
+    board = scoreboard(analyse([run]))
+    assert [(row[1].text, row[2].count) for row in board.table.rows] == [
+        ("a", "7/7"),
+        ("light=0.9", "7/7"),
+        ("light=0.25", "0/7"),
+        ("light=0", "0/7"),
+    ]
+    assert [bar[1] for bar in board.bars] == [1, 1, 0, 0]

@@ -1,5 +1,6 @@
 """All that is worked out about a pool's factors."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -35,6 +36,8 @@ class Worst:
     among: int
     rivals: tuple[str, ...]
     """Other factors that may cost as much."""
+    ties: tuple[Change, ...]
+    """Other levels that cost just as much."""
 
 
 def loss(measure: TrialMeasure, claim: Claim) -> float:
@@ -149,7 +152,8 @@ class Effects:
             low, high = ends[worst := max(losses, key=losses.__getitem__)]
             close = (c[0][0] for c in losses if ends[c][0] <= high and low <= ends[c][1])
             rivals = tuple(name for name in dict.fromkeys(close) if name != worst[0][0])
-            found[policy] = Worst(worst, ends[worst], len(losses), rivals)
+            ties = (c for c in losses if c != worst and math.isclose(losses[c], losses[worst]))
+            found[policy] = Worst(worst, ends[worst], len(losses), rivals, tuple(ties))
         return found
 
     @cached_property

@@ -32,7 +32,7 @@ class Prose:
             fall = max(0.0, loss(lead, claim := claims[worst.change, policy]))
             named = f"{policy} ({self._size(lead, fall)})" if fall else policy
             if claim.separated and fall:
-                costliest[claim.a].append(named)
+                costliest[listed(map(label, (worst.change, *worst.ties)), 3)].append(named)
             else:
                 unshown[named] = fall
         for level, whose in sorted(costliest.items(), key=lambda each: -len(each[1])):
@@ -84,16 +84,17 @@ class Prose:
         if (other := claim.comparison.cautious_difference) is not None:
             cautious = self._amount(lead, sense * other)
             evidence += f"; {cautious} with the plain trials' voids as failures"
-        by = f"by {self._size(lead, fall)}{self._from_to(case)}"
+        by = f"{self._from_to(case)}by {self._size(lead, fall)}"
+        level = claim.a + f" (tied with {listed(map(label, worst.ties), 3)})" * bool(worst.ties)
         most = " most" * (worst.among > 1)
         if claim.separated and fall > 0:
             change = f"its {lead.noun} {_way(lead)}s {by}"
-            yield f"{claim.a} costs {policy}{most}: {change} ({evidence})."
+            yield f"{level} costs {policy}{most}: {change} ({evidence})."
             if worst.rivals:
                 yield f"{listed(worst.rivals)} may cost it as much."
         elif fall > 0:
             yield (
-                f"The {lead.noun} of {policy} {_way(lead)}s{most} with {claim.a}, {by}, but that "
+                f"The {lead.noun} of {policy} {_way(lead)}s{most} with {level}, {by}, but that "
                 f"is not separated from plain ({evidence})."
             )
         elif self._to_lose(lead, case) == 0:
@@ -190,7 +191,7 @@ class Prose:
         if before is None or after is None or abs(after - before - difference) > 1e-9:
             return ""
         unit = "" if isinstance(lead, Number) else "%"
-        return f", from {self._amount(lead, before)}{unit} to {self._amount(lead, after)}{unit}"
+        return f"from {self._amount(lead, before)}{unit} to {self._amount(lead, after)}{unit}, "
 
     def _interval(self, measure: TrialMeasure, ends: tuple[float, float], sense: int) -> str:
         if not bounded(ends):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from robotrial.analysis.cells import Cell
 from robotrial.analysis.measures import Number, bounded
 from robotrial.analysis.pool import Row
 from robotrial.designs.factors import figures, tables
@@ -31,6 +32,8 @@ from robotrial.reporting.tables.model import Entry, Table
 
 _EFFECTS, _SCENE = "factors", "factors_scene"
 _FEWEST_FOR_A_CURVE = 3
+_MOST_ON_TOP = 12
+"""Levels that stand in the scoreboard of a single policy."""
 _MOST_TOLD = 6
 """Policies that are named under each picture of the scene. More are counted."""
 
@@ -70,6 +73,16 @@ class FactorsReport(ReportPart):
 
     def findings(self) -> Iterator[str]:
         return Prose(self.results, self.effects).findings()
+
+    def lone_rows(self) -> Iterator[tuple[Entry, Cell, dict[str, Entry]]]:
+        effects, (policy,) = self.effects, self.pool.policies
+        if len(effects.changes) > _MOST_ON_TOP or effects.lead.name != self.pool.outcome:
+            return
+        shown = {m.title: tables.by_level(self.results, effects, m).rows for m in effects.measures}
+        colour = palette.colours(self.pool.policies)[policy]
+        for at, change in enumerate(effects.changes, start=1):
+            entries = {title: rows[at][1] for title, rows in shown.items()}
+            yield Entry(label(change), colour=colour), effects.cells[change, policy], entries
 
     def cautions(self) -> Iterator[str]:
         if self._planned:

@@ -1,6 +1,6 @@
 """A row for each policy, the best first, with its interval drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from robotrial.analysis import standings
@@ -61,9 +61,14 @@ def scoreboard(results: Results) -> Scoreboard | None:
         for name, rank in ranks.items()
     ]
     header = [*model.words("Standing" if own else "Rank", "Policy"), *(head for head, _ in columns)]
-    caption = phrases.basis(estimates.values(), results.alpha)
+    drawn = [estimates[name] for name in ranks]
+    for part in present_parts(results) if len(ranks) == 1 else ():
+        for label, cell, entries in part.lone_rows():
+            rows.append([Entry(""), label, *(entries.get(h.text, Entry("")) for h, _ in columns)])
+            drawn.append(cell[outcome.name])
+    caption = phrases.basis(drawn, results.alpha, "policy" if len(drawn) == len(ranks) else "row")
     table = Table("Scoreboard", caption, header, rows, labels=2)
-    return _drawn(table, {name: estimates[name] for name in ranks}, isinstance(outcome, Number))
+    return _drawn(table, drawn, isinstance(outcome, Number))
 
 
 def _rank(results: Results, name: str) -> str:
@@ -89,15 +94,13 @@ def _lowest(results: Results, name: str) -> Entry:
     )
 
 
-def _drawn(table: Table, estimates: Mapping[str, Estimate], own_units: bool) -> Scoreboard:
-    spans = [
-        (span[0], e.value or 0, span[1]) if (span := ends(e)) else None for e in estimates.values()
-    ]
+def _drawn(table: Table, estimates: Sequence[Estimate], own_units: bool) -> Scoreboard:
+    spans = [(span[0], e.value or 0, span[1]) if (span := ends(e)) else None for e in estimates]
     low, high, ticks = 0.0, 1.0, [f"{at}%" for at in range(0, 101, 25)]
     if own_units:
         every = [end for span in spans if span for end in span]
         low, high = min(every, default=0), max(every, default=0)
-        spell = phrases.Digits.of(estimates.values()).amount
+        spell = phrases.Digits.of(estimates).amount
         ticks = [spell(end) for end in (low, (low + high) / 2, high)] if every else []
     width = high - low or 1
     bars = [

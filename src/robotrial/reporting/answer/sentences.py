@@ -1,7 +1,7 @@
 """Who leads and whether that is real, and which tasks are weakest. The parts add their own."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from robotrial.analysis import standings
 from robotrial.analysis.inference import Claim
@@ -23,7 +23,7 @@ def answer(results: Results) -> dict[str, list[str]]:
     core: list[tuple[int, tuple[str, Iterable[str]]]] = [
         (0, ("Progress", findings.progress(results))),
         (0, ("Too small", small)),
-        (100, (lead, () if decided else _lead(results, sized=bool(small)))),
+        (100, (lead, chain(() if decided else _lead(results, bool(small)), _at_a_price(results)))),
         (100, ("Weakest tasks", _weakest(results))),
     ]
     topics = in_order(results, lambda part: (part.title, part.answer()), core)
@@ -63,6 +63,14 @@ def _lead(results: Results, sized: bool) -> Iterator[str]:
         yield "Not separated does not mean equal."
         yield from () if sized else size.enough(results)
     yield from stopping.futility(results)
+
+
+def _at_a_price(results: Results) -> Iterator[str]:
+    """A policy that does nothing may lead on a cost, or on a score that is not success."""
+    claims = results.other_comparisons.get("success", ())
+    for first in results.ranking[:1]:
+        if better := [c.higher for c in claims if c.separated and c.lower == first]:
+            yield f"{first} stands first, but loses on success to {listed(better, _MOST_NAMED)}."
 
 
 def _field(results: Results, claims: list[Claim]) -> Iterator[str]:

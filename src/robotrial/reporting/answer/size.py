@@ -62,6 +62,14 @@ def enough(results: Results) -> Iterator[str]:
     if not (made := _undecided(results, results.comparisons)):
         return
     unit, tasks = made[0].unit, len(results.by_task)
+    rates = {each.value for each in results.deciding.values()}
+    if results.outcome is PRIMARY and rates in ({0}, {1}):
+        which, others = ("Every", "harder") if 1 in rates else ("No", "easier")
+        yield (
+            f"{which} trial succeeded, so more {unit}s may not tell them apart either: try "
+            f"{others} tasks, or another deciding outcome."
+        )
+        return
     if isinstance(results.outcome, Number):
         if any(bounded(each.interval) for each in made):
             yield f"Four times as many {unit}s would make an interval about half as wide."
