@@ -78,6 +78,7 @@ class Cell:
                 tasks[scenes].tolist(),
                 (scenes + (0 if paired else 1000 * at)).tolist(),
                 graded=True,
+                open_ended=True,
             )
             for at, each in enumerate(rewards)
         ]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from robotrial.statistics import Sample, compare
+from robotrial.statistics import Assumptions, Sample, compare, detectable_difference
+from robotrial.statistics.intervals import gaffke, gaffke_p_value
 
 
 def lopsided(single, six):
@@ -83,3 +84,83 @@ def test_equal_means_are_seldom_separated_however_rare_the_opposite_scenes(chanc
         return found.p_value <= 0.05 or not found.interval[0] <= 0 <= found.interval[1]
 
     assert sum(stats.binom.pmf(rare, 30, chance) for rare in range(31) if errs(rare)) <= 0.05
+
+
+@pytest.mark.parametrize(("losses", "ties", "wins"), [(0, 4, 6), (1, 0, 9), (30, 400, 50)])
+def test_gaffkes_bound_is_the_exact_one_for_two_or_three_values(losses, ties, wins):
+    exact = stats.binomtest(wins, wins + losses)
+    found = gaffke_p_value(np.array([-1.0, 0.0, 1.0]), np.array([losses, ties, wins]))
+    assert found == pytest.approx(exact.pvalue, rel=0.03)
+    ends = gaffke(np.array([-1.0] * losses + [1.0] * wins), 0.05)
+    assert (np.array(ends) + 1) / 2 == pytest.approx(exact.proportion_ci(), abs=0.003)
+
+
+def test_and_that_of_random_weights_for_any():
+    random = np.random.default_rng(0)
+    values, weights = 1 - 2 * random.beta(0.4, 2, 15), random.dirichlet(np.ones(16), 100_000)
+    ends = [np.quantile(weights @ [*values, end], 0.5 + 0.475 * end) for end in (-1, 1)]
+    assert gaffke(values, 0.05) == pytest.approx(ends, abs=0.01)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_policy_that_wins_every_scene_is_not_held_back_by_its_narrowest_win(sign):
+    better, worse = np.ones((10, 3)), np.zeros((10, 3))
+    worse[0, :2] = 1
+    sides = [repeated(better), repeated(worse)][::sign]
+    found = compare(*sides)
+    # Nine wins and a tie give 2 / 2**9 with one rollout a scene, and ten wins half of that.
+    assert 2 / 2**10 < found.p_value < 2 / 2**9
+    assert min(sign * end for end in found.interval) > 0.3
+    for factor in (0.99, 1.01):
+        low, high = compare(*sides, alpha=factor * found.p_value).interval
+        assert (low * high > 0) == (factor > 1)
+
+
+@pytest.mark.parametrize(("scenes", "pairs"), [(10, 1), (20, 10)])
+def test_repeats_never_raise_the_difference_that_a_small_study_detects(scenes, pairs):
+    one, three = (detectable_difference(Assumptions(None, r, pairs), scenes) for r in (1, 3))
+    assert three < one
+    random = np.random.default_rng(0)
+
+    def drawn(rate):
+        return repeated(
+            1.0 * (random.random((scenes, 3)) < random.beta(rate, 1 - rate, (scenes, 1)))
+        )
+
+    found = (compare(drawn((1 + three) / 2), drawn((1 - three) / 2)) for _ in range(300))
+    assert np.mean([each.p_value <= 0.05 / pairs for each in found]) == pytest.approx(0.8, abs=0.07)
+
+
+@pytest.mark.parametrize("chance", [0.05, 0.07, 0.1])
+def test_unlike_leads_in_two_tasks_do_not_hide_rare_failures(chance):
+    tasks = [0, 1] * 50
+    a, b = (np.where(tasks, *scores) for scores in ((0.6, 0.9), (0.9, 0.6)))
+
+    def flatters(rare):
+        failing = np.where(np.arange(100) < rare, 0, a)
+        found = compare(*(Sample(each, tasks, range(100), graded=True) for each in (failing, b)))
+        return found.interval[0] > -chance * 0.75
+
+    assert sum(stats.binom.pmf(rare, 100, chance) for rare in range(12) if flatters(rare)) <= 0.025
+
+
+def test_a_tail_may_pass_a_range_that_only_the_data_gave():
+    def lower_end(open_ended):
+        sides = [1.0] * 9 + [0.2], [0.0] * 10
+        samples = (Sample(each, None, range(10), True, open_ended=open_ended) for each in sides)
+        return compare(*samples).interval[0]
+
+    assert lower_end(True) < lower_end(False) - 0.2
+
+
+@pytest.mark.parametrize("open_ended", [False, True])
+def test_the_plan_holds_for_a_score_that_is_nearly_all_or_nothing(open_ended):
+    gain = detectable_difference(Assumptions(None, 1, 3, binary=False, open_ended=open_ended), 14)
+    random = np.random.default_rng(0)
+
+    def drawn(rate):
+        scores = (random.random(14) < rate) * random.uniform(0.99, 1, 14)
+        return Sample(scores, None, range(14), True, open_ended=open_ended)
+
+    found = (compare(drawn((1 + gain) / 2), drawn((1 - gain) / 2)) for _ in range(300))
+    assert np.mean([each.p_value <= 0.05 / 3 for each in found]) == pytest.approx(0.8, abs=0.08)

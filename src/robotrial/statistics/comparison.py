@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from robotrial.statistics.results import NO_DATA, Comparison, Interval, hull, wi
 from robotrial.statistics.sample import Floats, Order, Sample, Scenes
 from robotrial.statistics.sign_flip import mcnemar, sign_flip
 from robotrial.statistics.spending import INTERVAL_SHARE, TEST, Budget, spending_p_value
-from robotrial.statistics.strata import moments, skewness
+from robotrial.statistics.strata import Moments, moments, skews
 
 _LEAST_INVERTED_P = 1e-12
 _ROUNDING = 1e-12
@@ -134,7 +135,8 @@ def _compare(
             if budget and not graded and used_a.rollouts == used_b.rollouts == len(used_a):
                 return _spending(counts, differences, alpha, budget)
             return _anytime(counts, differences, alpha)
-        found = _paired(counts, used_a, used_b, differences, graded, level)
+        reach = intervals.OPEN_REACH if a.open_ended or b.open_ended else 1.0
+        found = _paired(counts, used_a, used_b, differences, graded, reach, level)
     else:
         found = _unpaired(counts, used_a, used_b, graded, noun, level)
     if not anytime:
@@ -148,7 +150,13 @@ def _compare(
 
 
 def _paired(
-    counts: Comparison, a: Scenes, b: Scenes, differences: Floats, graded: bool, alpha: float
+    counts: Comparison,
+    a: Scenes,
+    b: Scenes,
+    differences: Floats,
+    graded: bool,
+    reach: float,
+    alpha: float,
 ) -> Comparison:
     binary = a.unanimous and b.unanimous and a.evenly_weighted
     if binary and not graded and a.rollouts == b.rollouts == len(a):
@@ -160,25 +168,49 @@ def _paired(
             method="Tango",
             test="exact McNemar",
         )
-    summary, p_value = moments(a, differences), sign_flip(a.weights * differences)
+    summary = moments(a, differences)
+    # A small and steady lead may be paid for in scenes too rare to have been drawn.
+    room = intervals.unseen_differences(a, differences, alpha)
+    interval = hull(intervals.padded_t(summary, alpha), room)
+    p_value = max(sign_flip(a.weights * differences), intervals.unseen_p_value(summary))
     if binary:
         # Repeats that never disagree must not buy a narrower interval than one rollout a scene.
-        exact = intervals.tango(counts.wins, counts.losses, len(a), alpha)
-        interval = hull(intervals.padded_t(summary, alpha), exact)
+        interval = hull(interval, intervals.tango(counts.wins, counts.losses, len(a), alpha))
     else:
         # Scores with equal means can differ in shape, and then signs are not coin tosses.
-        skew = skewness(a, differences)
-        interval = intervals.skewed_t(summary, skew, alpha)
-        p_value = max(p_value, intervals.skewed_p_value(summary, skew))
-    # A small and steady lead may be paid for in scenes too rare to have been drawn.
+        p_value = max(p_value, intervals.skewed_p_value(summary, 0.0))
+        interval, p_value = _for_skew(a, differences, summary, reach, alpha, interval, p_value)
     return replace(
         counts,
         difference=summary.mean,
-        interval=hull(interval, intervals.unseen_differences(a, differences, alpha)),
-        p_value=max(p_value, intervals.unseen_p_value(summary)),
+        interval=interval,
+        p_value=p_value,
         method="guarded padded t",
         test="guarded sign-flip",
     )
+
+
+def _for_skew(
+    scenes: Scenes,
+    differences: Floats,
+    summary: Moments,
+    reach: float,
+    alpha: float,
+    interval: Interval,
+    p_value: float,
+) -> tuple[Interval, float]:
+    """The interval lengthened and the p raised for skew, but never past Gaffke's. The correction
+    knows no range, so alone it would take one tie among nine wins to start an endless tail."""
+    each = skews(scenes, differences)
+    low, high = reduce(hull, (intervals.skewed_t(summary, skew, alpha) for skew in each))
+    raised = max(intervals.skewed_p_value(summary, skew) for skew in each)
+    if scenes.evenly_weighted and hull(interval, (low, high)) != interval:
+        least, most = intervals.gaffke(differences / reach, alpha)
+        low, high = max(low, reach * least), min(high, reach * most)
+    if scenes.evenly_weighted and raised > p_value:
+        leads = np.unique(differences / math.copysign(reach, summary.mean), return_counts=True)
+        raised = min(raised, float(intervals.gaffke_p_value(*leads)))
+    return hull(interval, (low, high)), max(p_value, raised)
 
 
 def _anytime(counts: Comparison, differences: Floats, alpha: float) -> Comparison:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from robotrial.statistics.results import Interval, hull
-from robotrial.statistics.sample import Floats, Scenes
+from robotrial.statistics.sample import Floats, Ints, Scenes
 from robotrial.statistics.strata import Moments
 
 UNSEEN_SHARE = 0.8
@@ -16,6 +17,10 @@ UNSEEN_SHARE = 0.8
 only one end can mislead. With all of alpha, the t interval's own misses would pass the level."""
 PADDING_SCENES = 0.5
 """A quarter of a scene at each end of the range."""
+OPEN_REACH = 2.0
+"""How many times their own range Gaffke's bound allows scores that have no declared one."""
+_LOG_TILTS = (-30.0, 10.0)
+_TILT_STEPS = 20
 
 
 def wilson(rate: float, size: float, alpha: float) -> Interval:
@@ -71,6 +76,25 @@ def skewed_p_value(difference: Moments, skew: float) -> float:
     t = centre / error
     distance = min(abs(t), max(0.0, math.copysign(1, t) * _unskewed(t, skew)))
     return 2 * float(special.stdtr(difference.freedom, -distance))
+
+
+def gaffke(differences: Floats, alpha: float) -> Interval:
+    """Gaffke's (2005) interval for a mean in [-1, 1], which assumes no shape.
+
+    For each end, one scene is added at that end of the range, and all get weights that are drawn
+    evenly from those that sum to one. It is Clopper-Pearson's interval for two values, and has the
+    p of McNemar's test for three. It is wide for scores that vary little, and knows no strata.
+    """
+    values, counts = np.unique(differences, return_counts=True)
+    z = -float(special.ndtri(alpha / 2))
+    (lower, upper), _ = _tilted(np.stack([values, -values]), counts, lambda _, far: far >= z)
+    return float(lower), -float(upper)
+
+
+def gaffke_p_value(values: Floats, counts: Ints) -> Floats:
+    """The alpha at which its lower end leaves zero. `counts` may have a row for each study."""
+    _, z = _tilted(values, counts, lambda mean, _: mean <= 0)
+    return np.asarray(np.minimum(1.0, 2 * special.ndtr(-z)))
 
 
 def unseen_differences(scenes: Scenes, differences: Floats, alpha: float) -> Interval:
@@ -147,6 +171,36 @@ def boundary(rejects: Callable[[float], bool], inside: float, outside: float, st
         else:
             inside = middle
     return outside
+
+
+def _tilted(
+    values: Floats, counts: Ints, too_far: Callable[[Floats, Floats], NDArray[np.bool_]]
+) -> tuple[Floats, Floats]:
+    """Shifts weight to the lowest values until the mean and its normal score are `too_far`.
+
+    The score is the saddlepoint approximation r*. At the saddlepoint, a value x has a weight in
+    proportion to 1 / (x + 1 + tilt), so one search finds both.
+    """
+    values, counts = np.broadcast_arrays(values, counts)
+    heights = np.concatenate([values + 1, np.zeros_like(values[..., :1])], axis=-1)
+    times = np.concatenate([counts, np.ones_like(values[..., :1])], axis=-1)
+    size = times.sum(axis=-1)
+
+    def at(log_tilt: Floats) -> tuple[Floats, Floats]:
+        tilt = np.exp(log_tilt)
+        weights = 1 / (heights + tilt[..., None])
+        harmonic = size / np.vecdot(times, weights)
+        weights *= harmonic[..., None]
+        root = np.sqrt(np.maximum(-2 * np.vecdot(times, np.log(weights)), 1e-24))
+        spread = np.sqrt(np.maximum(np.vecdot(times, (1 - weights) ** 2), 1e-24))
+        return harmonic - tilt - 1, root + np.log(spread / root) / np.maximum(root, 0.01)
+
+    log_tilt, step = np.full(size.shape, _LOG_TILTS[0]), _LOG_TILTS[1] - _LOG_TILTS[0]
+    for _ in range(_TILT_STEPS):
+        step /= 2
+        log_tilt += step * too_far(*at(log_tilt + step))
+    mean, score = at(log_tilt)
+    return np.maximum(mean, -1.0), score
 
 
 def _unskewed(t: float, skew: float) -> float:

@@ -1,7 +1,7 @@
 """What a paired study of success can detect, by seeded simulation of the test it would get."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,7 +12,14 @@ from robotrial.core.errors import InputError
 from robotrial.statistics import spending
 from robotrial.statistics.betting import evidence, log_gains
 from robotrial.statistics.estimation import ALPHA
-from robotrial.statistics.intervals import skewed_p_value, unseen_p_value
+from robotrial.statistics.intervals import (
+    OPEN_REACH,
+    boundary,
+    gaffke_p_value,
+    skewed_p_value,
+    unseen_p_value,
+)
+from robotrial.statistics.looks import anytime_level
 from robotrial.statistics.matching import matched
 from robotrial.statistics.sample import Floats, Ints, Sample
 from robotrial.statistics.stopping import PairRule, Rule
@@ -28,6 +35,7 @@ _MOST_REPEATS = 10  # More would take under a tenth off the variance of a scene'
 _MOST_LOOKS = 25  # Fewer looks than scenes can only understate the power.
 _MOST_EXACT_SCENES = 50
 _MOST_FOLLOWED = 150
+_LOG_MOST = math.log(1e12)
 
 R = TypeVar("R", bound=Rule)
 
@@ -42,6 +50,7 @@ class Assumptions:
         repeats: Rollouts of each policy on each scene.
         comparisons: Pairs in the declared family. Each gets Holm's strictest threshold.
         binary: Whether the deciding outcome is a yes or a no, as the spending test needs.
+        open_ended: Whether it is a number with no declared range.
     """
 
     baseline: float | None = None
@@ -50,6 +59,7 @@ class Assumptions:
     early_stopping: bool = False
     alpha: float = ALPHA
     binary: bool = True
+    open_ended: bool = False
 
     def __post_init__(self) -> None:
         if self.baseline is not None and not 0 <= self.baseline <= 1:
@@ -92,7 +102,7 @@ def power(assumed: Assumptions, scenes: int, difference: float) -> float:
         counts = counts.cumsum(axis=1)
         wealth = evidence(np.tensordot(log_gains(leads / repeats), counts, (1, 2)))
         return float(((wealth >= 1 / threshold) & (counts @ leads > 0)).any(axis=1).mean())
-    if repeats == 1:
+    if repeats == 1 and assumed.binary:
         counts = random.multinomial(scenes, chances, _STUDIES)
         return float(
             ((_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)).mean()
@@ -101,7 +111,7 @@ def power(assumed: Assumptions, scenes: int, difference: float) -> float:
     tables = tables.reshape(_STUDIES, repeats + 1, repeats + 1)
     counts = np.stack([tables.trace(-lead, 1, 2) for lead in leads], axis=1)
     passed = (_sign_flips(counts, leads, scenes) <= threshold) & (counts @ leads > 0)
-    return sum(p <= threshold for p in _checks(tables[passed], counts[passed], scenes)) / _STUDIES
+    return _separated(assumed, tables[passed], counts[passed], scenes) / _STUDIES
 
 
 def followed(
@@ -173,12 +183,24 @@ def spread(a: Sample, b: Sample) -> float:
     return sum(((len(x) and len(x) * float(x.var())) + 1) / (len(x) + 1) for x in parts)
 
 
-def scenes_for_margin(variance: float, margin: float, alpha: float) -> int:
+def scenes_for_margin(
+    variance: float, margin: float, alpha: float, so_far: tuple[int, float] | None = None
+) -> int:
     """Of a fixed study that shows, nine times in ten, that an equal policy is within the margin.
-    A difference varies more at the margin than at zero, by about as much as Tango's does."""
+    A difference varies more at the margin than at zero, by about as much as Tango's does.
+
+    With the scenes `so_far` and how far behind it was on them, the total for an unplanned look.
+    """
     at_margin, at_zero = math.sqrt(math.hypot(variance, margin)), math.sqrt(variance)
-    reach = float(special.ndtri(0.9) * at_zero - special.ndtri(alpha / 2) * at_margin)
-    return math.ceil((reach / margin) ** 2)
+    seen, behind = so_far or (0, 0.0)
+
+    def passes(log_scenes: float) -> bool:
+        scenes = math.exp(log_scenes)
+        level = anytime_level(alpha, math.ceil(scenes)) if so_far else alpha
+        reach = float(special.ndtri(0.9) * at_zero - special.ndtri(level / 2) * at_margin)
+        return reach / math.sqrt(scenes) + behind * seen / scenes <= margin
+
+    return math.ceil(math.exp(boundary(passes, math.log(max(1, 2 * seen)), _LOG_MOST, 40)))
 
 
 def _successes(rate: float, repeats: int) -> Floats:
@@ -191,21 +213,29 @@ def _successes(rate: float, repeats: int) -> Floats:
     return np.asarray(chances / chances.sum())
 
 
-def _checks(tables: Ints, counts: Ints, scenes: int) -> Iterator[float]:
-    """The p-values that a study with repeats must pass besides its sign-flip test.
+def _separated(assumed: Assumptions, tables: Ints, counts: Ints, scenes: int) -> int:
+    """How many studies with repeats or scores pass what they must besides their sign-flip test.
 
     `tables` count each study's scenes by the two policies' successes, and `counts` by the lead.
     """
-    leads = np.linspace(-1, 1, counts.shape[1])
+    mixed = tables[:, 1:-1].any(axis=(1, 2)) | tables[:, :, 1:-1].any(axis=(1, 2))
+    mixed |= not assumed.binary
+    threshold, reach = assumed.alpha / assumed.comparisons, OPEN_REACH if assumed.open_ended else 1
+    leads, counts = np.linspace(-1, 1, counts.shape[1]), counts[mixed]
     means = counts @ leads / scenes
     second, third = ((counts * (leads - means[:, None]) ** k).sum(axis=1) for k in (2, 3))
     skews = third / np.maximum(second, 1e-12) ** 1.5
-    mixed = tables[:, 1:-1].any(axis=(1, 2)) | tables[:, :, 1:-1].any(axis=(1, 2))
-    for mean, squares, skew, disagrees in zip(
-        *(each.tolist() for each in (means, second, skews, mixed)), strict=True
-    ):
+    separated, skewed = int((~mixed).sum()), []
+    moments = zip(means.tolist(), second.tolist(), skews.tolist(), strict=True)
+    for at, (mean, squares, skew) in enumerate(moments):
         summary = Moments(mean, squares / scenes / max(1, scenes - 1), scenes - 1, scenes)
-        yield max(skewed_p_value(summary, skew), unseen_p_value(summary)) if disagrees else 0.0
+        if unseen_p_value(summary) > threshold:
+            continue
+        if skewed_p_value(summary, skew) <= threshold:
+            separated += 1
+        elif skewed_p_value(summary, 0.0) <= threshold:
+            skewed.append(at)
+    return separated + int((gaffke_p_value(leads / reach, counts[skewed]) <= threshold).sum())
 
 
 def _sign_flips(counts: Ints, leads: Ints, scenes: int) -> Floats:

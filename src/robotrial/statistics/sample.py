@@ -106,6 +106,8 @@ class Sample:
         conditions: What else, besides its task, makes a rollout easy or hard. Two policies are
             compared within conditions.
         awaited: Whether a rollout that has no value may still get one.
+        open_ended: Whether the values are shares of a range that the data gave, which a scene
+            that was not drawn may leave.
     """
 
     values: Collection[float | None]
@@ -116,6 +118,7 @@ class Sample:
     unit: str = "scene"
     conditions: Labels | None = None
     awaited: Collection[bool] | None = None
+    open_ended: bool = False
 
     def __post_init__(self) -> None:
         for name in ("strata", "scenes", "groups", "conditions", "awaited"):

@@ -34,11 +34,14 @@ def merged(strata: Ints) -> Ints:
     return np.unique(target[strata], return_inverse=True)[1].astype(np.int64)
 
 
-def skewness(scenes: Scenes, values: Floats) -> float:
-    """Of the mean of the values, which is theirs over the square root of their number."""
+def skews(scenes: Scenes, values: Floats) -> set[float]:
+    """Of the mean of the values, which is theirs over the square root of their number: over all
+    scenes, and within strata. Gaps between strata hide the first, and small strata the second."""
     shares = scenes.weights * (values - scenes.average(values))
-    spread = float(shares @ shares)
-    return float((shares**3).sum() / spread**1.5) if spread > 1e-24 else 0.0
+    return {
+        float((each**3).sum() / spread**1.5) if (spread := float(each @ each)) > 1e-24 else 0.0
+        for each in (shares, _residuals(merged(scenes.strata), shares))
+    }
 
 
 def moments(scenes: Scenes, values: Floats) -> Moments:
@@ -46,8 +49,7 @@ def moments(scenes: Scenes, values: Floats) -> Moments:
     mean = scenes.average(values)
     strata = merged(scenes.strata)
     sizes = np.bincount(strata)
-    shares = scenes.weights * (values - mean)
-    residuals = shares - (np.bincount(strata, shares) / sizes)[strata]
+    residuals = _residuals(strata, scenes.weights * (values - mean))
     variance = float((sizes / np.maximum(sizes - 1, 1))[strata] @ residuals**2)
     size, freedom = float(len(scenes)), len(scenes) - len(sizes)
     if not scenes.evenly_weighted:
@@ -56,3 +58,7 @@ def moments(scenes: Scenes, values: Floats) -> Moments:
         freedom = max(1, int(freedom * size / len(scenes)))
     # Rounding leaves a trace of variance among equal values.
     return Moments(mean, variance if variance > 1e-24 else 0.0, freedom, size)
+
+
+def _residuals(strata: Ints, shares: Floats) -> Floats:
+    return np.asarray(shares - (np.bincount(strata, shares) / np.bincount(strata))[strata])
