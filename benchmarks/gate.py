@@ -21,7 +21,7 @@ from robotrial.analysis.early_stop import stopping_of
 from robotrial.analysis.pooling.runs import pool_runs
 from robotrial.analysis.trials import Trials
 from robotrial.reporting.gate.margin import bounds
-from robotrial.statistics import ALPHA, Sample, compare
+from robotrial.statistics import ALPHA, Look, Sample, compare
 from robotrial.statistics.planning import scenes_for_margin
 from robotrial.store.attempts.attempt import Attempt
 from robotrial.store.records import End, Manifest, Marks, Opening, Result, Verdict
@@ -55,7 +55,7 @@ class Design:
     hidden: str = ""
     """What becomes of a third of the candidate's failures."""
     advised: bool = False
-    """Whether an undecided study is followed by the fixed one that the gate names."""
+    """Whether an undecided study is followed by the one that the gate names."""
 
 
 STOPS = {"stop_early": True}
@@ -83,6 +83,10 @@ DESIGNS = {
 DESIGNS |= {
     f"{name}_advised": replace(DESIGNS[name], advised=True)
     for name in ("stopped", "stopped_ceiling", "stopped_repeats")
+}
+DESIGNS |= {
+    "small_advised": Design(30, advised=True),
+    "small_repeats_advised": Design(15, repeats=3, advised=True),
 }
 
 
@@ -131,12 +135,17 @@ def drawn(design, tasks, worse_by, studies, random):
     return np.where(hidden, again, values), hidden
 
 
-def afresh(design, found, worse_by, random):
-    """The interval of the fixed study that the gate names, for one task."""
-    size = scenes_for_margin(found.variance, design.margin, ALPHA)
-    values, _ = drawn(design, [0] * size, worse_by, 1, random)
-    scenes = np.arange(size).repeat(design.repeats).tolist()
-    return compare(*(Sample(values[:, 0, at].ravel(), None, scenes) for at in (1, 0))).interval
+def as_advised(design, found, first, worse_by, random):
+    """The interval after the study that the gate names, for one task. After an early stop it stands
+    alone, and otherwise it is pooled with the `first` values."""
+    if design.analysis:
+        size, first = scenes_for_margin(found.variance, design.margin, ALPHA), first[:0]
+    else:
+        size = found.scenes_in_all(design.margin)
+    more, _ = drawn(design, [0] * (size - len(first)), worse_by, 1, random)
+    values, scenes = np.concatenate([first, more[:, 0]]), np.arange(size).repeat(design.repeats)
+    sides = (Sample(values[:, at].ravel(), None, scenes.tolist()) for at in (1, 0))
+    return compare(*sides, look=Look.UNPLANNED if len(first) else Look.PLANNED).interval
 
 
 def verdicts(design, worse_by, studies):
@@ -180,7 +189,8 @@ def verdicts(design, worse_by, studies):
             and reached == len(values)
             and found.against(design.margin) == "undecided"
         ):
-            found = replace(found, interval=afresh(design, found, worse_by, random))
+            after = as_advised(design, found, values[:, study], worse_by, random)
+            found = replace(found, interval=after)
         return found.against(design.margin)
 
     looks = [(pool, round(share * len(values))) for pool in pools for share in design.looks]

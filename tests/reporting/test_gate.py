@@ -13,6 +13,7 @@ from robotrial.analysis.results import analyse
 from robotrial.api import evidence
 from robotrial.cli.main import app
 from robotrial.statistics.intervals import tango
+from robotrial.statistics.looks import anytime_level
 from robotrial.statistics.planning import scenes_for_margin
 from robotrial.store.records import End
 from robotrial.study.plan import Analysis
@@ -161,6 +162,33 @@ def test_the_size_that_it_names_passes_an_equal_candidate_nine_times_in_ten(unli
     tables = np.random.default_rng(0).multinomial(scenes, [unlike / 2] * 2 + [1 - unlike], 1000)
     passed = [tango(wins, losses, scenes, 0.05)[0] >= -margin for wins, losses, _ in tables]
     assert 0.87 < np.mean(passed) < 0.95
+
+
+def test_the_size_that_it_names_for_a_further_run_allows_for_the_later_look(tmp_path):
+    def takes(trial):
+        return trial.scene % 8 != ["new", "old"].index(trial.policy)
+
+    first = written(tmp_path / "first", takes, 24)
+    said = gate(first, margin=0.15).markdown
+    scenes = int(re.search(r"`scenes: (\d+)`", said)[1])
+    at_once = int(re.search(r"one study of (\d+) scenes", said)[1])
+    random = np.random.default_rng(0)
+    for size, alpha in ((scenes, anytime_level(0.05, scenes)), (at_once, 0.05)):
+        tables = random.multinomial(size, [1 / 8, 1 / 8, 3 / 4], 1000)
+        passed = [tango(wins, losses, size, alpha)[0] >= -0.15 for wins, losses, _ in tables]
+        assert 0.87 < np.mean(passed) < 0.97
+
+
+def test_and_for_the_share_of_trials_that_voids_leave_in_doubt(tmp_path):
+    def named(folder, again):
+        def takes(trial):
+            return again if trial.policy == "new" and trial.scene == 7 else trial.scene % 8 != 0
+
+        said = gate(written(tmp_path / folder, takes, 20), margin=0.1).markdown
+        return int(re.search(r"`scenes: (\d+)`", said)[1])
+
+    # One trial in twenty takes half of the margin.
+    assert named("voided", [Take(None, End.OUTAGE), Take(True)]) > 2 * named("clean", True)
 
 
 def test_it_asks_for_no_more_scenes_where_voids_are_the_cause(tmp_path):

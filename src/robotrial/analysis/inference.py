@@ -28,6 +28,11 @@ class Variable:
     """Its value with voids as failures, if it is one that a second chance could raise."""
     harm: bool = False
     """Whether less is better, so that voids as failures raise it."""
+    open_ended: bool = False
+    """Whether its values are shares of a range that the data gave."""
+    uncharged: Callable[[Row], float | None] | None = None
+    """The value that was measured, of a trial whose `of` is only the worst that it might have come
+    to, and otherwise None. No rival may win by such a charge."""
 
 
 def achievement(
@@ -156,6 +161,7 @@ class Inference:
             graded=variable.graded,
             unit=self.unit,
             conditions=tuple(map(condition, rows)) if condition else None,
+            open_ended=variable.open_ended,
         )
 
     def ratio(self, rows: Sequence[Row], part: Variable, whole: Variable) -> Estimate:
@@ -314,15 +320,21 @@ def _surviving(
     variable: Variable,
     under: Callable[[Variable], Comparison],
 ) -> Comparison:
-    def against(side: Sequence[Row]) -> Comparison:
+    def against(side: Sequence[Row], rival: Sequence[Row] = ()) -> Comparison:
         cautious = variable.cautious or variable.of
-        failed = {id(r): cautious(r) for r in side if r.charged and cautious(r) != variable.of(r)}
-        if not failed:
+        moved = {id(r): cautious(r) for r in side if r.charged and cautious(r) != variable.of(r)}
+        if variable.uncharged:
+            moved |= {id(r): x for r in rival if (x := variable.uncharged(r)) is not None}
+        if not moved:
             return counted
-        return under(replace(variable, of=lambda row: failed.get(id(row), variable.of(row))))
+        return under(replace(variable, of=lambda row: moved.get(id(row), variable.of(row))))
 
     lowest, highest = (b, a) if variable.harm else (a, b)
-    return surviving(counted, against(lowest), against(highest))
+    found = surviving(counted, against(lowest), against(highest))
+    if not variable.uncharged:
+        return found
+    either = surviving(found, against(lowest, highest), against(highest, lowest))
+    return replace(either, cautious_difference=found.cautious_difference)
 
 
 def _run(a: Sequence[Row], b: Sequence[Row]) -> int:

@@ -220,7 +220,8 @@ class Number(TrialMeasure):
     def _scale(self, variable: Variable, earned: list[float], rows: Sequence[Row]) -> Scale:
         if bounded(self.bounds):
             return Scale(*self.bounds, declared=True)
-        values = (of(row) for row in rows for of in (variable.of, variable.cautious) if of)
+        readings = variable.of, variable.cautious, variable.uncharged
+        values = (of(row) for row in rows for of in readings if of)
         return Scale.of(earned + _known(values))
 
     def _within_bounds(self, interval: Interval) -> Interval:
@@ -245,7 +246,8 @@ def _shares(variable: Variable, scale: Scale) -> Variable:
         return None if (value := of(row)) is None else scale.share(value)
 
     of, cautious = partial(share, variable.of), partial(share, variable.cautious or variable.of)
-    return Variable(of, True, cautious, harm=variable.harm)
+    uncharged = variable.uncharged and partial(share, variable.uncharged)
+    return Variable(of, True, cautious, variable.harm, not scale.declared, uncharged)
 
 
 def _selected(

@@ -63,8 +63,10 @@ class Measure(ABC):
     counted in that way.
 
     A failure that ends before its step limit, as by an operator's stop, is charged the most by
-    which the rest of any longer rollout of its task worsened the value. To find that, `value` is
-    also given the beginnings of those rollouts, as if they had been stopped there.
+    which the rest of any longer rollout of its task worsened the value, up to the worst value on
+    that task. To find that, `value` is also given the beginnings of those rollouts, as if they had
+    been stopped there. A difference is claimed only if it also holds when only its leader is
+    charged, so that no policy wins by another's charge.
 
     Attributes:
         name: Of its column and its keys: lower-case letters, digits and underscores.

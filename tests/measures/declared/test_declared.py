@@ -116,6 +116,46 @@ def test_a_failure_that_ends_early_costs_no_less(tmp_path, monkeypatch, end, ste
     assert not any(found.other_comparisons[name][0].separated for name in ("given", "gentle"))
 
 
+def test_nobody_wins_by_what_another_is_charged(tmp_path, monkeypatch):
+    """Both spend 1 a step, and one of b's rollouts then 9. Only a's failures are stopped."""
+
+    def spent(self, attempt):
+        return attempt.steps * (9 if attempt.trace["signal.arm_force_n"].max() > 100 else 1)
+
+    def takes(trial):
+        if trial.policy == "a":
+            return pressing(1, success=False, end=End.STOPPED, steps=2)
+        return pressing(1 if trial.scene else 200, success=False)
+
+    given = {"scale": "number", "bounds": (0, 100), "higher_is_better": False, "value": spent}
+    for key, value in given.items():
+        monkeypatch.setattr(samples.Given, key, value)
+    plan = make_plan(analysis=Analysis(measures=(GIVEN,), outcome="given"), scenes=40)
+    run = write_run(tmp_path / "run", plan, takes, PROBED)
+    found = analyse([run])
+    (charged,), whole = column(found, "given")
+    assert charged > 70 and whole == {10, 90}
+    (claim,) = found.comparisons
+    low, high = claim.comparison.interval
+    assert not claim.separated and low < 2 - 12 and high > charged - 12
+    assert claim.comparison.cautious_difference is None
+    for candidate, baseline in ("ab", "ba"):
+        gate = robotrial.gate(run.folder, candidate=candidate, baseline=baseline, margin=0.05)
+        assert gate.verdict == "undecided" and "ended early leave this open" in gate.markdown
+
+
+def test_a_charge_never_passes_the_worst_that_was_measured(tmp_path, monkeypatch):
+    def peak(self, attempt):
+        return 200 if attempt.steps > 5 else attempt.trace["signal.arm_force_n"].max()
+
+    def takes(trial):
+        early = pressing(150, success=False, end=End.STOPPED, steps=2)
+        return early if trial.policy == "a" else pressing(1, success=False)
+
+    monkeypatch.setattr(samples.Force, "value", peak)
+    assert column(analyse([stored(tmp_path, takes, FORCE)]), "peak_force") == [{200}, {200}]
+
+
 def test_it_keeps_the_credit_that_it_had_earned_and_a_success_is_not_charged(tmp_path):
     found = analyse([stored(tmp_path / "credit", stopped_at(2), GIVEN)])
     assert column(found, "given") == [{2 / 900}, {10 / 900}]

@@ -19,7 +19,8 @@ from robotrial.reporting.tables.model import Table
 _CHARGE = "A trial that ended in a fault or a safety stop counts as the worst value"
 _EARLY = (
     "A failure that ended before its step limit is charged the most by which the rest of any "
-    "longer rollout of its task worsened the value."
+    "longer rollout of its task worsened the value, up to the worst value on that task. Each p and "
+    "interval of a difference also covers the case in which only one side is charged."
 )
 
 

@@ -48,8 +48,10 @@ def variable(measure: Measure, trials: Trials) -> Variable:
         return worse(each for each in (worst, *own) if each is not None)
 
     measured = (row for row, attempt in scored if values.get(attempt.folder) is not None)
-    for rows in grouped(measured, lambda row: row.task).values():
-        values |= dict(_ended_early(measure, pool, rows, values))
+    uncharged: dict[Path, float | None] = {}
+    for task, rows in grouped(measured, lambda row: row.task).items():
+        for folder, value in list(_ended_early(measure, pool, rows, values, worse(seen[task]))):
+            uncharged[folder], values[folder] = values[folder], value
     values |= {each.folder: charge(row, [each]) for row, each in scored if _is_worst(row)}
     voided = {row.charged[0].folder: charge(row, row.charged) for row in pool.rows if row.charged}
 
@@ -63,7 +65,11 @@ def variable(measure: Measure, trials: Trials) -> Variable:
             return value
         return charged if value is None else worse(value, charged)
 
-    return Variable(of, measure.scale != "binary", cautious, harm=harm)
+    def before(row: Row) -> float | None:
+        return uncharged.get(row.counted.folder) if row.counted else None
+
+    graded = measure.scale != "binary"
+    return Variable(of, graded, cautious, harm=harm, uncharged=before if uncharged else None)
 
 
 def failed_early(row: Row) -> bool:
@@ -82,10 +88,15 @@ def _steps(row: Row) -> int | None:
 
 
 def _ended_early(
-    measure: Measure, pool: Pool, rows: Sequence[Row], values: Mapping[Path, float | None]
+    measure: Measure,
+    pool: Pool,
+    rows: Sequence[Row],
+    values: Mapping[Path, float | None],
+    worst: float,
 ) -> Iterator[tuple[Path, float]]:
     """The values of one task's early failures, each charged the most by which the rest of a longer
-    rollout worsened that one's. So a cost grows, and credit that only accrues stays as it is."""
+    rollout worsened that one's. So a cost grows, and credit that only accrues stays as it is.
+    None passes the `worst` that was measured, as a peak with another's added to it would."""
     early = list(filter(failed_early, rows))
     if not (cuts := sorted({_steps(row) or 0 for row in early})):
         return
@@ -99,10 +110,10 @@ def _ended_early(
             start = replace(view, trace=trace, steps=cut, success=False, end=End.STOPPED.value)
             if (so_far := _measured(measure, start, row.counted)) is not None:
                 rests[at] = worse(rests[at], (values[row.counted.folder] or 0) - so_far)
-    low, high = bounds(measure)
+    better = max if measure.higher_is_better else min
     for row in early:
         if row.counted and (rest := rests[bisect_right(cuts, _steps(row) or 0) - 1]):
-            value = min(max((values[row.counted.folder] or 0) + rest, low), high)
+            value = better((values[row.counted.folder] or 0) + rest, worst)
             yield row.counted.folder, bool(value) if measure.scale == "binary" else value
 
 

@@ -6,6 +6,7 @@ in rare scenes. The rest pays for every later look, whose interval is anytime-va
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from robotrial.analysis.conditions import condition_of
@@ -16,7 +17,7 @@ from robotrial.analysis.pool import Pool, Row
 from robotrial.analysis.trials import Trials
 from robotrial.core.errors import InputError
 from robotrial.statistics import ALPHA, Comparison
-from robotrial.statistics.planning import spread
+from robotrial.statistics.planning import scenes_for_margin, spread
 from robotrial.statistics.results import Interval, hull
 from robotrial.statistics.scale import Scale
 
@@ -29,7 +30,8 @@ class Bounds:
 
     Attributes:
         counted: The comparison of the trials that have a value, as they stand.
-        interval: It holds however the doubtful trials would have gone.
+        interval: It holds however the doubtful trials, and those that were charged for ending
+            early, would have gone.
         doubtful: How many of those the candidate has, and the baseline.
         unjudged: The candidate's trials of a task or condition that the baseline lacks.
         rivals: How many policies could have been the candidate. They split the alpha.
@@ -49,6 +51,16 @@ class Bounds:
         low, high = self.interval
         return "pass" if low >= -margin else "fail" if high < -margin else "undecided"
 
+    def leeway(self, margin: float) -> float:
+        """What the doubtful trials leave of the margin. A larger study has its share of them."""
+        return margin - max(0.0, self.counted.interval[0] - self.interval[0])
+
+    def scenes_in_all(self, margin: float) -> int:
+        """After how many, with these, a later look should pass a candidate that is as good."""
+        behind = max(0.0, -(self.counted.difference or 0.0))
+        so_far = min(self.counted.scenes), behind
+        return scenes_for_margin(self.variance, self.leeway(margin), self.alpha, so_far)
+
 
 def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str) -> Bounds:
     """A trial is doubtful if it has no value, or a void gave it a second chance. The lower end
@@ -64,7 +76,8 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
     ours, theirs = (
         [row for row in pool.by_policy[name] if not row.control] for name in (candidate, baseline)
     )
-    counted = compared(ours, theirs, shares)
+    counted = compared(ours, theirs, replace(shares, uncharged=None))
+    as_they_stand = compared(ours, theirs, shares) if shares.uncharged else counted
     variance = spread(inference.sample(ours, shares), inference.sample(theirs, shares))
     condition = condition_of((ours, theirs), pool.imported)
 
@@ -87,7 +100,7 @@ def bounds(trials: Trials, measure: TrialMeasure, candidate: str, baseline: str)
         variable = replace(shares, of=lambda row: filled.get(id(row), shares.of(row)))
         return compared(sure_a + open_a, sure_b + open_b, variable).interval
 
-    interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else counted.interval
+    interval = hull(ending(0.0), ending(1.0)) if open_a or open_b else as_they_stand.interval
     doubtful = len(open_a), len(open_b)
     return Bounds(counted, interval, doubtful, unjudged, inference.alpha, rivals, variance)
 
@@ -108,12 +121,13 @@ def _shares(trials: Trials, measure: TrialMeasure) -> Variable:
         )
     scale = Scale(*ends)
 
-    def of(row: Row) -> float | None:
-        if (value := variable.of(row)) is None:
+    def share(of: Callable[[Row], float | None], row: Row) -> float | None:
+        if (value := of(row)) is None:
             return None
         return 1 - scale.share(value) if measure.harm else scale.share(value)
 
-    return Variable(of, variable.graded)
+    uncharged = variable.uncharged and partial(share, variable.uncharged)
+    return Variable(partial(share, variable.of), variable.graded, uncharged=uncharged)
 
 
 def _lacking(

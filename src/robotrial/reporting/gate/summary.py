@@ -52,28 +52,31 @@ def summary(
 def _remedy(pool: Pool, found: Bounds, margin: float) -> str:
     if not pool.complete:
         return "Ask again once every trial has a result."
-    if replace(found, interval=found.counted.interval).against(margin) != "undecided":
+    leeway, as_counted = found.leeway(margin), replace(found, interval=found.counted.interval)
+    if as_counted.against(margin) != "undecided" or leeway <= 0 < margin:
         return (
-            "Only the trials that are missing or were run again leave this open. Mend what caused "
-            "them, since more scenes would have their share too."
+            "The trials that are missing, were run again or ended early leave this open. Mend what "
+            "caused them, since more scenes would have their share too."
         )
-    needed = scenes_for_margin(found.variance, margin, found.alpha * found.rivals) if margin else 0
-    size = _size(pool, needed) if needed else "A margin of 0 passes only a better candidate."
+    if not margin:
+        return "A margin of 0 passes only a better candidate."
     if any(run.plan.analysis.stop_early for run in pool.runs):
+        needed = scenes_for_margin(found.variance, leeway, found.alpha * found.rivals)
         return (
             "A study that may stop early is seldom precise enough for a margin. Take `stop_early` "
             "or `goal` out, run these two policies alone with another `seed`, and gate on that run "
-            f"alone. {size}"
+            f"alone. {_size(pool, needed)}"
         )
-    large_enough = 0 < needed <= min(found.counted.scenes)
+    at_once = scenes_for_margin(found.variance, leeway, found.alpha)
     return (
-        "To tell, run more scenes, and give the gate all the runs. A later look costs precision, "
-        f"so plan the next study larger.{'' if large_enough else f' {size}'}"
+        "To tell, run more scenes, and give the gate all the runs. "
+        f"{_size(pool, found.scenes_in_all(margin))} A later look costs precision: for the next "
+        f"candidate, one study of {count(at_once, pool.unit)} in all should do."
     )
 
 
 def _size(pool: Pool, needed: int) -> str:
-    """Of one study of the two policies, with the repeats that this one had."""
+    """With the repeats that this study had."""
     lead = "A candidate as good as the baseline should pass"
     each, limits = math.ceil(needed / len(pool.tasks)), (t.max_scenes for t in pool.tasks.values())
     if pool.imported or pool.unit != "scene":
