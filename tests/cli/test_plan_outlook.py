@@ -1,13 +1,20 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
+import pytest
 from pytest import approx
 
 from robotrial.cli.plan import plan
 from robotrial.statistics import Sample, compare
 from robotrial.statistics.stopping import PairRule
-from tests.fakes import dial_study, turners
+from tests.fakes import Dial, dial_study, turners
+
+
+class Paying(Dial):
+    def offer(self):
+        return replace(super().offer(), rewards=True)
 
 
 def planned(tmp_path, capsys, study, **options):
@@ -46,3 +53,29 @@ def test_the_swap_contrast_that_it_names_is_found_four_times_in_five(tmp_path, c
 
     targets = np.random.default_rng(0).binomial(2, (1 + swap) / 2, (400, 40)) / 2
     assert np.mean([found(each) for each in targets]) == approx(0.8, abs=0.06)
+
+
+def detected(said):
+    return int(re.search(r"detects a difference of (\d+)", said)[1])
+
+
+def test_a_study_of_corrections_is_sized_by_its_participants(tmp_path, capsys):
+    agent = {"program": "agent", "model": "m", "url": "http://127.0.0.1:1/v1"}
+    study = {"host": "twin", "tasks": "tabletop/banana_on_plate", "scenes": 60}
+    study |= {"policies": {"a": agent, "b": agent}, "participants": list("ABCDEF")}
+    said = planned(tmp_path, capsys, study, difference=0.4)
+    # No lead under 71 points is ever separated among six.
+    assert detected(said) > 71
+    people, scenes = re.search(r"need (\d+) participants, with (\d+) scenes", said).groups()
+    assert int(scenes) == 10 * int(people) > 100
+
+
+@pytest.mark.parametrize("outcome", ["reward", "peak_force"])
+def test_a_number_with_no_range_is_promised_nothing_on_nine_scenes(tmp_path, capsys, outcome):
+    analysis = {"outcome": outcome, "measures": ["tests.measures.declared.samples:Force"]}
+    study = dial_study(policies=turners(a=1, b=0), scenes=9, analysis=analysis)
+    study["host"] = f"{__name__}:Paying"
+    said = planned(tmp_path, capsys, study, difference=0.95)
+    assert "too small to detect" in said and int(re.search(r"(\d+) in all", said)[1]) >= 10
+    analysis |= {"outcome": "reward", "reward_range": [0, 1]}
+    assert detected(planned(tmp_path, capsys, study, difference=0.95)) < 100

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -130,13 +131,19 @@ def _power(
 ) -> Iterator[str]:
     from robotrial.analysis.early_stop import is_binary
     from robotrial.statistics import Assumptions, detectable_difference, scenes_needed
+    from robotrial.statistics.scale import LEAST_SCENES
+    from robotrial.study.design import designs
 
     if not plan.pairs():
         yield "There is no pair of policies to compare."
         return
+    units = (each for design in designs() if (each := design.unit(plan)))
+    unit, unit_of = next(units, ("scene", attrgetter("task", "scene")))
+    open_ended = any(design.lacks_range(plan) for design in designs())
+    fewest = LEAST_SCENES if open_ended else 1
     # Some tasks have more conditions than others; the fewest errs on the safe side.
     asked = Counter(
-        (trial.task, trial.scene)
+        unit_of(trial)
         for trial in plan.trials
         if not (task := plan.tasks[trial.task]).rivals or task.asked(trial.condition)
         if not trial.aside
@@ -144,18 +151,20 @@ def _power(
     repeats = min(asked.values()) // len(plan.policies)
     analysis, pairs = plan.analysis, len(plan.pairs())
     assumed = Assumptions(
-        baseline, repeats, pairs, analysis.stop_early, analysis.alpha, is_binary(plan)
+        baseline, repeats, pairs, analysis.stop_early, analysis.alpha, is_binary(plan), open_ended
     )
     what = analysis.outcome.replace("_", " ")
-    if (least := detectable_difference(assumed, len(plan.scenes))) is None:
+    if len(asked) < fewest or (least := detectable_difference(assumed, len(asked))) is None:
         yield f"This study is too small to detect any difference in {what} with a chance of 80%."
     else:
         yield f"It detects a difference of {100 * least:.0f} points in {what}, 80% of the time."
     for gain in _gains(difference, baseline):
-        if (scenes := scenes_needed(assumed, gain)) is None:
-            yield f"{100 * gain:g} points need over a million scenes."
+        if (size := scenes_needed(assumed, gain)) is None:
+            yield f"{100 * gain:g} points need over a million {unit}s."
             continue
-        need, total = _need(plan, scenes)
+        size = max(size, fewest)
+        need, total = _need(plan, math.ceil(size * len(plan.scenes) / len(asked)))
+        need = need if unit == "scene" else f"{size:,} {unit}s, with {need}"
         yield f"{100 * gain:g} points need {need}: {_span(total * scene_s)} {clock}."
     rates = "near 50%, the hardest case" if baseline is None else f"from {baseline:.0%} upward"
     yield f"By simulation, for rates {rates}, at alpha {analysis.alpha:g} over {pairs} pair(s)."

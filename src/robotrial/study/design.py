@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -131,6 +131,14 @@ class Design:
 
     def needs_people(self, plan: Plan) -> bool:
         """Whether trials wait for people, so that more workers would not speed them."""
+        return False
+
+    def unit(self, plan: Plan) -> tuple[str, Callable[[Trial], Hashable]] | None:
+        """If the analysis will take several planned scenes as one: its noun, and each trial's."""
+        return None
+
+    def lacks_range(self, plan: Plan) -> bool:
+        """Whether the deciding outcome is one of its own whose range the data must show."""
         return False
 
     def on_schedule(self, plan: Plan) -> Iterable[str]:

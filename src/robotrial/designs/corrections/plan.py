@@ -1,6 +1,7 @@
 """In a study of corrections, participants take the scenes in turn and correct every agent."""
 
 import re
+from collections.abc import Callable, Hashable
 
 from robotrial.designs.command_hold.keys import HoldFile
 from robotrial.designs.corrections.keys import CorrectionsDefaults, CorrectionsFile, CorrectionsPlan
@@ -8,7 +9,7 @@ from robotrial.designs.paired_requests.keys import PairedFile
 from robotrial.documents.document import Document
 from robotrial.programs.keys import ProgramEntry
 from robotrial.study.design import Design
-from robotrial.study.plan import Defaults, Plan, PlanSettings
+from robotrial.study.plan import Defaults, Plan, PlanSettings, Trial
 from robotrial.study.settings import StudyFile
 from robotrial.study.study import Study
 
@@ -74,6 +75,10 @@ class Corrections(Design):
             plan = plan.model_copy(update={"blind": True})
         keys = CorrectionsPlan(participants=own.participants, max_corrections=own.max_corrections)
         return keys.into(plan)
+
+    def unit(self, plan: Plan) -> tuple[str, Callable[[Trial], Hashable]] | None:
+        own = CorrectionsPlan.of(plan)
+        return ("participant", own.participant) if own.participants else None
 
     def needs_people(self, plan: Plan) -> bool:
         return bool(CorrectionsPlan.of(plan).participants)

@@ -1,6 +1,6 @@
 """A fixture is run under each of its two requests, under none, and under another fixture's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from robotrial.core.errors import InputError
 from robotrial.designs.paired_requests.donors import MAX_FIXTURE_TASKS, Donors
@@ -18,7 +18,7 @@ from robotrial.designs.paired_requests.keys import (
 from robotrial.documents.document import Document
 from robotrial.measures.retention.keys import RetentionFile
 from robotrial.study.design import Design, Level
-from robotrial.study.plan import Plan, PlanSettings
+from robotrial.study.plan import Plan, PlanSettings, Trial
 from robotrial.study.settings import StudyFile
 from robotrial.study.study import Study
 from robotrial.study.tasks.task import Task
@@ -110,6 +110,11 @@ class PairedRequests(Design):
                 yield f"{task.name} does not have two requests"
             if task.max_steps < horizon:
                 yield f"the horizon {horizon} lies beyond the step limit of {task.name}"
+
+    def unit(self, plan: Plan) -> tuple[str, Callable[[Trial], Hashable]] | None:
+        if not _fixtures(plan.tasks):
+            return None
+        return "scene", lambda trial: (plan.tasks[trial.task].scenes_of, trial.scene)
 
     def on_power(self, plan: Plan) -> Iterator[str]:
         """A policy that always attains one of the goals is the hardest case. Its swap contrast is

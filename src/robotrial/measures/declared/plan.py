@@ -1,12 +1,13 @@
 """A declared measure is checked before the first trial, and frozen by name."""
 
+import math
 import sys
 
 from robotrial.core.registry import MEASURES
 from robotrial.measures.declared.keys import DeclaredAnalysis, DeclaredEntry
-from robotrial.measures.declared.loading import declared, load
+from robotrial.measures.declared.loading import bounds, declared, load
 from robotrial.study.design import Design
-from robotrial.study.plan import PlanSettings
+from robotrial.study.plan import Plan, PlanSettings
 from robotrial.study.study import Study
 
 
@@ -31,3 +32,8 @@ class DeclaredMeasures(Design):
         # An audit replays each stop, and runs none of a study's own code.
         reason = "a measure of your own cannot stop a study early" * plan.analysis.stop_early
         return {load(word, ()).name: reason for word in declared(plan)}
+
+    def lacks_range(self, plan: Plan) -> bool:
+        measures = (load(word, ()) for word in declared(plan))
+        deciding = (each for each in measures if each.name == plan.analysis.outcome)
+        return any(math.isinf(end) for each in deciding for end in bounds(each))

@@ -2,7 +2,7 @@
 
 from robotrial.measures.reward.keys import RewardAnalysis, RewardAnalysisEntry
 from robotrial.study.design import Design
-from robotrial.study.plan import PlanSettings
+from robotrial.study.plan import Plan, PlanSettings
 from robotrial.study.study import Study
 
 _UNBOUNDED = (
@@ -20,3 +20,7 @@ class Reward(Design):
     def outcomes(self, plan: PlanSettings) -> dict[str, str]:
         bounded = RewardAnalysis.of(plan.analysis).reward_range
         return {"reward": _UNBOUNDED if plan.analysis.stop_early and not bounded else ""}
+
+    def lacks_range(self, plan: Plan) -> bool:
+        analysis = plan.analysis
+        return analysis.outcome == "reward" and not RewardAnalysis.of(analysis).reward_range
