@@ -153,6 +153,21 @@ def test_a_step_reads_the_arm_once_and_again_only_after_a_pause(monkeypatch):
     assert controller.readings == 32
 
 
+def test_one_slow_reading_is_repeated_and_is_no_fault(monkeypatch):
+    controller = Controller(monkeypatch)
+    controller.steps(10)
+    prompt = controller.get_state
+
+    def slow():
+        controller.get_state = prompt
+        controller.sleep(0.06)
+        return prompt()
+
+    controller.get_state, controller.readings = slow, 0
+    controller.steps(2)
+    assert (len(controller.commands_s), controller.readings) == (12, 3)
+
+
 def test_a_fast_arm_takes_two_calls_a_step_and_no_target_is_too_far_from_it(monkeypatch):
     controller, jumps_rad = Controller(monkeypatch), []
     controller.steps(10)

@@ -54,6 +54,15 @@ def test_a_position_within_reach_of_a_fast_arm_is_the_target_that_it_gets(lead_r
     np.testing.assert_allclose(now + 0.2 * row[:7] if "velocity" in space else row[:7], asked)
 
 
+@pytest.mark.parametrize("space", ["joint_velocity", "joint_position"])
+def test_a_move_that_is_shortened_near_a_ranges_end_keeps_its_direction(space):
+    measured, move = np.array([0, 0, 0, -2.9, 0, 2, 0]), np.array([0.2, -0.1, 0, 0, 0, 0, 0])
+    state = {"joint_positions": measured, "joint_velocities": [0] * 7}
+    action = np.append(move / 0.2 if "velocity" in space else measured + move, 0)
+    row, *_ = droid_limits.command(action, space, state, 0.01, droid_limits.joint_limits("panda"))
+    np.testing.assert_allclose(row[:7] - measured, move * (0.2 - 0.02 * 2.075) / 0.2)
+
+
 def test_an_arm_far_outside_its_range_is_not_pulled_back_in_one_jump():
     state = {"joint_positions": [0, 0, 0, -2, 0, 0.1, 0], "joint_velocities": [0] * 7}
     with pytest.raises(RigFault, match="joint 6"):

@@ -132,6 +132,7 @@ class Arm:
                 raise self.stop
             if time.monotonic() - self._asked_s < FRESH_S:
                 return state
+            self._live = None
         raise RigFault("this computer is too busy to command the arm on fresh readings")
 
     def _reusable(self) -> Mapping[str, Any] | None:

@@ -62,7 +62,10 @@ def command(
     in_range = ((low + margin < aimed) & (aimed < high - margin)).all()
     if in_range and (space == "joint_velocity" or (np.abs(target - measured) > room).any()):
         return np.append(velocity, gripper), "joint_velocity", target
-    target = target.clip(measured - room, measured + room)
+    # The whole move is shortened, since clipping each joint would change its direction.
+    far = np.abs(target - measured) > room
+    if far.any():
+        target = measured + (target - measured) * (room[far] / np.abs(target - measured)[far]).min()
     return np.append(target, gripper), "joint_position", target
 
 
