@@ -18,6 +18,7 @@ from robotrial_hosts.lerobot_robot.servos import DEGREES, HUNDREDS
 from robotrial_hosts.lerobot_server.files import Checkpoint, statistics
 
 _OTHER_RATE = 0.1
+_OTHER = {DEGREES: HUNDREDS, HUNDREDS: DEGREES}
 _BEYOND = 0.15
 """Of a joint's range. Arms of one kind, and their calibrations, differ by far less."""
 _FLOAT32 = 1e-5
@@ -38,8 +39,10 @@ def differences(
     if not (offer.physical and offer.names):
         return
     known, steps = statistics(checkpoint)
-    fps = _fps(known) or _fps_of_the_data(checkpoint.folder, known)
-    if fps and abs(offer.rate_hz / fps - 1) > _OTHER_RATE:
+    data_fps, frames = _data_set(checkpoint.folder)
+    fps = _fps(known) or (data_fps if _is_of(known, frames) else None)
+    # A fine-tune may have kept its base's statistics, so its own data's rate is never refused.
+    if fps and _differ(offer.rate_hz, fps) and _differ(offer.rate_hz, data_fps):
         yield (
             "fps",
             f"its training data has {fps:.3g} frames a second and the robot takes "
@@ -55,15 +58,33 @@ def differences(
                 yield "units", words
 
 
+def _differ(rate_hz: float, fps: float | None) -> bool:
+    return not fps or abs(rate_hz / fps - 1) > _OTHER_RATE
+
+
 def _fps(known: Mapping[str, Floats]) -> float | None:
-    frames, seconds = (
-        known.get(f"{name}.max", np.zeros(1)) for name in ("frame_index", "timestamp")
-    )
-    return float(frames.max() / seconds.max()) if seconds.max() > 0 else None
+    """None for data of several rates, and where LeRobot has computed the other columns' statistics
+    again, as after resampling: it then leaves those of the times as they were."""
+
+    def by(statistic: str) -> float | None:
+        frames, seconds = (
+            known.get(f"{name}.{statistic}", np.zeros(1)).max()
+            for name in ("frame_index", "timestamp")
+        )
+        return float(frames / seconds) if seconds > 0 else None
+
+    fps, mean = by("max"), by("mean")
+    stale = "timestamp.count" in known and not _is_of(known, known["timestamp.count"])
+    return None if stale or (mean and _differ(mean, fps)) else fps
 
 
-def _fps_of_the_data(folder: Path, known: Mapping[str, Floats]) -> float | None:
-    """If the data set is still where training found it, with as many frames."""
+def _is_of(known: Mapping[str, Floats], frames: Floats | float) -> bool:
+    """Whether the state's statistics are of so many frames. The action's may count chunks' rows."""
+    return bool(np.allclose(known.get("observation.state.count", frames), frames))
+
+
+def _data_set(folder: Path) -> tuple[float | None, float]:
+    """Its rate and its number of frames, if it is still where training found it."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         data = _json(folder / "train_config.json")["dataset"]
         hub = Path(os.environ.get("HF_HOME", "~/.cache/huggingface"), "lerobot")
@@ -73,11 +94,8 @@ def _fps_of_the_data(folder: Path, known: Mapping[str, Floats]) -> float | None:
         for path in (parent / root / "meta/info.json" for parent in folder.parents):
             if path.is_file():
                 info = _json(path)
-                same = np.allclose(
-                    known.get("action.count", info["total_frames"]), info["total_frames"]
-                )
-                return float(info["fps"]) if same else None
-    return None
+                return float(info["fps"]), float(info["total_frames"])
+    return None, 0
 
 
 def _json(path: Path) -> Any:
@@ -90,18 +108,23 @@ def _other_units(own: Mapping[str, Floats], names: tuple[str, ...], offer: Offer
     ranges = {
         at: offer.calibrated[name] for at, name in enumerate(names) if name in offer.calibrated
     }
-    arm = [at for at, (*_, units) in ranges.items() if units in (DEGREES, HUNDREDS)]
-    extremes = np.stack([own["min"], own["max"]], axis=1)[arm]
-    shown = [_units(pair) for pair in extremes]
-    for units, other in ((DEGREES, HUNDREDS), (HUNDREDS, DEGREES)):
-        if shown.count(units) > max(1, shown.count(other)) and ranges[arm[0]][2] != units:
-            wanted = str(units == DEGREES).lower()
+    arms: dict[tuple[str, str], list[int]] = {}
+    for at, (*_, units) in ranges.items():
+        if units in (DEGREES, HUNDREDS):
+            side = names[at].partition("_")[0]
+            whose = f"{side} arm" if side in ("left", "right") else "robot"
+            arms.setdefault((whose, units), []).append(at)
+    for (whose, units), joints in arms.items():
+        extremes = np.stack([own["min"], own["max"]], axis=1)[joints]
+        shown, other = [_units(pair) for pair in extremes], _OTHER[units]
+        if shown.count(other) > max(1, shown.count(units)):
             return (
-                f"its training data has joints in {units}, and the robot has them in {other}; "
-                f"give the robot 'use_degrees: {wanted}'"
+                f"its training data has joints in {other}, and the {whose} has them in {units}; "
+                f"give the {whose} 'use_degrees: {str(other == DEGREES).lower()}'"
             )
-    if arm and 0 < np.abs(extremes).max() <= 2 * np.pi:
-        return f"its training data looks like radians, and the robot has {ranges[arm[0]][2]}"
+    every = [at for joints in arms.values() for at in joints]
+    if every and 0 < np.abs([own["min"][every], own["max"][every]]).max() <= 2 * np.pi:
+        return f"its training data looks like radians, and the robot has {ranges[every[0]][2]}"
     for at, (low, high, units) in ranges.items():
         # A quantile, since one reading may be a glitch.
         least, most = own.get("q01", own["min"])[at], own.get("q99", own["max"])[at]

@@ -92,8 +92,44 @@ def test_another_rate_is_refused_on_a_real_robot_unless_it_is_meant(tmp_path):
         matched_of(folder, robot(False), allow_other=["fps"])
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        # After resampling, LeRobot's `recompute_stats` leaves those of the times as they were.
+        {"timestamp.count": [1800], f"{STATE}.count": [900]},
+        # Data of two rates, whose last frame and last time are of different episodes.
+        {"frame_index.mean": [250], "timestamp.mean": [12]},
+    ],
+)
+def test_times_that_are_not_those_of_the_data_give_no_rate(tmp_path, more):
+    assert not found(trained(tmp_path / "a", np.zeros((2, 5)), 30, **more), robot(True, 15))
+
+
+def test_a_fine_tune_that_kept_its_bases_statistics_has_the_rate_of_its_own_data(tmp_path):
+    folder = trained(tmp_path / "out/a", np.zeros((2, 5)), 30, **{f"{STATE}.count": [50_000]})
+    (folder / "train_config.json").write_text('{"dataset": {"repo_id": "a/b", "root": "data"}}')
+    (tmp_path / "data/meta").mkdir(parents=True)
+    (tmp_path / "data/meta/info.json").write_text('{"fps": 15, "total_frames": 900}')
+    assert not found(folder, robot(True, 15)) and "fps" in found(folder, robot(True, 50))
+
+
+@pytest.mark.parametrize("sides", [(True, False), (False, True), (True, True)])
+def test_each_of_two_arms_has_its_own_units(tmp_path, sides):
+    names = tuple(f"{side}_{name}" for side in ("left", "right") for name in NAMES)
+
+    def two_arms(*use_degrees):
+        ranges = [(-100, 100, UNITS[each]) for each in use_degrees for _ in NAMES]
+        calibrated = dict(zip(names, ranges, strict=True))
+        return replace(robot(True), names={STATE: names}, calibrated=calibrated)
+
+    rng = np.random.default_rng(0)
+    folder = trained(tmp_path / "a", np.hstack([recorded(rng, each) for each in sides]))
+    assert not found(folder, two_arms(*sides))
+    assert "right arm 'use_degrees" in found(folder, two_arms(sides[0], not sides[1]))["units"]
+
+
 def test_the_data_set_gives_the_rate_only_if_it_is_the_one_that_was_trained_on(tmp_path):
-    folder = trained(tmp_path / "out/a", np.zeros((2, 5)), None, **{"action.count": [900]})
+    folder = trained(tmp_path / "out/a", np.zeros((2, 5)), None, **{f"{STATE}.count": [900]})
     assert not found(folder, robot(True))
     (folder / "train_config.json").write_text('{"dataset": {"repo_id": "a/b", "root": "data"}}')
     (tmp_path / "data/meta").mkdir(parents=True)
