@@ -95,10 +95,11 @@ def _has_own_tasks(study: Study) -> bool:
 
     from robotrial.core.registry import HOSTS
     from robotrial.running.hosts.opening import open_host
+    from robotrial_hosts.api import Host
 
     entry = study.host
     if entry.planned.type in HOSTS:
-        return entry.planned.type not in ("twin", "droid", "lerobot_robot", "manual")
+        return HOSTS.load(entry.planned.type, Host).native_tasks is not Host.native_tasks
     with study.document.at("host"):
         host = open_host(entry.target, entry.python, entry.planned.options, study.document.folder)
         with closing(host):
