@@ -37,6 +37,8 @@ class Servo:
         self.position = (low + high) / 2
         self.floor = None
         """Where it sinks to without torque. None if gravity leaves it alone."""
+        self.sag = 0.0
+        """How many counts below its goal its load keeps it, as with LeRobot's gains."""
         self.stops = (float("-inf"), float("inf"))
         """Whatever is in its way."""
         self.silent, self.alarm = False, 0
@@ -89,7 +91,7 @@ class Servo:
 
     def advance(self, seconds):
         if self.powered:
-            aim, most = min(max(self.goal, self.low), self.high), _SPEED * seconds
+            aim, most = min(max(self.goal - self.sag, self.low), self.high), _SPEED * seconds
         else:
             aim, most = self.position if self.floor is None else self.floor, _SINKING * seconds
         moved = self.position + min(max(aim - self.position, -most), most)

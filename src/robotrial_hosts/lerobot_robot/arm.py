@@ -23,6 +23,7 @@ _HOME_STEPS_A_SECOND = 2.0
 _SETTLE_S = 1.5
 _COAST_S = 0.25
 """The longest that a velocity stays in force with no new command."""
+_ADVICE = "clear its way, or raise its 'max_step' if that is too small to move it"
 _CALLED_OFF = "robotrial was interrupted, so the arm was held on its way home"
 
 
@@ -43,6 +44,8 @@ class Arm:
         self._sent: Floats | None = None
         """The last command, until the arm is held. Holding twice would let it sink twice."""
         self._sent_s = 0.0
+        self._goal = self._measured
+        """What the joints are known to aim at."""
 
     def read(self) -> tuple[Mapping[str, Any], dict[str, Signal]]:
         """LeRobot's observation, and the servos' signals."""
@@ -60,8 +63,11 @@ class Arm:
         with self.pacer.measuring():
             # A new goal clears an alarm of load, so none may be raised since the last look.
             self._poll(alarms_only=True)
+            # The guard has pulled such a target back towards the joint, as `_near` does not.
+            lead = row - self._measured
+            pulled = (np.abs(lead) > 0.999 * self._max_step) & ((self._goal - row) * lead > 0)
             self._measure_again()
-            target = self._near(row.clip(self._low, self._high))
+            target = self._near(np.where(pulled, self._goal, row).clip(self._low, self._high))
         with self.pacer.sending():
             self._send(target)
 
@@ -73,7 +79,13 @@ class Arm:
             servos.power()
         self.powered = True
         self.read()
-        start = self._measured
+        # A joint hangs below its goal, and would sink again if it were sent to where it is.
+        goals = {k: at for bus in self._driver.servos for k, at in bus.positions(True).items()}
+        aims = np.array([goals.get(k, at) for k, at in zip(self._keys, self._measured)])
+        sag = _ARRIVED * self._span
+        start = self._goal = aims.clip(self._measured - sag, self._measured + sag)
+        # A joint that hangs more than a step below home could never be raised by a policy.
+        arrived = np.minimum(sag, self._max_step)
         speed = np.minimum(_HOME_SPEED * self._span, _HOME_STEPS_A_SECOND * self._max_step)
         steps = max(int(np.ceil((np.abs(home - start) / speed).max() * self._rate_hz)), 1)
         for step in range(1, steps + round(_SETTLE_S * self._rate_hz)):
@@ -82,20 +94,21 @@ class Arm:
                 self.read()
             if is_called_off():
                 raise RigFault(_CALLED_OFF)
-            off = self._furthest(target, _BLOCKED)
+            off = self._furthest(target, _BLOCKED * self._span)
             if off:
-                raise SafetyStop(f"{off} is blocked on the way home; clear its way")
-            if step > steps and not self._furthest(home, _ARRIVED):
+                raise SafetyStop(f"{off} is blocked on the way home; {_ADVICE}")
+            if step > steps and not self._furthest(home, arrived):
                 return
             with self.pacer.sending():
                 self._send(self._near(target))
-        raise RigFault(f"{self._furthest(home, _ARRIVED)} did not reach home; clear its way")
+        raise RigFault(f"{self._furthest(home, arrived)} did not reach home; {_ADVICE}")
 
     def hold(self) -> None:
         """Where it is measured to be, so that a blocked joint does not push on."""
         sent, self._sent = self._sent, None
         if sent is None:
             return
+        self._goal = self._measured
         robot = self._driver.robot
         if self._driver.servos:
             for servos in self._driver.servos:
@@ -130,17 +143,20 @@ class Arm:
             self.read()
 
     def _send(self, target: Floats) -> None:
-        self._sent, self._sent_s = target, time.monotonic()
+        self._sent, self._goal, self._sent_s = target, target, time.monotonic()
         self._driver.robot.send_action(dict(zip(self._keys, target.tolist())))
 
     def _near(self, target: Floats) -> Floats:
-        return target.clip(self._measured - self._max_step, self._measured + self._max_step)
+        """Within a step of the joint, or else no further than its goal is already. Goals that
+        followed a joint which sags by more than a step would lower it all the way."""
+        low, high = self._measured - self._max_step, self._measured + self._max_step
+        return target.clip(np.minimum(low, self._goal), np.maximum(high, self._goal))
 
-    def _furthest(self, target: Floats, share: float) -> str | None:
-        """The joint furthest from its target, if beyond that share of its range. A gripper may
-        well have something in it."""
-        off = np.abs(target - self._measured) / self._span * (self._is_position & ~self._is_gripper)
-        return self._joints[int(off.argmax())].name if off.max() > share else None
+    def _furthest(self, target: Floats, allowed: Floats) -> str | None:
+        """The joint furthest from its target, if beyond what it is allowed. A gripper may well
+        have something in it."""
+        off = np.abs(target - self._measured) / allowed * (self._is_position & ~self._is_gripper)
+        return self._joints[int(off.argmax())].name if off.max() > 1 else None
 
     def _poll(self, alarms_only: bool = False) -> dict[str, Signal]:
         buses = self._driver.servos

@@ -124,9 +124,10 @@ class Servos:
         type(self.bus).enable_torque(self.bus, off, num_retry=_RETRIES)
         self._powered, self._slow_s = set(self.bus.motors), float("-inf")
 
-    def positions(self) -> dict[str, float]:
+    def positions(self, goals: bool = False) -> dict[str, float]:
         """By key, of the joints that `ranges` has."""
-        read = self.bus.sync_read(_PRESENT, num_retry=_RETRIES) if self._as_calibrated else {}
+        register = _GOAL if goals else _PRESENT
+        read = self.bus.sync_read(register, num_retry=_RETRIES) if self._as_calibrated else {}
         return {f"{self._prefix}{motor}.pos": float(at) for motor, at in read.items()}
 
     def hold(self) -> None:

@@ -270,6 +270,32 @@ def case_the_largest_step_holds_on_the_way_home(rig):
     assert abs((pan.position - min(goal for _, goal in pan.goals)) / COUNTS_A_DEGREE - 10) < 0.2
 
 
+def case_a_sagging_arm_sinks_no_further_on_its_way_home(rig):
+    host, lift = rig.at_home(), rig.arm["shoulder_lift"]
+    lift.sag, before = 3 * COUNTS_A_DEGREE, len(lift.goals)
+    eventually(lambda: rig.arm["shoulder_lift"].degrees < -12.9)
+    go_home(host)
+    assert min(goal for _, goal in lift.goals[before:]) >= lift.goals[before - 1][1] - 1
+
+
+def case_a_largest_step_that_cannot_carry_the_arm_never_lowers_it(rig):
+    host = rig.at_home(max_step=2, home={**dict.fromkeys(JOINTS, 0), "gripper": 50})
+    lift = rig.arm["shoulder_lift"]
+    goal, lift.sag = lift.goal, 3 * COUNTS_A_DEGREE
+    seen = host.observe(())
+    for _ in range(15):
+        # What the guard passes on of a policy that keeps asking for 0.
+        seen = host.step(row(shoulder_lift=min(seen.state[STATE][1] + 2, 0)), ())
+    assert abs(lift.goal - goal) <= 3
+    host.step(row(shoulder_lift=-4), ())
+    assert abs((goal - lift.goal) / COUNTS_A_DEGREE - 4) < 0.3, "it still comes down if asked"
+    host.hold()
+    held = lift.goal
+    with raises(RigFault, "shoulder_lift did not reach home.*raise its 'max_step'"):
+        go_home(host)
+    assert lift.goals[-2][1] >= held - 2
+
+
 def case_lerobots_own_largest_step_becomes_the_guards(rig):
     host = rig.host({"max_relative_target": 5}, max_step={"gripper": 40})
     assert [group.max_step for group in host.offer().actions[0].groups] == [(5,) * 5, (40,)]

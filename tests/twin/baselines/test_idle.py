@@ -7,7 +7,7 @@ from robotrial.core.errors import PolicyFailure
 from robotrial.core.policy import Briefing, Query
 from robotrial.twin.baselines.idle import Idle
 from robotrial_hosts import franka
-from robotrial_hosts.actions import LIBERO_EE_DELTA, VLABENCH_EE_POSE
+from robotrial_hosts.actions import LIBERO_EE_DELTA, VLABENCH_EE_POSE, ActionGroup, ActionMeaning
 from tests.twin.episodes import MODES, play, scene_of, shipped
 
 
@@ -37,3 +37,15 @@ def test_it_asks_for_the_pose_at_rest_where_the_measured_one_would_sink():
     idle.reset(Briefing(VLABENCH_EE_POSE, 0))
     state = {"ee_pose": np.full(6, 0.2), "ee_pose_at_rest": np.full(6, 0.3)}
     assert np.unique(idle.act(Query("", {}, state)), axis=0).tolist() == [[0.3] * 6 + [1]]
+
+
+def test_it_does_not_follow_an_arm_that_sags_under_its_targets():
+    arm = ActionGroup("arm", "joint_position", (-90,), 90, state=("at",), max_step=15)
+    idle = Idle()
+
+    def targets(*angles):
+        idle.reset(Briefing(ActionMeaning.of([arm], 30), 0))
+        return [idle.act(Query("", {}, {"at": np.array([at])}))[0, 0] for at in angles]
+
+    assert targets(10.0, 7.0, 7.0, -40.0) == [10, 10, 10, -40]
+    assert targets(-37.0) == [-37]

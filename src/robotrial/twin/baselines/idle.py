@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from robotrial.core.errors import PolicyFailure
 from robotrial.core.policy import Briefing, Needs, Policy, Query
 from robotrial_hosts.actions import DROID_JOINT_VELOCITY
+from robotrial_hosts.api import Floats
 
 ROWS = 16
 
@@ -15,12 +16,13 @@ class Idle(Policy):
 
     def __init__(self) -> None:
         self._meaning = DROID_JOINT_VELOCITY
+        self._last: Floats | None = None
 
     def needs(self) -> Needs:
         return Needs(actions=None)
 
     def reset(self, briefing: Briefing) -> None:
-        self._meaning = briefing.meaning
+        self._meaning, self._last = briefing.meaning, None
 
     def act(self, query: Query) -> ArrayLike:
         row = np.empty(self._meaning.size)
@@ -30,4 +32,9 @@ class Idle(Policy):
                 # Zeros as a target would send the arm to the origin.
                 raise PolicyFailure(f"cannot hold {group.name} still: the host does not say how")
             row[span] = still
+            # A servo hangs below its target, so targets that followed it would lower the arm.
+            last = row[span] if self._last is None else self._last[span]
+            if group.max_step and (np.abs(last - still) <= group.max_step).all():
+                row[span] = last
+        self._last = row
         return np.tile(row, (ROWS, 1))
