@@ -12,6 +12,7 @@ from robotrial.analysis.early_stop import replayed
 from robotrial.analysis.results import analyse
 from robotrial.audit.audit import audit_run
 from robotrial.cli.main import app
+from robotrial.reporting.answer.size import enough
 from robotrial.reporting.blinded import notice, progress
 from robotrial.reporting.prose.findings import findings
 from robotrial.reporting.summary import summary
@@ -222,4 +223,11 @@ def test_rescoring_midway_does_not_hide_a_stop_that_the_rule_never_made(tmp_path
 def test_a_gate_that_cannot_tell_after_a_stop_says_what_to_run(tmp_path):
     invoke(study(one=1, other=1), tmp_path)
     found = robotrial.gate(tmp_path, candidate="one", baseline="other", margin=0.1)
-    assert found.verdict == "undecided" and "a new study of fixed size" in found.markdown
+    assert found.verdict == "undecided" and "Take `stop_early` or `goal` out" in found.markdown
+
+
+def test_the_size_that_a_stopped_report_names_is_that_of_a_fixed_study(tmp_path):
+    plan = make_plan(scenes=12, analysis=Analysis(stop_early=True), order="random")
+    run = write_run(tmp_path / "run", plan, lambda trial: trial.scene % 2 == 0)
+    (advice,) = enough(analyse([run]))
+    assert advice.endswith("scenes, with no early stop.")

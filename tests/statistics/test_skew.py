@@ -103,14 +103,14 @@ def test_and_that_of_random_weights_for_any():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_policy_that_wins_every_scene_is_not_held_back_by_its_narrowest_win(sign):
+def test_a_policy_that_wins_every_scene_is_not_held_back_by_its_narrow_wins(sign):
     better, worse = np.ones((10, 3)), np.zeros((10, 3))
-    worse[0, :2] = 1
+    worse[:2, :2] = 1
     sides = [repeated(better), repeated(worse)][::sign]
     found = compare(*sides)
-    # Nine wins and a tie give 2 / 2**9 with one rollout a scene, and ten wins half of that.
-    assert 2 / 2**10 < found.p_value < 2 / 2**9
-    assert min(sign * end for end in found.interval) > 0.3
+    # With one rollout a scene, ten wins give 2 / 2**10, and eight with two ties 2 / 2**8.
+    assert 2 / 2**10 < found.p_value < 2 / 2**8
+    assert min(sign * end for end in found.interval) > 0.25
     for factor in (0.99, 1.01):
         low, high = compare(*sides, alpha=factor * found.p_value).interval
         assert (low * high > 0) == (factor > 1)

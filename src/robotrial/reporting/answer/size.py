@@ -83,6 +83,8 @@ def enough(results: Results) -> Iterator[str]:
             size = f"{'about' if is_binary else 'up to'} {count(needed, unit)}"
             if tasks > 1 and results.pool.units.within_tasks:
                 size += f" ({math.ceil(needed / tasks):,} a task)"
+            if results.pool.analysis.stop_early:
+                size += ", with no early stop"
             yield (
                 f"To find a difference of {100 * gap:g} points {POWER:.0%} of the time, run a new "
                 f"study of {size}."
