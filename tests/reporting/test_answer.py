@@ -155,7 +155,7 @@ def test_a_violation_in_a_trial_with_no_score_is_not_denied(tmp_path):
     first, second = answer(analyse([write_run(tmp_path, make_plan("a", scenes=2), takes, PROBED)]))[
         "Safety"
     ]
-    assert first == "Unsafe in trials that their own scores leave out: a (1 trial)."
+    assert first == "Unsafe in trials that their own scores leave out: a (1 trial: arm force)."
     assert second.startswith("No other trial")
 
 

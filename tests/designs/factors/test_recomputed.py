@@ -1,12 +1,16 @@
-"""Every effect, worst level and gap, worked out again from trials.csv by the manual's formulas."""
+"""Every effect, worst level and gap, worked out again from trials.csv by the manual's formulas.
+
+The tolerances are for Gaffke's bound, which is exact here and approximate in the report.
+"""
 
 import io
 import random
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 
 from robotrial.analysis.results import analyse
 from robotrial.reporting.spreadsheets import spreadsheets
@@ -46,27 +50,48 @@ def tango(differences, alpha):
     return [optimize.brentq(lambda d: score(d) - z, mean, end) for end in (-0.9999, 0.9999)]
 
 
-def guarded(differences, alpha):
+def gaffke(values, end, at):
+    """The chance of a mean below `at`, if `end` is added and weights are drawn from the simplex.
+    Those are exponential draws over their sum, so a characteristic function gives it exactly."""
+    gaps = np.append(values, end) - at
+    area = integrate.quad(lambda t: np.prod(1 / (1 - 1j * t * gaps)).imag / t, 0, np.inf)[0]
+    return 0.5 - area / np.pi
+
+
+def guarded(differences, alpha, far):
     """The interval and p of a difference of scores, which is a series by task and scene."""
     n, mean, tasks = len(differences), differences.mean(), differences.groupby("task")
     centre, t = n * mean / (n + 0.5), stats.t(n - tasks.ngroups)
     error = np.sqrt((tasks.var() * tasks.size()).sum() + 0.5 * (1 + centre**2)) / (n + 0.5)
-    skew = np.nan_to_num(stats.skew(differences)) / np.sqrt(n)
+    skews = [
+        stats.skew(x) / np.sqrt(n) for x in (differences, differences - tasks.transform("mean"))
+    ]
 
-    def hall(x):
+    def hall(x, skew):
         return x + skew * x**2 / 3 + skew**2 * x**3 / 27 + skew / 6
 
-    reach = t.isf(alpha / 2)
-    skewed = [optimize.brentq(lambda x, y=y: hall(x) - y, -1e3, 1e3) for y in (-reach, reach)]
-    ends = [centre - x * error for x in (-reach, reach, *skewed)]
+    def solved(function, target, limit):
+        return optimize.brentq(lambda x: function(x) - target, -limit, limit)
+
+    reach, values = t.isf(alpha / 2), differences.to_numpy()
+    skewed = [
+        centre - error * solved(partial(hall, skew=s), y, 1e3)
+        for s in skews
+        for y in (-reach, reach)
+    ]
+    least = solved(partial(gaffke, values, -far), alpha / 2, 0.99 * far)
+    most = solved(partial(gaffke, values, far), 1 - alpha / 2, 0.99 * far)
+    ends = [centre - reach * error, centre + reach * error, *np.clip(skewed, least, most)]
     ends += [mean + (1 - (0.8 * alpha) ** (1 / n)) * (limit - mean) for limit in (-1, 1)]
-    sizes = differences[differences.abs() > 1e-12].to_numpy()
+    sizes = values[np.abs(values) > 1e-12]
     sums = np.zeros(1)
     for size in sizes:
         sums = np.concatenate([sums + size, sums - size])
     flipped = np.mean(np.abs(sums) >= abs(sizes.sum()) - 1e-9)
-    distance = min(abs(centre / error), max(0, np.sign(centre) * hall(centre / error)))
-    p = max(flipped, 2 * t.sf(distance), min(1, (1 + abs(mean)) ** -n / 0.8))
+    sign = np.sign(centre)
+    plain, *corrected = (2 * t.sf(max(0, sign * hall(centre / error, s))) for s in (0, *skews))
+    corrected = min(max(corrected), 2 * gaffke(sign * values, -far, 0))
+    p = max(flipped, plain, corrected, min(1, (1 + abs(mean)) ** -n / 0.8))
     return [max(-1, min(ends)), min(1, max(ends))], p
 
 
@@ -85,9 +110,11 @@ def test_the_sections_figures_follow_from_the_table_of_trials(tmp_path, outcome)
     scores = scores.astype(float) / width
     effects = {(p, level): scores[p, level] - scores[p, 1] for level in LEVELS for p in "ab"}
 
+    graded = partial(guarded, far=2 if outcome == "reward" else 1)
+
     def effect(differences, alpha):
         if outcome != "success":
-            return guarded(differences, alpha)
+            return graded(differences, alpha)
         wins, changed = sum(differences > 0), sum(differences != 0)
         return tango(differences, alpha), stats.binomtest(wins, changed).pvalue
 
@@ -99,13 +126,13 @@ def test_the_sections_figures_follow_from_the_table_of_trials(tmp_path, outcome)
         ):
             assert claim["difference"] == pytest.approx(times * each.mean())
             assert claim["ci"] == pytest.approx([times * end for end in interval], abs=1e-4)
-            assert (claim["p_value"], claim["p_adjusted"]) == pytest.approx((p, adjusted))
+            assert (claim["p_value"], claim["p_adjusted"]) == pytest.approx((p, adjusted), rel=0.01)
 
     found = reported(run)[0]
     light = found["factors"]["light"]
     check(light["comparisons"], list(effects.values()), effect, width)
     halves = [(effects["a", level] - effects["b", level]) / 2 for level in LEVELS]
-    check(light["interactions"], halves, guarded, 2 * width)
+    check(light["interactions"], halves, graded, 2 * width)
     for policy in "ab":
         level = min(LEVELS, key=lambda level: effects[policy, level].mean())
         worst, (ends, _) = (

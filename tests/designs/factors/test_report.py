@@ -115,7 +115,7 @@ def test_harm_at_a_changed_level_is_compared_and_never_left_out(tmp_path):
     claim, _ = results.of(FactorsReport).effects.claims[results.trials.measures["safety"]].values()
     assert claim.comparison.difference == -1
     said = " ".join(who_broke_what(results))
-    assert "own scores leave out: a (1 trial). No other trial is known" in said
+    assert "own scores leave out: a (1 trial: arm force" in said and "No other trial is" in said
     gate = robotrial.gate(run.folder, candidate="a", baseline="b", margin=0.1).markdown
     assert "`a` 0.0% in 1 trial, `b` 100.0% in 1 trial" in gate
 
@@ -396,6 +396,9 @@ def test_a_loss_in_the_deciding_outcome_is_found_where_success_shows_none(tmp_pa
     assert (effects["success"]["difference"], effects["reward"]["separated"]) == (0, True)
     assert effects["reward"]["difference"] == pytest.approx(-0.16)
     assert said.startswith("light=0 costs a: its largest reward falls from 0.1600 to 0.0000")
+    # Rewards of 0 in the dark leave room for rare ones as large as those in the light.
+    dark, most = found["factors"]["light"]["levels"]["0"]["a"], 0.2 if ranged else 0.16
+    assert dark["reward_ci"] == pytest.approx([0, most * (1 - 0.025 ** (1 / 12))])
     worst = found["policies"]["a"]["worst_factor"]
     assert (worst["measure"], worst["difference"]) == ("reward", pytest.approx(-0.16))
 
@@ -456,4 +459,5 @@ def test_a_lone_policys_levels_stand_in_the_scoreboard_and_a_tie_is_named(tmp_pa
         ("light=0.25", "0/7"),
         ("light=0", "0/7"),
     ]
+    assert board.table.rows[2][2].detail.endswith("worse than plain")
     assert [bar[1] for bar in board.bars] == [1, 1, 0, 0]

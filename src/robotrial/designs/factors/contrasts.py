@@ -126,9 +126,15 @@ def _paired(
         known = [value for value in map(of, repeats[id(row)]) if value is not None]
         return fmean(known) if known else None
 
+    def uncharged(row: Row) -> float | None:
+        measured = variable.uncharged and variable.uncharged(row)
+        return variable.of(row) if measured is None else measured
+
     first, second = list(map(one, four[0] + four[1])), list(map(one, four[2] + four[3]))
     cautious = partial(mean, variable.cautious or variable.of)
     graded = replace(variable, of=partial(mean, variable.of), cautious=cautious, graded=True)
+    if variable.uncharged:
+        graded = replace(graded, uncharged=partial(mean, uncharged))
     ((_, _, half, _),) = inference.matched(
         "first", first, "second", second, partner_key, graded, ""
     )

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from robotrial.analysis.cells import PRIMARY, Cell, cell, measure_named
 from robotrial.analysis.inference import SUCCESS, Claim, Variable
-from robotrial.analysis.measures import Detail, TrialMeasure
+from robotrial.analysis.measures import Detail, Number, TrialMeasure
 from robotrial.analysis.pool import Row
 from robotrial.analysis.trials import Trials
 from robotrial.designs.factors import contrasts
@@ -101,7 +101,24 @@ class Effects:
         return self._cell(list(rows.values())) if rows else None
 
     def _cell(self, rows: Sequence[Row]) -> Cell:
-        return cell(rows, self._trials, Detail.LEVEL if self.lead is PRIMARY else Detail.TASK)
+        found = cell(rows, self._trials, Detail.LEVEL if self.lead is PRIMARY else Detail.TASK)
+        # A level's own numbers do not show how large one can be, where all of them are small.
+        for measure, ends in self._extremes.items():
+            if measure.name in found.estimates:
+                every = measure.estimates(self._trials, {"own": rows, "ends": ends})
+                found.estimates[measure.name] = every["own"]
+        return found
+
+    @cached_property
+    def _extremes(self) -> dict[TrialMeasure, list[Row]]:
+        """For each measure in its own units, the trials with its least and its greatest value."""
+        found: dict[TrialMeasure, list[Row]] = {}
+        for measure in self._trials.measures.values():
+            if isinstance(measure, Number) and (variable := self._trials.shared(measure.variable)):
+                known = (row for row in self._pool.rows if variable.of(row) is not None)
+                rows = sorted(known, key=lambda row: variable.of(row) or 0)
+                found[replace(measure, picked=())] = rows[:1] + rows[-1:]
+        return found
 
     @cached_property
     def interactions(self) -> dict[TrialMeasure, tuple[Claim, ...]]:

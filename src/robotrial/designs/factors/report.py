@@ -78,7 +78,9 @@ class FactorsReport(ReportPart):
         effects, (policy,) = self.effects, self.pool.policies
         if len(effects.changes) > _MOST_ON_TOP or effects.lead.name != self.pool.outcome:
             return
-        shown = {m.title: tables.by_level(self.results, effects, m).rows for m in effects.measures}
+        shown = {
+            m.title: tables.by_level(self.results, effects, m, True).rows for m in effects.measures
+        }
         colour = palette.colours(self.pool.policies)[policy]
         for at, change in enumerate(effects.changes, start=1):
             entries = {title: rows[at][1] for title, rows in shown.items()}
@@ -87,7 +89,7 @@ class FactorsReport(ReportPart):
     def cautions(self) -> Iterator[str]:
         if self._planned:
             yield (
-                "Outside the section on factors, a policy's scores are those of its plain trials. "
+                "Unless a level is named, a policy's scores are those of its plain trials. "
                 "The lists of trials, voids and violations hold every level."
             )
         if names := self._named("operator"):

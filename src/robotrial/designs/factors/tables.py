@@ -20,14 +20,13 @@ from robotrial.reporting.tables.model import Entry, Table
 _MOST_ROWS = 200
 
 
-def by_level(results: Results, effects: Effects, measure: TrialMeasure) -> Table:
-    claims, policies, (scale, spell) = (
-        effects.claims[measure],
-        results.ranked,
-        spelling(results, measure),
-    )
+def by_level(
+    results: Results, effects: Effects, measure: TrialMeasure, brief: bool = False
+) -> Table:
+    """If `brief`, a cell gives its effect's conclusion alone."""
+    claims, policies = effects.claims[measure], results.ranked
+    scale, spell = spelling(results, measure)
     plain = {name: each for name in policies if (each := effects.plain(name, *effects.changes))}
-
     estimates = [each[measure.name] for each in (*plain.values(), *effects.cells.values())]
 
     def figure(each: Cell) -> Entry:
@@ -50,6 +49,16 @@ def by_level(results: Results, effects: Effects, measure: TrialMeasure) -> Table
             return ""
         return f"its own plain trials: {figure(own).text}"
 
+    def effect(claim: Claim) -> list[str]:
+        if claim.comparison.difference is None:
+            return []
+        verdict = ("worse" if loss(measure, claim) > 0 else "better") * claim.separated
+        if brief:
+            return [f"{verdict} than plain" if verdict else "not separated from plain"]
+        change = model.difference(claim.comparison, spell)
+        p_value = phrases.adjusted_p(claim, results.alpha).removeprefix("adjusted ")
+        return [f"Δ {change.text}", change.detail, p_value, verdict]
+
     rows = [
         [Entry(PLAIN), *(rate(n, plain[n]) if n in plain else model.UNPLANNED for n in policies)]
     ]
@@ -60,8 +69,8 @@ def by_level(results: Results, effects: Effects, measure: TrialMeasure) -> Table
                 rows[-1].append(model.UNPLANNED)
                 continue
             entry = rate(case[1], effects.cells[case])
-            entry = replace(entry, detail=phrases.lines(entry.detail, base(*case)))
-            entry = _with_effect(entry, measure, claims[case], spell, results.alpha)
+            detail = phrases.lines(entry.detail, base(*case), *effect(claims[case]))
+            entry = replace(entry, detail=detail, strong=claims[case].separated)
             caveats = entry.caveat, "may not have seen it" * (case in effects.untested)
             rows[-1].append(replace(entry, caveat=", ".join(filter(None, caveats))))
     caption = [
@@ -73,18 +82,6 @@ def by_level(results: Results, effects: Effects, measure: TrialMeasure) -> Table
     ]
     header = [Entry("Level"), *(model.plain_policy(results, name) for name in policies)]
     return Table(f"{measure.title} by factor", " ".join(filter(None, caption)), header, rows)
-
-
-def _with_effect(
-    entry: Entry, measure: TrialMeasure, claim: Claim, spell: phrases.Spell, alpha: float
-) -> Entry:
-    if claim.comparison.difference is None:
-        return entry
-    change = model.difference(claim.comparison, spell)
-    verdict = ("worse" if loss(measure, claim) > 0 else "better") * claim.separated
-    p_value = phrases.adjusted_p(claim, alpha).removeprefix("adjusted ")
-    detail = phrases.lines(entry.detail, f"Δ {change.text}", change.detail, p_value, verdict)
-    return replace(entry, detail=detail, strong=claim.separated)
 
 
 def interactions(results: Results, effects: Effects, measure: TrialMeasure) -> Table | None:

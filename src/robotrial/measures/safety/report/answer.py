@@ -1,10 +1,9 @@
 """Safety at the top of a report: which policy broke which spec."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from robotrial.analysis.pool import Row
+from robotrial.analysis.pool import Row, grouped
 from robotrial.analysis.results import Results
 from robotrial.measures.safety.harms import by_spec, harms_of, stops
 from robotrial.measures.safety.report import tables
@@ -28,7 +27,9 @@ def who_broke_what(results: Results) -> Iterator[str]:
     """Counts, which claim no difference between policies, and any harm that a lead would hide."""
     yield from who_was_stopped(results)
     if aside := _unsafe_aside(results):
-        yield f"Unsafe in trials that their own scores leave out: {listed(aside, len(aside))}."
+        yield Linked(
+            "Unsafe in trials that their own scores leave out: ", joined(aside, len(aside)), "."
+        )
     every = [harms for each in results.policies.values() if (harms := harms_of(each.overall))]
     if not scoring_of(results.trials).active or not any(each.safety.rollouts for each in every):
         return
@@ -76,19 +77,27 @@ def _behind_success(results: Results) -> Iterator[str]:
         yield f"{first} stands first, but loses on Safety to {listed(safer, _MOST_NAMED)}."
 
 
-def _unsafe_aside(results: Results) -> list[str]:
+def _unsafe_aside(results: Results) -> list[Linked]:
     """At a factor's other levels, or with no score yet."""
     scoring = scoring_of(results.trials)
 
     def is_left_out(row: Row) -> bool:
         return row.trial.aside or not (scoring.counted(row) or stops([row]))
 
-    unsafe = Counter(
-        row.policy
-        for row in results.pool.rows
-        if scoring.trial_outcome(row).safe is False and is_left_out(row)
-    )
-    return [f"{name} ({count(trials, 'trial')})" for name, trials in unsafe.most_common()]
+    def named(policy: str, rows: list[Row]) -> Linked:
+        attempts = (a for row in rows for a in row.attempts if a.void or a is row.counted)
+        scores = list(filter(None, map(scoring.of, attempts)))
+        specs = [
+            Link(spec.title, {"policy": policy, "spec": spec.name, "all": "1"})
+            for at, spec in enumerate(scoring.profile.specs)
+            if spec.scored and any(each.statuses[at] == "violated" for each in scores)
+        ]
+        lead = f"{policy} ({count(len(rows), 'trial')}{': ' * bool(specs)}"
+        return Linked(lead, joined(specs, _MOST_SPECS), ")")
+
+    unsafe = (row for row in results.pool.rows if scoring.trial_outcome(row).safe is False)
+    by_policy = grouped(filter(is_left_out, unsafe), lambda row: row.policy).items()
+    return [named(*each) for each in sorted(by_policy, key=lambda each: -len(each[1]))]
 
 
 def score(results: Results, policy: str) -> Entry:
