@@ -208,9 +208,9 @@ def test_a_figure_says_when_a_score_covers_only_some_trials(tmp_path):
     assert drawn.note == "50%, in 4 of 10 trials"
 
 
-@pytest.mark.parametrize(("wins", "words"), [(0, "No trial succeeded"), (20, "Every trial")])
+@pytest.mark.parametrize(("wins", "words"), [(0, "scored 0%, so"), (20, "scored 100%, so")])
 def test_more_scenes_are_not_advised_at_the_floor_or_the_ceiling(tmp_path, wins, words):
-    assert answer(found(tmp_path, {"a": wins, "b": wins}))["Who leads"][-1].startswith(words)
+    assert words in answer(found(tmp_path, {"a": wins, "b": wins}))["Who leads"][-1]
 
 
 def test_a_leader_on_another_outcome_is_said_to_lose_on_success(tmp_path):

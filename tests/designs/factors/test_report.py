@@ -303,7 +303,7 @@ def test_many_policies_are_answered_for_together(tmp_path, no_figures):
     ]
     gap, blind = list(analyse([run]).of(FactorsReport).answer())[2:]
     assert gap.startswith("No policy is shown to lose more in success than another. With light")
-    assert blind == "Do not read this as robust vision: c and d may not have seen it."
+    assert blind == "Do not read this as robust vision: c and d may not have seen every change."
 
 
 def cells_by_level(run):
@@ -451,7 +451,8 @@ def test_a_loss_in_a_combination_alone_is_in_the_answer_for_many(tmp_path):
 
 def test_a_lone_policys_levels_stand_in_the_scoreboard_and_a_tie_is_named(tmp_path):
     run = invoke(study({"light": [1, 0.9, 0.25, 0]}, scenes=7), tmp_path / "run", a=Looker())
-    assert reported(run)[1].startswith("light=0.25 (tied with light=0) costs a most")
+    said = reported(run)[1]
+    assert said.startswith("light=0.25 (tied with light=0) costs a most") and "also" not in said
     board = scoreboard(analyse([run]))
     assert [(row[1].text, row[2].count) for row in board.table.rows] == [
         ("a", "7/7"),

@@ -42,7 +42,8 @@ class Prose:
         yield from self._other_losses()
         yield from self._loses_more(lead, 1)
         if blind := dict.fromkeys(whose for _, whose in effects.untested):
-            yield f"Do not read this as robust vision: {listed(blind, 4)} may not have seen it."
+            whose = listed(blind, 4)
+            yield f"Do not read this as robust vision: {whose} may not have seen every change."
 
     def findings(self) -> Iterator[str]:
         yield from self._doubts()
@@ -105,13 +106,14 @@ class Prose:
     def _rest(self, policy: str, worst: Worst) -> Iterator[str]:
         """Its other separated changes, and those that it may not have seen."""
         effects = self._effects
-        told = effects.claims[self._lead][worst.change, policy]
+        told = [effects.claims[self._lead][each, policy] for each in (worst.change, *worst.ties)]
+        told = told if told[0].separated else []
         for measure, claims in effects.claims.items():
             moved = [c for (_, whose), c in claims.items() if whose == policy and c.separated]
             moved.sort(key=lambda claim: -abs(loss(measure, claim)))
             for worse in (True, False):
                 alike = [c for c in moved if (loss(measure, c) > 0) == worse]
-                others = [c for c in alike if not (worse and c is told)]
+                others = [c for c in alike if not (worse and any(c is each for each in told))]
                 also = "also " * (len(others) < len(alike))
                 sized = [f"{c.a} (by {self._size(measure, loss(measure, c))})" for c in others]
                 if sized:

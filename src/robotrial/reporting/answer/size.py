@@ -64,9 +64,9 @@ def enough(results: Results) -> Iterator[str]:
     unit, tasks = made[0].unit, len(results.by_task)
     rates = {each.value for each in results.deciding.values()}
     if results.outcome is PRIMARY and rates in ({0}, {1}):
-        which, others = ("Every", "harder") if 1 in rates else ("No", "easier")
+        rate, others = ("100%", "harder") if 1 in rates else ("0%", "easier")
         yield (
-            f"{which} trial succeeded, so more {unit}s may not tell them apart either: try "
+            f"Every policy scored {rate}, so more {unit}s may not tell them apart either: try "
             f"{others} tasks, or another deciding outcome."
         )
         return
