@@ -334,7 +334,9 @@ def test_a_condition_leads_to_its_own_trials_and_gives_its_own_plain_rate(tmp_pa
     lines = ["cup,normal,1", "jar,normal,0", "cup,dim,1", "cup,loud,1", "jar,loud,0"] * 3
     sheet = tmp_path / "sheet.csv"
     sheet.write_text("\n".join(["policy,task,condition,success", *(f"a,{x}" for x in lines)]))
-    cells = cells_by_level(import_run([sheet], tmp_path / "run").run)
+    cells = cells_by_level(run := import_run([sheet], tmp_path / "run").run)
+    board = scoreboard(analyse([run])).table.rows
+    assert [(row[1].text, row[2].count) for row in board[:2]] == [("a", "9/15"), ("plain", "3/6")]
     assert [(entry.text, kept) for entry, kept in cells.values()] == [
         ("50.0%", 6),
         ("100.0%", 3),

@@ -42,8 +42,8 @@ class Prose:
         yield from self._other_losses()
         yield from self._loses_more(lead, 1)
         if blind := dict.fromkeys(whose for _, whose in effects.untested):
-            whose = listed(blind, 4)
-            yield f"Do not read this as robust vision: {whose} may not have seen every change."
+            names = listed(blind, 4)
+            yield f"Do not read this as robust vision: {names} may not have seen every change."
 
     def findings(self) -> Iterator[str]:
         yield from self._doubts()

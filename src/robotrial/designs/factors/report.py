@@ -82,9 +82,14 @@ class FactorsReport(ReportPart):
             m.title: tables.by_level(self.results, effects, m, True).rows for m in effects.measures
         }
         colour = palette.colours(self.pool.policies)[policy]
-        for at, change in enumerate(effects.changes, start=1):
-            entries = {title: rows[at][1] for title, rows in shown.items()}
-            yield Entry(label(change), colour=colour), effects.cells[change, policy], entries
+        cells = [(label(change), effects.cells[change, policy]) for change in effects.changes]
+        # The policy's own row is that of its plain trials, unless it is a mean over the levels.
+        is_mean = self._named("variant", "imported")
+        plain = effects.plain(policy, *effects.changes) if is_mean else None
+        for at, (name, each) in enumerate([(PLAIN, plain), *cells]):
+            if each:
+                entries = {title: rows[at][1] for title, rows in shown.items()}
+                yield Entry(name, colour=colour), each, entries
 
     def cautions(self) -> Iterator[str]:
         if self._planned:
