@@ -16,6 +16,8 @@ from robotrial.console import phrases
 from robotrial.console.opening import open_console
 from robotrial.console.web import screens
 from robotrial.console.web.board import WAITING, Screen
+from robotrial.manual.host import UNGUARDED
+from robotrial.manual.startups import _DUTIES
 from robotrial.programs.teaching.corrector import SavedSkill
 from robotrial.running.operator import Ending, Progress, Saved
 from robotrial.store.attempts.video import VIDEO, Video
@@ -92,6 +94,8 @@ def every_screen(films):
     placed = placing(
         **ABOUT, **SCENE, duties=duties, ghost=films[1]["video"].with_name("start.png")
     )
+    timing = placing(**ABOUT, **SCENE, duties=(*_DUTIES, UNGUARDED), purpose="Time start-up 1 of 4")
+    scripted = placing(**ABOUT, **SCENE, duties=(UNGUARDED,))
     scored = scoring(**ABOUT, **films[2])
     problem = "A server is not answering: no reply to its greeting within 30 s, after 4 tries."
     asking = {
@@ -105,6 +109,9 @@ def every_screen(films):
     }
     others = {
         "rollout": screens.rollout(placed),
+        "place-timing": screens.place(timing),
+        "rollout-timing-unmoved": screens.rollout(timing),
+        "rollout-unmoved": screens.rollout(scripted),
         **{f"score-{n}": screens.score(scoring(**ABOUT, **films[n]), False) for n in films},
         "score-rivals": screens.score(replace(scored, task=FIXTURE, retention=True), False),
         "explain": screens.explain(replace(scored, end=End.UNEXPLAINED_STOP), "The arm stopped."),
@@ -127,7 +134,8 @@ def every_screen(films):
 
 @pytest.fixture(scope="module")
 def show(page):
-    def show(screen):
+    def show(screen, unmoved=False):
+        operator._board.motion = "asked" if unmoved else None
         page.evaluate("window.old = document.querySelector('.content')")
         with operator._board.asking(screen, print):
             page.wait_for_function("() => document.querySelector('.content') !== window.old")
@@ -157,7 +165,7 @@ def resize(page, width):
 def measured(page, show, films):
     found = {}
     for name, screen, keys in every_screen(films):
-        show(screen)
+        show(screen, name.endswith("unmoved"))
         if keys:
             until(lambda: not page.locator("[data-guarded]:disabled").count())
             press(page, *keys)
@@ -184,9 +192,9 @@ def test_stop_is_large_and_lies_where_no_other_screen_can_have_a_control(measure
         (name, control)
         for (name, at), each in measured.items()
         for control in each["reach"]
-        if at == width and not name.startswith("rollout")
+        if at == width and not (name.startswith("rollout") and control["stops"])
     ]
-    assert len(others) > 100
+    assert len(others) > 100 and sum("It is moving" in each["label"] for _, each in others) == 2
     for ours, (name, other) in product((retake, stop), others):
         apart = ours["bottom"] <= other["top"] or other["bottom"] <= ours["top"]
         assert apart, (name, other["label"])

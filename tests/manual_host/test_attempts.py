@@ -14,9 +14,11 @@ from typer.testing import CliRunner
 from robotrial.cli.main import app
 from robotrial.core.errors import InputError
 from robotrial.designs.reruns.repeat import localise
+from robotrial.manual import loop, running
 from robotrial.manual.host import Manual
-from robotrial.manual.loop import ENDING, OVERDUE
+from robotrial.manual.loop import ENDING, OVERDUE, UNMARKED
 from robotrial.manual.script import KEPT_BYTES
+from robotrial.manual.timetable import Timetable, timetable
 from robotrial.running.operator import Clearance, Retake
 from robotrial.running.policies import command_words
 from tests.console.prompts import until
@@ -222,6 +224,69 @@ def test_a_motion_that_nobody_marked_counts_only_within_the_limit(tmp_path, step
     assert ends(run) == [end] and operator.scorings[0].can_succeed == (end == "stopped")
 
 
+@pytest.fixture
+def timed(tmp_path, monkeypatch):
+    """Runs a blinded study of two bare commands, of which `quick` starts 0.8 s after `slow`."""
+
+    def run(operator, latest_s=60):
+        def times(plan, timed_s, policy):
+            return Timetable(0.8 if policy == "quick" else 0.001, 0.8, latest_s)
+
+        monkeypatch.setattr(running, "time_startups", lambda *_: None)
+        monkeypatch.setattr(loop, "timetable", times)
+        policies = {name: {"command": command("plain")} for name in ("quick", "slow")}
+        return invoke(write_study(tmp_path, policies), tmp_path / "run", operator)
+
+    return run
+
+
+def test_an_early_m_is_taken_as_late_for_a_slow_script_as_for_a_quick_one(tmp_path, timed):
+    run = timed(Watchful(tmp_path))
+    assert all(attempt.trace()["time_s"][1] >= 0.8 for attempt in run.attempts)
+
+
+def test_a_late_or_forgotten_m_gives_no_more_time(tmp_path, timed):
+    operator = Watchful(tmp_path)
+    operator.sees_motion = lambda: False
+    run = timed(operator, latest_s=1)
+    assert ends(run) == ["step_limit"] * 2 and operator.notes.count(UNMARKED) == 2
+    assert all(np.isnan(attempt.trace()["startup_s"]).all() for attempt in run.attempts)
+
+
+def test_a_stop_during_the_start_up_looks_and_counts_the_same_for_every_script(tmp_path, timed):
+    class Stops(Looks):
+        def sees_motion(self):
+            return False
+
+        def watch(self, step, observation):
+            return time.monotonic() > self.started_s + 0.45
+
+    operator = Stops(tmp_path)
+    assert ends(timed(operator)) == ["not_started"] * 2
+    assert operator.notes[1:3] == operator.notes[3:] and operator.notes[1] == ENDING
+
+
+def test_one_late_or_early_m_in_the_timing_neither_shows_a_script_nor_cuts_its_time(tmp_path):
+    study = write_study(tmp_path, dict.fromkeys("ab", ready("plain")))
+    plan = invoke(study, tmp_path / "run", Watchful(tmp_path)).plan
+    with mock.patch("random.SystemRandom.random", return_value=0):
+        times = [timetable(plan, {"a": [6, 14], "b": [25, 20]}, name) for name in "ab"]
+        assert times == [Timetable(14, 14, 22 + 8 + 2), Timetable(0, 14, 22 + 8 + 2)]
+        assert timetable(plan, {"a": [6, 6], "b": [25, 1]}, "b").latest_s > 5 + 25
+
+
+def test_a_timing_run_that_is_stopped_shows_nothing_that_its_script_printed(tmp_path):
+    class Stops(Watchful):
+        def watch(self, step, observation):
+            return len(notes(tmp_path, "ready")) == len(self.placings)
+
+    policies = {name: ready("plain", name, startup_s=None, ready="no") for name in ("ox", "gnu")}
+    with pytest.raises(InputError, match="a script was not seen to begin") as refusal:
+        invoke(write_study(tmp_path, policies), tmp_path / "run", operator := Stops(tmp_path))
+    said = f"{operator.notes} {refusal.value}"
+    assert said.count("not timed") == 3 and not any(w in said for w in ("secret", "ox", "gnu"))
+
+
 def test_start_ups_are_timed_again_for_a_retake_that_is_ruled_on_resuming(tmp_path):
     policies = {"a": ready("plain"), "b": ready("plain", startup_s=None)}
     study = write_study(tmp_path, policies)
@@ -232,7 +297,7 @@ def test_start_ups_are_timed_again_for_a_retake_that_is_ruled_on_resuming(tmp_pa
 
 def test_no_blinded_trial_starts_until_every_start_up_is_known(tmp_path):
     policies = {"a": ready("plain"), "b": ready("unplugged", startup_s=None)}
-    with pytest.raises(InputError, match="script of b did not begin in 3 tries"):
+    with pytest.raises(InputError, match="a script was not seen to begin in 3 tries"):
         invoke(write_study(tmp_path, policies), tmp_path / "run", operator := Watchful(tmp_path))
     assert not operator.scorings and "no such port" in " ".join(operator.notes)
 

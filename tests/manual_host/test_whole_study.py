@@ -79,6 +79,27 @@ def test_the_operator_starts_a_bare_commands_time_limit_in_the_browser(tmp_path,
         sees(page, "It reached the step limit")
 
 
+def test_a_timing_run_warns_waits_and_asks_for_no_scene(tmp_path, start):  # noqa: F811
+    study = write_study(tmp_path, {name: {"command": command("plain", name)} for name in NAMES})
+    with browser_page() as page:
+        page.goto(start("run", study, "--out", tmp_path / "run").address())
+        for number, key in ((1, "Space"), (1, "m"), (2, None)):
+            reach(page, "place")
+            sees(page, f"Time start-up {number} of 4")
+            sees(page, "the arm may fall")
+            assert "scene" not in page.inner_text("main") and not any_running(tmp_path)
+            look(page, "timing")
+            if key:
+                before = len(notes(tmp_path, "ready"))
+                confirm(page, "place")
+                until(lambda: len(notes(tmp_path, "ready")) > before)  # noqa: B023
+                page.reload()
+                sees(page, "It is moving")
+                press(page, key)
+                until(lambda: len(notes(tmp_path, "gone")) > before)  # noqa: B023
+    assert len(notes(tmp_path, "began")) == 2
+
+
 def test_a_killed_robotrial_still_signals_and_nothing_starts_meanwhile(tmp_path, start):  # noqa: F811
     study = write_study(tmp_path, {"a": {"command": command("stubborn")}}, task=LONG)
     with closing(Terminal()) as terminal:

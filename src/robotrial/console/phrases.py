@@ -21,7 +21,7 @@ NOT_AN_EMERGENCY_STOP = "The stop key is no substitute for the emergency stop."
 STALLED_S = 1.5
 """Without a step, after which a still arm could pass for one that has finished."""
 STALLED = "Waiting for the policy. The arm may move at any moment: stop before you reach in."
-MOTION_QUESTION = "Say when the robot begins to move. Its time limit runs from then."
+MOTION_QUESTION = "Say when the robot begins to move, and not before."
 STOP_QUESTION = "Did a collision, a limit or a reflex stop the arm?"
 STOP_CAUSES = {
     True: "Yes. It counts as an unsafe failure",
@@ -76,7 +76,7 @@ def goal_lines(task: Task) -> list[str]:
 def duties(placing: Placing) -> list[str]:
     """When to stop and what to watch for, where the instruction alone does not say."""
     lines = list(placing.duties)
-    if placing.task.rivals:
+    if placing.task.rivals and not placing.purpose:
         lines += ["Stop the rollout as soon as either goal holds, whatever was asked."]
         lines += goal_lines(placing.task)
     if placing.retention:
@@ -86,7 +86,7 @@ def duties(placing: Placing) -> list[str]:
 
 def arranging(placing: Placing) -> list[str]:
     """How to set up a scene that has no map, so that all its attempts start alike."""
-    if not placing.by_hand:
+    if placing.purpose or not placing.by_hand:
         return []
     task, scene = placing.task, placing.scene.index
     asked = task.arrangement(scene)

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from statistics import median
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from robotrial.core.errors import Finished, InputError, PolicyFailure, Stopped
 from robotrial.manual.building import Outside, free_text
 from robotrial.manual.keys import PHASE, STARTUP, TIMING, ScriptSettings
 from robotrial.manual.script import LOG, Script
+from robotrial.manual.timetable import Timetable, timetable
 from robotrial.running.loop.part import LoopPart
 from robotrial.running.loop.source import ActionSource, Proposal
 from robotrial.running.operator import Wait
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from robotrial.manual.host import Manual
 
 _POLL_S = 0.02
-_JITTER = 0.15
-"""Of the longest start-up: a random wait that hides how steady each script's own is."""
+_ENDING_S = (0.2, 1.0)
+"""About as long as a script takes to end while it is loading."""
 _LATE_S = 0.25
 """After the limit, when the script is signalled even if this process has stalled."""
 _LAUNCH_S = 5.0
@@ -39,6 +39,10 @@ _LAUNCH_S = 5.0
 _UNSEEN = "was never said to have moved the robot"
 ENDING = (
     "The script is ending. Keep clear: the arm may move or fall. Nothing that it does now counts."
+)
+UNMARKED = (
+    "The usual start-up is over, so the time limit has begun to run. If the script is still "
+    "loading, stop and retake."
 )
 OVERDUE = (
     "The script has not ended in the time allowed, and may still be driving the robot. Keep clear, "
@@ -51,7 +55,9 @@ class ScriptLoop(LoopPart):
     _unready: str | None = None
     """Why the script's time limit has not begun to run, where only a failure can follow."""
     _startup_s = math.nan
-    _launched_s = math.inf
+    _began_s = math.inf
+    """When Start was pressed. What the operator can see goes by this, which all policies share."""
+    _times = Timetable()
 
     @cached_property
     def _policy(self) -> Outside | None:
@@ -66,6 +72,14 @@ class ScriptLoop(LoopPart):
     def _blind(self) -> bool:
         rollout = self.rollout
         return bool(rollout.plan and rollout.plan.blind and rollout.trial.id != PRACTICE)
+
+    @property
+    def _is_timing(self) -> bool:
+        return (self.rollout.trial.id, self.rollout.trial.condition) == (PRACTICE, TIMING)
+
+    @property
+    def _since_start_s(self) -> float:
+        return time.monotonic() - self._began_s
 
     @property
     def _limit_s(self) -> float:
@@ -92,21 +106,23 @@ class ScriptLoop(LoopPart):
                 self._unready = "had not printed its 'ready' text"
             elif self._by_operator:
                 self._unready = _UNSEEN
-            began_s, head_start_s = time.monotonic(), self._head_start_s()
+            self._began_s = time.monotonic()
+            if self._blind and (plan := self.rollout.plan) and len(plan.policies) > 1:
+                self._times = timetable(plan, self._host.startups_s, self.rollout.trial.policy)
             try:
-                self._watch_until(lambda _: time.monotonic() >= began_s + head_start_s)
+                self._watch_until(lambda _: self._since_start_s >= self._times.launch_s)
                 script = self._script = self._launch(self._policy)
                 self._await_ready(script)
             finally:
-                self.rollout.recorder.waited_s = time.monotonic() - began_s
-            if self.rollout.trial.condition == TIMING and self.rollout.trial.id == PRACTICE:
+                self.rollout.recorder.waited_s = self._since_start_s
+            if self._is_timing:
                 raise Finished
             script.limit(self._limit_s + _LATE_S)
         return Ticks(self._check, self._startup_s)
 
     def ended(self, end: End) -> End:
         # Whenever it began, it cannot have had more than its time.
-        if self._unready == _UNSEEN and time.monotonic() - self._launched_s <= self._limit_s:
+        if self._unready == _UNSEEN and self._since_start_s <= self._limit_s:
             self._unready = None
         return End.NOT_STARTED if self._unready else end
 
@@ -120,6 +136,9 @@ class ScriptLoop(LoopPart):
         if not (script := self._script):
             if not self._policy.words:
                 self.rollout.rig.operator.notify("The attempt is over. Stop the robot yourself.")
+            elif self._times.launch_s:
+                self._warn(lambda: True)
+                self._tell(None)
             return
         try:
             self._await_end(script, interrupted)
@@ -133,18 +152,6 @@ class ScriptLoop(LoopPart):
                     file=sys.stderr,
                 )
             script.close()
-
-    def _head_start_s(self) -> float:
-        """A wait before a quick script starts, so that every policy begins to drive as late."""
-        if not (self._blind and (plan := self.rollout.plan) and len(plan.policies) > 1):
-            return 0.0
-        expected = {}
-        for name, each in plan.policies.items():
-            # A first load is from the disk, and says little of the next.
-            later_s = self._host.startups_s[name][1:]
-            expected[name] = median(later_s or [ScriptSettings.of(each).startup_s or 0.0])
-        longest_s = max(expected.values()) * (1 + _JITTER * random.SystemRandom().random())
-        return longest_s - expected[self.rollout.trial.policy]
 
     def _launch(self, policy: Outside) -> Script:
         rollout, trial = self.rollout, self.rollout.trial
@@ -171,16 +178,21 @@ class ScriptLoop(LoopPart):
         matched, settings = self.rollout.matched, self._settings
         assert matched.entry
         set_s = None if settings.ready else settings.startup_s
-        most_s, self._launched_s = set_s or matched.entry.warm_up_s, time.monotonic()
+        most_s, launched_s = set_s or matched.entry.warm_up_s, time.monotonic()
         script.limit(most_s + self._limit_s + _LAUNCH_S)
+
+        def is_late() -> bool:
+            return self._by_operator and self._since_start_s > self._times.latest_s
 
         def is_ready(moving: bool) -> bool:
             # Read first, or a script that is ready and fails at once could pass for unstarted.
-            status, waited_s = script.status(), time.monotonic() - self._launched_s
+            status, waited_s = script.status(), time.monotonic() - launched_s
             if settings.ready:
                 if script.has_printed(settings.ready):
                     return True
-            elif script.group and (status == 0 or waited_s >= set_s if set_s else moving):
+            elif script.group and (
+                status == 0 or waited_s >= set_s if set_s else moving or is_late()
+            ):
                 return True
             if script.never_ran():
                 self._unready = "could not be started"
@@ -192,14 +204,19 @@ class ScriptLoop(LoopPart):
 
         self._watch_until(is_ready)
         self._unready = None
-        if not set_s:
-            self._startup_s = time.monotonic() - self._launched_s
+        if is_late():
+            self.rollout.rig.operator.notify(UNMARKED)
+        elif not set_s:
+            self._startup_s = time.monotonic() - launched_s
             self._host.startups_s[matched.name].append(self._startup_s)
 
     def _watch_until(self, done: Callable[[bool], bool]) -> None:
         """The operator is asked from Start on, or the question would show when a script starts."""
         rollout = self.rollout
-        while not done(self._by_operator and rollout.rig.operator.sees_motion()):
+        while True:
+            moving = self._by_operator and rollout.rig.operator.sees_motion()
+            if done(moving and self._since_start_s >= self._times.earliest_s):
+                return
             if rollout.watch(0, rollout.rig.observe(rollout.watched)):
                 raise Stopped
             time.sleep(_POLL_S)
@@ -208,10 +225,17 @@ class ScriptLoop(LoopPart):
         if self._script and (status := self._script.status()) is not None:
             raise PolicyFailure(f"the script failed ({_how(status)})") if status else Finished
 
+    def _warn(self, has_ended: Callable[[], bool]) -> None:
+        """After a stop in a hidden start-up, for a while even if no script has started yet."""
+        hidden = self._times.launch_s and not self.rollout.recorder.steps
+        until_s = time.monotonic() + (random.SystemRandom().uniform(*_ENDING_S) if hidden else 0)
+        wait = Wait(ENDING, lambda: time.monotonic() >= until_s and has_ended())
+        if hidden or not has_ended():
+            self.rollout.rig.operator.wait_for(wait)
+
     def _await_end(self, script: Script, interrupted: bool) -> None:
         wait_for = self.rollout.rig.operator.wait_for
-        if not script.has_gone():
-            wait_for(Wait(ENDING, lambda: script.has_gone() or script.is_overdue()))
+        self._warn(lambda: script.has_gone() or script.is_overdue())
         if script.has_gone():
             return
         # After an interruption there may be nobody left to ask.
@@ -220,9 +244,15 @@ class ScriptLoop(LoopPart):
             script.kill()
             wait_for(Wait(ENDING, script.has_gone))
 
-    def _tell(self, script: Script) -> None:
-        notify, failed = self.rollout.rig.operator.notify, self._unready or script.status()
-        if self._unready == _UNSEEN:
+    def _tell(self, script: Script | None) -> None:
+        """If blinded, the same whether or not the script's turn to start had come."""
+        notify, status = self.rollout.rig.operator.notify, script and script.status()
+        failed = self._unready or status
+        if self._is_timing and not status:
+            # What it printed may name a policy that the operator has just watched.
+            if math.isnan(self._startup_s):
+                notify("That start-up was not timed. Let it run until the robot begins to move.")
+        elif self._unready == _UNSEEN:
             notify("Nobody said that the robot moved, so no time limit ran. If it did, retake it.")
         elif self._blind:
             if failed:
@@ -230,7 +260,7 @@ class ScriptLoop(LoopPart):
                     f"The script's output is in {LOG}, in the attempt's folder. Ask someone else "
                     "to read it: it may show whose turn it was."
                 )
-        elif failed:
+        elif failed and script:
             printed = f" It last printed: {words}" if (words := script.last_words()) else ""
             notify(f"The script {self._unready or 'failed'}.{printed}")
         elif self.rollout.trial.condition == PRACTICE and not math.isnan(self._startup_s):

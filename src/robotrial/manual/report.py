@@ -39,6 +39,8 @@ class ManualReport(ReportPart):
         if settings:
             told = all(each.ready or each.startup_s for each in settings)
             text += " after their start-up" if told else " from when the operator saw it move"
+            if not told and self.pool.runs[0].plan.blind and len(scripts) > 1:
+                text += ", or else from just after the slowest start-up that was timed"
         yield f"{text}; safety was not measured."
         if self._of_kind("by_hand"):
             yield "The operator started policies by hand, and so was not blind."

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 _ROUNDS = 2
 """The first load is from the disk, and slower than any that follows."""
 _TRIES = 3
-_DUTY = (
-    "Not a trial: start-up {number} of {count} is timed, so that none will show whose turn it is. "
-    "The robot moves, and the script is stopped as soon as it has begun."
+_DUTIES = (
+    "This is no trial. Start-ups are timed, so that none will show whose turn it is.",
+    "Leave the objects anywhere in the robot's view, and keep clear.",
+    "After Start the robot moves. Its script is then stopped, and the arm may fall.",
 )
 
 
@@ -32,22 +33,25 @@ def time_startups(setup: Setup, plan: Plan, runner: Runner) -> None:
     names = [name for name, each in plan.policies.items() if not ScriptSettings.of(each).startup_s]
     order = [n for _ in range(_ROUNDS) for n in random.SystemRandom().sample(names, len(names))]
     for number, name in enumerate(order, 1):
-        duty = _DUTY.format(number=number, count=len(order))
-        if not any(_timed(setup, plan, runner, name, duty) for _ in range(_TRIES)):
+        purpose = f"Time start-up {number} of {len(order)}"
+        if not any(_timed(setup, plan, runner, name, purpose) for _ in range(_TRIES)):
+            # Its name would go with whatever the operator has just seen the robot do.
             raise InputError(
-                f"the script of {name} did not begin in {_TRIES} tries, so its start-up cannot be "
-                f"hidden; see why with `robotrial try STUDY --policy {name}`"
+                f"a script was not seen to begin in {_TRIES} tries, so its start-up cannot be "
+                "hidden. See why with `robotrial try STUDY --policy NAME`, and run this again"
             )
 
 
-def _timed(setup: Setup, plan: Plan, runner: Runner, name: str, duty: str) -> bool:
+def _timed(setup: Setup, plan: Plan, runner: Runner, name: str, purpose: str) -> bool:
     times_s = cast("Manual", setup.host).startups_s[name]
     before, first = len(times_s), plan.trials[0]
     trial = first.model_copy(update={"id": PRACTICE, "policy": name, "condition": TIMING})
     scene = next(s for s in plan.scenes if (s.task, s.index) == (trial.task, trial.scene))
     camera = next(iter(setup.offer.cameras), None)
     task = plan.tasks[trial.task]
-    placing = Placing(TIMING, task, scene, trial.instruction, camera=camera, duties=(duty,))
+    placing = Placing(
+        TIMING, task, scene, trial.instruction, camera=camera, duties=_DUTIES, purpose=purpose
+    )
     # A script may name its own files after the attempt, so no name comes twice.
     with TemporaryDirectory(prefix=f"{TIMING}-") as folder:
         recorder = Recorder(Path(folder, Path(folder).name), setup.host_facts(), video=False)

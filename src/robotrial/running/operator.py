@@ -69,6 +69,8 @@ class Placing:
     """Whether the operator arranges the scene with no map to follow."""
     duties: tuple[str, ...] = ()
     """Lines from the study's features, such as what a rollout is for if it is not scored."""
+    purpose: str = ""
+    """The title of a motion that is no attempt at the task, so that nothing is arranged for it."""
 
 
 @dataclass(frozen=True)

@@ -103,9 +103,12 @@ class TerminalOperator(Corrector):
     @_correctable
     def place(self, placing: Placing, look: Callable[[], Observation]) -> None:
         talk, choices = self._talk, {ENTER: "start"}
-        self._introduce(placing, f", scene {placing.scene.index}")
-        if plan := layout(placing.task, placing.scene):
-            talk.say(text_map(plan))
+        if placing.purpose:
+            talk.say(f'\n{placing.purpose}: "{placing.instruction}"', "bold")
+        else:
+            self._introduce(placing, f", scene {placing.scene.index}")
+            if plan := layout(placing.task, placing.scene):
+                talk.say(text_map(plan))
         for line in phrases.arranging(placing):
             talk.say(line, "bold")
         if placing.ghost:
@@ -120,7 +123,8 @@ class TerminalOperator(Corrector):
         self._started, self._stop_asked, self._retake_asked = placing, False, False
         self._motion_asked = self._moving = False
         self.saved = talk.changeable = None
-        talk.say("Running.   [Space] stop   [r] stop and retake", "bold cyan")
+        retake = "" if placing.purpose else "   [r] stop and retake"
+        talk.say(f"Running.   [Space] stop{retake}", "bold cyan")
         talk.say(phrases.NOT_AN_EMERGENCY_STOP)
         self._show_step(placing, 0)
 
@@ -218,7 +222,7 @@ class TerminalOperator(Corrector):
     def _show_step(self, placing: Placing, step: int) -> None:
         """A wait looks the same whether or not the loop calls `watch` in it, as for a program."""
         self._step = step
-        if step % _STEPS_PER_TICK == 0:
+        if step % _STEPS_PER_TICK == 0 and not placing.purpose:
             self._talk.tick(f"step {step} of {placing.task.max_steps}")
         self._talk.warn_later(phrases.STALLED, phrases.STALLED_S)
 

@@ -181,7 +181,7 @@ class Board:
                 "light_warning": self.light_warning,
                 "step": self.step,
                 "stop_asked": self.stop_asked,
-                "motion_asked": self.motion == "asked",
+                "motion_asked": self.motion == "asked" and not self.step,
             }
 
     def end(self, last: Screen) -> None:

@@ -20,8 +20,9 @@ def clear(clearance: Clearance) -> Screen:
 
 
 def place(placing: Placing) -> Screen:
-    plan = layout(placing.task, placing.scene)
+    plan = None if placing.purpose else layout(placing.task, placing.scene)
     view = _heading(placing) | {
+        "purpose": placing.purpose,
         "scene": placing.scene.index,
         "layout": plan and asdict(plan),
         "legend": LEGEND,
@@ -34,6 +35,7 @@ def place(placing: Placing) -> Screen:
 
 def rollout(placing: Placing) -> Screen:
     view = _heading(placing) | {
+        "purpose": placing.purpose,
         "scene": placing.scene.index,
         "has_camera": placing.camera is not None,
         "max_steps": placing.task.max_steps,

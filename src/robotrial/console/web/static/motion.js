@@ -43,7 +43,7 @@ function ghostedCamera({ id, view }) {
   if (!view.has_camera) return [];
   if (!view.has_ghost) {
     return [html("div", { class: "frame" }, liveImage()),
-      html("p", { class: "hint" }, "Live camera. This scene has no earlier start image to match.")];
+      !view.purpose && html("p", { class: "hint" }, "Live camera. This scene has no earlier start image to match.")];
   }
   const ghost = html("img", { class: "ghost", src: `file/${id}`, alt: "This scene's first start image" });
   const slider = html("input", { type: "range", step: 10, "aria-label": "Ghost opacity", oninput: () => fade(0) });
@@ -98,6 +98,7 @@ export function rollout({ id, view }) {
   const motion = html("div", { class: "stack", hidden: true },
     html("p", { class: "duties" }, view.motion_question),
     button("It is moving", "M", () => sendMoving(id), { class: "primary" }));
+  const count = html("div", { class: "buttons" }, status, steps);
   let last = {};
   return {
     nodes: [
@@ -106,14 +107,15 @@ export function rollout({ id, view }) {
       unfocused,
       motion,
       view.has_camera ? html("div", { class: "frame" }, liveImage(), stalled) : stalled,
-      html("div", { class: "buttons" }, status, steps),
+      count,
       html("p", { class: "hint" }, view.caution),
-      stopBar(),
+      stopBar(!view.purpose),
     ],
     update(now) {
       if (now.step !== last.step) last = { step: now.step, at: performance.now() };
       steps.value = now.step;
       motion.hidden = !now.motion_asked;
+      count.hidden = (now.motion_asked || Boolean(view.purpose)) && !now.stop_asked;
       const waiting = !now.stop_asked && performance.now() - last.at > 1000 * view.stalled_s;
       setText(stalled, waiting ? view.stalled : "");
       setText(status, now.stop_asked ? "Stopping…" : `Step ${now.step} of ${view.max_steps}`);

@@ -15,9 +15,10 @@ export function heading(view) {
     view.scene != null && `scene ${view.scene}`,
     view.policy ? `policy ${view.policy}` : "policy hidden",
   ];
+  const told = view.blank ?? `“${view.instruction}”`;
   return html("div", { class: "heading" },
-    html("h1", {}, view.blank ?? `“${view.instruction}”`),
-    html("p", { class: "facts" }, html("code", {}, view.code), name(facts.filter(Boolean).join(" · "))));
+    html("h1", {}, view.purpose || told),
+    html("p", { class: "facts" }, view.purpose ? told : [html("code", {}, view.code), name(facts.filter(Boolean).join(" · "))]));
 }
 
 export const duties = (view) =>
