@@ -273,6 +273,23 @@ def test_a_sheets_condition_is_a_factor(tmp_path, no_figures, scenes):
     assert "Baseline is taken as the plain one" in reported(read_run(tmp_path / "run"))[1]
 
 
+@pytest.mark.parametrize(
+    ("typed", "levels"),
+    [(("0", "200", "50"), [50, 200]), (("1.2", "1.10", "1.1"), ["1.1", "1.10"])],
+)
+def test_a_sheets_numeric_conditions_are_in_order_and_on_a_curve(tmp_path, typed, levels):
+    wins = dict(zip(typed, (9, 2, 6), strict=True))
+    lines = [f"a,cup,{level},{int(at < wins[level])}" for level in typed for at in range(10)]
+    (sheet := tmp_path / "sheet.csv").write_text(
+        "\n".join(["policy,task,condition,success", *lines])
+    )
+    import_results([sheet], tmp_path / "run")
+    found = json.loads((tmp_path / "run/report/summary.json").read_text())["factors"]["condition"]
+    assert [each["level"] for each in found["comparisons"]] == levels
+    assert [each["difference"] for each in found["comparisons"]] == pytest.approx([-0.3, -0.7])
+    assert any((tmp_path / "run/report").rglob("factor_condition.*")) == (levels[0] == 50)
+
+
 def test_plan_and_preview_show_the_levels(tmp_path, capsys):
     path = tmp_path / "study.yaml"
     path.write_text(yaml.safe_dump(study(FACTORS, scenes=50, policies=turners(a=1, b=1))))

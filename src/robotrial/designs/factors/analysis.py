@@ -8,7 +8,15 @@ from typing import Literal
 from robotrial.analysis.part import AnalysisPart
 from robotrial.analysis.pool import Pool, Row
 from robotrial.designs.factors.images import shown_in
-from robotrial.designs.factors.keys import MAX_LEVELS, Change, FactorsPlan, Kind, Value, label
+from robotrial.designs.factors.keys import (
+    MAX_LEVELS,
+    Change,
+    FactorsPlan,
+    Kind,
+    Value,
+    label,
+    number,
+)
 from robotrial.study.keys import CROSSED
 from robotrial.study.plan import STANDARD, Plan, Trial
 from robotrial.study.tasks.task import Task
@@ -79,12 +87,16 @@ def factors_of(pool: Pool) -> dict[str, Varied]:
     return found
 
 
-def _conditions(pool: Pool) -> tuple[str, ...]:
+def _conditions(pool: Pool) -> tuple[Value, ...]:
     """The plain one is named so, or else has the most trials, or else comes first."""
     counts = Counter(row.trial.condition for row in pool.rows if _has_condition(row))
     if not 1 < len(counts) <= MAX_LEVELS:
         return ()
     plain = max(counts, key=lambda name: (name.casefold() in PLAIN_NAMES, counts[name]))
+    # Only where each reads back as it was typed, since 1.10 may be a version.
+    numbers = {name: n for name in counts if (n := number(name)) is not None and str(n) == name}
+    if len(numbers) == len(counts):
+        return numbers.pop(plain), *sorted(numbers.values())
     return plain, *sorted(counts.keys() - {plain})
 
 
@@ -111,7 +123,8 @@ def by_change(pool: Pool, factors: Mapping[str, Varied]) -> dict[Change, dict[st
             unit = units.get((said["of"], row.trial.scene), row.unit)
             row = replace(row, stratum=said["of"], unit=unit)
         if CONDITION in factors and _has_condition(row):
-            change += ((CONDITION, rest),) * (rest != factors[CONDITION].levels[0])
+            others = factors[CONDITION].levels[1:]
+            change += tuple((CONDITION, level) for level in others if str(level) == rest)
             rest = STANDARD
         row = replace(row, trial=row.trial.model_copy(update={"condition": rest}))
         change = tuple(sorted(change, key=lambda each: list(factors).index(each[0])))

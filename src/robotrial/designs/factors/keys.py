@@ -31,6 +31,12 @@ def label(change: Change) -> str:
     return CROSSED.join(f"{name}={level}" for name, level in change)
 
 
+def number(text: str) -> int | float | None:
+    if _NUMBER.fullmatch(text) and math.isfinite(value := float(text)):
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    return None
+
+
 def _level(name: str, given: object) -> Value:
     """One spelling for each number, so that `1` and `1.0` give the same trials."""
     if given is None:
@@ -39,8 +45,8 @@ def _level(name: str, given: object) -> Value:
         # What another YAML reader made of `on` and `off`.
         return "on" if given else "off"
     text = str(given).strip()
-    if _NUMBER.fullmatch(text) and math.isfinite(number := float(text)):
-        return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    if (value := number(text)) is not None:
+        return value
     if not isinstance(given, str) or not 0 < len(text) <= _LONGEST_LEVEL or not text.isprintable():
         raise at_key(name, f"each level of {name} must be a number or a few words")
     if CROSSED in text:
