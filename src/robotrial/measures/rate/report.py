@@ -39,7 +39,7 @@ class RateReport(ReportPart):
                 f"The control rate was {self._achieved(off)}, and not the nominal "
                 f"{self.pool.host.rate_hz:g} Hz. The rate sets the arm's speed, so a result may "
                 "owe something to it. A busy computer lowers it, and so do waits for replies, "
-                "which 'inference: async' avoids."
+                "which 'inference: async' avoids only while a chunk lasts over twice the latency."
             )
 
     def methods(self) -> Iterator[str]:
