@@ -21,7 +21,9 @@ def note(what, **more):
 
 def stopped(number, _):
     note("signal", number=number)
-    while mode == "stubborn" and not os.path.exists("release"):
+    # Nothing kills it, so it must not wait for ever on a test that has failed.
+    until = time.monotonic() + 300
+    while mode == "stubborn" and not os.path.exists("release") and time.monotonic() < until:
         time.sleep(0.02)
     time.sleep(0.2)
     note("gone")
