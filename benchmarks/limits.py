@@ -27,6 +27,8 @@ from pathlib import Path
 import yaml
 
 from robotrial.core.errors import RobotrialError
+from robotrial.designs.factors.keys import MAX_FACTORS, MAX_LEVELS
+from robotrial.designs.factors.plan import MAX_CHANGES
 from robotrial.designs.paired_requests import donors
 from robotrial.documents import document
 from robotrial.importers import cells
@@ -42,6 +44,7 @@ from robotrial.protocols.transport import connection
 from robotrial.running.part import MAX_WORKERS
 from robotrial.store.bundle import layout
 from robotrial.study import schedule, settings
+from robotrial.study.keys import MAX_STEPS
 from robotrial.study.tasks import schema as task_schema
 from robotrial_hosts import wire
 
@@ -126,6 +129,25 @@ def many_pairs(count):
     placed = {name: {"x_m": x_m, "y_m": y_m} for name, (x_m, y_m) in objects.items()}
     Path("pairs.yaml").write_text(yaml.safe_dump({"objects": placed, "pairs": pairs}))
     return study(tasks="pairs.yaml", design="paired_requests")
+
+
+def by_hand(task=(), **keys):
+    task = {"name": "cup", "instruction": "lift the cup", "max_steps": 600, **dict(task)}
+    return study(host="manual", policies={"a": {"by_hand": True}}, tasks=[task], **keys)
+
+
+def factors(*sizes, crossed=False):
+    levels = {f"lamp{at}": list(range(size)) for at, size in enumerate(sizes)}
+    return by_hand(factors=levels, **({"cross": list(levels)} if crossed else {}))
+
+
+def combinations(count):
+    """Past the limit it has twice as many, since one more is a prime."""
+    return factors(20, count // 20, *[2] * (count % 20), crossed=True)
+
+
+def many_positions(count):
+    return by_hand({"positions": [f"mark {n}" for n in range(count)]}, scenes=count)
 
 
 def formula(text):
@@ -268,7 +290,7 @@ CASES = (
     Case("study: addresses", settings.MAX_URLS, many_addresses),
     Case(
         "study: steps",
-        settings.MAX_STEPS,
+        MAX_STEPS,
         lambda n: study("run", "--out", "run", max_steps=n, video=False),
         large=True,
     ),
@@ -281,6 +303,10 @@ CASES = (
     ),
     Case("preview: scenes", scenes.MAX_SCENES, lambda n: study("preview", scenes=n), large=True),
     Case("task: objects", task_schema.MAX_OBJECTS, many_objects),
+    Case("task: positions", task_schema.MAX_POSITIONS, many_positions),
+    Case("factors: names", MAX_FACTORS, lambda n: factors(*[2] * n)),
+    Case("factors: levels", MAX_LEVELS, factors),
+    Case("factors: combinations", MAX_CHANGES, combinations),
     Case("preset: steps back", preset.MAX_HISTORY_STEPS, long_history),
     Case("formula: characters", parser.MAX_LENGTH, long_formula),
     Case(
