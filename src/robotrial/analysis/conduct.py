@@ -137,10 +137,14 @@ def judged_unblind(rows: Sequence[Row]) -> int:
     return sum(verdict.after_unblinding for verdict in verdicts if verdict)
 
 
+def _scored_again(rows: Sequence[Row]) -> list[tuple[Row, Attempt]]:
+    return [(row, attempt) for row, attempt in attempts_of(rows) if len(attempt.verdicts) > 1]
+
+
 def reversals(rows: Sequence[Row]) -> list[Verdict]:
     """For each attempt whose success a later verdict changed, the last verdict that did."""
     found = []
-    for row, attempt in attempts_of(rows):
+    for row, attempt in _scored_again(rows):
         given = pairwise(v for v in attempt.meant if v.by != "second_rater")
         found += [b for a, b in given if _rating(row, a.marks) != _rating(row, b.marks)][-1:]
     return found
@@ -149,7 +153,7 @@ def reversals(rows: Sequence[Row]) -> list[Verdict]:
 def immediate_corrections(rows: Sequence[Row]) -> list[bool]:
     """For each attempt whose verdict was corrected immediately, whether its success changed."""
     found = []
-    for row, attempt in attempts_of(rows):
+    for row, attempt in _scored_again(rows):
         given = pairwise(v for v in attempt.verdicts if v.by != "second_rater")
         if pairs := [(a.marks, b.marks) for a, b in given if b.immediate]:
             found.append(any(_rating(row, a) != _rating(row, b) for a, b in pairs))

@@ -72,6 +72,9 @@ class TrialMeasure:
 
     def applies(self, trials: Trials) -> bool:
         """Whether any trial has a value."""
+        return trials.shared(self._has_values)
+
+    def _has_values(self, trials: Trials) -> bool:
         variable = trials.shared(self.variable)
         return bool(variable and any(variable.of(row) is not None for row in trials.pool.rows))
 

@@ -31,6 +31,12 @@ _CONTROLS = (STANDARD, "plain", "control", "baseline", "original")
 _RERUN = "Its episodes are an earlier source's again, so they are repeats and no new scenes."
 _TRIAL_FIELDS = set(Trial.model_fields)
 """Shared, since pydantic's own set of the fields given is most of a trial's memory."""
+_TRIAL_DEFAULTS = {
+    name: each.get_default(call_default_factory=True)
+    for name, each in Trial.model_fields.items()
+    if not each.is_required()
+}
+"""Shared too, or each trial would get a deep copy of them."""
 
 
 class ImportedTrial(NamedTuple):
@@ -64,6 +70,7 @@ def make_plan(tables: Sequence[Table], options: Options) -> tuple[Plan, list[Imp
             condition=lead.condition,
             instruction=lead.instruction,
             seed=lead.seed,
+            **_TRIAL_DEFAULTS,
         )
         trials.append(ImportedTrial(trial, scene_hash, [each for each in group if each[1].end]))
     first = tables[0]

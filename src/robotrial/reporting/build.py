@@ -86,10 +86,13 @@ def write_report(
 @contextmanager
 def _records_set_aside() -> Iterator[None]:
     """The collector would otherwise search a large run's records for cycles, over and over."""
+    thresholds = gc.get_threshold()
     gc.freeze()
+    gc.set_threshold(100_000)
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         gc.unfreeze()
 
 

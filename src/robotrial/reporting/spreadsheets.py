@@ -39,7 +39,8 @@ def as_csv(columns: Mapping[str, Column], records: Iterable[Record]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows(map(_field, row) for row in listings.values(columns, records))
+    rows = listings.values(columns, records)
+    writer.writerows([None if each is None else _field(each) for each in row] for row in rows)
     return text.getvalue()
 
 

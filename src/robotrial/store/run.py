@@ -53,13 +53,13 @@ class Outcome:
 
     @property
     def marks(self) -> Marks | None:
-        return self.counted.marks if self.counted else None
+        return counted.marks if (counted := self.counted) else None
 
     @property
     def status(self) -> Status:
-        if self.counted is None:
+        if (counted := self.counted) is None:
             return "pending"
-        return "scored" if self.marks else "unscored"
+        return "scored" if counted.marks else "unscored"
 
 
 @dataclass(frozen=True)

@@ -259,4 +259,4 @@ def start_checksums(run: Run) -> None:
 
 
 def attempt_name(number: int) -> str:
-    return f"{number:06d}-{''.join(secrets.choice(_CODE_LETTERS) for _ in range(4))}"
+    return f"{number:06d}-{''.join(secrets.SystemRandom().choices(_CODE_LETTERS, k=4))}"

@@ -84,7 +84,10 @@ class Attempt:
     @property
     def verdict(self) -> Verdict | None:
         """The latest one, leaving second raters aside."""
-        return next((v for v in reversed(self.verdicts) if v.by != "second_rater"), None)
+        for verdict in reversed(self.verdicts):
+            if verdict.by != "second_rater":
+                return verdict
+        return None
 
     @property
     def meant(self) -> list[Verdict]:
@@ -116,12 +119,12 @@ class Attempt:
     @property
     def marks(self) -> Marks | None:
         """The scores that count. None if it is void or unscored."""
-        if self.void or self.end == End.UNEXPLAINED_STOP:
+        if (end := self.end) in VOIDS or end == End.UNEXPLAINED_STOP:
             return None
-        marks = self.verdict.marks if self.verdict else None
-        if marks and self.end in CANNOT_SUCCEED:
+        marks = verdict.marks if (verdict := self.verdict) else None
+        if marks and end in CANNOT_SUCCEED:
             return marks.model_copy(update={"success": False})
-        return Marks(success=False) if self.end in FAILURES else marks
+        return Marks(success=False) if end in FAILURES else marks
 
     @property
     def video(self) -> Path | None:
