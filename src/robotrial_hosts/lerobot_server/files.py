@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
-import numpy as np
-
-from robotrial_hosts.arrays import Floats
 from robotrial_hosts.errors import InputError
+
+if TYPE_CHECKING:
+    from robotrial_hosts.arrays import Floats
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _SHARDS = "model.safetensors.index.json"
@@ -125,6 +125,8 @@ def read_checkpoint(folder: Path, options: Mapping[str, Any] | None = None) -> C
 
 def statistics(checkpoint: Checkpoint) -> tuple[dict[str, Floats], list[str]]:
     """Those of its training data, such as `action.max`, and the steps that come before them."""
+    import numpy as np  # Not above, so that a server's Python without it gets a remedy.
+
     earlier: list[str] = []
     for step in _json(checkpoint.folder / _PROCESSORS[0])["steps"]:
         if step.get("state_file"):

@@ -202,6 +202,17 @@ def test_planning_starts_no_server_and_running_says_why_one_failed(tmp_path):
         pass
 
 
+def test_a_python_without_even_numpy_is_told_what_to_install(tmp_path):
+    (bare := tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
+    bare.chmod(0o755)
+    keys = TWIN | {"action": "joint_position", "image_size": [48, 64], "python": str(bare)}
+    with (
+        pytest.raises(InputError, match="pip install 'lerobot"),
+        set_up(study_of(save(tmp_path / "a", size=8), **keys)),
+    ):
+        pass
+
+
 class Weights:
     def __init__(self, held):
         self.unload = lambda: held.remove(self)
