@@ -136,8 +136,13 @@ def colour_of(screen):
 
 
 def frames_on_screen(page):
+    """A seek ends before its frame is drawn, so this looks until two looks agree."""
     page.wait_for_function(SETTLED)
-    return [round(colour_of(each)[1] / GREY_A_STEP) for each in page.locator(".screen").all()]
+    before, now = None, []
+    while now != before:
+        screens = page.locator(".screen").all()
+        before, now = now, [round(colour_of(each)[1] / GREY_A_STEP) for each in screens]
+    return now
 
 
 def test_its_counts_are_the_reports(page, out):
