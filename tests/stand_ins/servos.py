@@ -5,6 +5,7 @@ and how an unpowered arm sinks are guesses, and no measurement of a real arm.
 """
 
 import base64
+import gc
 import json
 import os
 import select
@@ -123,6 +124,8 @@ class Bus:
         return self.servos[JOINTS.index(joint)]
 
     def plug(self):
+        # Collecting all that earlier tests left would halt this thread, and the driver time out.
+        gc.freeze()
         self._ends = os.openpty()
         tty.setraw(self._ends[1])
         os.symlink(os.ttyname(self._ends[1]), self.port)
@@ -134,6 +137,7 @@ class Bus:
         if not self._unplugged.is_set():
             self._unplugged.set()
             self._thread.join()
+            gc.unfreeze()
             os.remove(self.port)
             for end in self._ends:
                 os.close(end)
